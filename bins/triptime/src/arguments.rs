@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 a `require` failed; 2 bad usage or input; \
+                          3 too few samples for a `require`; 4 something could not be run.";
+
+/// What IEC 62351 security costs IEC 61850 traffic, and whether a trip still arrives in time.
+#[derive(Parser)]
+#[command(name = "triptime", version, after_help = EXIT_CODES)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a scenario in a throwaway lab
+    Run(Run),
+    /// Validate a scenario; list its cells, their traffic and the expected duration
+    Check {
+        /// A file, or the name of a bundled scenario
+        scenario: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the bundled scenarios, the transports, and their keys and algorithms
+    List {
+        /// Print the keys as the manual has them
+        #[arg(long, hide = true)]
+        markdown: bool,
+    },
+    /// Write NAME.toml, a scenario to edit
+    Init {
+        /// A bundled scenario's name gives a copy of that scenario
+        #[arg(default_value = "scenario")]
+        name: PathBuf,
+    },
+    /// Print a stored run's table again and rebuild its report.html
+    Report {
+        /// The run's folder
+        dir: PathBuf,
+    },
+    /// Say what this host lacks, and how to mend it
+    Doctor,
+    /// Serve the control API on a Unix socket; `run` starts its own daemons
+    Daemon {
+        /// Without one, it listens on ./triptime.sock and may use no interface
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
+    #[command(name = HOLDER_COMMAND, hide = true)]
+    LabHolder {
+        #[arg(long)]
+        namespaces: bool,
+    },
+    #[command(name = INIT_COMMAND, hide = true)]
+    LabInit,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// A file, or the name of a bundled scenario
+    #[arg(default_value = "quickstart")]
+    pub(crate) scenario: PathBuf,
+    /// A new or empty folder for the results [default: results/NAME-TIME]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Cut the counts for a first look
+    #[arg(long)]
+    pub(crate) quick: bool,
+    /// Run only the cells with TEXT in their id, test name or a value, and their controls
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) only: Option<String>,
+    /// Write a pcapng for each cell
+    #[arg(long)]
+    pub(crate) capture: bool,
+    /// Write each cell's keys into the result folder, to check a capture with
+    #[arg(long)]
+    pub(crate) export_keys: bool,
+    /// Repeat an earlier run's order of turns and jitter
+    #[arg(long)]
+    pub(crate) seed: Option<u32>,
+}

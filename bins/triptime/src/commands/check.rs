@@ -1,0 +1,107 @@
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::json;
+use triptime_report::{Entry, Setting, Table, draw};
+use triptime_runner::Estimate;
+use triptime_scenario::{Cell, Test};
+use triptime_transport::Registry;
+use triptime_transport::keys::RATE;
+
+use crate::failure::Failure;
+use crate::{bundled, print};
+
+pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Result<(), Failure> {
+    let plan = bundled::find(scenario)?.plan(registry)?;
+    let mut tests = Vec::new();
+    for test in &plan.tests {
+        tests.push((test, Estimate::of_cells(test)?));
+    }
+    let cells = || {
+        tests.iter().flat_map(|(test, estimates)| {
+            test.cells.iter().zip(estimates).map(move |it| (*test, it))
+        })
+    };
+    let total: Duration = cells().map(|(_, (_, estimate))| estimate.duration).sum();
+
+    if as_json {
+        let cells: Vec<_> =
+            cells().map(|(test, (cell, estimate))| describe(test, cell, estimate)).collect();
+        print(&format!(
+            "{:#}",
+            json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": cells })
+        ));
+        return Ok(());
+    }
+    print(&plan.name);
+    tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
+    print(&format!(
+        "\n{} cells, about {}. Nothing leaves the throwaway lab.",
+        cells().count(),
+        rounded(total)
+    ));
+    if cells().any(|(_, (cell, _))| cell.params.find::<f64>(&RATE).is_none()) {
+        print(
+            "Where `rate` is left out this assumes 5000/s; a slow cell lowers its test's rate, and the run takes longer.",
+        );
+    }
+    Ok(())
+}
+
+fn describe(test: &Test, cell: &Cell, estimate: &Estimate) -> serde_json::Value {
+    json!({
+        "id": cell.id,
+        "test": test.name,
+        "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
+        "reason": cell.unsupported,
+        "params": cell.params,
+        "weak": cell.profile.weak,
+        "control": cell.control.map(|index| &test.cells[index].id),
+        "frame_bytes": cell.profile.frame_bytes,
+        "messages_sent": estimate.messages,
+        "expected_seconds": estimate.duration.as_secs_f64(),
+    })
+}
+
+fn table(test: &Test, estimates: &[Estimate]) -> String {
+    let params: Vec<_> = test.cells.iter().map(|cell| &cell.params).collect();
+    let setting = Setting::new(test.keys.iter().copied(), &params);
+    let row = |(index, (cell, estimate)): (usize, (&Cell, &Estimate))| {
+        let traffic = cell.profile.frame_bytes.zip(cell.params.find::<f64>(&RATE));
+        let is_control = test.cells.iter().any(|other| other.control == Some(index));
+        let remarks = [
+            is_control.then(|| "control".to_owned()),
+            cell.profile.weak.as_ref().map(|why| format!("weak: {why}")),
+            cell.unsupported.as_ref().map(|why| format!("unsupported: {why}")),
+        ];
+        let figures = [
+            cell.profile.frame_bytes.map_or("-".into(), |octets| format!("{octets} B")),
+            traffic.map_or("-".into(), |(octets, rate)| {
+                format!("{:.2} Mbit/s", octets as f64 * 8.0 * rate / 1e6)
+            }),
+            estimate.messages.to_string(),
+            rounded(estimate.duration),
+        ];
+        let values = setting.values(&cell.params).into_iter().map(Entry::text);
+        let remarks = Entry::text(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "));
+        values.chain(figures.map(|figure| Entry::figure(&figure))).chain([remarks]).collect()
+    };
+    let header = setting.axes.iter().copied().chain([
+        "longest frame",
+        "traffic",
+        "messages sent",
+        "time",
+        "",
+    ]);
+    let rows = test.cells.iter().zip(estimates).enumerate().map(row).collect();
+    format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&Table::new(header, rows)))
+}
+
+fn rounded(duration: Duration) -> String {
+    match duration.as_secs_f64() {
+        seconds @ ..10.0 => format!("{seconds:.1} s"),
+        seconds => {
+            humantime::format_duration(Duration::from_secs(seconds.round() as u64)).to_string()
+        }
+    }
+}

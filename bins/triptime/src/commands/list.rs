@@ -1,0 +1,66 @@
+use triptime_report::{Entry, Table, draw};
+use triptime_scenario::Source;
+use triptime_transport::keys::COMMON;
+use triptime_transport::{Key, Registry};
+
+use crate::bundled::SCENARIOS;
+use crate::failure::Failure;
+use crate::print;
+
+pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
+    let transports = registry
+        .transports
+        .iter()
+        .map(|it| (format!("{}: {}", it.name(), it.summary()), it.keys()));
+    let elements =
+        registry.elements.iter().map(|it| (format!("On any path: {}", it.name()), it.keys()));
+    let groups = [("Every transport".to_owned(), COMMON.to_vec())]
+        .into_iter()
+        .chain(transports)
+        .chain(elements);
+    if markdown {
+        print("# Scenario keys\n\n<!-- Written by `triptime list --markdown`. -->");
+        groups.for_each(|(title, keys)| print(&as_markdown(&title, &keys)));
+        return Ok(());
+    }
+
+    let mut rows = Vec::new();
+    for (name, text) in SCENARIOS {
+        rows.push(vec![
+            Entry::text(name),
+            Entry::text(Source::new(name, text).plan(registry)?.name),
+        ]);
+    }
+    print(&draw(&Table::new(["bundled scenario", "question"], rows)));
+    for (title, keys) in groups {
+        print(&format!("\n== {title} =="));
+        for key in keys {
+            let default =
+                key.default.map(|default| format!("; by default {default}")).unwrap_or_default();
+            print(&format!(
+                " {:<12} {}\n {:<12}   {}{default}",
+                key.name,
+                key.help,
+                "",
+                key.kind.describe()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn as_markdown(title: &str, keys: &[Key]) -> String {
+    let row = |key: &Key| {
+        let help = key.help.replace('*', "\\*");
+        format!(
+            "\n| `{}` | {help} | {} | {} |",
+            key.name,
+            key.kind.describe(),
+            key.default.unwrap_or_default()
+        )
+    };
+    format!(
+        "\n## {title}\n\n| Key | Meaning | Values | Default |\n|---|---|---|---|{}",
+        keys.iter().map(row).collect::<String>()
+    )
+}

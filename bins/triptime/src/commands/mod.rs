@@ -1,0 +1,9 @@
+//! A module for each subcommand.
+
+pub(crate) mod check;
+pub(crate) mod daemon;
+pub(crate) mod doctor;
+pub(crate) mod init;
+pub(crate) mod list;
+pub(crate) mod report;
+pub(crate) mod run;

@@ -1,0 +1,54 @@
+//! triptime's command line, for any list of plug-ins.
+
+mod arguments;
+mod bundled;
+mod commands;
+mod failure;
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use triptime_transport::Registry;
+
+use crate::arguments::{Arguments, Command};
+use crate::commands::{check, daemon, doctor, init, list, report, run};
+use crate::failure::Failure;
+
+/// Carries out the process's arguments.
+pub fn main(registry: Registry) -> ExitCode {
+    let command = Arguments::parse().command;
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    logs.without_time().with_max_level(tracing::Level::INFO).init();
+    let colour = std::io::stderr().is_terminal();
+    miette::set_hook(Box::new(move |_| {
+        Box::new(miette::MietteHandlerOpts::new().color(colour).wrap_lines(false).build())
+    }))
+    .ok();
+    dispatch(command, registry).unwrap_or_else(Failure::report)
+}
+
+fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Run(arguments) => return run::run(arguments, registry),
+        Command::Doctor => return doctor::doctor(registry),
+        Command::Check { scenario, json } => check::check(&scenario, json, registry)?,
+        Command::List { markdown } => list::list(markdown, registry)?,
+        Command::Init { name } => init::init(&name)?,
+        Command::Report { dir } => report::report(&dir)?,
+        Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
+        Command::LabHolder { namespaces } => triptime_lab::hold(namespaces),
+        Command::LabInit => block_on(triptime_lab::init())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Every process has one thread for tokio, so that all housekeeping can be kept to known cores.
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Prints a result. A reader that has left, as `head` does, is no error.
+fn print(text: &str) {
+    writeln!(std::io::stdout(), "{text}").ok();
+}

@@ -1,0 +1,163 @@
+use std::mem;
+
+use anyhow::{Result, bail};
+use triptime_crypto::{Iv, Protection, Protector, Verifier};
+use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
+use triptime_transport::keys::Pattern;
+use triptime_transport::{
+    Challenge, Credentials, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile,
+    Publisher, Secrets, Setup, Site, Transport, Value,
+};
+
+const SIZE: Key =
+    Key::new("size", Kind::Integer(1, 65_536), "Octets in the message. By default 128");
+
+const VERIFY: Stage = Stage(1);
+
+/// `transport = "crypto"`: tags a message and verifies it on one thread. It needs no namespaces
+/// and no network, so it runs on a device's own processor.
+pub struct Crypto;
+
+impl Transport for Crypto {
+    fn name(&self) -> &'static str {
+        "crypto"
+    }
+
+    fn summary(&self) -> &'static str {
+        "Protecting and verifying alone, without a network"
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        [&triptime_crypto::KEYS[..], &[SIZE]].concat()
+    }
+
+    fn patterns(&self) -> &'static [Pattern] {
+        &[Pattern::OneWay]
+    }
+
+    fn stages(&self) -> &'static [&'static str] {
+        &["protect", "verify"]
+    }
+
+    fn is_networked(&self) -> bool {
+        false
+    }
+
+    fn libraries(&self) -> Vec<(&'static str, String)> {
+        triptime_crypto::libraries()
+    }
+
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
+        params.default_to(&SIZE, Value::Integer(128));
+        let weak = Protection::resolve(params, files)?.and_then(|protection| protection.weakness());
+        Ok(Profile {
+            weak,
+            frame_bytes: None,
+            challenges: &[Challenge::Altered, Challenge::WrongKey],
+        })
+    }
+
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        Protection::credentials(params, files)
+    }
+
+    fn publisher(&self, setup: &Setup, _: &mut Site) -> Result<Box<dyn Publisher>> {
+        let keyed = Protection::read(&setup.params)?.map(|it| Keyed::new(&it, &setup.credentials));
+        let message = vec![0x5a; setup.params.get(&SIZE)?];
+        Ok(Box::new(Loop { keyed: keyed.transpose()?, message, counter: 0, waiting: false }))
+    }
+
+    fn subscriber(&self, _: &Setup, _: &mut Site) -> Result<Box<dyn Endpoint>> {
+        bail!("`crypto` has only one end")
+    }
+}
+
+struct Keyed {
+    protector: Protector,
+    impostor: Protector,
+    verifier: Verifier,
+    iv: Iv,
+    tag: Vec<u8>,
+}
+
+impl Keyed {
+    fn new(protection: &Protection, credentials: &Credentials) -> Result<Self> {
+        let mut protector = protection.protector(credentials)?;
+        Ok(Self {
+            iv: protector.next_iv(),
+            protector,
+            impostor: protection.impostor(credentials)?,
+            verifier: protection.verifier(credentials)?,
+            tag: vec![0; protection.tag_len()],
+        })
+    }
+}
+
+/// Holds one message between its tagging and the poll that follows.
+struct Loop {
+    keyed: Option<Keyed>,
+    message: Vec<u8>,
+    counter: u64,
+    waiting: bool,
+}
+
+impl Loop {
+    fn tag(&mut self, genuine: bool, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        (self.counter, self.waiting) = (self.counter + 1, true);
+        self.message[0] = self.counter as u8;
+        if let Some(keyed) = &mut self.keyed {
+            let protector = if genuine { &mut keyed.protector } else { &mut keyed.impostor };
+            keyed.iv = protector.next_iv();
+            protector.protect(&self.message, &keyed.iv, &mut keyed.tag)?;
+        }
+        watch.hand_over();
+        Ok(Identity(self.counter))
+    }
+}
+
+impl Endpoint for Loop {
+    fn resume(&mut self) -> Result<()> {
+        self.waiting = false;
+        Ok(())
+    }
+
+    fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        if !mem::take(&mut self.waiting) {
+            return Ok(None);
+        }
+        watch.enter(VERIFY);
+        let identity = Identity(self.counter);
+        let verify = |it: &mut Keyed| it.verifier.verify(&self.message, it.iv.as_ref(), &it.tag);
+        Ok(Some(if self.keyed.as_mut().is_none_or(verify) {
+            Heard::Delivered { identity, recovered: false }
+        } else {
+            Heard::Refused { identity: Some(identity), cause: Refusal::BadTag }
+        }))
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest::default()
+    }
+
+    fn park(&mut self) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn evidence(&self) -> Evidence {
+        self.keyed.as_ref().map(|it| it.verifier.protection().evidence()).unwrap_or_default()
+    }
+}
+
+impl Publisher for Loop {
+    fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        self.tag(true, watch)
+    }
+
+    fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        let identity = self.tag(challenge != Challenge::WrongKey, watch)?;
+        if challenge == Challenge::Altered {
+            self.message[0] ^= 1;
+        }
+        Ok(identity)
+    }
+}

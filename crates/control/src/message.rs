@@ -1,0 +1,128 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace};
+use triptime_transport::{Challenge, Evidence, Params, Setup};
+
+/// Which end of a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It starts each message, and its daemon joins the notes.
+    Publisher,
+    /// The other end.
+    Subscriber,
+}
+
+/// One turn of one cell: prime, measure, drain, park.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    /// The cell.
+    pub stream: u16,
+    /// Untimed messages first.
+    pub warm_up: u64,
+    /// The measured messages.
+    pub pace: Pace,
+    /// Sent in place of each measured message.
+    pub challenge: Option<Challenge>,
+    /// How late a message may be taken up, and then how long it may take, before it is given up.
+    pub patience: Nanos,
+    /// What to keep of the samples.
+    pub detail: Detail,
+}
+
+/// What a caller asks of a daemon.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Starts a measured thread, which belongs to this connection and ends with it. A daemon has
+    /// one at a time.
+    Begin {
+        /// The logical processor to pin it to.
+        cpu: usize,
+        /// For a publisher: the daemon with the other end, by its name in the configuration.
+        peer: Option<String>,
+    },
+    /// Opens one end of a cell.
+    Open(Role, Setup),
+    /// Opens a path element and runs it from now on.
+    Forward {
+        /// Its name.
+        element: String,
+        /// Which of its hosts this is.
+        position: usize,
+        /// Its keys.
+        params: Params,
+    },
+    /// Runs a cell's subscriber until [`Request::Park`]. Answered once it is listening.
+    Listen(u16),
+    /// Parks the subscriber. Answered with [`Reply::Parked`].
+    Park,
+    /// Runs a block. Answered with [`Reply::Progress`] and [`Reply::Interval`] while it lasts, and
+    /// then [`Reply::Measured`].
+    Publish(Block),
+    /// Cuts the running block short, if there is one. Not answered.
+    Stop,
+    /// From the publisher's daemon: hands over the subscriber's notes.
+    Notes,
+    /// Starts recording the daemon's first interface.
+    Capture,
+    /// Hands over what was recorded.
+    Frames {
+        /// Stops recording, too.
+        last: bool,
+    },
+    /// The evidence of a cell's endpoint, or of the path element.
+    Evidence(u16),
+}
+
+/// What a daemon answers.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// The request was carried out.
+    Done,
+    /// It was not, for this reason.
+    Failed(String),
+    /// So many of the block's messages are settled. Not final.
+    Progress(u64),
+    /// What was delivered in about a second. Not final.
+    Interval(Box<Interval>),
+    /// The block's result, as far as the publisher's daemon knows it.
+    Measured(Box<Measurement>, EndReport),
+    /// The subscriber's part of the block's result.
+    Parked(EndReport),
+    /// The subscriber's notes since the last call.
+    Notes(Notes),
+    /// The frames recorded since the last call, and how many could not be.
+    Frames(Vec<Captured>, u64),
+    /// What was asked for.
+    Evidence(Evidence),
+}
+
+/// How one end fared in a block.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct EndReport {
+    /// How busy it was.
+    pub load: Load,
+    /// Frames that its own socket dropped.
+    pub socket_drops: u64,
+    /// How often its thread lost the processor to another.
+    pub preemptions: u64,
+}
+
+/// A batch from one end's ring.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Notes {
+    /// In order of writing.
+    pub notes: Vec<Note>,
+    /// No later batch has a note from before this time.
+    pub horizon: Nanos,
+}
+
+/// A recorded frame.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Captured {
+    /// When the kernel saw it, since 1970.
+    pub time: Duration,
+    /// The frame as a wire would carry it.
+    #[serde(with = "serde_bytes")]
+    pub octets: Vec<u8>,
+}

@@ -1,0 +1,33 @@
+//! Message protection over ring and OpenSSL. No primitive is written here.
+//!
+//! A [`Protection`] is what a cell's keys ask for. It makes a [`Protector`] and a [`Verifier`],
+//! which expand their key once, off the measured path. The MACs then never allocate.
+
+mod algorithm;
+mod key;
+mod mac;
+mod openssl_hmac;
+mod protection;
+mod signature;
+mod tagging;
+
+pub use algorithm::{Algorithm, Backend};
+pub use protection::{KEYS, Protection};
+pub use tagging::{Iv, Protector, Verifier};
+
+/// The libraries behind the backends, with their versions.
+pub fn libraries() -> Vec<(&'static str, String)> {
+    // ring cannot be asked, so the workspace pins this version and a test holds the two together.
+    vec![("openssl", openssl::version::version().to_owned()), ("ring", RING_VERSION.to_owned())]
+}
+
+const RING_VERSION: &str = "0.17.14";
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_recorded_ring_version_is_the_pinned_one() {
+        let pin = format!("\nring = \"={}\"\n", super::RING_VERSION);
+        assert!(include_str!("../../../Cargo.toml").contains(&pin));
+    }
+}

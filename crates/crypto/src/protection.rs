@@ -1,0 +1,186 @@
+//! The scenario keys that choose protection, shared by every transport that tags its messages.
+
+use anyhow::Result;
+use serde_json::json;
+use triptime_transport::{
+    Credentials, Evidence, Key, Kind, Objection, Params, Secret, Secrets, Value,
+};
+
+use crate::algorithm::{BACKEND, SECURITY};
+use crate::{Algorithm, Backend, Protector, Verifier, key};
+
+const KEY_BITS: Key = Key::new(
+    "key_bits",
+    Kind::Integer(128, 4096),
+    "128 or 256 for a MAC (by default 256 for HMAC and 128 for GMAC); 1024 to 4096 in steps of 256 for RSA (by default 2048)",
+);
+const KEY_FILE: Key = Key::new(
+    "key_file",
+    Kind::File,
+    "A fixed key in place of a fresh random one: hex for a MAC, a PEM private key for a signature",
+);
+const IV_BITS: Key = Key::new("iv_bits", Kind::Integer(96, 128), "GMAC's IV: 96 or 128").or("96");
+
+/// The keys that [`Protection`] reads.
+pub const KEYS: [Key; 5] = [SECURITY, KEY_BITS, KEY_FILE, IV_BITS, BACKEND];
+
+/// How a cell's messages are authenticated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Protection {
+    /// The algorithm.
+    pub algorithm: Algorithm,
+    /// The library.
+    pub backend: Backend,
+    /// The key's length.
+    pub key_bits: usize,
+    /// The IV's octets; 0 if the algorithm takes none.
+    pub iv_len: usize,
+}
+
+impl Protection {
+    /// Completes and checks a cell's protection keys. `None` is `security = "none"`.
+    pub fn resolve(params: &mut Params, files: &Secrets) -> Result<Option<Self>, Objection> {
+        let Some(algorithm) = params.find::<Algorithm>(&SECURITY) else {
+            KEYS[1..].iter().for_each(|key| params.collapse(key));
+            return Ok(None);
+        };
+        params.default_to(&BACKEND, algorithm.default_backend());
+        if !matches!(algorithm, Algorithm::Gmac(_)) {
+            params.collapse(&IV_BITS);
+        }
+
+        let in_file = files.get(KEY_FILE.name).map(|text| key::bits(algorithm, text)).transpose();
+        let in_file = in_file.map_err(|why| {
+            KEY_FILE.invalid(format!("`key_file` cannot be used: {why}"), KEY_FILE.help)
+        })?;
+        let default_bits = match algorithm {
+            Algorithm::Hmac(_) => 256,
+            Algorithm::Gmac(_) => 128,
+            Algorithm::RsaPss | Algorithm::RsaPkcs1 => 2048,
+            Algorithm::EcdsaP256 | Algorithm::Ed25519 => {
+                params.collapse(&KEY_BITS);
+                return Self::read(params);
+            }
+        };
+        params.default_to(&KEY_BITS, Value::Integer(in_file.unwrap_or(default_bits) as i64));
+        let bits: usize = params.get(&KEY_BITS)?;
+        if let Some(in_file) = in_file.filter(|&in_file| in_file != bits) {
+            let problem = format!("`key_bits` is {bits}, but `key_file` holds a {in_file}-bit key");
+            return Err(KEY_BITS.invalid(problem, "leave `key_bits` out"));
+        }
+        Self::read(params)
+    }
+
+    /// The protection of a resolved cell.
+    pub fn read(params: &Params) -> Result<Option<Self>, Objection> {
+        let Some(algorithm) = params.find::<Algorithm>(&SECURITY) else { return Ok(None) };
+        let key_bits: usize = params.find(&KEY_BITS).unwrap_or(256);
+        let (possible, lengths) = if algorithm.is_rsa() {
+            (
+                key_bits.is_multiple_of(256) && (1024..=4096).contains(&key_bits),
+                "1024 to 4096 bits, in steps of 256",
+            )
+        } else {
+            ([128, 256].contains(&key_bits), "128 or 256 bits")
+        };
+        if !possible {
+            let name: &str = params.get(&SECURITY)?;
+            let blamed = if params.find::<&str>(&KEY_FILE).is_some() { KEY_FILE } else { KEY_BITS };
+            let fix =
+                format!("{name} takes {lengths}; [[test.case]] rows give each scheme its own");
+            return Err(blamed.invalid(format!("{name} cannot have a {key_bits}-bit key"), fix));
+        }
+        let iv_bits = params.find(&IV_BITS).unwrap_or(0);
+        if matches!(algorithm, Algorithm::Gmac(_)) && ![96, 128].contains(&iv_bits) {
+            return Err(
+                IV_BITS.invalid(format!("`iv_bits` cannot be {iv_bits}"), "write 96 or 128")
+            );
+        }
+
+        let backend = params.get(&BACKEND)?;
+        if backend == Backend::Ring && algorithm.is_rsa() && ![2048, 3072, 4096].contains(&key_bits)
+        {
+            return Err(Objection::Unsupported(
+                "ring signs only with RSA-2048, -3072 and -4096".into(),
+            ));
+        }
+        if backend == Backend::Ring && iv_bits == 128 {
+            return Err(Objection::Unsupported("ring takes only a 96-bit IV".into()));
+        }
+        Ok(Some(Self { algorithm, backend, key_bits, iv_len: iv_bits / 8 }))
+    }
+
+    /// The octets in a tag.
+    pub fn tag_len(&self) -> usize {
+        match self.algorithm {
+            Algorithm::Hmac(octets) | Algorithm::Gmac(octets) => octets,
+            Algorithm::RsaPss | Algorithm::RsaPkcs1 => self.key_bits / 8,
+            Algorithm::EcdsaP256 | Algorithm::Ed25519 => 64,
+        }
+    }
+
+    /// Why this should not be chosen today, if so.
+    pub fn weakness(&self) -> Option<String> {
+        (self.algorithm.is_rsa() && self.key_bits < 2048)
+            .then(|| "RSA keys under 2048 bits are too short".into())
+    }
+
+    /// The key and its decoy for a resolved cell: from `key_file`, or else fresh.
+    pub fn credentials(params: &Params, files: &Secrets) -> Result<Credentials> {
+        let Some(this) = Self::read(params)? else { return Ok(Credentials::default()) };
+        let fresh = || key::generate(this.algorithm, this.key_bits);
+        let key = files.get(KEY_FILE.name).cloned().map_or_else(fresh, Ok)?;
+        let named = |secret| [(this.key_name().to_owned(), secret)].into();
+        Ok(Credentials { keys: named(key), decoys: named(fresh()?) })
+    }
+
+    /// Expands the cell's key for tagging.
+    pub fn protector(&self, credentials: &Credentials) -> Result<Protector> {
+        Protector::new(*self, self.checked(credentials.key(self.key_name())?)?)
+    }
+
+    /// The same with a key that the verifier does not hold.
+    pub fn impostor(&self, credentials: &Credentials) -> Result<Protector> {
+        Protector::new(*self, self.checked(credentials.decoy(self.key_name())?)?)
+    }
+
+    /// Expands the cell's key for checking.
+    pub fn verifier(&self, credentials: &Credentials) -> Result<Verifier> {
+        Verifier::new(*self, self.checked(credentials.key(self.key_name())?)?)
+    }
+
+    /// What an endpoint that holds this protection records.
+    pub fn evidence(&self) -> Evidence {
+        let backend = format!("{:?}", self.backend).to_lowercase();
+        let algorithm = match self.algorithm {
+            Algorithm::Hmac(_) => "HMAC-SHA256",
+            Algorithm::Gmac(_) => "AES-GMAC",
+            Algorithm::RsaPss => "RSASSA-PSS with SHA-256",
+            Algorithm::RsaPkcs1 => "RSASSA-PKCS1-v1_5 with SHA-256",
+            Algorithm::EcdsaP256 => "ECDSA P-256 with SHA-256",
+            Algorithm::Ed25519 => "Ed25519",
+        };
+        Evidence::from_iter([
+            ("algorithm".into(), json!(algorithm)),
+            ("backend".into(), json!(backend)),
+            ("key_bits".into(), json!(self.key_bits)),
+            ("tag_bytes".into(), json!(self.tag_len())),
+        ])
+    }
+
+    fn key_name(&self) -> &'static str {
+        if self.algorithm.is_mac() { "key.hex" } else { "key.pem" }
+    }
+
+    /// Holds the key in use to the length that the results will state.
+    fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
+        let bits = key::bits(self.algorithm, secret)?;
+        let fixed_length = !self.algorithm.is_mac() && !self.algorithm.is_rsa();
+        anyhow::ensure!(
+            fixed_length || bits == self.key_bits,
+            "the key has {bits} bits, not {}",
+            self.key_bits
+        );
+        Ok(secret)
+    }
+}

@@ -1,0 +1,28 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// What a daemon may do. No caller can widen it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// Where to listen. Only the daemon's own user can connect.
+    pub socket: PathBuf,
+    /// The only interfaces it sends on, from the publisher's side to the subscriber's.
+    #[serde(default)]
+    pub interfaces: Vec<String>,
+    /// Whether no real device can hear those interfaces.
+    #[serde(default)]
+    pub isolated: bool,
+    /// The sockets of the daemons that it may fetch notes from, by name.
+    #[serde(default)]
+    pub peers: BTreeMap<String, PathBuf>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let socket = "triptime.sock".into();
+        Self { socket, interfaces: Vec::new(), isolated: false, peers: BTreeMap::new() }
+    }
+}

@@ -1,0 +1,233 @@
+//! The measured thread's loops. They pace, wait and stamp for every transport alike, and do not
+//! allocate, lock or log.
+
+#[cfg(test)]
+mod tests;
+
+use std::os::fd::BorrowedFd;
+
+use anyhow::Result;
+use triptime_control::Block;
+use triptime_measure::{Clock, Heard, Identity, Load, Nanos, Note, Route, Schedule, Stopwatch};
+use triptime_transport::keys::Wait;
+use triptime_transport::{Challenge, Endpoint, Forwarder, Publisher};
+
+use crate::ring::{Order, Writer};
+
+/// A sleep can end this late, so the last stretch before a message is due is spun.
+const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
+
+/// Runs one end for one block.
+pub(crate) struct Driver<'a> {
+    clock: &'a dyn Clock,
+    ring: &'a mut Writer,
+    wait: Wait,
+    route: Route,
+    load: Load,
+    busy_since: Option<Nanos>,
+    /// The publisher's last message, while its answer is out.
+    awaited: Option<Identity>,
+}
+
+impl<'a> Driver<'a> {
+    pub(crate) fn new(
+        clock: &'a dyn Clock,
+        ring: &'a mut Writer,
+        wait: Wait,
+        route: Route,
+    ) -> Self {
+        ring.signals.wake();
+        Self { clock, ring, wait, route, load: Load::default(), busy_since: None, awaited: None }
+    }
+
+    /// Polls a subscriber until it is parked.
+    pub(crate) fn listen(mut self, subscriber: &mut dyn Endpoint) -> Result<Load> {
+        while !self.ring.signals.is(Order::Park) {
+            let now = self.tick();
+            match self.poll(subscriber, now)? {
+                Some(Heard::Delivered { .. }) => self.load.add_message(),
+                None if self.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
+                _ => {}
+            }
+        }
+        Ok(self.load)
+    }
+
+    /// Polls a path element until it is parked.
+    pub(crate) fn forward(mut self, forwarder: &mut dyn Forwarder) -> Result<()> {
+        while !self.ring.signals.is(Order::Park) {
+            forwarder.poll(self.tick())?;
+            let interest = forwarder.interest();
+            self.sleep(interest.timer.unwrap_or(Nanos::NEVER), interest.readable)?;
+        }
+        Ok(())
+    }
+
+    /// Primes, measures, and then drains until it is parked.
+    pub(crate) fn publish(mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Load> {
+        let start = self.prime(publisher, block)?;
+        let unsent = self.measure(publisher, block, start)?;
+        let load = self.load;
+        self.drain(publisher, unsent)?;
+        Ok(load)
+    }
+
+    /// Returns when the first measured message is due. Priming passes no backlog on to it.
+    fn prime(&mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Nanos> {
+        let mut due = self.tick();
+        let enough = due + block.pace.periods(block.warm_up) + block.patience;
+        for sent in 0..block.warm_up {
+            // A slow processor is warm long before the count is reached. A challenge needs two.
+            if sent >= 2 && due > enough {
+                break;
+            }
+            let Some(now) = self.await_turn(publisher, due, due + block.patience)? else { break };
+            self.send(publisher, now, None, None)?;
+            due = now + block.pace.periods(1);
+        }
+        Ok(due.max(self.clock.now()))
+    }
+
+    /// Returns how many messages fell due and were not sent.
+    fn measure(
+        &mut self,
+        publisher: &mut dyn Publisher,
+        block: &Block,
+        start: Nanos,
+    ) -> Result<u64> {
+        let mut schedule = Schedule::new(block.pace, start);
+        let give_up = schedule.end() + block.patience;
+        while let Some(due) = schedule.next() {
+            let Some(now) = self.await_turn(publisher, due, give_up)? else {
+                let stopped = self.tick();
+                return Ok([due]
+                    .into_iter()
+                    .chain(schedule)
+                    .take_while(|&due| due <= stopped)
+                    .count() as u64);
+            };
+            self.send(publisher, now, Some(due), block.challenge)?;
+        }
+        Ok(0)
+    }
+
+    /// Keeps retransmitting and taking answers.
+    fn drain(&mut self, publisher: &mut dyn Publisher, unsent: u64) -> Result<()> {
+        let mut announced = false;
+        let at = self.tick();
+        self.note(Note::Finished { at, unsent })?;
+        while !self.ring.signals.is(Order::Park) {
+            let now = self.tick();
+            if self.poll(publisher, now)?.is_some() {
+                continue;
+            }
+            // Not earlier: waking the daemon would delay the last answer.
+            if self.awaited.is_none() && !std::mem::replace(&mut announced, true) {
+                self.ring.signals.sent.notify_one();
+            }
+            self.idle(publisher, now, Nanos::NEVER)?;
+        }
+        Ok(())
+    }
+
+    /// Polls at least once, and until `due`. Returns the time then, or `None` to stop sending.
+    fn await_turn(
+        &mut self,
+        publisher: &mut dyn Publisher,
+        due: Nanos,
+        give_up: Nanos,
+    ) -> Result<Option<Nanos>> {
+        let mut now = self.tick();
+        loop {
+            if self.poll(publisher, now)?.is_none() {
+                self.idle(publisher, now, if publisher.is_ready() { due } else { give_up })?;
+            }
+            now = self.tick();
+            if now >= give_up || !self.ring.signals.is(Order::Run) {
+                return Ok(None);
+            }
+            if now >= due && publisher.is_ready() {
+                return Ok(Some(now));
+            }
+        }
+    }
+
+    /// An answer is awaited in the cell's wait mode; only the pace is kept by sleeping and spinning.
+    fn idle(&mut self, publisher: &dyn Publisher, now: Nanos, due: Nanos) -> Result<()> {
+        let until = match (self.awaited, self.wait) {
+            (Some(_), Wait::Spin) => return Ok(()),
+            (Some(_), Wait::Block) => due,
+            (None, _) => SPIN_BEFORE_DUE.until(due),
+        };
+        if now < until {
+            self.rest(publisher, until)?;
+        }
+        Ok(())
+    }
+
+    fn send(
+        &mut self,
+        publisher: &mut dyn Publisher,
+        now: Nanos,
+        due: Option<Nanos>,
+        challenge: Option<Challenge>,
+    ) -> Result<()> {
+        let mut watch = Stopwatch::publishing(self.clock, now);
+        let identity = match challenge {
+            None => publisher.publish(&mut watch)?,
+            Some(challenge) => publisher.challenge(challenge, &mut watch)?,
+        };
+        self.note(Note::Sent { identity, due, timing: watch.stop() })?;
+        self.awaited = (self.route == Route::Back).then_some(identity);
+        self.busy_since = Some(now);
+        self.load.add_message();
+        Ok(())
+    }
+
+    fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Nanos) -> Result<Option<Heard>> {
+        let mut watch = Stopwatch::polling(self.clock, now);
+        let Some(heard) = endpoint.poll(&mut watch)? else { return Ok(None) };
+        self.note(Note::Heard(heard, watch.stop()))?;
+        if let Heard::Delivered { identity, .. } = heard {
+            self.awaited.take_if(|awaited| *awaited == identity);
+        }
+        self.busy_since = Some(now);
+        Ok(Some(heard))
+    }
+
+    /// Reads the clock between two pieces of work.
+    fn tick(&mut self) -> Nanos {
+        let now = self.clock.now();
+        self.ring.signals.reach(now);
+        if let Some(since) = self.busy_since.take() {
+            self.load.add_work(now - since);
+        }
+        now
+    }
+
+    /// No note is ever dropped. If the ring is full the end waits, and is charged with the time.
+    fn note(&mut self, note: Note) -> Result<()> {
+        while self.ring.notes.push(note).is_err() && !self.ring.signals.is(Order::Park) {
+            self.clock.wait(self.clock.now() + Nanos::micros(100), None)?;
+        }
+        Ok(())
+    }
+
+    fn rest(&mut self, endpoint: &dyn Endpoint, until: Nanos) -> Result<()> {
+        let interest = endpoint.interest();
+        self.sleep(interest.timer.map_or(until, |timer| timer.min(until)), interest.readable)
+    }
+
+    fn sleep(&mut self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> Result<()> {
+        self.ring.signals.reach(Nanos::NEVER);
+        let waited = self.clock.wait(until, readable);
+        self.ring.signals.wake();
+        Ok(waited?)
+    }
+}
+
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        self.ring.signals.reach(Nanos::NEVER);
+    }
+}

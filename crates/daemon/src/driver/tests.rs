@@ -1,0 +1,166 @@
+//! The publisher's loop and the join together, in virtual time.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use triptime_control::Block;
+use triptime_measure::{
+    Clock, Detail, Heard, Identity, Join, Load, Measurement, Metric, Nanos, Pace, Route, Side,
+    Spacing, Stopwatch, Tally, VirtualClock,
+};
+use triptime_transport::keys::Wait;
+use triptime_transport::{Endpoint, Evidence, Interest, Publisher};
+
+use super::Driver;
+use crate::ring::{Order, Reader, Signals, ring};
+
+const PATIENCE: Nanos = Nanos::seconds(1);
+
+/// Delivers to itself, and plays the daemon's other thread as it goes.
+struct Loopback<'a> {
+    clock: &'a VirtualClock,
+    /// What the message with this number costs.
+    cost: fn(u64) -> Nanos,
+    ready_from: Nanos,
+    halt_after: u64,
+    sent: u64,
+    waiting: Option<Identity>,
+    reader: Reader,
+    signals: Arc<Signals>,
+    join: Join,
+}
+
+impl Endpoint for Loopback<'_> {
+    fn resume(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        if let Some(identity) = self.waiting.take() {
+            return Ok(Some(Heard::Delivered { identity, recovered: false }));
+        }
+        let batch = self.reader.take(watch.last());
+        self.join.add(Side::Near, batch.notes);
+        self.join.advance(batch.horizon);
+        if self.join.is_drained() {
+            self.signals.order(Order::Park);
+        }
+        Ok(None)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest { readable: None, timer: Some(self.clock.now() + Nanos::millis(1)) }
+    }
+
+    fn park(&mut self) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::new()
+    }
+}
+
+impl Publisher for Loopback<'_> {
+    fn is_ready(&self) -> bool {
+        self.ready_from == Nanos(0) || self.clock.now() >= self.ready_from
+    }
+
+    fn publish(&mut self, _: &mut Stopwatch<'_>) -> Result<Identity> {
+        self.clock.advance((self.cost)(self.sent));
+        self.sent += 1;
+        if self.sent == self.halt_after {
+            self.signals.order(Order::Halt);
+        }
+        Ok(*self.waiting.insert(Identity(self.sent)))
+    }
+}
+
+struct Outcome {
+    found: Measurement,
+    load: Load,
+    took: Nanos,
+}
+
+fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback<'_>)) -> Outcome {
+    let clock = VirtualClock::stepping(Nanos::micros(3));
+    let (mut writer, reader) = ring();
+    let mut publisher = Loopback {
+        clock: &clock,
+        cost: |_| Nanos::micros(10),
+        ready_from: Nanos(0),
+        halt_after: u64::MAX,
+        sent: 0,
+        waiting: None,
+        signals: reader.signals.clone(),
+        reader,
+        join: Join::new(Route::Back, PATIENCE, Tally::new(Nanos::millis(3), Detail::Distributions)),
+    };
+    adjust(&mut publisher);
+    publisher.signals.order(Order::Run);
+
+    let pace = Pace { rate, messages, spacing: Spacing::Periodic, seed: 0 };
+    let detail = Detail::Distributions;
+    let block = Block { stream: 0, warm_up, pace, challenge: None, patience: PATIENCE, detail };
+    let driver = Driver::new(&clock, &mut writer, Wait::Spin, Route::Back);
+    let load = driver.publish(&mut publisher, &block).unwrap();
+    Outcome { found: publisher.join.finish().finish(), load, took: clock.now() }
+}
+
+#[test]
+fn sixty_seconds_at_4000_a_second_schedule_exactly_240_000_messages() {
+    let Outcome { found, took, .. } = run(4000.0, 240_000, 0, |_| {});
+    assert_eq!((found.ledger.scheduled, found.ledger.on_time), (240_000, 240_000));
+    assert!(took.0.abs_diff(Nanos::seconds(60).0) < Nanos::millis(2).0, "it drifted to {took:#}");
+    assert!(found.metrics[&Metric::SendLag].max() < Nanos::micros(10), "messages left in clumps");
+}
+
+#[test]
+fn a_stall_shows_in_every_message_that_it_held_up() {
+    let Outcome { found, load, .. } = run(1000.0, 1000, 0, |publisher| {
+        publisher.cost = |number| if number == 500 { Nanos::millis(100) } else { Nanos(0) };
+    });
+    let since_due = found.metrics[&Metric::SinceDue].histogram();
+    for decade in 0..10 {
+        let from = Nanos::millis(10 * decade) + Nanos::micros(500);
+        let count = since_due.count_between(from.0, (from + Nanos::millis(10)).0);
+        assert!((9..=11).contains(&count), "{count} samples from {from}");
+    }
+    assert!((97..=100).contains(&found.ledger.late), "{:?}", found.ledger);
+    assert_eq!(found.metrics[&Metric::Latency].histogram().count_between(1_000_000, u64::MAX), 1);
+    assert!(load.capacity().unwrap() > 1000.0, "one stall is not overload");
+}
+
+#[test]
+fn a_publisher_that_cannot_keep_up_gives_up_in_time_and_says_what_it_could_hold() {
+    let Outcome { found, load, took } =
+        run(5000.0, 10_000, 0, |publisher| publisher.cost = |_| Nanos::millis(2));
+    assert!((490.0..500.0).contains(&load.capacity().unwrap()), "{load:?}");
+    assert_eq!((found.ledger.scheduled, found.ledger.on_time), (10_000, 1));
+    assert!((8500..8530).contains(&found.ledger.unsent), "{:?}", found.ledger);
+    assert!(took < Nanos::millis(3010), "{took}");
+}
+
+#[test]
+fn slow_priming_is_neither_timed_nor_passed_on() {
+    let Outcome { found, .. } = run(1000.0, 50, 10, |publisher| {
+        publisher.cost = |number| if number < 10 { Nanos::millis(20) } else { Nanos(0) };
+    });
+    assert_eq!((found.ledger.scheduled, found.ledger.on_time), (50, 50));
+}
+
+#[test]
+fn waiting_for_a_connection_counts_against_the_messages_that_were_due() {
+    let Outcome { found, .. } =
+        run(100.0, 10, 0, |publisher| publisher.ready_from = Nanos::millis(45));
+    assert_eq!((found.ledger.late, found.ledger.on_time), (5, 5));
+    let never = run(100.0, 10, 0, |publisher| publisher.ready_from = Nanos::NEVER);
+    assert_eq!(never.found.ledger.unsent, 10);
+}
+
+#[test]
+fn halting_schedules_nothing_that_was_not_yet_due() {
+    let Outcome { found, .. } =
+        run(1000.0, 1_000_000_000, 0, |publisher| publisher.halt_after = 25);
+    assert_eq!((found.ledger.scheduled, found.ledger.on_time), (25, 25));
+}

@@ -1,0 +1,17 @@
+//! Hosts endpoints and path elements behind the control API.
+//!
+//! tokio serves the API on one thread. Endpoints live on a second, pinned one (`worker`), where
+//! `driver` paces and polls them. The two share only a ring of notes and three signals (`ring`).
+
+mod capture;
+mod config;
+mod driver;
+mod publish;
+mod ring;
+mod server;
+mod session;
+mod station;
+mod worker;
+
+pub use config::Config;
+pub use server::serve;

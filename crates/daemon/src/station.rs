@@ -1,0 +1,116 @@
+//! The endpoints and the path element that live on the measured thread.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use triptime_control::{Block, EndReport, Role};
+use triptime_measure::{Load, Nanos, Route};
+use triptime_sys::clock::SystemClock;
+use triptime_sys::cpu;
+use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, TRANSPORT, WAIT, Wait};
+use triptime_transport::{Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Setup, Site};
+
+use crate::driver::Driver;
+use crate::ring::Writer;
+
+/// What the daemon itself needs to know of a cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    wait: Wait,
+    pub(crate) route: Route,
+    pub(crate) deadline: Nanos,
+}
+
+pub(crate) struct Station {
+    registry: Registry,
+    site: Site,
+    clock: SystemClock,
+    ring: Writer,
+    publishers: HashMap<u16, (Box<dyn Publisher>, Terms)>,
+    subscribers: HashMap<u16, (Box<dyn Endpoint>, Terms)>,
+    forwarder: Option<Box<dyn Forwarder>>,
+}
+
+impl Station {
+    pub(crate) fn new(registry: Registry, site: Site, clock: SystemClock, ring: Writer) -> Self {
+        let (publishers, subscribers) = Default::default();
+        Self { registry, site, clock, ring, publishers, subscribers, forwarder: None }
+    }
+
+    pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<Terms> {
+        let params = &setup.params;
+        let transport = self.registry.transport(params.get(&TRANSPORT)?)?;
+        // A key that this build does not know would otherwise be ignored, and the cell mislabelled.
+        let keys = self.registry.keys(transport);
+        for (name, value) in &params.0 {
+            let key = keys.iter().find(|key| key.name == name);
+            key.with_context(|| format!("this daemon does not know the key `{name}`"))?
+                .check(value)?;
+        }
+
+        let one_way =
+            transport.is_networked() && params.get::<Pattern>(&PATTERN)? == Pattern::OneWay;
+        let route = if one_way { Route::OneWay } else { Route::Back };
+        let terms = Terms { wait: params.get(&WAIT)?, route, deadline: params.get(&DEADLINE)? };
+        let site = &mut self.site;
+        match role {
+            Role::Publisher => {
+                self.publishers.insert(setup.stream, (transport.publisher(setup, site)?, terms));
+            }
+            Role::Subscriber => {
+                self.subscribers.insert(setup.stream, (transport.subscriber(setup, site)?, terms));
+            }
+        }
+        Ok(terms)
+    }
+
+    pub(crate) fn open_element(
+        &mut self,
+        name: &str,
+        position: usize,
+        params: &Params,
+    ) -> Result<()> {
+        let element =
+            self.registry.element(name).with_context(|| format!("no path element {name}"))?;
+        self.forwarder = Some(element.open(params, position, &mut self.site)?);
+        Ok(())
+    }
+
+    pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
+        let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
+        publisher.resume()?;
+        let before = cpu::preemptions()?;
+        let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
+        let load = driver.publish(publisher.as_mut(), block)?;
+        park(publisher.as_mut(), load, before)
+    }
+
+    /// Calls `listening` once nothing that arrives can be missed.
+    pub(crate) fn listen(&mut self, stream: u16, listening: impl FnOnce()) -> Result<EndReport> {
+        let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
+        subscriber.resume()?;
+        let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
+        listening();
+        let before = cpu::preemptions()?;
+        let load = driver.listen(subscriber.as_mut())?;
+        park(subscriber.as_mut(), load, before)
+    }
+
+    pub(crate) fn forward(&mut self) -> Result<EndReport> {
+        let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
+        Driver::new(&self.clock, &mut self.ring, Wait::Block, Route::OneWay).forward(forwarder)?;
+        Ok(EndReport::default())
+    }
+
+    pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {
+        (self.forwarder.as_ref().map(|forwarder| forwarder.evidence()))
+            .or_else(|| Some(self.publishers.get(&stream)?.0.evidence()))
+            .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
+            .context("no such cell")
+    }
+}
+
+fn park(endpoint: &mut dyn Endpoint, load: Load, preemptions_before: u64) -> Result<EndReport> {
+    let preemptions = cpu::preemptions()? - preemptions_before;
+    Ok(EndReport { load, socket_drops: endpoint.park()?, preemptions })
+}

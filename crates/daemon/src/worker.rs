@@ -1,0 +1,88 @@
+//! The measured thread, as the rest of the daemon sees it.
+
+use std::cell::RefCell;
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+use triptime_control::Notes;
+use triptime_sys::clock::{self, SystemClock};
+use triptime_sys::cpu;
+use triptime_transport::{Registry, Site};
+
+use crate::Config;
+use crate::ring::{Order, Reader, Signals, ring};
+use crate::station::Station;
+
+type Job = Box<dyn FnOnce(&mut Station) + Send>;
+
+/// The result of a job that is queued or running.
+pub(crate) type Pending<T> = BoxFuture<'static, Result<T>>;
+
+/// Dropping it parks the thread's endpoint and ends the thread.
+pub(crate) struct Worker {
+    jobs: mpsc::Sender<Job>,
+    clock: SystemClock,
+    reader: RefCell<Reader>,
+    pub(crate) signals: Arc<Signals>,
+}
+
+impl Worker {
+    pub(crate) async fn start(registry: Registry, config: &Config, cpu: usize) -> Result<Self> {
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let (clock, (writer, reader)) = (SystemClock::new()?, ring());
+        let (its_clock, interfaces, isolated) =
+            (clock.clone(), config.interfaces.clone(), config.isolated);
+        thread::Builder::new().name("measured".into()).spawn(move || {
+            let mut station =
+                Station::new(registry, Site::new(interfaces, isolated), its_clock, writer);
+            queue.into_iter().for_each(|job| job(&mut station));
+        })?;
+        let worker = Self { jobs, clock, signals: reader.signals.clone(), reader: reader.into() };
+        worker
+            .run(move |_| {
+                cpu::become_measured(cpu).with_context(|| format!("pinning to CPU {cpu}"))
+            })
+            .await?;
+        Ok(worker)
+    }
+
+    /// Queues `job` at once; the result can be awaited later.
+    pub(crate) fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let (reply, result) = oneshot::channel();
+        // If the thread is gone, so is `reply`, and the caller hears of it below.
+        self.jobs.send(Box::new(move |station| drop(reply.send(job(station))))).ok();
+        result.map(|result| result.context("the measured thread has ended")?).boxed()
+    }
+
+    /// The same for a job that runs until it is parked, on an empty ring.
+    pub(crate) fn run_block<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        self.notes();
+        self.signals.order(Order::Run);
+        self.run(job)
+    }
+
+    pub(crate) fn order(&self, order: Order) -> Result<()> {
+        self.signals.order(order);
+        Ok(self.clock.wake()?)
+    }
+
+    pub(crate) fn notes(&self) -> Notes {
+        self.reader.borrow_mut().take(clock::monotonic())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.order(Order::Park).ok();
+    }
+}

@@ -1,0 +1,174 @@
+use std::cell::Cell;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Nanos;
+
+/// The measured path's only source of time, and its only way to wait.
+pub trait Clock {
+    /// The monotonic clock.
+    fn now(&self) -> Nanos;
+
+    /// The time since 1970, for timestamps inside messages. Nothing is measured with it.
+    fn wall(&self) -> Duration;
+
+    /// Returns at `until`, or when `readable` has input, or earlier.
+    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
+}
+
+/// A clock for tests, which moves only when it is read, waited on or advanced.
+#[derive(Debug, Default)]
+pub struct VirtualClock {
+    now: Cell<Nanos>,
+    step: Nanos,
+}
+
+impl VirtualClock {
+    /// A clock that each reading advances by `step`, so that a spin loop ends.
+    pub fn stepping(step: Nanos) -> Self {
+        Self { now: Cell::default(), step }
+    }
+
+    /// Lets `time` pass.
+    pub fn advance(&self, time: Nanos) {
+        self.now.set(self.now.get() + time);
+    }
+}
+
+impl Clock for VirtualClock {
+    fn now(&self) -> Nanos {
+        self.advance(self.step);
+        self.now.get()
+    }
+
+    fn wall(&self) -> Duration {
+        Duration::from_secs(1_700_000_000) + self.now.get().into()
+    }
+
+    fn wait(&self, until: Nanos, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        self.now.set(self.now.get().max(until));
+        Ok(())
+    }
+}
+
+/// How many stages a transport may name.
+pub const MAX_STAGES: usize = 4;
+
+/// A position in a transport's list of stage names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stage(pub usize);
+
+/// When one end worked on a message, and on what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    /// The end took the message up.
+    pub began: Nanos,
+    /// Its last stage was over. What follows is the call that sends it.
+    pub handed_over: Nanos,
+    /// The end was done.
+    pub ended: Nanos,
+    /// The time in each stage.
+    pub stages: [Nanos; MAX_STAGES],
+}
+
+/// Splits one end's work on a message into stages.
+///
+/// Only the daemon starts and stops it, so nothing that an endpoint does goes untimed.
+pub struct Stopwatch<'a> {
+    clock: &'a dyn Clock,
+    timing: Timing,
+    last: Nanos,
+    open: Option<Stage>,
+    taken_up: bool,
+}
+
+impl<'a> Stopwatch<'a> {
+    /// For a message taken up at `now`. The transport's first stage is open.
+    pub fn publishing(clock: &'a dyn Clock, now: Nanos) -> Self {
+        Self { open: Some(Stage(0)), taken_up: true, ..Self::polling(clock, now) }
+    }
+
+    /// For looking at the network at `now`. Work begins with the first stage that is entered.
+    pub fn polling(clock: &'a dyn Clock, now: Nanos) -> Self {
+        let timing = Timing { began: now, ..Timing::default() };
+        Self { clock, timing, last: now, open: None, taken_up: false }
+    }
+
+    /// The latest reading, without the cost of a new one.
+    pub fn last(&self) -> Nanos {
+        self.last
+    }
+
+    /// The time since 1970.
+    pub fn wall(&self) -> Duration {
+        self.clock.wall()
+    }
+
+    /// Ends the open stage and begins `stage`.
+    pub fn enter(&mut self, stage: Stage) {
+        self.read();
+        if !self.taken_up {
+            (self.taken_up, self.timing.began) = (true, self.last);
+        }
+        self.open = Some(stage);
+    }
+
+    /// Ends the open stage, just before sending.
+    pub fn hand_over(&mut self) {
+        self.read();
+        self.timing.handed_over = self.last;
+    }
+
+    /// Ends the open stage and the work.
+    pub fn stop(mut self) -> Timing {
+        self.read();
+        self.timing.ended = self.last;
+        if self.timing.handed_over == Nanos(0) {
+            self.timing.handed_over = self.last;
+        }
+        self.timing
+    }
+
+    fn read(&mut self) {
+        let now = self.clock.now();
+        if let Some(Stage(index)) = self.open.take() {
+            self.timing.stages[index] += now - self.last;
+        }
+        self.last = now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stages_add_up_and_the_send_call_belongs_to_none() {
+        let clock = VirtualClock::default();
+        clock.advance(Nanos(100));
+        let mut watch = Stopwatch::publishing(&clock, clock.now());
+        clock.advance(Nanos(10));
+        watch.enter(Stage(1));
+        clock.advance(Nanos(20));
+        watch.hand_over();
+        clock.advance(Nanos(500));
+        let stages = [10, 20, 0, 0].map(Nanos);
+        let (began, handed_over, ended) = (Nanos(100), Nanos(130), Nanos(630));
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages });
+    }
+
+    #[test]
+    fn a_receivers_work_begins_when_it_finds_something() {
+        let clock = VirtualClock::default();
+        let mut watch = Stopwatch::polling(&clock, clock.now());
+        clock.advance(Nanos(40));
+        watch.enter(Stage(2));
+        clock.advance(Nanos(7));
+        let stages = [0, 0, 7, 0].map(Nanos);
+        let (began, handed_over, ended) = (Nanos(40), Nanos(47), Nanos(47));
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages });
+    }
+}

@@ -1,0 +1,168 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, Percentile};
+
+/// Nanoseconds, to three significant digits.
+pub type Histogram = hdrhistogram::Histogram<u64>;
+
+/// An empty histogram that grows to hold any value.
+pub fn histogram() -> Histogram {
+    Histogram::new(3).expect("three significant digits are in range")
+}
+
+/// The largest value that HdrHistogram's formats can hold: 146 years.
+const LARGEST: u64 = i64::MAX as u64 / 2;
+
+pub(crate) fn record(histogram: &mut Histogram, sample: Nanos) {
+    histogram.record(sample.0.min(LARGEST)).expect("the histogram grows as needed");
+}
+
+/// A histogram, with the figures that it would round kept exactly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Distribution {
+    #[serde(with = "encoded")]
+    histogram: Histogram,
+    min: Nanos,
+    max: Nanos,
+    mean: f64,
+    /// The sum of squared distances from the mean, kept by Welford's method.
+    spread: f64,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self { histogram: histogram(), min: Nanos::NEVER, max: Nanos(0), mean: 0.0, spread: 0.0 }
+    }
+}
+
+impl Distribution {
+    /// Adds a sample.
+    pub fn record(&mut self, sample: Nanos) {
+        record(&mut self.histogram, sample);
+        self.min = self.min.min(sample);
+        self.max = self.max.max(sample);
+        let from_old_mean = sample.0 as f64 - self.mean;
+        self.mean += from_old_mean / self.count() as f64;
+        self.spread += from_old_mean * (sample.0 as f64 - self.mean);
+    }
+
+    /// The samples, rounded.
+    pub fn histogram(&self) -> &Histogram {
+        &self.histogram
+    }
+
+    /// How many samples there are.
+    pub fn count(&self) -> u64 {
+        self.histogram.len()
+    }
+
+    /// The smallest sample.
+    pub fn min(&self) -> Nanos {
+        self.min
+    }
+
+    /// The largest sample.
+    pub fn max(&self) -> Nanos {
+        self.max
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> Nanos {
+        Nanos(self.mean.round() as u64)
+    }
+
+    /// The standard deviation of the samples.
+    pub fn stddev(&self) -> Nanos {
+        Nanos((self.spread / self.count().max(1) as f64).sqrt().round() as u64)
+    }
+
+    /// The sample at `rank`, from 1, rounded up by at most 0.1 %. `None` past the last.
+    pub fn at_rank(&self, rank: u64) -> Option<Nanos> {
+        // Aiming half a sample low keeps floating-point error from reaching the next rank.
+        let quantile = (rank as f64 - 0.5) / self.count() as f64;
+        (rank <= self.count())
+            .then(|| Nanos(self.histogram.value_at_quantile(quantile)).min(self.max))
+    }
+
+    /// The percentile, if there are enough samples for it.
+    pub fn percentile(&self, percentile: Percentile) -> Option<Nanos> {
+        self.at_rank(percentile.rank(self.count())?)
+    }
+
+    /// Values that bound the percentile from below and above, each with 95 % confidence.
+    pub fn bounds(&self, percentile: Percentile) -> Option<[Nanos; 2]> {
+        let [low, high] = percentile.bounding_ranks(self.count())?;
+        Some([self.at_rank(low)?, self.at_rank(high)?])
+    }
+}
+
+impl FromIterator<Nanos> for Distribution {
+    fn from_iter<I: IntoIterator<Item = Nanos>>(samples: I) -> Self {
+        let mut distribution = Self::default();
+        samples.into_iter().for_each(|sample| distribution.record(sample));
+        distribution
+    }
+}
+
+/// Serializes a histogram in HdrHistogram's own V2 encoding.
+pub(crate) mod encoded {
+    use hdrhistogram::serialization::{self, Serializer as _, V2Serializer};
+    use serde::{Deserializer, Serializer, de, ser};
+
+    use super::Histogram;
+
+    pub(crate) fn serialize<S: Serializer>(value: &Histogram, to: S) -> Result<S::Ok, S::Error> {
+        let mut octets = Vec::new();
+        V2Serializer::new().serialize(value, &mut octets).map_err(ser::Error::custom)?;
+        to.serialize_bytes(&octets)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Histogram, D::Error> {
+        let octets: Vec<u8> = serde_bytes::deserialize(from)?;
+        serialization::Deserializer::new().deserialize(&mut &octets[..]).map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn moments_are_exact() {
+        let distribution: Distribution =
+            [2, 4, 4, 4, 5, 5, 7, 9].map(Nanos::seconds).into_iter().collect();
+        assert_eq!(distribution.mean(), Nanos::seconds(5));
+        assert_eq!(distribution.stddev(), Nanos::seconds(2));
+        assert_eq!(
+            (distribution.min(), distribution.max()),
+            (Nanos::seconds(2), Nanos::seconds(9))
+        );
+    }
+
+    #[test]
+    fn any_outlier_is_counted_kept_exactly_and_survives_encoding() {
+        let distribution: Distribution = [Nanos(1), Nanos(u64::MAX - 1)].into_iter().collect();
+        let back: Distribution =
+            rmp_serde::from_slice(&rmp_serde::to_vec(&distribution).unwrap()).unwrap();
+        assert_eq!((back.count(), back.max()), (2, Nanos(u64::MAX - 1)));
+    }
+
+    proptest! {
+        #![proptest_config(triptime_testkit::seeded())]
+
+        #[test]
+        fn a_rank_is_never_understated_nor_overstated_by_more_than_a_thousandth(
+            mut samples in prop::collection::vec(0..10_000_000u64, 1..60),
+        ) {
+            let distribution: Distribution = samples.iter().copied().map(Nanos).collect();
+            samples.sort_unstable();
+            for (rank, &exact) in (1..).zip(&samples) {
+                let Nanos(found) = distribution.at_rank(rank).unwrap();
+                prop_assert!((exact..=exact + exact / 1000).contains(&found));
+            }
+            prop_assert_eq!(distribution.at_rank(samples.len() as u64 + 1), None);
+        }
+    }
+}

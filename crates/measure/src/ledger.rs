@@ -1,0 +1,44 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Refusal;
+
+/// What became of every message: `scheduled = on_time + late + rejected + lost + unsent`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Messages that fell due.
+    pub scheduled: u64,
+    /// Delivered within the deadline.
+    pub on_time: u64,
+    /// Delivered after it.
+    pub late: u64,
+    /// Arrived, refused, and never delivered.
+    pub rejected: u64,
+    /// Sent, and never arrived or overtaken by the next.
+    pub lost: u64,
+    /// The publisher never got to them.
+    pub unsent: u64,
+    /// Of those delivered, how many a retransmission brought.
+    pub recovered: u64,
+    /// Frames that repeated something already delivered.
+    pub duplicates: u64,
+    /// Frames that arrived after a later one.
+    pub reordered: u64,
+    /// Frames dropped in our own sockets rather than on the path.
+    pub socket_drops: u64,
+    /// Frames refused, by cause.
+    pub refused: BTreeMap<Refusal, u64>,
+}
+
+impl Ledger {
+    /// Messages that were delivered, in time or not.
+    pub fn delivered(&self) -> u64 {
+        self.on_time + self.late
+    }
+
+    /// Messages that were not delivered within the deadline, for whatever reason.
+    pub fn missed(&self) -> u64 {
+        self.scheduled - self.on_time
+    }
+}

@@ -1,0 +1,28 @@
+//! Pacing, the ledger, histograms and statistics.
+//!
+//! Nothing here does I/O or reads a real clock, so all of it is tested in virtual time. Each end
+//! of a path writes [`Note`]s; a [`Join`] pairs them into a [`Tally`].
+
+mod clock;
+mod distribution;
+mod join;
+mod ledger;
+mod load;
+mod nanos;
+mod note;
+mod overhead;
+mod percentile;
+mod schedule;
+mod tally;
+
+pub use clock::{Clock, MAX_STAGES, Stage, Stopwatch, Timing, VirtualClock};
+pub use distribution::{Distribution, Histogram, histogram};
+pub use join::{Join, Route, Side};
+pub use ledger::Ledger;
+pub use load::Load;
+pub use nanos::Nanos;
+pub use note::{Heard, Identity, Note, Refusal};
+pub use overhead::{Difference, MIN_ROUNDS, median, paired_difference};
+pub use percentile::Percentile;
+pub use schedule::{Pace, Schedule, Spacing};
+pub use tally::{Detail, Interval, Measurement, Metric, Tally};

@@ -1,0 +1,32 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Nanos;
+
+/// How long one end was busy, and with how many messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Load {
+    busy: Nanos,
+    longest: Nanos,
+    messages: u64,
+}
+
+impl Load {
+    /// Adds a stretch of work.
+    pub fn add_work(&mut self, time: Nanos) {
+        self.busy += time;
+        self.longest = self.longest.max(time);
+    }
+
+    /// Counts a message.
+    pub fn add_message(&mut self) {
+        self.messages += 1;
+    }
+
+    /// The messages a second that would keep this end busy all the time. The longest stretch is
+    /// left out, so that one stall of the host does not pass for overload.
+    pub fn capacity(&self) -> Option<f64> {
+        let busy = self.busy - self.longest;
+        (self.messages > 1 && busy > Nanos(0))
+            .then(|| (self.messages - 1) as f64 * 1e9 / busy.0 as f64)
+    }
+}

@@ -1,0 +1,85 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, Timing};
+
+/// What a protocol itself calls a message: stNum, smpCnt, a report's sequence number. It may wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Identity(pub u64);
+
+/// Why a receiving end would not take something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// It does not decode.
+    Malformed,
+    /// It carries no tag, and one is required.
+    Unsigned,
+    /// It names a key that the receiver does not hold.
+    UnknownKey,
+    /// Its tag is wrong: it was altered, or made with another key.
+    BadTag,
+    /// It does not match the subscription.
+    Mismatch,
+    /// It is the one last accepted.
+    Duplicate,
+    /// It is an earlier copy of the message last accepted.
+    Reordered,
+    /// It is older than the message last accepted: replayed, or overtaken.
+    Stale,
+    /// Its timestamp is too far from the receiver's clock.
+    ClockSkew,
+}
+
+/// What a receiving end made of something that arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Heard {
+    /// A new message was verified and decoded.
+    Delivered {
+        /// Which one.
+        identity: Identity,
+        /// A retransmission brought it.
+        recovered: bool,
+    },
+    /// It was dropped.
+    Refused {
+        /// The message it claims to be, if that can be read.
+        identity: Option<Identity>,
+        /// Why.
+        cause: Refusal,
+    },
+}
+
+/// One entry in an end's ring. Every note is the same size, so that writing one never allocates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Note {
+    /// The publisher sent a message.
+    Sent {
+        /// Which one.
+        identity: Identity,
+        /// When it was due; `None` for an untimed one.
+        due: Option<Nanos>,
+        /// The publisher's work.
+        timing: Timing,
+    },
+    /// Something arrived.
+    Heard(Heard, Timing),
+    /// The publisher will send no more.
+    Finished {
+        /// When it stopped.
+        at: Nanos,
+        /// Scheduled messages that it never took up.
+        unsent: u64,
+    },
+}
+
+impl Note {
+    /// Orders the notes of all ends by cause and effect: a send call can return after its message
+    /// has arrived, so a note counts from before that call.
+    pub(crate) fn time(&self) -> Nanos {
+        match self {
+            Self::Sent { timing, .. } => timing.began,
+            Self::Heard(_, timing) => timing.handed_over,
+            Self::Finished { at, .. } => *at,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Turns settled messages into a ledger and distributions.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+
+use crate::distribution::{encoded, record};
+use crate::{Distribution, Histogram, Ledger, MAX_STAGES, Nanos, Timing, histogram, median};
+
+/// Something timed for every delivered message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Metric {
+    /// From the publisher taking it up to its being verified and decoded.
+    Latency,
+    /// From its being due to the publisher taking it up.
+    SendLag,
+    /// Both. The deadline is judged on this.
+    SinceDue,
+    /// One way: from its being due to the send call's return.
+    PublisherShare,
+    /// One way: from the send call's start to its being verified and decoded.
+    SubscriberShare,
+    /// Round trip: the reflector's own time, up to its send call.
+    Turnaround,
+    /// A stage of the transport, summed over both legs of a round trip.
+    Stage(usize),
+}
+
+impl Metric {
+    /// Its name in results, given the transport's names for its stages.
+    pub fn name<'a>(self, stages: &[&'a str]) -> Option<&'a str> {
+        Some(match self {
+            Self::Latency => "latency",
+            Self::SendLag => "send_lag",
+            Self::SinceDue => "since_due",
+            Self::PublisherShare => "publisher_share",
+            Self::SubscriberShare => "subscriber_share",
+            Self::Turnaround => "turnaround",
+            Self::Stage(index) => stages.get(index)?,
+        })
+    }
+}
+
+/// What to keep of a block's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    /// A distribution of every metric, in memory that does not grow with the count.
+    Distributions,
+    /// The median latency, from the raw samples. For short blocks.
+    Median,
+}
+
+/// The messages that were settled in one stretch of a block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    /// Their [`Metric::Latency`].
+    #[serde(with = "encoded")]
+    pub latency: Histogram,
+    /// Their [`Metric::SinceDue`].
+    #[serde(with = "encoded")]
+    pub since_due: Histogram,
+}
+
+impl Default for Interval {
+    fn default() -> Self {
+        Self { latency: histogram(), since_due: histogram() }
+    }
+}
+
+/// What a block found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// What became of each message.
+    pub ledger: Ledger,
+    /// With [`Detail::Distributions`].
+    pub metrics: BTreeMap<Metric, Distribution>,
+    /// With [`Detail::Median`], if anything was delivered.
+    pub median: Option<f64>,
+}
+
+/// The work done on one delivered message.
+pub(crate) struct Trip {
+    pub(crate) due: Nanos,
+    pub(crate) sent: Timing,
+    pub(crate) reflected: Option<Timing>,
+    pub(crate) arrived: Timing,
+}
+
+/// A measurement in the making.
+pub struct Tally {
+    deadline: Nanos,
+    detail: Detail,
+    pub(crate) ledger: Ledger,
+    metrics: BTreeMap<Metric, Distribution>,
+    interval: Interval,
+    samples: Vec<f64>,
+}
+
+impl Tally {
+    /// An empty tally.
+    pub fn new(deadline: Nanos, detail: Detail) -> Self {
+        Self {
+            deadline,
+            detail,
+            ledger: Ledger::default(),
+            metrics: BTreeMap::new(),
+            interval: Interval::default(),
+            samples: Vec::new(),
+        }
+    }
+
+    /// The ledger so far.
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// What was delivered since the last call.
+    pub fn take_interval(&mut self) -> Interval {
+        mem::take(&mut self.interval)
+    }
+
+    /// Closes the tally.
+    pub fn finish(mut self) -> Measurement {
+        Measurement {
+            ledger: self.ledger,
+            metrics: self.metrics,
+            median: median(&mut self.samples),
+        }
+    }
+
+    pub(crate) fn deliver(&mut self, trip: &Trip) {
+        let Trip { due, sent, reflected, arrived } = *trip;
+        let (latency, since_due) = (arrived.ended - sent.began, arrived.ended - due);
+        self.ledger.scheduled += 1;
+        if since_due <= self.deadline {
+            self.ledger.on_time += 1;
+        } else {
+            self.ledger.late += 1;
+        }
+        if self.detail == Detail::Median {
+            return self.samples.push(latency.0 as f64);
+        }
+
+        record(&mut self.interval.latency, latency);
+        record(&mut self.interval.since_due, since_due);
+        let mut note = |metric, value| self.metrics.entry(metric).or_default().record(value);
+        note(Metric::Latency, latency);
+        note(Metric::SinceDue, since_due);
+        note(Metric::SendLag, sent.began - due);
+        if let Some(reflected) = reflected {
+            note(Metric::Turnaround, reflected.handed_over - reflected.began);
+        } else {
+            note(Metric::PublisherShare, sent.ended - due);
+            note(Metric::SubscriberShare, arrived.ended - sent.handed_over);
+        }
+        let reflected = reflected.unwrap_or_default();
+        for index in 0..MAX_STAGES {
+            let total = sent.stages[index] + reflected.stages[index] + arrived.stages[index];
+            note(Metric::Stage(index), total);
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! The tables of a test, as text that either output can lay out.
+
+use triptime_measure::Percentile;
+use triptime_results::{Cell, Published, Statistic, Status, Summary};
+
+use crate::view::TestView;
+use crate::words::{self, WITHHELD, time};
+
+/// One place in a table.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub(crate) text: String,
+    pub(crate) style: Style,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Style {
+    Text,
+    Figure,
+    Good,
+    Bad,
+}
+
+impl Entry {
+    /// Words, set to the left.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), style: Style::Text }
+    }
+
+    /// A number, set to the right.
+    pub fn figure(figure: &dyn ToString) -> Self {
+        Self { text: figure.to_string(), style: Style::Figure }
+    }
+
+    pub(crate) fn class(&self) -> &'static str {
+        ["text", "figure", "good", "bad"][self.style as usize]
+    }
+}
+
+/// Rows under a header.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub(crate) header: Vec<Entry>,
+    pub(crate) rows: Vec<Vec<Entry>>,
+}
+
+impl Table {
+    /// A table whose headings are set like the first row.
+    pub fn new<'a>(header: impl IntoIterator<Item = &'a str>, rows: Vec<Vec<Entry>>) -> Self {
+        let heading =
+            |(column, text): (usize, &str)| match rows.first().and_then(|row| row.get(column)) {
+                Some(Entry { style: Style::Figure, .. }) => Entry::figure(&text),
+                _ => Entry::text(text),
+            };
+        Self { header: header.into_iter().enumerate().map(heading).collect(), rows }
+    }
+}
+
+impl TestView<'_> {
+    /// What a reader looks at first.
+    pub(crate) fn main_table(&self) -> Table {
+        let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
+        let has_reference = self.cells.iter().any(|cell| cell.reference.is_some());
+        let optional = [(has_overhead, "overhead"), (has_reference, "against the reference")];
+        let optional = optional.into_iter().filter(|(shown, _)| *shown).map(|(_, name)| name);
+        let header: Vec<_> = ["p50", "p99", "max"]
+            .into_iter()
+            .chain(optional)
+            .chain(["missed", "deadline"])
+            .collect();
+
+        self.table(&header, self.cells.iter().copied(), |cell| {
+            let latency = cell.metrics.get("latency");
+            let times = [
+                latency.and_then(|it| it.p50_ns),
+                latency.and_then(|it| it.p99_ns),
+                latency.map(|it| it.max_ns),
+            ];
+            let mut row = Vec::from(times.map(|it| Entry::figure(&time(it))));
+            row.extend(
+                has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
+            );
+            row.extend(
+                has_reference
+                    .then(|| self.comparison(cell, "reference", |it| it.reference.as_ref())),
+            );
+            let missed = (cell.ledger.scheduled > 0).then(|| cell.ledger.missed().to_string());
+            row.push(Entry::figure(&missed.unwrap_or(WITHHELD.into())));
+            let style = match cell.status {
+                Status::Ok if cell.verdict.as_ref().is_some_and(|verdict| verdict.met) => {
+                    Style::Good
+                }
+                Status::Ok | Status::Overloaded | Status::Failed => Style::Bad,
+                Status::Partial | Status::Unsupported | Status::Skipped => Style::Text,
+            };
+            row.push(Entry { text: words::verdict(cell), style });
+            row
+        })
+    }
+
+    /// Each percentile of the latency that any cell supports, with its bounds.
+    pub(crate) fn percentile_table(&self) -> Table {
+        let supported = |&it: &Percentile| {
+            self.measured().any(|cell| cell.metrics["latency"].percentile(it).is_some())
+        };
+        let shown: Vec<_> = Percentile::ALL.into_iter().filter(supported).collect();
+        let names = shown.iter().map(|&it| ["p50", "p99", "p99.9", "p99.99"][it as usize]);
+        let header: Vec<_> =
+            ["samples", "min", "mean", "deviation"].into_iter().chain(names).collect();
+        self.table(&header, self.measured(), |cell| {
+            let latency = &cell.metrics["latency"];
+            let mut row = vec![Entry::figure(&latency.count)];
+            row.extend(
+                [latency.min_ns, latency.mean_ns, latency.stddev_ns].map(|it| Entry::figure(&it)),
+            );
+            row.extend(shown.iter().map(|&it| {
+                match latency.percentile(it).zip(latency.bounds_ns.get(it.key())) {
+                    Some((value, [low, high])) => {
+                        Entry::figure(&format!("{value} ({low} to {high})"))
+                    }
+                    None => Entry::figure(&WITHHELD),
+                }
+            }));
+            row
+        })
+    }
+
+    /// Where the time went.
+    pub(crate) fn stage_table(&self) -> Table {
+        let mut medians: Vec<&str> = Vec::new();
+        for stage in self.measured().flat_map(|cell| &cell.stages) {
+            if !medians.contains(&stage.as_str()) {
+                medians.push(stage);
+            }
+        }
+        let present = |name: &&str| self.measured().any(|cell| cell.metrics.contains_key(*name));
+        medians.extend(["turnaround", "send_lag"].into_iter().filter(present));
+        let worst: Vec<_> =
+            ["publisher_share", "subscriber_share"].into_iter().filter(present).collect();
+        let worst_names: Vec<_> = worst.iter().map(|name| format!("{name}, max")).collect();
+        let header: Vec<_> = medians
+            .iter()
+            .copied()
+            .chain(worst_names.iter().map(String::as_str))
+            .chain(["could hold"])
+            .collect();
+        self.table(&header, self.measured(), |cell| {
+            let medians =
+                medians.iter().map(|&name| cell.metrics.get(name).and_then(|it| it.p50_ns));
+            let times = medians.chain(worst.iter().map(|name| words::worst(cell, name))).map(time);
+            let capacity = cell.capacity_per_s.map_or(WITHHELD.into(), |rate| format!("{rate}/s"));
+            times.chain([capacity]).map(|text| Entry::figure(&text)).collect()
+        })
+    }
+
+    pub(crate) fn ledger_table(&self) -> Table {
+        let header = [
+            "scheduled",
+            "on time",
+            "late",
+            "rejected",
+            "lost",
+            "unsent",
+            "recovered",
+            "duplicates",
+            "reordered",
+            "socket drops",
+        ];
+        self.table(
+            &header,
+            self.cells.iter().copied().filter(|cell| cell.ledger.scheduled > 0),
+            |cell| {
+                let it = &cell.ledger;
+                let counts = [
+                    it.scheduled,
+                    it.on_time,
+                    it.late,
+                    it.rejected,
+                    it.lost,
+                    it.unsent,
+                    it.recovered,
+                    it.duplicates,
+                    it.reordered,
+                    it.socket_drops,
+                ];
+                counts.map(|count| Entry::figure(&count)).into()
+            },
+        )
+    }
+
+    /// Published figures beside ours, and what each source timed.
+    pub(crate) fn published_table(&self) -> (Table, Vec<String>) {
+        let (mut rows, mut sources) = (Vec::new(), Vec::new());
+        for (cell, figure) in
+            self.cells.iter().flat_map(|cell| cell.published.iter().map(move |it| (cell, it)))
+        {
+            let source = format!("{} ({})", figure.source, figure.timed);
+            let number = sources.iter().position(|known| *known == source).unwrap_or_else(|| {
+                sources.push(source);
+                sources.len() - 1
+            });
+            let value = match figure.up_to_ns {
+                Some(up_to) => format!("{:#} to {up_to:#}", figure.value_ns),
+                None => format!("{:#}", figure.value_ns),
+            };
+            let (statistic, measured) = ours(cell, figure);
+            rows.push(vec![
+                Entry::text(self.label(cell)),
+                Entry::text(format!("{statistic} {}", figure.metric)),
+                Entry::figure(&measured),
+                Entry::figure(&value),
+                Entry::text(format!("{} [{}]", figure.hardware, number + 1)),
+            ]);
+        }
+        let sources = sources
+            .iter()
+            .zip(1..)
+            .map(|(source, number)| format!("[{number}] {source}"))
+            .collect();
+        (Table::new(["cell", "our figure", "measured here", "published", "on"], rows), sources)
+    }
+
+    pub(crate) fn measured(&self) -> impl Iterator<Item = &Cell> {
+        self.cells.iter().copied().filter(|cell| cell.metrics.contains_key("latency"))
+    }
+
+    fn comparison(
+        &self,
+        cell: &Cell,
+        role: &str,
+        pick: fn(&Cell) -> Option<&triptime_results::Comparison>,
+    ) -> Entry {
+        let is_base =
+            || self.cells.iter().any(|other| pick(other).is_some_and(|it| it.control == cell.id));
+        Entry::figure(&match pick(cell) {
+            Some(comparison) => words::overhead(comparison),
+            None if is_base() => role.into(),
+            None => WITHHELD.into(),
+        })
+    }
+
+    /// A row for each of `cells`: its values on the axes, then `figures`.
+    fn table<'c>(
+        &self,
+        header: &[&str],
+        cells: impl Iterator<Item = &'c Cell>,
+        figures: impl Fn(&Cell) -> Vec<Entry>,
+    ) -> Table {
+        let row = |cell: &Cell| {
+            let mut values = self.setting.values(&cell.params);
+            if let Some(first) = values.first_mut().filter(|_| cell.weak.is_some()) {
+                first.push_str(" (weak)");
+            }
+            values.into_iter().map(Entry::text).chain(figures(cell)).collect()
+        };
+        Table::new(self.setting.axes.iter().chain(header).copied(), cells.map(row).collect())
+    }
+}
+
+/// The name and value of our figure that corresponds to a published one.
+fn ours(cell: &Cell, figure: &Published) -> (&'static str, String) {
+    let (name, pick): (_, fn(&Summary) -> _) = match figure.statistic {
+        Statistic::Mean => ("mean", |it| Some(it.mean_ns)),
+        Statistic::P50 => ("p50", |it| it.p50_ns),
+        Statistic::Max => ("max", |it| Some(it.max_ns)),
+    };
+    (name, time(cell.metrics.get(&figure.metric).and_then(pick)))
+}

@@ -1,0 +1,44 @@
+//! The summary that a run prints.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{Attribute, CellAlignment, Color};
+use triptime_results::Run;
+
+use crate::tables::{Entry, Style, Table};
+use crate::view::TestView;
+use crate::words;
+
+/// Each test's table with its notes, then what the figures cover.
+pub fn summary(run: &Run) -> String {
+    let mut blocks = vec![run.name.clone()];
+    for view in TestView::all(run) {
+        let heading = format!("== {} ==\n{}", view.test.name, view.setting.shared);
+        blocks.extend([heading, draw(&view.main_table()), view.notes().join("\n")]);
+        let (published, sources) = view.published_table();
+        if !sources.is_empty() {
+            blocks.extend([draw(&published), sources.join("\n")]);
+        }
+    }
+    blocks.extend([words::LEGEND.join("\n"), words::scope(run).join("\n")]);
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n")
+}
+
+/// Lays a table out in columns, in colour if standard output is a terminal.
+pub fn draw(table: &Table) -> String {
+    let cell = |entry: &Entry| {
+        let cell = comfy_table::Cell::new(&entry.text);
+        match entry.style {
+            Style::Text => cell,
+            Style::Figure => cell.set_alignment(CellAlignment::Right),
+            Style::Good => cell.fg(Color::Green),
+            Style::Bad => cell.fg(Color::Red),
+        }
+    };
+    let mut drawn = comfy_table::Table::new();
+    drawn
+        .load_style(NOTHING)
+        .set_header(table.header.iter().map(|entry| cell(entry).add_attribute(Attribute::Bold)));
+    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(cell)));
+    drawn.trim_fmt()
+}

@@ -1,0 +1,169 @@
+//! One test, arranged for reading.
+
+use std::collections::BTreeMap;
+
+use triptime_measure::Nanos;
+use triptime_results::{Cell, Outcome, Run, Status, Test};
+use triptime_transport::Params;
+
+use crate::words;
+
+/// A test's keys, split into those that tell its cells apart and those that all share.
+pub struct Setting<'a> {
+    /// The keys that vary.
+    pub axes: Vec<&'a str>,
+    /// The others with their values, as one line.
+    pub shared: String,
+}
+
+impl<'a> Setting<'a> {
+    /// Splits `keys` by the values that `cells` have.
+    pub fn new(keys: impl IntoIterator<Item = &'a str>, cells: &[&Params]) -> Self {
+        let (axes, fixed): (Vec<_>, Vec<_>) =
+            keys.into_iter().partition(|key| Params::differ_in(cells, key));
+        let stated = fixed.into_iter().filter_map(|key| {
+            let value = cells.iter().find_map(|params| params.0.get(key))?;
+            Some(format!("{key} {value}"))
+        });
+        Self { axes, shared: stated.collect::<Vec<_>>().join(", ") }
+    }
+
+    /// A cell's value on each axis.
+    pub fn values(&self, params: &Params) -> Vec<String> {
+        self.axes
+            .iter()
+            .map(|&key| params.0.get(key).map(ToString::to_string).unwrap_or_default())
+            .collect()
+    }
+}
+
+pub(crate) struct TestView<'a> {
+    pub(crate) test: &'a Test,
+    pub(crate) cells: Vec<&'a Cell>,
+    pub(crate) setting: Setting<'a>,
+}
+
+impl<'a> TestView<'a> {
+    pub(crate) fn all(run: &'a Run) -> Vec<Self> {
+        let view = |test: &'a Test| {
+            let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
+            let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
+            Self {
+                test,
+                setting: Setting::new(test.keys.iter().map(String::as_str), &params),
+                cells,
+            }
+        };
+        run.tests.iter().map(view).collect()
+    }
+
+    /// The values that set a cell apart in its test.
+    pub(crate) fn label(&self, cell: &Cell) -> String {
+        let values =
+            self.setting.values(&cell.params).into_iter().filter(|value| !value.is_empty());
+        let label = values.collect::<Vec<_>>().join(" ");
+        if label.is_empty() { self.test.name.clone() } else { label }
+    }
+
+    /// What a reader must know beside the table.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.shares());
+        notes.extend(self.test.resolution.iter().map(|resolution| {
+            format!(
+                "Resolution: the control differed from itself by {}.",
+                words::difference(resolution)
+            )
+        }));
+        if self.test.cores_shared {
+            notes.push("Another run was measuring on the same cores.".into());
+        }
+        notes.extend(self.gathered(
+            "Rare late messages, far from the median, usually come from stalls of the host",
+            |cell| {
+                let typical = cell.metrics.get("since_due")?.p50_ns?;
+                let rare = cell.ledger.late > 0 && cell.ledger.late * 20 < cell.ledger.scheduled;
+                (rare && typical.0 * 4 < cell.verdict.as_ref()?.deadline_ns.0).then(String::new)
+            },
+        ));
+        notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
+        notes.extend(self.gathered("Not measured to the end, as ", |cell| {
+            cell.reason.clone().filter(|_| cell.status != Status::Overloaded)
+        }));
+        for cell in &self.cells {
+            notes.extend(cell.require.iter().filter(|it| it.outcome != Outcome::Passed).map(
+                |it| {
+                    let outcome = if it.outcome == Outcome::Failed {
+                        "FAILED"
+                    } else {
+                        "could not be judged"
+                    };
+                    format!(
+                        "Requirement {} {outcome} for {}: {}.",
+                        it.limit,
+                        self.label(cell),
+                        it.found
+                    )
+                },
+            ));
+        }
+        let limits: Vec<_> = self.cells.iter().flat_map(|cell| &cell.require).collect();
+        if !limits.is_empty() && limits.iter().all(|it| it.outcome == Outcome::Passed) {
+            notes.push("Every requirement held.".into());
+        }
+        notes
+    }
+
+    /// One line for each distinct remark, with the cells that it is about.
+    fn gathered(&self, lead: &str, remark: impl Fn(&Cell) -> Option<String>) -> Vec<String> {
+        let mut groups: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
+        for &cell in &self.cells {
+            remark(cell)
+                .into_iter()
+                .for_each(|remark| groups.entry(remark).or_default().push(cell));
+        }
+        groups
+            .iter()
+            .map(|(remark, cells)| format!("{lead}{remark}: {}.", self.list(cells)))
+            .collect()
+    }
+
+    fn list(&self, cells: &[&Cell]) -> String {
+        const MOST: usize = 6;
+        if cells.len() == self.cells.len() && cells.len() > 1 {
+            return "every cell".into();
+        }
+        let mut names: Vec<_> = cells.iter().take(MOST).map(|cell| self.label(cell)).collect();
+        if cells.len() > MOST {
+            names.push(format!("and {} more", cells.len() - MOST));
+        }
+        names.join("; ")
+    }
+
+    fn shares(&self) -> Option<String> {
+        let shares =
+            self.cells.iter().filter_map(|&cell| Some((cell, cell.verdict.as_ref()?.share_ns?)));
+        let shares: Vec<(&Cell, Nanos)> = shares.collect();
+        let &(_, first) = shares.first()?;
+        let amount = if shares.iter().all(|&(_, share)| share == first) {
+            format!(" ({first:#})")
+        } else {
+            String::new()
+        };
+        let mut faults = Vec::new();
+        for end in ["publisher", "subscriber"] {
+            let over = |&&(cell, share): &&(&Cell, Nanos)| {
+                words::worst(cell, &format!("{end}_share")).is_some_and(|it| it > share)
+            };
+            let over: Vec<_> = shares.iter().filter(over).map(|&(cell, _)| cell).collect();
+            if !over.is_empty() {
+                faults.push(format!(" The {end} took more in: {}.", self.list(&over)));
+            }
+        }
+        let found = if faults.is_empty() {
+            " Every delivered message kept to it.".into()
+        } else {
+            faults.concat()
+        };
+        Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
+    }
+}

@@ -1,0 +1,135 @@
+//! How figures and verdicts are put into words.
+
+use triptime_measure::Nanos;
+use triptime_results::{Cell, Comparison, Run, Status};
+
+/// Stands where the samples cannot support a figure.
+pub(crate) const WITHHELD: &str = "-";
+
+pub(crate) fn time(time: Option<Nanos>) -> String {
+    time.map_or_else(|| WITHHELD.into(), |time| time.to_string())
+}
+
+/// Such as `+1.20 µs (1.18 to 1.23)`.
+pub(crate) fn difference(comparison: &Comparison) -> String {
+    let (estimate, interval, unit) = figures(comparison);
+    format!("{estimate} {unit} ({interval})")
+}
+
+/// The same, but without an estimate that cannot be told from nothing.
+pub(crate) fn overhead(comparison: &Comparison) -> String {
+    let (_, interval, unit) = figures(comparison);
+    if comparison.resolved {
+        difference(comparison)
+    } else {
+        format!("not resolved ({interval} {unit})")
+    }
+}
+
+/// The estimate, its interval rounded outwards, and their unit.
+fn figures(comparison: &Comparison) -> (String, String, &'static str) {
+    let [estimate, low, high] =
+        [comparison.p50_ns, comparison.ci95_ns[0], comparison.ci95_ns[1]].map(|it| it as f64);
+    let (scale, decimals, unit) = match low.abs().max(high.abs()) {
+        ..1e3 => (1.0, 0, "ns"),
+        ..1e4 => (1e3, 2, "µs"),
+        ..1e5 => (1e3, 1, "µs"),
+        ..1e6 => (1e3, 0, "µs"),
+        _ => (1e6, 2, "ms"),
+    };
+    let step = scale / 10f64.powi(decimals as i32);
+    // Adding zero turns a negative zero into a plain one.
+    let [low, high] =
+        [(low / step).floor(), (high / step).ceil()].map(|steps| steps * step / scale + 0.0);
+    (
+        format!("{:+.decimals$}", estimate / scale),
+        format!("{low:.decimals$} to {high:.decimals$}"),
+        unit,
+    )
+}
+
+/// The largest sample of a metric.
+pub(crate) fn worst(cell: &Cell, metric: &str) -> Option<Nanos> {
+    cell.metrics.get(metric).map(|summary| summary.max_ns)
+}
+
+pub(crate) fn verdict(cell: &Cell) -> String {
+    let worst =
+        worst(cell, "since_due").map(|worst| format!(", worst {worst}")).unwrap_or_default();
+    match (cell.status, &cell.verdict) {
+        (Status::Ok, Some(verdict)) if verdict.met => format!("met{worst}"),
+        (Status::Ok, _) if cell.ledger.delivered() < cell.ledger.scheduled => {
+            format!("MISSED, {} undelivered", cell.ledger.scheduled - cell.ledger.delivered())
+        }
+        (Status::Ok, _) => format!("MISSED{worst}"),
+        (Status::Overloaded, _) => {
+            format!("OVERLOADED, holds {}/s", cell.capacity_per_s.unwrap_or(0))
+        }
+        (Status::Partial, _) => "partial".into(),
+        (Status::Unsupported, _) => "unsupported".into(),
+        (Status::Skipped, _) => "not run".into(),
+        (Status::Failed, _) => "FAILED".into(),
+    }
+}
+
+/// What the figures of a run do and do not cover.
+pub(crate) fn scope(run: &Run) -> Vec<String> {
+    let host = &run.host;
+    let machine = if host.hypervisor { " in a virtual machine" } else { "" };
+    let mut lines =
+        vec![format!("Measured on {}{machine}. A relay's processor may be far slower.", host.cpu)];
+    let caveats = [
+        (
+            run.cells.iter().any(|cell| !cell.link.is_empty()),
+            "The link was virtual (veth): no adapter, cable or switch is in these figures.",
+        ),
+        (run.partial, "PARTIAL: the run did not reach its end."),
+        (run.quick, "QUICK: the counts were cut for a first look."),
+        (
+            run.capturing,
+            "Frames were being captured, which adds to the latencies but not to the overheads.",
+        ),
+        (
+            host.debug_build,
+            "This was a debug build, whose own stages are slower than a release build's.",
+        ),
+    ];
+    lines.extend(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line.into()));
+    lines.extend(run.only.iter().map(|text| format!("Only the cells matching {text:?} were run.")));
+    lines
+}
+
+/// How to read the main table.
+pub(crate) const LEGEND: [&str; 3] = [
+    "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
+    "overhead: the median latency over the unprotected control's, with its 95 % interval.",
+    "deadline: judged from when each message was due, so that waiting to be sent counts too.",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn printed(p50_ns: i64, ci95_ns: [i64; 2], resolved: bool) -> String {
+        overhead(&Comparison {
+            control: String::new(),
+            p50_ns,
+            ci95_ns,
+            resolved,
+            control_p50_ns: Nanos(0),
+            rounds: 30,
+        })
+    }
+
+    #[test]
+    fn an_interval_is_rounded_outwards_in_the_estimates_unit() {
+        assert_eq!(printed(412, [405, 420], true), "+412 ns (405 to 420)");
+        assert_eq!(printed(1_204, [1_189, 1_221], true), "+1.20 µs (1.18 to 1.23)");
+        assert_eq!(printed(-284_400, [-285_100, -283_900], true), "-284 µs (-286 to -283)");
+    }
+
+    #[test]
+    fn an_unresolved_overhead_shows_no_estimate() {
+        assert_eq!(printed(4, [-10, 15], false), "not resolved (-10 to 15 ns)");
+    }
+}

@@ -1,0 +1,47 @@
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use pcap_file::DataLink;
+use pcap_file::pcapng::PcapNgWriter;
+use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
+use pcap_file::pcapng::blocks::interface_description::{
+    InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
+};
+
+use crate::Folder;
+
+/// A pcapng file being written.
+pub struct CaptureFile(PcapNgWriter<BufWriter<File>>);
+
+impl CaptureFile {
+    /// Starts a capture of one Ethernet interface, with nanosecond timestamps.
+    pub fn create(folder: &Folder, name: &str) -> Result<Self> {
+        let mut writer = PcapNgWriter::new(folder.new_file(name)?)?;
+        let options = vec![InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO)];
+        writer.write_pcapng_block(InterfaceDescriptionBlock {
+            linktype: DataLink::ETHERNET,
+            snaplen: 0,
+            options,
+        })?;
+        Ok(Self(writer))
+    }
+
+    /// Appends frames, each with its time since 1970.
+    pub fn append<'a>(
+        &mut self,
+        frames: impl IntoIterator<Item = (Duration, &'a [u8])>,
+    ) -> Result<()> {
+        for (timestamp, octets) in frames {
+            self.0.write_pcapng_block(EnhancedPacketBlock {
+                interface_id: 0,
+                timestamp,
+                original_len: octets.len() as u32,
+                data: octets.into(),
+                options: Vec::new(),
+            })?;
+        }
+        Ok(self.0.get_mut().flush()?)
+    }
+}

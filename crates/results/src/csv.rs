@@ -1,0 +1,69 @@
+//! `results.csv`: a row for each cell.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::Run;
+
+/// Each column's name, and its place in a cell of `results.json`.
+const COLUMNS: &[(&str, &str)] = &[
+    ("status", "/status"),
+    ("reason", "/reason"),
+    ("weak", "/weak"),
+    ("deadline_met", "/verdict/met"),
+    ("scheduled", "/ledger/scheduled"),
+    ("on_time", "/ledger/on_time"),
+    ("late", "/ledger/late"),
+    ("rejected", "/ledger/rejected"),
+    ("lost", "/ledger/lost"),
+    ("unsent", "/ledger/unsent"),
+    ("recovered", "/ledger/recovered"),
+    ("duplicates", "/ledger/duplicates"),
+    ("reordered", "/ledger/reordered"),
+    ("socket_drops", "/ledger/socket_drops"),
+    ("capacity_per_s", "/capacity_per_s"),
+    ("control", "/overhead/control"),
+    ("overhead_p50_ns", "/overhead/p50_ns"),
+    ("overhead_low_ns", "/overhead/ci95_ns/0"),
+    ("overhead_high_ns", "/overhead/ci95_ns/1"),
+    ("overhead_resolved", "/overhead/resolved"),
+];
+const FIGURES: [&str; 7] =
+    ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"];
+
+pub(crate) fn table(run: &Run) -> Result<String> {
+    let keys: BTreeSet<_> = run.cells.iter().flat_map(|cell| cell.params.0.keys()).collect();
+    let metrics: BTreeSet<_> = run.cells.iter().flat_map(|cell| cell.metrics.keys()).collect();
+    let mut columns = vec![("id".to_owned(), "/id".to_owned()), ("test".into(), "/test".into())];
+    columns.extend(keys.into_iter().map(|key| (key.clone(), format!("/params/{key}"))));
+    columns.extend(COLUMNS.iter().map(|&(name, place)| (name.into(), place.into())));
+    for metric in metrics {
+        columns.extend(
+            FIGURES.map(|figure| {
+                (format!("{metric}_{figure}"), format!("/metrics/{metric}/{figure}"))
+            }),
+        );
+    }
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(columns.iter().map(|(name, _)| name))?;
+    for cell in &run.cells {
+        let cell = serde_json::to_value(cell)?;
+        writer.write_record(columns.iter().map(|(_, place)| field(cell.pointer(place))))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn field(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        // A spreadsheet would take these for the start of a formula.
+        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
+        }
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+    }
+}

@@ -1,0 +1,124 @@
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufWriter, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use triptime_transport::Secrets;
+
+use crate::{FORMAT, Run};
+
+const RESULTS: &str = "results.json";
+const SCENARIO: &str = "scenario.toml";
+
+/// A run's folder.
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// Claims `path` for a run of `scenario`. It must not exist, or be empty.
+    pub fn create(path: &Path, scenario: &str) -> Result<Self> {
+        let claim = || {
+            fs::create_dir_all(path)?;
+            ensure!(
+                fs::read_dir(path)?.next().is_none(),
+                "it is not empty, and a run never overwrites another"
+            );
+            // Of two runs that got this far together, only one can make the file.
+            Ok(File::create_new(path.join(SCENARIO))?.write_all(scenario.as_bytes())?)
+        };
+        claim().with_context(|| format!("cannot write results to {}", path.display()))?;
+        Ok(Self(path.into()))
+    }
+
+    /// Claims a new folder under `parent`, named after `stem` and the time.
+    pub fn create_under(parent: &Path, stem: &str, scenario: &str) -> Result<Self> {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now())
+            .to_string()
+            .replace([':', '-'], "");
+        let context =
+            || format!("cannot make a folder in {}; name another with --out", parent.display());
+        fs::create_dir_all(parent).with_context(context)?;
+        let mut path = parent.join(format!("{stem}-{time}"));
+        for attempt in 2.. {
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    path = parent.join(format!("{stem}-{time}-{attempt}"));
+                }
+                made => {
+                    made.with_context(context)?;
+                    break;
+                }
+            }
+        }
+        Self::create(&path, scenario)
+    }
+
+    /// Reads a stored run.
+    pub fn open(path: &Path) -> Result<(Self, Run)> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let file = path.join(RESULTS);
+        let read = || {
+            let text = fs::read_to_string(&file)?;
+            let Version { format } = serde_json::from_str(&text)?;
+            ensure!(
+                format == FORMAT,
+                "it has format {format}, and this version of triptime reads {FORMAT}"
+            );
+            Ok(serde_json::from_str(&text)?)
+        };
+        let run = read().with_context(|| format!("cannot read {}", file.display()))?;
+        Ok((Self(path.into()), run))
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Writes `results.json` and `results.csv`.
+    pub fn save(&self, run: &Run) -> Result<()> {
+        self.replace(RESULTS, &(serde_json::to_string_pretty(run)? + "\n"))?;
+        self.replace("results.csv", &crate::csv::table(run)?)
+    }
+
+    /// Writes a file whole, or leaves the old one as it was.
+    pub fn replace(&self, name: &str, content: &str) -> Result<()> {
+        let write = || {
+            let mut draft = tempfile::Builder::new()
+                .permissions(PermissionsExt::from_mode(0o666))
+                .tempfile_in(&self.0)?;
+            draft.write_all(content.as_bytes())?;
+            draft.persist(self.0.join(name))?;
+            anyhow::Ok(())
+        };
+        write().with_context(|| format!("cannot write {}", self.0.join(name).display()))
+    }
+
+    /// Writes a cell's keys, for their owner alone to read.
+    pub fn export_keys(&self, cell: &str, keys: &Secrets) -> Result<()> {
+        for (name, secret) in keys {
+            let mut file = self.new_file_with_mode(&format!("keys/{cell}.{name}"), 0o600)?;
+            writeln!(file, "{}", secret.expose().trim_end())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn new_file(&self, name: &str) -> Result<BufWriter<File>> {
+        self.new_file_with_mode(name, 0o666).map(BufWriter::new)
+    }
+
+    fn new_file_with_mode(&self, name: &str, mode: u32) -> Result<File> {
+        let path = self.0.join(name);
+        let create = || {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            OpenOptions::new().write(true).create_new(true).mode(mode).open(&path)
+        };
+        create().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,144 @@
+//! HdrHistogram's own formats: interval logs (`.hlog`) and percentile tables (`.hgrm`).
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, anyhow};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hdrhistogram::serialization::interval_log::{
+    IntervalLogIterator, IntervalLogWriterBuilder, LogEntry,
+};
+use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
+use triptime_measure::{Distribution, Histogram, Percentile, histogram};
+
+use crate::Folder;
+
+const LEGEND: &str =
+    r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
+
+/// An interval log being written. It holds one metric, untagged, which every reader understands.
+pub struct IntervalLog {
+    file: BufWriter<File>,
+    began: Instant,
+    written_to: Duration,
+}
+
+impl IntervalLog {
+    /// Starts a log whose first interval begins now.
+    pub fn create(folder: &Folder, name: &str) -> Result<Self> {
+        let (mut file, now) = (folder.new_file(name)?, SystemTime::now());
+        IntervalLogWriterBuilder::new()
+            .add_comment("[Histogram log format version 1.3]")
+            .add_comment("[Values are nanoseconds]")
+            .with_start_time(now)
+            .with_base_time(now)
+            .begin_log_with(&mut file, &mut V2DeflateSerializer::new())?;
+        writeln!(file, "{LEGEND}")?;
+        Ok(Self { file, began: Instant::now(), written_to: Duration::ZERO })
+    }
+
+    /// Appends the interval that ends now.
+    pub fn append(&mut self, interval: &Histogram) -> Result<()> {
+        let (start, end) = (self.written_to, self.began.elapsed());
+        IntervalLogWriterBuilder::new()
+            .begin_log_with(&mut self.file, &mut V2DeflateSerializer::new())?
+            .write_histogram(interval, start, end - start, None)?;
+        self.written_to = end;
+        Ok(self.file.flush()?)
+    }
+}
+
+impl Folder {
+    /// The sum of a log's untagged intervals.
+    pub fn read_log(&self, name: &str) -> Result<Histogram> {
+        let path = self.path().join(name);
+        let read = || {
+            let mut sum = histogram();
+            for entry in IntervalLogIterator::new(&fs::read(&path)?) {
+                if let LogEntry::Interval(interval) = entry.map_err(|error| anyhow!("{error:?}"))?
+                    && interval.tag().is_none()
+                {
+                    let encoded = STANDARD.decode(interval.encoded_histogram())?;
+                    sum.add(Deserializer::new().deserialize::<u64, _>(&mut &encoded[..])?)?;
+                }
+            }
+            anyhow::Ok(sum)
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Writes a percentile table in microseconds. From the highest percentile that the count
+    /// supports, it goes straight to the maximum.
+    pub fn write_percentiles(&self, name: &str, samples: &Distribution) -> Result<()> {
+        let (mut file, histogram, count) =
+            (self.new_file(name)?, samples.histogram(), samples.count());
+        let micros = |nanos: u64| nanos as f64 / 1e3;
+        writeln!(
+            file,
+            "{:>12} {:>14} {:>10} {:>14}\n",
+            "Value", "Percentile", "TotalCount", "1/(1-Percentile)"
+        )?;
+        let (supported, mut total) = (Percentile::highest_supported(count), 0);
+        for step in
+            histogram.iter_quantiles(5).take_while(|step| step.quantile_iterated_to() <= supported)
+        {
+            total += step.count_since_last_iteration();
+            let value = micros(step.value_iterated_to().min(samples.max().0));
+            let quantile = step.quantile_iterated_to();
+            writeln!(
+                file,
+                "{value:12.3} {quantile:2.12} {total:10} {:14.2}",
+                1.0 / (1.0 - quantile)
+            )?;
+        }
+        let [mean, deviation, max] =
+            [samples.mean(), samples.stddev(), samples.max()].map(|it| micros(it.0));
+        writeln!(file, "{max:12.3} {:2.12} {count:10}", 1.0)?;
+        writeln!(file, "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]")?;
+        writeln!(file, "#[Max     = {max:12.3}, Total count    = {count:12}]")?;
+        let sub_buckets = 2 * histogram.distinct_values() / (usize::from(histogram.buckets()) + 1);
+        writeln!(
+            file,
+            "#[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]",
+            histogram.buckets()
+        )?;
+        Ok(file.flush()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use triptime_measure::Nanos;
+
+    use super::*;
+
+    #[test]
+    fn logs_that_java_wrote_are_read() {
+        let Some(corpus) = triptime_testkit::corpus() else { return };
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::create(scratch.path(), "").unwrap();
+        let read =
+            |name: &str| folder.read_log(corpus.join("hdr").join(name).to_str().unwrap()).unwrap();
+        // The counts that HdrHistogram's own tests give for these files.
+        assert_eq!(read("jHiccup-2.0.7S.logV2.hlog").len(), 48_761);
+        assert_eq!(read("tagged-Log.logV2.hlog").len(), 32_290 / 2);
+    }
+
+    #[test]
+    fn the_percentile_table_stops_where_the_samples_do() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::create(scratch.path(), "").unwrap();
+        folder.write_percentiles("a.hgrm", &(1..=1000).map(Nanos).collect()).unwrap();
+        let table = fs::read_to_string(scratch.path().join("a.hgrm")).unwrap();
+        let rows: Vec<Vec<_>> =
+            table.lines().map(|line| line.split_whitespace().collect()).collect();
+        assert!(rows.contains(&vec!["0.500", "0.500000000000", "500", "2.00"]), "{table}");
+        let [last_step, maximum] = [5, 4].map(|from_end| &rows[rows.len() - from_end]);
+        assert_eq!(
+            (last_step[1], &maximum[..]),
+            ("0.996875000000", &["1.000", "1.000000000000", "1000"][..])
+        );
+    }
+}

@@ -1,0 +1,21 @@
+//! The result folder and its formats. `docs/results.md` describes them for users.
+//!
+//! A folder that a released version wrote must open in every later one. So a field is never
+//! removed or given another meaning within a [`FORMAT`], and a new field has a default.
+
+mod capture;
+mod csv;
+mod folder;
+mod hdr;
+mod model;
+
+pub use capture::CaptureFile;
+pub use folder::Folder;
+pub use hdr::IntervalLog;
+pub use model::{
+    Cell, Comparison, Host, Judgement, Outcome, Published, Run, Statistic, Status, Summary, Test,
+    Verdict,
+};
+
+/// The version of `results.json`.
+pub const FORMAT: u32 = 1;

@@ -1,0 +1,266 @@
+//! What `results.json` holds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
+use triptime_transport::{Evidence, Params};
+
+/// One run of a scenario.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// [`FORMAT`](crate::FORMAT), when it was written.
+    pub format: u32,
+    /// The version that ran it.
+    pub triptime: String,
+    /// The scenario's name.
+    pub name: String,
+    /// When it began, in RFC 3339.
+    pub started: String,
+    /// How long it took.
+    pub seconds: f64,
+    /// Seeds the order of turns, the jitter and the bootstrap; never a key.
+    pub seed: u32,
+    /// The counts were cut by `--quick`.
+    pub quick: bool,
+    /// The text of `--only`.
+    pub only: Option<String>,
+    /// Frames were captured during the continuous runs, which adds to their latency.
+    pub capturing: bool,
+    /// It did not reach its end.
+    pub partial: bool,
+    /// Where it ran.
+    pub host: Host,
+    /// In the scenario's order.
+    pub tests: Vec<Test>,
+    /// The cells of all tests, in the same order.
+    pub cells: Vec<Cell>,
+}
+
+/// The instrument.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Host {
+    /// The processor's name.
+    pub cpu: String,
+    /// The physical cores that the run could use.
+    pub cores: usize,
+    /// The processor says that it runs under a hypervisor.
+    pub hypervisor: bool,
+    /// The kernel's release.
+    pub kernel: Option<String>,
+    /// What the monotonic clock is read from.
+    pub clock_source: Option<String>,
+    /// The policy that sets the processor's speed.
+    pub governor: Option<String>,
+    /// triptime was built without release optimisation, so its own stages are slower.
+    pub debug_build: bool,
+    /// Versions, by library.
+    pub libraries: BTreeMap<String, String>,
+}
+
+/// What a test's cells share.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Test {
+    /// Its name.
+    pub name: String,
+    /// The keys that are not simply at their default in every cell, in the order to show them.
+    pub keys: Vec<String>,
+    /// The logical processor of each measured thread.
+    pub cpus: BTreeMap<String, usize>,
+    /// Another run was measuring on the same cores.
+    pub cores_shared: bool,
+    /// A control against itself: what two equal cells differ by here.
+    pub resolution: Option<Comparison>,
+}
+
+/// How far a cell got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It was measured.
+    Ok,
+    /// It was measured, and could not keep up with its rate.
+    Overloaded,
+    /// The run was interrupted while measuring it.
+    Partial,
+    /// Its values cannot work together.
+    Unsupported,
+    /// It was not reached, or its test is optional and this host cannot run it.
+    Skipped,
+    /// It could not be run, or broke.
+    Failed,
+}
+
+/// One combination of values, and what was found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cell {
+    /// Unique in the run, and safe as a file name.
+    pub id: String,
+    /// Its test's name.
+    pub test: String,
+    /// How far it got.
+    pub status: Status,
+    /// Why, unless it is `ok`.
+    pub reason: Option<String>,
+    /// Every resolved key.
+    pub params: Params,
+    /// Why its protection should not be chosen today, if so.
+    pub weak: Option<String>,
+    /// What lay between its ends: `veth`, and any path elements. Empty if it has no path.
+    pub link: Vec<String>,
+    /// What became of each message of the continuous run.
+    pub ledger: Ledger,
+    /// By name, over the delivered messages of the continuous run.
+    pub metrics: BTreeMap<String, Summary>,
+    /// Which of those are the transport's stages, in order.
+    pub stages: Vec<String>,
+    /// The messages a second that its slower end could have held.
+    pub capacity_per_s: Option<u64>,
+    /// Whether it met its deadline.
+    pub verdict: Option<Verdict>,
+    /// Against its control.
+    pub overhead: Option<Comparison>,
+    /// Against the test's `reference`.
+    pub reference: Option<Comparison>,
+    /// Each limit in `require`.
+    pub require: Vec<Judgement>,
+    /// For patterns that move a volume.
+    pub throughput_bps: Option<u64>,
+    /// What was really used, and the proof that security was on.
+    pub evidence: Evidence,
+    /// Figures from the literature.
+    pub published: Vec<Published>,
+    /// The interval log of `latency`, within the folder.
+    pub hlog: Option<String>,
+    /// Its percentile table.
+    pub hgrm: Option<String>,
+    /// The interval log of `since_due`.
+    pub since_due_hlog: Option<String>,
+    /// With `--capture`.
+    pub capture: Option<String>,
+}
+
+/// A distribution in figures. A percentile is absent if there are too few samples for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Summary {
+    pub count: u64,
+    pub min_ns: Nanos,
+    pub mean_ns: Nanos,
+    pub stddev_ns: Nanos,
+    pub p50_ns: Option<Nanos>,
+    pub p99_ns: Option<Nanos>,
+    pub p999_ns: Option<Nanos>,
+    pub p9999_ns: Option<Nanos>,
+    pub max_ns: Nanos,
+    /// By percentile: values that bound it from below and above, each with 95 % confidence.
+    pub bounds_ns: BTreeMap<String, [Nanos; 2]>,
+}
+
+impl Summary {
+    /// One of the percentiles.
+    pub fn percentile(&self, percentile: Percentile) -> Option<Nanos> {
+        [self.p50_ns, self.p99_ns, self.p999_ns, self.p9999_ns][percentile as usize]
+    }
+}
+
+impl From<&Distribution> for Summary {
+    fn from(samples: &Distribution) -> Self {
+        let [p50_ns, p99_ns, p999_ns, p9999_ns] = Percentile::ALL.map(|it| samples.percentile(it));
+        let bounds = Percentile::ALL.map(|it| Some((it.key().to_owned(), samples.bounds(it)?)));
+        Self {
+            count: samples.count(),
+            min_ns: samples.min(),
+            mean_ns: samples.mean(),
+            stddev_ns: samples.stddev(),
+            p50_ns,
+            p99_ns,
+            p999_ns,
+            p9999_ns,
+            max_ns: samples.max(),
+            bounds_ns: bounds.into_iter().flatten().collect(),
+        }
+    }
+}
+
+/// A cell against its deadline.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The deadline.
+    pub deadline_ns: Nanos,
+    /// Every message was delivered within it, and the cell kept up.
+    pub met: bool,
+    /// For one-way cells: the part of it that each end may take.
+    pub share_ns: Option<Nanos>,
+}
+
+/// A cell's median latency minus another's, from rounds in which they took turns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    /// The other cell's id.
+    pub control: String,
+    /// The difference.
+    pub p50_ns: i64,
+    /// Its 95 % interval.
+    pub ci95_ns: [i64; 2],
+    /// The interval excludes zero, and the difference exceeds the test's resolution.
+    pub resolved: bool,
+    /// The other cell's median latency in those rounds.
+    pub control_p50_ns: Nanos,
+    /// How many rounds were paired.
+    pub rounds: usize,
+}
+
+/// What became of one limit in `require`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It held.
+    Passed,
+    /// It did not.
+    Failed,
+    /// There were too few samples to tell.
+    Inconclusive,
+    /// The cell was not measured to its end.
+    NotMeasured,
+}
+
+/// One limit in `require`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Judgement {
+    /// The limit, such as `p99 <= 200 µs`.
+    pub limit: String,
+    /// What became of it.
+    pub outcome: Outcome,
+    /// What was found, in words.
+    pub found: String,
+}
+
+/// The figure that a publication gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Statistic {
+    Mean,
+    P50,
+    Max,
+}
+
+/// Someone else's figure for a cell. It is context, and never a target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Published {
+    /// The figure, or the lower end of its range.
+    pub value_ns: Nanos,
+    /// The upper end of its range.
+    pub up_to_ns: Option<Nanos>,
+    /// The metric of ours to set beside it.
+    pub metric: String,
+    /// Which figure of that metric.
+    pub statistic: Statistic,
+    /// Who published it.
+    pub source: String,
+    /// What it ran on.
+    pub hardware: String,
+    /// What was timed.
+    pub timed: String,
+}

@@ -1,0 +1,102 @@
+//! The shape of each kind of block.
+
+use anyhow::Result;
+use triptime_control::Block;
+use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
+use triptime_transport::keys::{DEADLINE, MESSAGES, RATE, SPACING};
+use triptime_transport::{Challenge, Params};
+
+/// The default rate, if every cell of the test can hold twice as much.
+pub(crate) const TOP_DEFAULT_RATE: f64 = 5000.0;
+
+/// Short enough that the host does not drift within a round.
+const MESSAGES_A_TURN: u64 = 50;
+/// Two to spare, for rounds in which a cell delivers nothing.
+const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
+/// These bound the memory for raw samples and round medians, whatever `messages` is.
+const MOST_ROUNDS: u64 = 2000;
+const LONGEST_TURN: u64 = 1000;
+
+/// How many rounds a test has whose longest cell has so many messages.
+pub(crate) fn rounds(messages: u64) -> u64 {
+    (messages / MESSAGES_A_TURN).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+}
+
+/// The fastest of 1, 2 and 5 times a power of ten that is under half of `capacity`.
+pub(crate) fn default_rate(capacity: f64) -> f64 {
+    let steps =
+        (-2..=3).rev().flat_map(|power| [5.0, 2.0, 1.0].map(|digit| digit * 10f64.powi(power)));
+    steps
+        .into_iter()
+        .find(|&rate| rate <= TOP_DEFAULT_RATE && rate < capacity / 2.0)
+        .unwrap_or(0.01)
+}
+
+/// Makes one cell's blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocks {
+    stream: u16,
+    pace: Pace,
+    patience: Nanos,
+}
+
+impl Blocks {
+    pub(crate) fn new(stream: u16, params: &Params) -> Result<Self> {
+        let rate = params.find(&RATE).unwrap_or(TOP_DEFAULT_RATE);
+        let pace = Pace {
+            rate,
+            messages: params.get(&MESSAGES)?,
+            spacing: params.get(&SPACING)?,
+            seed: 0,
+        };
+        Ok(Self { stream, pace, patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) })
+    }
+
+    /// A few messages, to see that they arrive and what they cost.
+    pub(crate) fn trial(&self) -> Block {
+        self.untimed(5, 20, None)
+    }
+
+    pub(crate) fn challenge(&self, challenge: Challenge) -> Block {
+        self.untimed(2, 1, Some(challenge))
+    }
+
+    pub(crate) fn continuous(&self, seed: u64) -> Block {
+        let warm_up = ((self.pace.rate / 25.0) as u64).clamp(2, 200);
+        self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions)
+    }
+
+    /// One of `rounds` turns.
+    pub(crate) fn turn(&self, rounds: u64, seed: u64) -> Block {
+        let warm_up = ((self.pace.rate / 1000.0) as u64).clamp(1, 8);
+        let messages = self.pace.messages.div_ceil(rounds).min(LONGEST_TURN);
+        self.block(warm_up, Pace { messages, seed, ..self.pace }, Detail::Median)
+    }
+
+    fn untimed(&self, warm_up: u64, messages: u64, challenge: Option<Challenge>) -> Block {
+        let pace = Pace { rate: 2000.0, messages, spacing: Spacing::Periodic, seed: 0 };
+        Block { challenge, ..self.block(warm_up, pace, Detail::Median) }
+    }
+
+    fn block(&self, warm_up: u64, pace: Pace, detail: Detail) -> Block {
+        Block {
+            stream: self.stream,
+            warm_up,
+            pace,
+            challenge: None,
+            patience: self.patience,
+            detail,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_rate_keeps_a_cell_under_half_load() {
+        let rates = [f64::INFINITY, 10_001.0, 10_000.0, 450.0, 3.0, 0.5].map(default_rate);
+        assert_eq!(rates, [5000.0, 5000.0, 2000.0, 200.0, 1.0, 0.2]);
+    }
+}

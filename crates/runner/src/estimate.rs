@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use anyhow::Result;
+use triptime_control::Block;
+use triptime_scenario::Test;
+
+use crate::blocks::Blocks;
+use crate::rounds::Lineup;
+
+/// What the runner spends between two blocks.
+const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
+
+/// What a cell will send and how long it will take, if it keeps up. Where the rate is left to the
+/// runner, this assumes the highest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Estimate {
+    /// Messages in both phases, priming included and retransmissions not.
+    pub messages: u64,
+    /// The time for them.
+    pub duration: Duration,
+}
+
+impl Estimate {
+    /// One for each of the test's cells.
+    pub fn of_cells(test: &Test) -> Result<Vec<Self>> {
+        let lineup = Lineup::new(&test.cells, |index| test.cells[index].unsupported.is_none());
+        let estimate = |(index, cell): (usize, &triptime_scenario::Cell)| {
+            let mut estimate = Self::default();
+            if cell.unsupported.is_none() {
+                let blocks = Blocks::new(0, &cell.params)?;
+                estimate.add(&blocks.continuous(0), 1);
+                estimate
+                    .add(&blocks.turn(lineup.rounds, 0), lineup.rounds * lineup.turns_of(index));
+            }
+            Ok(estimate)
+        };
+        test.cells.iter().enumerate().map(estimate).collect()
+    }
+
+    pub(crate) fn of_block(block: &Block) -> Duration {
+        Duration::from(block.pace.periods(block.warm_up + block.pace.messages)) + BETWEEN_BLOCKS
+    }
+
+    fn add(&mut self, block: &Block, times: u64) {
+        self.messages += (block.warm_up + block.pace.messages) * times;
+        self.duration += Self::of_block(block) * times as u32;
+    }
+}

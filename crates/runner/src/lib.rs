@@ -1,0 +1,22 @@
+//! Runs a plan by the method in `docs/method.md`.
+//!
+//! For each test: place the threads, prove each cell, run each continuously, and then let the
+//! cells take turns. The runner only ever talks to daemons; it knows no transport.
+
+mod blocks;
+mod continuous;
+mod estimate;
+mod interrupt;
+mod judge;
+mod path;
+mod placement;
+mod progress;
+mod proof;
+mod rounds;
+mod run;
+mod test;
+
+pub use estimate::Estimate;
+pub use judge::Ending;
+pub use run::{Options, host, run};
+pub use test::try_cell;

@@ -1,0 +1,125 @@
+//! A whole scenario.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use triptime_results::{FORMAT, Folder, Host, Run};
+use triptime_scenario::Plan;
+use triptime_sys::{cpu, host};
+use triptime_transport::Registry;
+
+use crate::interrupt::Interrupt;
+use crate::progress::Progress;
+use crate::{Estimate, test};
+
+/// The flags of `triptime run`.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The plan's counts were cut.
+    pub quick: bool,
+    /// The plan was filtered by this text.
+    pub only: Option<String>,
+    /// Write a pcapng for each cell.
+    pub capture: bool,
+    /// Write each cell's keys.
+    pub export_keys: bool,
+    /// Repeats an earlier run's order of turns and jitter.
+    pub seed: Option<u32>,
+}
+
+/// What all tests of a run share.
+pub(crate) struct Context<'a> {
+    pub(crate) options: &'a Options,
+    pub(crate) folder: Option<&'a Folder>,
+    pub(crate) seed: u32,
+    /// As they were before the runner confined itself.
+    pub(crate) cores: Vec<Vec<usize>>,
+    pub(crate) parallelism: usize,
+    pub(crate) progress: Progress,
+    pub(crate) interrupt: Interrupt,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(
+        options: &'a Options,
+        folder: Option<&'a Folder>,
+        expected: Duration,
+    ) -> Result<Self> {
+        cpu::become_housekeeper()?;
+        Ok(Self {
+            options,
+            folder,
+            seed: options.seed.unwrap_or_else(rand::random),
+            cores: cpu::cores()?,
+            parallelism: std::thread::available_parallelism()?.get(),
+            progress: Progress::new(expected)?,
+            interrupt: Interrupt::listen()?,
+        })
+    }
+}
+
+/// Describes this host.
+pub fn host(registry: Registry) -> Result<Host> {
+    let libraries = registry.transports.iter().flat_map(|transport| transport.libraries());
+    Ok(Host {
+        cpu: host::processor(),
+        cores: cpu::cores()?.len(),
+        hypervisor: host::has_hypervisor(),
+        kernel: host::kernel(),
+        clock_source: host::clock_source(),
+        governor: host::governor(),
+        debug_build: cfg!(debug_assertions),
+        libraries: libraries.map(|(name, version)| (name.to_owned(), version)).collect(),
+    })
+}
+
+/// Runs `plan` into `folder`. The results are saved after each test, marked as partial until the
+/// last, so that even a killed run keeps the tests it finished. Needs a single-threaded runtime.
+pub async fn run(
+    plan: &Plan,
+    registry: Registry,
+    folder: &Folder,
+    options: &Options,
+) -> Result<Run> {
+    let expected = plan
+        .tests
+        .iter()
+        .map(|test| Ok(Estimate::of_cells(test)?.iter().map(|it| it.duration).sum()));
+    let expected: Vec<Duration> = expected.collect::<Result<_>>()?;
+    let (context, began) =
+        (Context::new(options, Some(folder), expected.iter().sum())?, Instant::now());
+    let (tests, cells): (_, Vec<_>) = plan.tests.iter().map(test::blank).unzip();
+    let mut run = Run {
+        format: FORMAT,
+        triptime: env!("CARGO_PKG_VERSION").into(),
+        name: plan.name.clone(),
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        seconds: 0.0,
+        seed: context.seed,
+        quick: options.quick,
+        only: options.only.clone(),
+        capturing: options.capture,
+        partial: true,
+        host: host(registry)?,
+        tests,
+        cells: cells.concat(),
+    };
+    folder.save(&run)?;
+
+    let mut first_cell = 0;
+    for (index, (test, expected)) in plan.tests.iter().zip(expected).enumerate() {
+        context.progress.begin_test(&test.name, expected);
+        let cells;
+        (run.tests[index], cells) = test::run(&context, test).await?;
+        run.cells.splice(first_cell..first_cell + cells.len(), cells);
+        first_cell += test.cells.len();
+
+        run.seconds = began.elapsed().as_secs_f64();
+        run.partial = context.interrupt.is_set() || index + 1 < plan.tests.len();
+        folder.save(&run)?;
+        if context.interrupt.is_set() {
+            break;
+        }
+    }
+    Ok(run)
+}

@@ -1,0 +1,247 @@
+//! One test, from claiming cores to the last round.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use triptime_control::Block;
+use triptime_results::{self as results, Status};
+use triptime_scenario::{Cell, Test};
+use triptime_transport::keys::{RATE, WAIT, Wait};
+use triptime_transport::{Credentials, Setup, Value};
+
+use crate::blocks::{Blocks, default_rate};
+use crate::path::{Finding, Observer, Path};
+use crate::placement::Placement;
+use crate::run::Context;
+use crate::{Estimate, Options, judge};
+
+/// A cell on its way to a result.
+pub(crate) struct Entrant {
+    pub(crate) cell: Cell,
+    pub(crate) credentials: Credentials,
+    pub(crate) result: results::Cell,
+    /// It has passed its proof, and has not failed since.
+    pub(crate) fit: bool,
+}
+
+/// A test that is running. `proof`, `continuous` and `rounds` each add a phase to it.
+pub(crate) struct Running<'a> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) entrants: Vec<Entrant>,
+    placement: Placement,
+    paths: Vec<Path>,
+}
+
+/// A test's results before anything has run.
+pub(crate) fn blank(test: &Test) -> (results::Test, Vec<results::Cell>) {
+    let cell = |cell: &Cell| {
+        let (status, reason) = match &cell.unsupported {
+            Some(why) => (Status::Unsupported, why.as_str()),
+            None => (Status::Skipped, "the run ended before it"),
+        };
+        let elements = cell.path.iter().map(|hop| hop.element);
+        results::Cell {
+            id: cell.id.clone(),
+            test: test.name.clone(),
+            status,
+            reason: Some(reason.into()),
+            params: cell.params.clone(),
+            weak: cell.profile.weak.clone(),
+            link: cell
+                .transport
+                .is_networked()
+                .then_some("veth")
+                .into_iter()
+                .chain(elements)
+                .map(Into::into)
+                .collect(),
+            ledger: Default::default(),
+            metrics: Default::default(),
+            stages: cell.transport.stages().iter().map(|&name| name.into()).collect(),
+            capacity_per_s: None,
+            verdict: None,
+            overhead: None,
+            reference: None,
+            require: judge::not_measured(&cell.require),
+            throughput_bps: None,
+            evidence: Default::default(),
+            published: cell.published.clone(),
+            hlog: None,
+            hgrm: None,
+            since_due_hlog: None,
+            capture: None,
+        }
+    };
+    let keys = test.keys.iter().map(|&key| key.into()).collect();
+    let (cpus, cores_shared, resolution) = Default::default();
+    let summary = results::Test { name: test.name.clone(), keys, cpus, cores_shared, resolution };
+    (summary, test.cells.iter().map(cell).collect())
+}
+
+pub(crate) async fn run(
+    context: &Context<'_>,
+    test: &Test,
+) -> Result<(results::Test, Vec<results::Cell>)> {
+    let (mut summary, cells) = blank(test);
+    let mut running = Running::new(context, test, cells).await?;
+    summary.cores_shared = running.placement.shared;
+    summary.cpus.insert("publisher".into(), running.placement.publisher);
+    if test.cells.iter().any(|cell| cell.transport.is_networked()) {
+        summary.cpus.insert("subscriber".into(), running.placement.subscriber);
+    }
+
+    let capacity = running.admit_all(test.optional).await;
+    running.settle_rates(test, default_rate(capacity))?;
+    running.run_continuously().await;
+    summary.resolution = running.take_turns().await;
+    Ok((summary, running.finish().await))
+}
+
+/// Sends a few messages of the test's first cell through a lab of its own.
+pub async fn try_cell(test: &Test) -> Result<()> {
+    let options = Options::default();
+    let context = Context::new(&options, None, Duration::ZERO)?;
+    let mut running = Running::new(&context, test, blank(test).1).await?;
+    let tried = async {
+        running.prepare(0).await?;
+        running.prove(0).await
+    };
+    let tried = tried.await.map(drop);
+    running.finish().await;
+    tried
+}
+
+impl<'a> Running<'a> {
+    async fn new(
+        context: &'a Context<'a>,
+        test: &Test,
+        results: Vec<results::Cell>,
+    ) -> Result<Self> {
+        let placement =
+            Placement::claim(&context.cores, &context.progress, &context.interrupt).await?;
+        let entrants = test.cells.iter().cloned().zip(results);
+        let entrants = entrants.map(|(cell, result)| Entrant {
+            cell,
+            result,
+            credentials: Credentials::default(),
+            fit: false,
+        });
+        Ok(Self { context, entrants: entrants.collect(), placement, paths: Vec::new() })
+    }
+
+    /// Opens and proves each cell. Returns the rate that the slowest could hold, among those that
+    /// leave their rate to the runner.
+    async fn admit_all(&mut self, optional: bool) -> f64 {
+        let mut slowest = f64::INFINITY;
+        for index in 0..self.entrants.len() {
+            if self.entrants[index].cell.unsupported.is_some() || self.context.interrupt.is_set() {
+                continue;
+            }
+            self.context.progress.doing(format!("proving {}", self.entrants[index].cell.id));
+            if let Err(why) = self.prepare(index).await {
+                self.drop_out(index, if optional { Status::Skipped } else { Status::Failed }, &why);
+                continue;
+            }
+            match self.prove(index).await {
+                Ok(capacity) => {
+                    self.entrants[index].fit = true;
+                    if self.entrants[index].cell.params.find::<f64>(&RATE).is_none() {
+                        slowest = slowest.min(capacity);
+                    }
+                }
+                Err(_) if self.context.interrupt.is_set() => {}
+                Err(why) => self.drop_out(index, Status::Failed, &why),
+            }
+        }
+        slowest
+    }
+
+    /// Whatever can fail because this host lacks something.
+    async fn prepare(&mut self, index: usize) -> Result<()> {
+        let Entrant { cell, credentials, result, .. } = &mut self.entrants[index];
+        let can_spin =
+            self.placement.can_spin(self.context.parallelism) || !cell.transport.is_networked();
+        cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
+        result.params = cell.params.clone();
+        ensure!(
+            can_spin || cell.params.get::<Wait>(&WAIT)? == Wait::Block,
+            "a spinning subscriber needs a core to itself, and none is free; leave `wait` out, or set it to \"block\""
+        );
+        *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
+        if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
+            folder.export_keys(&cell.id, &credentials.keys)?;
+        }
+        self.on_path(index, index as u16, async |_| Ok(())).await
+    }
+
+    fn settle_rates(&mut self, test: &Test, default: f64) -> Result<()> {
+        for Entrant { cell, result, .. } in self.entrants.iter_mut().filter(|entrant| entrant.fit) {
+            cell.params.default_to(&RATE, Value::number(default));
+            result.params = cell.params.clone();
+        }
+        let cells = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
+        let settled =
+            Test { name: String::new(), optional: test.optional, keys: Vec::new(), cells };
+        self.context
+            .progress
+            .expect(Estimate::of_cells(&settled)?.iter().map(|it| it.duration).sum());
+        Ok(())
+    }
+
+    async fn finish(self) -> Vec<results::Cell> {
+        for path in self.paths {
+            path.close().await;
+        }
+        self.entrants.into_iter().map(|entrant| entrant.result).collect()
+    }
+
+    /// The blocks of the cell at `index`, whose stream has the same number.
+    pub(crate) fn blocks(&self, index: usize) -> Result<Blocks> {
+        Blocks::new(index as u16, &self.entrants[index].cell.params)
+    }
+
+    pub(crate) async fn run_block(
+        &mut self,
+        index: usize,
+        block: Block,
+        observer: &mut dyn Observer,
+    ) -> Result<Finding> {
+        let interrupt = &self.context.interrupt;
+        self.on_path(index, block.stream, async |path| path.run(block, observer, interrupt).await)
+            .await
+    }
+
+    /// Does `work` with the cell at `index` open as `stream`. If anything fails, the lab goes, and
+    /// the next cell starts a new one.
+    pub(crate) async fn on_path<T>(
+        &mut self,
+        index: usize,
+        stream: u16,
+        work: impl AsyncFnOnce(&mut Path) -> Result<T>,
+    ) -> Result<T> {
+        let Entrant { cell, credentials, .. } = &self.entrants[index];
+        let mut path = match self.paths.iter().position(|path| path.carries(cell)) {
+            Some(position) => self.paths.swap_remove(position),
+            None => Path::start(cell, &self.placement).await?,
+        };
+        let setup =
+            || Setup { stream, params: cell.params.clone(), credentials: credentials.clone() };
+        let done = async {
+            path.open(stream, setup).await?;
+            work(&mut path).await
+        };
+        match done.await {
+            Ok(value) => {
+                self.paths.push(path);
+                Ok(value)
+            }
+            Err(why) => bail!(path.abandon(why).await),
+        }
+    }
+
+    pub(crate) fn drop_out(&mut self, index: usize, status: Status, why: &anyhow::Error) {
+        let Entrant { result, fit, .. } = &mut self.entrants[index];
+        self.context.progress.warn(&format!("{}: {why:#}", result.id));
+        (result.status, result.reason, *fit) = (status, Some(format!("{why:#}")), false);
+    }
+}

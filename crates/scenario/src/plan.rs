@@ -1,0 +1,149 @@
+//! What a scenario asks for.
+
+use std::collections::{BTreeSet, HashSet};
+
+use triptime_results::Published;
+use triptime_transport::keys::MESSAGES;
+use triptime_transport::{Params, Profile, Secrets, Transport, Value};
+
+use crate::Limit;
+
+/// A checked scenario.
+pub struct Plan {
+    /// Its title.
+    pub name: String,
+    /// In the file's order.
+    pub tests: Vec<Test>,
+}
+
+/// Cells that are measured together and compared with each other.
+pub struct Test {
+    /// Unique in the scenario.
+    pub name: String,
+    /// If this host cannot run it, it is skipped.
+    pub optional: bool,
+    /// The keys that are not simply at their default in every cell, in the order to show them.
+    pub keys: Vec<&'static str>,
+    /// Each control comes before the cells that are compared with it.
+    pub cells: Vec<Cell>,
+}
+
+/// One combination of values.
+#[derive(Clone)]
+pub struct Cell {
+    /// Unique in the scenario, and safe as a file name.
+    pub id: String,
+    /// Its transport.
+    pub transport: &'static dyn Transport,
+    /// Every key, but `rate` and `wait` if they are left to the runner.
+    pub params: Params,
+    /// The content of each file that it names.
+    pub files: Secrets,
+    /// What lies between its ends.
+    pub path: Vec<Hop>,
+    /// What its transport says of it.
+    pub profile: Profile,
+    /// Why it cannot work, if so.
+    pub unsupported: Option<String>,
+    /// The index of the same cell without protection. Only a protected cell has one.
+    pub control: Option<usize>,
+    /// The index of the cell that `reference` sets beside it.
+    pub reference: Option<usize>,
+    /// Its limits. A control that the runner added has none.
+    pub require: Vec<Limit>,
+    /// Figures from the literature.
+    pub published: Vec<Published>,
+}
+
+/// One host between the two ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hop {
+    /// The path element that runs on it.
+    pub element: &'static str,
+    /// Which of that element's hosts it is.
+    pub position: usize,
+    /// That element's keys.
+    pub params: Params,
+}
+
+impl Plan {
+    /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64.
+    pub fn shorten(&mut self) {
+        for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
+            if let Some(messages) = cell.params.find::<u32>(&MESSAGES) {
+                cell.params.set(
+                    &MESSAGES,
+                    Value::Integer((messages / 10).clamp(64, 1000).min(messages).into()),
+                );
+            }
+        }
+    }
+
+    /// Keeps the cells with `text` in their id, their test's name or a value, and those that they
+    /// are compared with.
+    pub fn keep_only(&mut self, text: &str) {
+        let text = text.to_lowercase();
+        for test in &mut self.tests {
+            test.keep(|test, cell| {
+                let values = cell.params.0.values().filter(|value| matches!(value, Value::Text(_)));
+                let mut names = [test.name.clone(), cell.id.clone()]
+                    .into_iter()
+                    .chain(values.map(Value::to_string));
+                names.any(|name| name.to_lowercase().contains(&text))
+            });
+        }
+        self.tests.retain(|test| !test.cells.is_empty());
+    }
+
+    /// Names each cell after its test and the values that set it apart there.
+    pub(crate) fn name_cells(&mut self) {
+        let mut taken = HashSet::new();
+        for test in &mut self.tests {
+            let all: Vec<_> = test.cells.iter().map(|cell| &cell.params).collect();
+            let axes: Vec<_> =
+                test.keys.iter().filter(|key| Params::differ_in(&all, key)).collect();
+            for cell in &mut test.cells {
+                let parts = axes.iter().filter_map(|&&key| match cell.params.0.get(key)? {
+                    Value::Text(word) if word.starts_with(char::is_alphabetic) => Some(slug(word)),
+                    value => Some(slug(&format!("{key}-{value}"))),
+                });
+                let mut stem =
+                    [slug(&test.name)].into_iter().chain(parts).collect::<Vec<_>>().join("_");
+                stem.truncate(180);
+                let numbered = (2..).map(|number| format!("{stem}_{number}"));
+                let mut ids = [stem.clone()].into_iter().chain(numbered);
+                cell.id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
+            }
+        }
+    }
+}
+
+impl Test {
+    fn keep(&mut self, wanted: impl Fn(&Self, &Cell) -> bool) {
+        let mut open: Vec<_> =
+            (0..self.cells.len()).filter(|&index| wanted(self, &self.cells[index])).collect();
+        let mut kept = BTreeSet::new();
+        while let Some(index) = open.pop() {
+            if kept.insert(index) {
+                open.extend(self.cells[index].control.iter().chain(&self.cells[index].reference));
+            }
+        }
+        let moved = |index: Option<usize>| Some(kept.range(..index?).count());
+        let cells = kept.iter().map(|&index| self.cells[index].clone());
+        self.cells = cells
+            .map(|cell| Cell {
+                control: moved(cell.control),
+                reference: moved(cell.reference),
+                ..cell
+            })
+            .collect();
+    }
+}
+
+/// At most 48 lower-case letters, digits and hyphens.
+pub(crate) fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_lowercase();
+    slug.truncate(48);
+    if slug.is_empty() { "test".into() } else { slug }
+}

@@ -1,0 +1,58 @@
+//! `[[test.published]]`: figures from the literature.
+
+use triptime_measure::Metric;
+use triptime_results::{Published, Statistic};
+use triptime_transport::keys::LIMIT;
+use triptime_transport::{Key, Registry};
+
+use crate::Cell;
+use crate::document::Table;
+use crate::selector::select;
+use crate::source::Fault;
+
+const KEYS: [&str; 8] =
+    ["cell", "value", "up_to", "metric", "statistic", "source", "hardware", "timed"];
+const STATISTICS: [(&str, Statistic); 3] =
+    [("mean", Statistic::Mean), ("p50", Statistic::P50), ("max", Statistic::Max)];
+
+/// Gives a row's figure to each cell that it names.
+pub(crate) fn assign(
+    mut row: Table<'_>,
+    cells: &mut [Cell],
+    registry: Registry,
+) -> Result<(), Fault> {
+    row.allow_only(&KEYS)?;
+    let chosen = match row.take("cell") {
+        Some(entry) => select(&entry, cells, registry)?,
+        None => (0..cells.len()).collect(),
+    };
+    let whole =
+        [Metric::Latency, Metric::SinceDue].into_iter().filter_map(|metric| metric.name(&[]));
+    let stages = chosen.iter().flat_map(|&index| cells[index].transport.stages()).copied();
+    let metrics: Vec<_> = whole.chain(stages).map(|name| (name, name)).collect();
+
+    let figure = Published {
+        value_ns: row
+            .take_required("value", "the published time")?
+            .read(&Key::new("value", LIMIT, ""))?,
+        up_to_ns: row.take("up_to").map(|it| it.read(&Key::new("up_to", LIMIT, ""))).transpose()?,
+        metric: one_of(&mut row, "metric", &metrics)?.to_owned(),
+        statistic: one_of(&mut row, "statistic", &STATISTICS)?,
+        source: row.take_required("source", "who published the figure")?.text()?,
+        hardware: row.take_required("hardware", "what it was measured on")?.text()?,
+        timed: row.take_required("timed", "what was timed")?.text()?,
+    };
+    chosen.into_iter().for_each(|index| cells[index].published.push(figure.clone()));
+    Ok(())
+}
+
+/// The first choice is the default.
+fn one_of<T: Copy>(row: &mut Table<'_>, name: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
+    let Some(entry) = row.take(name) else { return Ok(choices[0].1) };
+    let typed = entry.text()?.to_lowercase();
+    choices.iter().find(|(word, _)| *word == typed).map(|&(_, choice)| choice).ok_or_else(|| {
+        let words: std::collections::BTreeSet<_> = choices.iter().map(|(word, _)| *word).collect();
+        let fix = format!("write one of {}", Vec::from_iter(words).join(", "));
+        Fault::new(&entry.at(), format!("`{name}` cannot be {typed}"), fix)
+    })
+}

@@ -1,0 +1,223 @@
+//! The file's structure: `[defaults]`, then each `[[test]]`, then its `[[test.case]]` rows.
+
+use toml::de::DeTable;
+use triptime_transport::keys::{COMMON, TRANSPORT};
+use triptime_transport::{Key, Kind, Registry};
+
+use crate::cells::Cells;
+use crate::document::{Entry, Table};
+use crate::matrix::Matrix;
+use crate::source::{Fault, Span};
+use crate::{Cell, Limit, Mistake, Plan, Source, Test, published, require, selector};
+
+const OPTIONAL: Key = Key::new("optional", Kind::Boolean, "");
+
+impl Source {
+    /// Checks the scenario against the plug-ins in `registry`, and expands it.
+    pub fn plan(&self, registry: Registry) -> Result<Plan, Box<Mistake>> {
+        let plan = DeTable::parse(&self.text)
+            .map_err(|error| {
+                let fix =
+                    "a scenario is TOML: text and times go in quotes, as in deadline = \"3ms\"";
+                Fault::new(&error.span().unwrap_or_default(), error.message(), fix)
+            })
+            .and_then(|root| Reader::new(self, registry).plan(Table::new(0..0, root.get_ref())?));
+        plan.map_err(|fault| self.mistake(fault).into())
+    }
+}
+
+/// What one level of the file hands down to the next.
+#[derive(Clone, Default)]
+struct Level {
+    matrix: Matrix,
+    require: Vec<Limit>,
+    optional: bool,
+}
+
+struct Reader<'a> {
+    source: &'a Source,
+    registry: Registry,
+    /// Every transport's keys. Names recur.
+    keys: Vec<Key>,
+    combinations: usize,
+    /// Every level's own axes, for a last look at values that no cell used.
+    listed: Vec<Matrix>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(source: &'a Source, registry: Registry) -> Self {
+        let keys =
+            registry.transports.iter().flat_map(|transport| registry.keys(*transport)).collect();
+        Self { source, registry, keys, combinations: 0, listed: Vec::new() }
+    }
+
+    fn plan(mut self, mut root: Table<'_>) -> Result<Plan, Fault> {
+        if let Some(stray) =
+            root.entries.iter().find(|entry| self.keys.iter().any(|key| key.name == entry.name))
+        {
+            let problem = format!("`{}` stands outside any test", stray.name);
+            return Err(Fault::new(&stray.name_at, problem, "put it under [[test]] or [defaults]"));
+        }
+        root.allow_only(&["name", "defaults", "test"])?;
+        let name = root.take("name").map(|entry| entry.text()).transpose()?;
+        let defaults =
+            root.take("defaults").map(|entry| entry.table()).transpose()?.unwrap_or_default();
+        let defaults = self.level(&Level::default(), defaults, &["optional"], true)?;
+
+        let mut plan = Plan { name: name.unwrap_or_else(|| self.source.stem()), tests: Vec::new() };
+        for table in rows(root.take("test"))? {
+            let test = self.test(&defaults, table, &plan.tests)?;
+            plan.tests.push(test);
+        }
+        if plan.tests.is_empty() {
+            return Err(Fault::new(
+                &root.at,
+                "the scenario has no test",
+                "add a [[test]] with a `transport`",
+            ));
+        }
+        self.check_unused_values()?;
+        plan.name_cells();
+        Ok(plan)
+    }
+
+    fn test(
+        &mut self,
+        defaults: &Level,
+        mut table: Table<'_>,
+        earlier: &[Test],
+    ) -> Result<Test, Fault> {
+        const OWN: [&str; 4] = ["name", "case", "reference", "published"];
+        let at = table.at.clone();
+        let [name, cases, reference, published] = OWN.map(|name| table.take(name));
+        let level = self.level(defaults, table, &[&OWN[..], &["optional"]].concat(), false)?;
+
+        let name_at = name.as_ref().map_or(at.clone(), Entry::at);
+        let name =
+            name.map_or_else(|| Ok(format!("test {}", earlier.len() + 1)), |entry| entry.text())?;
+        if earlier.iter().any(|test| test.name == name) {
+            return Err(Fault::new(
+                &name_at,
+                format!("two tests are named \"{name}\""),
+                "rename one",
+            ));
+        }
+
+        let mut cells = Cells::new(self.registry, &self.source.folder);
+        let mut cases = rows(cases)?;
+        if cases.is_empty() {
+            cases.push(Table { at, entries: Vec::new() });
+        }
+        for case in cases {
+            let at = case.at.clone();
+            let case = self.level(&level, case, &[], false)?;
+            self.check_keys_apply(&case.matrix, &at)?;
+            for choices in case.matrix.combinations(&mut self.combinations, &at)? {
+                cells.add(&choices, &case.require, &at)?;
+            }
+        }
+
+        let mut cells = cells.finish();
+        reference
+            .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
+            .transpose()?;
+        for row in rows(published)? {
+            published::assign(row, &mut cells, self.registry)?;
+        }
+        Ok(Test { name, optional: level.optional, keys: self.noteworthy_keys(&cells), cells })
+    }
+
+    /// `own` lists what the table may hold besides cell keys and `require`.
+    fn level(
+        &mut self,
+        above: &Level,
+        mut table: Table<'_>,
+        own: &[&str],
+        inherited: bool,
+    ) -> Result<Level, Fault> {
+        let mut known: Vec<_> = self
+            .keys
+            .iter()
+            .map(|key| key.name)
+            .chain(["require"])
+            .chain(own.iter().copied())
+            .collect();
+        known.sort_unstable();
+        known.dedup();
+        table.allow_only(&known)?;
+
+        let require = table.take("require").map(|entry| require::read(&entry)).transpose()?;
+        let optional = table.take(OPTIONAL.name).map(|entry| entry.read(&OPTIONAL)).transpose()?;
+        self.listed.push(Matrix::default().overlaid(&table, inherited)?);
+        Ok(Level {
+            matrix: above.matrix.overlaid(&table, inherited)?,
+            require: require.unwrap_or_else(|| above.require.clone()),
+            optional: optional.unwrap_or(above.optional),
+        })
+    }
+
+    /// A key that none of a test's transports has would be ignored in silence.
+    fn check_keys_apply(&self, matrix: &Matrix, at: &Span) -> Result<(), Fault> {
+        let missing =
+            || Fault::new(at, "`transport` is missing", "add one; `triptime list` shows them");
+        let mut names = Vec::new();
+        for (name, at) in &matrix.axis(TRANSPORT.name).ok_or_else(missing)?.values {
+            let transport = self
+                .registry
+                .transport(&name.to_string())
+                .map_err(|why| Fault::from_objection(at, why))?;
+            names.extend(self.registry.keys(transport).iter().map(|key| key.name));
+        }
+        match matrix
+            .axes
+            .iter()
+            .find(|axis| !axis.inherited && !names.contains(&axis.name.as_str()))
+        {
+            None => Ok(()),
+            Some(axis) => {
+                let problem = format!("`{}` does not apply to this transport", axis.name);
+                Err(Fault::new(
+                    &axis.name_at,
+                    problem,
+                    "remove it; `triptime list` shows each transport's keys",
+                ))
+            }
+        }
+    }
+
+    /// A value that every cell overrides must still be one that some transport takes.
+    fn check_unused_values(&self) -> Result<(), Fault> {
+        for axis in self.listed.iter().flat_map(|matrix| &matrix.axes) {
+            let keys = self.keys.iter().filter(|key| key.name == axis.name);
+            for (value, at) in &axis.values {
+                if let Some(Err(why)) = keys.clone().map(|key| key.check(value)).reduce(Result::or)
+                {
+                    return Err(Fault::from_objection(at, why));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn noteworthy_keys(&self, cells: &[Cell]) -> Vec<&'static str> {
+        let mut names = vec![TRANSPORT.name];
+        for cell in cells {
+            let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
+            for key in own.filter(|key| cell.params.0.contains_key(key.name)) {
+                if cell.params.0.get(key.name) != key.default_value().as_ref()
+                    && !names.contains(&key.name)
+                {
+                    names.push(key.name);
+                }
+            }
+        }
+        // Back into the order of declaration, which the control's fewer keys have upset.
+        names.sort_by_key(|name| self.keys.iter().position(|key| key.name == *name));
+        names.extend(COMMON[1..].iter().map(|key| key.name));
+        names
+    }
+}
+
+fn rows(entry: Option<Entry<'_>>) -> Result<Vec<Table<'_>>, Fault> {
+    entry.map_or(Ok(Vec::new()), |entry| entry.tables())
+}

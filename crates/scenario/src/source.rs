@@ -1,0 +1,98 @@
+//! A scenario's text, and errors that point into it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use miette::{Diagnostic, NamedSource, SourceSpan};
+use triptime_transport::Objection;
+
+/// The most octets in a scenario or a file that it names.
+const MAX_FILE: u64 = 1 << 20;
+
+/// A scenario that has not been read into a plan yet.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its path or bundled name, for messages.
+    pub name: String,
+    /// Its text.
+    pub text: String,
+    /// What its paths are relative to.
+    pub(crate) folder: PathBuf,
+}
+
+impl Source {
+    /// A scenario that is not a file.
+    pub fn new(name: &str, text: &str) -> Self {
+        Self { name: name.into(), text: text.into(), folder: PathBuf::new() }
+    }
+
+    /// Reads a scenario file.
+    pub fn load(path: &Path) -> io::Result<Self> {
+        let folder = path.parent().unwrap_or(path).into();
+        Ok(Self { name: path.display().to_string(), text: read_text(path)?, folder })
+    }
+
+    /// A short name for the scenario's result folders.
+    pub fn stem(&self) -> String {
+        crate::plan::slug(&Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy())
+    }
+
+    pub(crate) fn mistake(&self, fault: Fault) -> Mistake {
+        let Fault { at, problem, fix } = fault;
+        Mistake {
+            problem,
+            fix,
+            at: at.into(),
+            text: NamedSource::new(&self.name, self.text.clone()),
+        }
+    }
+}
+
+/// A UTF-8 file's text, without its byte-order mark.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    let mut octets = Vec::new();
+    if File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut octets)? as u64 > MAX_FILE {
+        return Err(io::Error::other("it is larger than the limit of 1 MiB"));
+    }
+    let text = str::from_utf8(&octets)
+        .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Something wrong at a place in a scenario.
+#[derive(Debug, Diagnostic, thiserror::Error)]
+#[error("{problem}")]
+pub struct Mistake {
+    problem: String,
+    #[help]
+    fix: String,
+    #[label]
+    at: SourceSpan,
+    #[source_code]
+    text: NamedSource<String>,
+}
+
+pub(crate) type Span = Range<usize>;
+
+/// A [`Mistake`] without the text.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    at: Span,
+    problem: String,
+    fix: String,
+}
+
+impl Fault {
+    pub(crate) fn new(at: &Span, problem: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { at: at.clone(), problem: problem.into(), fix: fix.into() }
+    }
+
+    pub(crate) fn from_objection(at: &Span, objection: Objection) -> Self {
+        match objection {
+            Objection::Invalid { problem, fix, .. } => Self::new(at, problem, fix),
+            Objection::Unsupported(problem) => Self::new(at, problem, "change the value"),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The host's clocks.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use nix::time::ClockId;
+use triptime_measure::{Clock, Nanos};
+
+/// `CLOCK_MONOTONIC`, which every process on a host shares.
+pub fn monotonic() -> Nanos {
+    let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has CLOCK_MONOTONIC");
+    Nanos::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
+}
+
+/// The real [`Clock`]. Clones share one wake-up signal.
+#[derive(Clone, Debug)]
+pub struct SystemClock {
+    wake: Arc<EventFd>,
+}
+
+impl SystemClock {
+    /// A clock on which nobody waits yet.
+    pub fn new() -> io::Result<Self> {
+        let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
+        Ok(Self { wake: Arc::new(wake) })
+    }
+
+    /// Ends the current [`Clock::wait`], or else the next one.
+    pub fn wake(&self) -> io::Result<()> {
+        self.wake.write(1)?;
+        Ok(())
+    }
+}
+
+impl Clock for SystemClock {
+    fn now(&self) -> Nanos {
+        monotonic()
+    }
+
+    fn wall(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        let wake = self.wake.as_fd();
+        let mut watched =
+            [wake, readable.unwrap_or(wake)].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let timeout = (until != Nanos::NEVER).then(|| {
+            // The kernel lets a poll overrun by a thousandth of its length (`select_estimate_accuracy`).
+            // Stopping short of that leaves the caller a much shorter, and so exact, second wait.
+            let left = Duration::from(self.now().until(until));
+            if left > Duration::from_millis(2) { left - left / 100 } else { left }.into()
+        });
+        match ppoll(&mut watched, timeout, None) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        if watched[0].any() == Some(true) {
+            self.wake.read()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Where threads run, and how they are scheduled.
+
+use std::{fs, io};
+
+use nix::errno::Errno;
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::sys::prctl;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::unistd::Pid;
+
+const THIS_THREAD: Pid = Pid::from_raw(0);
+
+/// The logical processors that this thread may use, grouped by physical core.
+pub fn cores() -> io::Result<Vec<Vec<usize>>> {
+    let allowed = sched_getaffinity(THIS_THREAD)?;
+    let mut cores: Vec<(String, Vec<usize>)> = Vec::new();
+    for cpu in (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true)) {
+        let path = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+        let siblings = fs::read_to_string(path).unwrap_or_else(|_| cpu.to_string());
+        match cores.iter_mut().find(|(known, _)| *known == siblings) {
+            Some((_, cpus)) => cpus.push(cpu),
+            None => cores.push((siblings, vec![cpu])),
+        }
+    }
+    Ok(cores.into_iter().map(|(_, cpus)| cpus).collect())
+}
+
+/// Confines this thread, and the threads and processes it starts, to `cpus`.
+pub fn confine(cpus: &[usize]) -> io::Result<()> {
+    let mut set = CpuSet::new();
+    cpus.iter().try_for_each(|&cpu| set.set(cpu))?;
+    Ok(sched_setaffinity(THIS_THREAD, &set)?)
+}
+
+/// Marks this thread as housekeeping: when it wakes, it does not preempt a measured thread.
+pub fn become_housekeeper() -> io::Result<()> {
+    set_policy(libc::SCHED_BATCH)
+}
+
+/// Pins this thread to `cpu`, and makes its timers as punctual as an ordinary user's can be.
+pub fn become_measured(cpu: usize) -> io::Result<()> {
+    confine(&[cpu])?;
+    set_policy(libc::SCHED_OTHER)?;
+    Ok(prctl::set_timerslack(1)?)
+}
+
+/// How often this thread has lost its processor to another.
+pub fn preemptions() -> io::Result<u64> {
+    Ok(getrusage(UsageWho::RUSAGE_THREAD)?.involuntary_context_switches() as u64)
+}
+
+fn set_policy(policy: libc::c_int) -> io::Result<()> {
+    // SAFETY: `sched_param` is plain integers, and zero is the only priority these policies take.
+    let parameters: libc::sched_param = unsafe { std::mem::zeroed() };
+    // SAFETY: the kernel only reads `parameters`, which outlives the call.
+    match Errno::result(unsafe { libc::sched_setscheduler(0, policy, &parameters) }) {
+        // Someone who started us with a lower policy has chosen it, and it cannot be left.
+        Ok(_) | Err(Errno::EPERM) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,42 @@
+//! Facts about this host, as the kernel states them.
+
+use std::fs;
+
+/// The trimmed content of a file under `/proc` or `/sys`, if this kernel has it.
+pub fn setting(path: &str) -> Option<String> {
+    fs::read_to_string(path).ok().map(|text| text.trim_end_matches(['\n', '\0']).to_owned())
+}
+
+/// The value of the first `name: value` line in a file such as `/proc/cpuinfo`.
+pub fn field(path: &str, name: &str) -> Option<String> {
+    let text = setting(path)?;
+    let mut lines = text.lines().filter_map(|line| line.split_once(':'));
+    lines.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
+}
+
+/// The processor's name. ARM kernels give none, so there it is the board's.
+pub fn processor() -> String {
+    field("/proc/cpuinfo", "model name")
+        .or_else(|| setting("/sys/firmware/devicetree/base/model"))
+        .unwrap_or_else(|| format!("an unnamed {} processor", std::env::consts::ARCH))
+}
+
+/// Whether the processor says that it runs under a hypervisor. Only x86 does.
+pub fn has_hypervisor() -> bool {
+    field("/proc/cpuinfo", "flags").is_some_and(|flags| flags.split(' ').any(|f| f == "hypervisor"))
+}
+
+/// The kernel's release.
+pub fn kernel() -> Option<String> {
+    setting("/proc/sys/kernel/osrelease")
+}
+
+/// What the monotonic clock is read from.
+pub fn clock_source() -> Option<String> {
+    setting("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+}
+
+/// The policy that sets the processor's speed.
+pub fn governor() -> Option<String> {
+    setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")
+}

@@ -1,0 +1,11 @@
+//! Sockets, clocks and thread placement on Linux.
+//!
+//! The product's system calls that need `unsafe` are all here, each behind a safe interface.
+#![allow(unsafe_code)]
+
+pub mod clock;
+pub mod cpu;
+pub mod host;
+pub mod offload;
+pub mod packet;
+mod ring;

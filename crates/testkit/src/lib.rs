@@ -1,0 +1,57 @@
+//! What the tests share: independent peers, the corpus and property-test settings.
+//!
+//! A test whose peer or corpus is absent says so on the terminal and passes. With `CI` set, it
+//! fails.
+
+pub mod run;
+pub mod tshark;
+
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// Property tests try the same cases on every run.
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(61850), failure_persistence: None, ..Config::default() }
+}
+
+/// The repository's root.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The folder of public captures and logs that `TRIPTIME_CORPUS` names.
+pub fn corpus() -> Option<PathBuf> {
+    let folder = env::var_os("TRIPTIME_CORPUS").map(PathBuf::from).filter(|path| path.is_dir());
+    folder.or_else(|| absent("TRIPTIME_CORPUS does not name the corpus folder"))
+}
+
+/// A command that runs one of the scripts in `tests/peers`, with the packages they need.
+pub fn python_peer(script: &str) -> Option<Command> {
+    let Some(python) = env::var_os("TRIPTIME_PYTHON") else {
+        return absent("TRIPTIME_PYTHON is not set; `cargo xtask test` sets it");
+    };
+    let mut command = Command::new(python);
+    command.arg(root().join("tests/peers").join(script));
+    Some(command)
+}
+
+/// Runs `command`, which must succeed, and returns its standard output.
+pub fn stdout_of(command: &mut Command) -> String {
+    let output = command.output().expect("the command starts");
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?} failed:\n{stderr}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Reports that the calling test cannot run here.
+pub fn absent<T>(why: &str) -> Option<T> {
+    assert!(env::var_os("CI").is_none(), "CI must not skip a test: {why}");
+    let thread = std::thread::current();
+    // The test harness hides `eprintln!` from a passing test, but not a direct write.
+    writeln!(std::io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test")).ok();
+    None
+}

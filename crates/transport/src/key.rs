@@ -1,0 +1,180 @@
+use std::time::Duration;
+
+use triptime_measure::Nanos;
+
+use crate::{FromValue, Objection, Value};
+
+/// What values a key takes.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// `true` or `false`.
+    Boolean,
+    /// A whole number in this range, ends included.
+    Integer(i64, i64),
+    /// The same, or `"none"`.
+    IntegerOrNone(i64, i64),
+    /// A number of events a second in this range.
+    Rate(f64, f64),
+    /// A time with its unit in this range, or one of the named times.
+    Time(Nanos, Nanos, &'static [(&'static str, Nanos)]),
+    /// One of these words.
+    Choice(&'static [&'static str]),
+    /// Text that its transport interprets.
+    Text,
+    /// A path relative to the scenario. The runner reads the file; a daemon never does.
+    File,
+}
+
+/// A scenario key.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    /// Its name in a scenario and in results.
+    pub name: &'static str,
+    /// What it takes.
+    pub kind: Kind,
+    /// Its value when the scenario gives none, unless that depends on other keys.
+    pub default: Option<&'static str>,
+    /// Whether it selects protection. A cell's control has `"none"` for every such key.
+    pub protects: bool,
+    /// What it means, for `triptime list` and the manual.
+    pub help: &'static str,
+}
+
+impl Key {
+    /// A key without a fixed default.
+    pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self { name, kind, default: None, protects: false, help }
+    }
+
+    /// The same with a default, as a scenario would spell it.
+    #[must_use]
+    pub const fn or(self, default: &'static str) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    /// The same, selecting protection and off by default.
+    #[must_use]
+    pub const fn protecting(self) -> Self {
+        Self { protects: true, ..self.or("none") }
+    }
+
+    /// An objection that points at this key.
+    pub fn invalid(&self, problem: impl Into<String>, fix: impl Into<String>) -> Objection {
+        Objection::Invalid { key: self.name, problem: problem.into(), fix: fix.into() }
+    }
+
+    /// Its fixed default, in its one spelling.
+    pub fn default_value(&self) -> Option<Value> {
+        Some(self.check(&self.default?.into()).expect("a key accepts its own default"))
+    }
+
+    /// The one spelling of a value as a user typed it.
+    pub fn check(&self, value: &Value) -> Result<Value, Objection> {
+        let typed = value.to_string();
+        let word = typed.trim().to_lowercase();
+        let checked = match self.kind {
+            Kind::Boolean => word.parse().ok().map(Value::Boolean),
+            Kind::IntegerOrNone(..) if word == "none" => Some("none".into()),
+            Kind::Integer(min, max) | Kind::IntegerOrNone(min, max) => {
+                word.parse().ok().filter(|number| (min..=max).contains(number)).map(Value::Integer)
+            }
+            Kind::Rate(min, max) => {
+                let rate = word.trim_end_matches("/s").trim_end().parse().ok();
+                rate.filter(|rate| (min..=max).contains(rate)).map(Value::number)
+            }
+            Kind::Time(min, max, named) => {
+                let named = named.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word));
+                // Keyboards type the Greek letter as often as the micro sign.
+                let time = named.map(|&(_, time)| time);
+                let time = time.or_else(|| Nanos::from_value(&Value::Text(word.replace('μ', "u"))));
+                time.filter(|time| (min..=max).contains(time)).map(|time| {
+                    Value::Text(humantime::format_duration(Duration::from(time)).to_string())
+                })
+            }
+            Kind::Choice(words) => {
+                let word = word.replace(['_', ' '], "-");
+                let same = |known: &&&str| known.replace('_', "-").eq_ignore_ascii_case(&word);
+                words.iter().find(same).map(|&known| known.into())
+            }
+            Kind::Text | Kind::File => <&str>::from_value(value).map(|text| text.trim().into()),
+        };
+        checked.ok_or_else(|| {
+            let mut fix = format!("`{}` takes {}", self.name, self.kind.describe());
+            if let Kind::Choice(words) = self.kind
+                && let Some(near) = nearest(&word, words.iter().copied())
+            {
+                fix = format!("did you mean \"{near}\"? {fix}");
+            }
+            self.invalid(format!("`{}` cannot be {}", self.name, typed.escape_debug()), fix)
+        })
+    }
+}
+
+impl Kind {
+    /// The values, in words.
+    pub fn describe(&self) -> String {
+        match *self {
+            Self::Boolean => "true or false".into(),
+            Self::Integer(min, max) => format!("a whole number from {min} to {max}"),
+            Self::IntegerOrNone(min, max) => format!("a whole number from {min} to {max}, or none"),
+            Self::Rate(min, max) => format!("a number a second, from {min} to {max}"),
+            Self::Time(min, max, named) => {
+                let names: String = named.iter().map(|(name, _)| format!(", {name}")).collect();
+                format!("a time in ns, us, ms or s, from \"{min:#}\" to \"{max:#}\"{names}")
+            }
+            Self::Choice(words) => words.join(", "),
+            Self::Text => "text".into(),
+            Self::File => "a file's path".into(),
+        }
+    }
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|known| (strsim::jaro_winkler(typed, known), known));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, known)| known)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keys::{DEADLINE, MESSAGES, PATTERN, RATE};
+
+    #[test]
+    fn a_time_has_one_spelling_however_it_is_typed() {
+        for typed in ["3ms", "3 ms", " 3MS ", "3000us", "3000 µs", "3000μs", "0.003s", "tt6", "TT6"]
+        {
+            assert_eq!(DEADLINE.check(&typed.into()), Ok("3ms".into()), "{typed}");
+        }
+        let fraction = DEADLINE.check(&"1.2ms".into()).unwrap();
+        assert_eq!(Nanos::from_value(&fraction), Some(Nanos::micros(1200)));
+    }
+
+    #[test]
+    fn a_time_without_a_unit_or_in_minutes_is_refused() {
+        for typed in
+            [Value::Integer(3), "3".into(), "3m".into(), "3 Mbit".into(), "0".into(), "P1".into()]
+        {
+            assert!(DEADLINE.check(&typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn numbers_may_be_quoted_or_end_in_a_zero_fraction() {
+        assert_eq!(MESSAGES.check(&Value::Float(1e4)), Ok(Value::Integer(10_000)));
+        assert_eq!(RATE.check(&"5000 /s".into()), Ok(Value::Integer(5000)));
+        for typed in [Value::Float(f64::NAN), Value::Integer(0), "5 kHz".into(), "5,000".into()] {
+            assert!(RATE.check(&typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_word_is_found_in_any_case_and_a_slip_gets_a_suggestion() {
+        assert_eq!(PATTERN.check(&"Round_Trip".into()), Ok("round-trip".into()));
+        let objection = PATTERN.check(&"roundtrip".into()).unwrap_err();
+        assert!(objection.to_string().contains("did you mean \"round-trip\"?"), "{objection}");
+    }
+}

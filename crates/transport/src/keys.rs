@@ -1,0 +1,107 @@
+//! The keys that every transport shares. The runner acts on them.
+
+use triptime_measure::{Nanos, Spacing};
+
+use crate::{FromValue, Key, Kind, Value};
+
+/// The transfer-time classes of IEC 61850-5. The P classes are left out on purpose: Editions 1 and
+/// 2 number them in opposite ways.
+const CLASSES: &[(&str, Nanos)] = &[
+    ("TT6", Nanos::millis(3)),
+    ("TT5", Nanos::millis(10)),
+    ("TT4", Nanos::millis(20)),
+    ("TT3", Nanos::millis(100)),
+    ("TT2", Nanos::millis(500)),
+    ("TT1", Nanos::millis(1000)),
+];
+
+/// A time that a message is held to.
+pub const LIMIT: Kind = Kind::Time(Nanos(1), Nanos::seconds(30), CLASSES);
+
+#[expect(missing_docs, reason = "each key carries its own help")]
+mod declared {
+    use super::{Key, Kind, LIMIT};
+
+    pub const TRANSPORT: Key = Key::new("transport", Kind::Text, "What carries the messages");
+    pub const PATTERN: Key = Key::new(
+        "pattern",
+        Kind::Choice(&["one-way", "round-trip"]),
+        "Whether a message is timed to the subscriber, or there and back",
+    )
+    .or("one-way");
+    pub const RATE: Key = Key::new(
+        "rate",
+        Kind::Rate(0.01, 1e6),
+        "Messages a second. By default at most 5000, and under half of what the test's slowest cell can hold",
+    );
+    pub const MESSAGES: Key = Key::new(
+        "messages",
+        Kind::Integer(1, 1_000_000_000),
+        "Measured messages a cell, warm-up aside",
+    )
+    .or("3000");
+    pub const SPACING: Key = Key::new(
+        "spacing",
+        Kind::Choice(&["periodic", "jittered"]),
+        "Jittered messages are each put off by up to half a period, at random",
+    )
+    .or("periodic");
+    pub const WAIT: Key = Key::new(
+        "wait",
+        Kind::Choice(&["spin", "block"]),
+        "How a receiving end waits. By default it spins if it can have a core to itself",
+    );
+    pub const DEADLINE: Key = Key::new(
+        "deadline",
+        LIMIT,
+        "A message must be verified and decoded this soon after it was due",
+    )
+    .or("3ms");
+}
+pub use declared::*;
+
+/// All of the above.
+pub const COMMON: &[Key] = &[TRANSPORT, PATTERN, RATE, MESSAGES, SPACING, WAIT, DEADLINE];
+
+/// The value of [`PATTERN`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// From the publisher to the subscriber.
+    OneWay,
+    /// The subscriber answers, and the publisher receives the answer.
+    RoundTrip,
+}
+
+/// The value of [`WAIT`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Looks for input without pause.
+    Spin,
+    /// Sleeps until the kernel has input.
+    Block,
+}
+
+/// Reads a [`Kind::Choice`] as an enum whose `variants` are in the order of the choice's words.
+pub fn variant<T: Copy>(key: &Key, variants: &[T], value: &Value) -> Option<T> {
+    let Kind::Choice(words) = key.kind else { return None };
+    let word = <&str>::from_value(value)?;
+    variants.get(words.iter().position(|known| *known == word)?).copied()
+}
+
+impl FromValue<'_> for Pattern {
+    fn from_value(value: &Value) -> Option<Self> {
+        variant(&PATTERN, &[Self::OneWay, Self::RoundTrip], value)
+    }
+}
+
+impl FromValue<'_> for Wait {
+    fn from_value(value: &Value) -> Option<Self> {
+        variant(&WAIT, &[Self::Spin, Self::Block], value)
+    }
+}
+
+impl FromValue<'_> for Spacing {
+    fn from_value(value: &Value) -> Option<Self> {
+        variant(&SPACING, &[Self::Periodic, Self::Jittered], value)
+    }
+}

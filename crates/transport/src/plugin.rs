@@ -1,0 +1,76 @@
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::keys::Pattern;
+use crate::{Challenge, Credentials, Endpoint, Key, Objection, Params, Publisher, Secrets, Site};
+
+/// What can be said of a cell before it runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Profile {
+    /// Why its protection should not be chosen today, if so.
+    pub weak: Option<String>,
+    /// The most octets that one message takes on the wire, without preamble and check sequence.
+    pub frame_bytes: Option<usize>,
+    /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`].
+    pub challenges: &'static [Challenge],
+}
+
+/// What a daemon is told to open one end of a cell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    /// The cell's number in its test. Cells share a path, so a transport puts it on the wire,
+    /// where a straggler from one cell could otherwise pass for another's message.
+    pub stream: u16,
+    /// The resolved keys.
+    pub params: Params,
+    /// The keys in the other sense.
+    pub credentials: Credentials,
+}
+
+/// A way to carry messages.
+///
+/// The runner calls [`resolve`](Self::resolve) and [`credentials`](Self::credentials); daemons call
+/// [`publisher`](Self::publisher) and [`subscriber`](Self::subscriber) on their measured threads.
+pub trait Transport: Send + Sync {
+    /// Its value of `transport`.
+    fn name(&self) -> &'static str;
+
+    /// One line for `triptime list`.
+    fn summary(&self) -> &'static str;
+
+    /// Its scenario keys, besides the [common ones](crate::keys::COMMON).
+    fn keys(&self) -> Vec<Key>;
+
+    /// The patterns that it can run.
+    fn patterns(&self) -> &'static [Pattern];
+
+    /// Names for its stages, at most [`triptime_measure::MAX_STAGES`].
+    fn stages(&self) -> &'static [&'static str];
+
+    /// Whether there is a path at all. If not, the publisher delivers to itself.
+    fn is_networked(&self) -> bool {
+        true
+    }
+
+    /// The libraries whose speed it measures, with their versions.
+    fn libraries(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Completes a cell whose values have each been checked: fills the defaults that depend on
+    /// other keys, and collapses keys that do not apply. `files` holds the content of each file
+    /// key. Resolving a resolved cell changes nothing.
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection>;
+
+    /// Makes the keys that a resolved cell needs.
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        let _ = (params, files);
+        Ok(Credentials::default())
+    }
+
+    /// Opens the end that starts each message.
+    fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>>;
+
+    /// Opens the other end, which in a round trip is the reflector.
+    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>>;
+}

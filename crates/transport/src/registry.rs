@@ -1,0 +1,41 @@
+use crate::keys::{COMMON, TRANSPORT};
+use crate::{Key, Objection, PathElement, Transport, nearest};
+
+/// The plug-ins of one binary.
+#[derive(Clone, Copy)]
+pub struct Registry {
+    /// Its transports.
+    pub transports: &'static [&'static dyn Transport],
+    /// Its path elements, in their order on a path.
+    pub elements: &'static [&'static dyn PathElement],
+}
+
+impl Registry {
+    /// The transport with this name, in any letter case.
+    pub fn transport(&self, name: &str) -> Result<&'static dyn Transport, Objection> {
+        let name = name.trim().to_lowercase();
+        self.transports.iter().copied().find(|transport| transport.name() == name).ok_or_else(
+            || {
+                let names: Vec<_> =
+                    self.transports.iter().map(|transport| transport.name()).collect();
+                let near = nearest(&name, names.iter().copied());
+                let near =
+                    near.map(|near| format!("did you mean \"{near}\"? ")).unwrap_or_default();
+                let fix = format!("{near}the transports are {}", names.join(", "));
+                TRANSPORT.invalid(format!("there is no transport \"{}\"", name.escape_debug()), fix)
+            },
+        )
+    }
+
+    /// The path element with this name.
+    pub fn element(&self, name: &str) -> Option<&'static dyn PathElement> {
+        self.elements.iter().copied().find(|element| element.name() == name)
+    }
+
+    /// Every key that a cell of `transport` can have.
+    pub fn keys(&self, transport: &dyn Transport) -> Vec<Key> {
+        let elements = if transport.is_networked() { self.elements } else { &[] };
+        let of_elements = elements.iter().flat_map(|element| element.keys());
+        COMMON.iter().copied().chain(transport.keys()).chain(of_elements).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! Ethernet II headers, with or without an 802.1Q tag.
+
+use pnet::packet::ethernet::{EtherTypes, EthernetPacket};
+use pnet::packet::vlan::VlanPacket;
+pub use pnet::util::MacAddr;
+
+use crate::{Error, Result};
+
+/// The most octets that may follow the Ethertype.
+pub const MTU: usize = 1500;
+/// The shortest frame, without its check sequence. An adapter pads shorter ones.
+pub const MIN_FRAME: usize = 60;
+/// The longest tagged frame, without its check sequence.
+pub const MAX_FRAME: usize = ADDRESSES + TAG + 2 + MTU;
+
+const ADDRESSES: usize = 12;
+const TAG: usize = 4;
+
+/// The control field of an 802.1Q tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vlan(pub u16);
+
+impl Vlan {
+    /// A tag for VLAN `id` (12 bits) at `priority` (3 bits). VLAN 0 carries the priority alone.
+    pub fn new(id: u16, priority: u8) -> Self {
+        Self(u16::from(priority) << 13 | id & 0x0fff)
+    }
+
+    /// The VLAN's number.
+    pub fn id(self) -> u16 {
+        self.0 & 0x0fff
+    }
+
+    /// 0 (lowest) to 7.
+    pub fn priority(self) -> u8 {
+        (self.0 >> 13) as u8
+    }
+}
+
+/// What precedes the Ethertype.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// Where the frame goes.
+    pub destination: MacAddr,
+    /// Who sent it.
+    pub source: MacAddr,
+    /// Its tag, if it has one.
+    pub vlan: Option<Vlan>,
+}
+
+impl Header {
+    /// Appends the header. The Ethertype comes next.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.extend(self.destination.octets());
+        out.extend(self.source.octets());
+        if let Some(Vlan(control)) = self.vlan {
+            out.extend(EtherTypes::Vlan.0.to_be_bytes());
+            out.extend(control.to_be_bytes());
+        }
+    }
+}
+
+/// A received frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame<'a> {
+    /// Its addresses and tag.
+    pub header: Header,
+    /// Everything from the Ethertype on, which is where a MAC or signature begins.
+    pub body: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// Splits a frame at its Ethertype.
+    pub fn decode(octets: &'a [u8]) -> Result<Self> {
+        let packet = EthernetPacket::new(octets).ok_or(Error::Truncated)?;
+        let mut header = Header {
+            destination: packet.get_destination(),
+            source: packet.get_source(),
+            vlan: None,
+        };
+        if packet.get_ethertype() != EtherTypes::Vlan {
+            return Ok(Self { header, body: &octets[ADDRESSES..] });
+        }
+        let tag = VlanPacket::new(&octets[ADDRESSES + 2..]).ok_or(Error::Truncated)?;
+        header.vlan = Some(Vlan::new(tag.get_vlan_identifier(), tag.get_priority_code_point().0));
+        Ok(Self { header, body: &octets[ADDRESSES + TAG..] })
+    }
+
+    /// Appends the frame as it was on the wire.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        self.header.encode(out);
+        out.extend_from_slice(self.body);
+    }
+}
