@@ -28,7 +28,7 @@ fn types() -> [(&'static str, Value); 14] {
         ("float64", Value::Float64(110_000.5)),
         ("octet-string", Value::OctetString(vec![0xa5; 8])),
         ("visible-string", Value::VisibleString(b"Feeder 1".to_vec())),
-        ("unicode-string", Value::UnicodeString("Süd 1".into())),
+        ("unicode-string", Value::UnicodeString("Bay 1".into())),
         (
             "entry-time",
             Value::BinaryTime { millis_of_day: 43_200_000, days_since_1984: Some(15_000) },

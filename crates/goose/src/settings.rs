@@ -27,10 +27,10 @@ const DATA_SET: Key = Key::new(
 );
 const APPID: Key = Key::new(
     "appid",
-    Kind::Integer(0, 0xbffe),
-    "The APPID; write hex as 0x1000, without quotes. A reflector uses the next one",
+    Kind::Identifier { max: 0xbffe, or_none: false },
+    "The APPID. A reflector uses the next one",
 )
-.or("16382");
+.or("0x3ffe");
 const SIMULATION: Key =
     Key::new("simulation", Kind::Boolean, "The simulation flag, in the PDU and in Reserved1")
         .or("true");
@@ -61,8 +61,10 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn resolve(params: &mut Params, files: &Secrets) -> Result<Self, Objection> {
-        if params.find::<&str>(&DATA_SET).is_none() {
-            params.default_to(&SIZE, Value::Integer(128));
+        match params.find::<&str>(&DATA_SET).map(str::to_lowercase) {
+            Some(text) => params
+                .set(&DATA_SET, text.split_whitespace().collect::<Vec<_>>().join(" ").as_str()),
+            None => params.default_to(&SIZE, Value::Integer(128)),
         }
         Addressing::resolve(params)?;
         // `read` comes to protection last, so a mistake in another key is not hidden behind an

@@ -12,7 +12,7 @@ const DESTINATION: Key =
     Key::new("destination", Kind::Text, "The destination's MAC address").or("01-0C-CD-01-01-FE");
 const VLAN: Key = Key::new(
     "vlan",
-    Kind::IntegerOrNone(0, 4094),
+    Kind::Identifier { max: 4094, or_none: true },
     "The VLAN's number. 0 carries the priority alone, and none sends no tag",
 )
 .or("0");

@@ -17,6 +17,9 @@ pub trait Clock {
 
     /// Returns at `until`, or when `readable` has input, or earlier.
     fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
+
+    /// Lets any other thread on this core run, and returns at once if there is none.
+    fn give_way(&self);
 }
 
 /// A clock for tests, which moves only when it is read, waited on or advanced.
@@ -51,6 +54,10 @@ impl Clock for VirtualClock {
     fn wait(&self, until: Nanos, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
         self.now.set(self.now.get().max(until));
         Ok(())
+    }
+
+    fn give_way(&self) {
+        self.advance(Nanos::micros(50));
     }
 }
 

@@ -1,10 +1,10 @@
 //! One test, arranged for reading.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use triptime_measure::Nanos;
 use triptime_results::{Cell, Outcome, Run, Status, Test};
-use triptime_transport::Params;
+use triptime_transport::{Params, Value};
 
 use crate::words;
 
@@ -41,6 +41,8 @@ pub(crate) struct TestView<'a> {
     pub(crate) test: &'a Test,
     pub(crate) cells: Vec<&'a Cell>,
     pub(crate) setting: Setting<'a>,
+    /// The axes that a label needs.
+    telling: Vec<&'a str>,
 }
 
 impl<'a> TestView<'a> {
@@ -48,20 +50,19 @@ impl<'a> TestView<'a> {
         let view = |test: &'a Test| {
             let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
             let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
-            Self {
-                test,
-                setting: Setting::new(test.keys.iter().map(String::as_str), &params),
-                cells,
-            }
+            let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
+            Self { test, telling: telling(&setting.axes, &params), setting, cells }
         };
         run.tests.iter().map(view).collect()
     }
 
     /// The values that set a cell apart in its test.
     pub(crate) fn label(&self, cell: &Cell) -> String {
-        let values =
-            self.setting.values(&cell.params).into_iter().filter(|value| !value.is_empty());
-        let label = values.collect::<Vec<_>>().join(" ");
+        let parts = self.telling.iter().filter_map(|&key| match cell.params.0.get(key)? {
+            Value::Text(word) if word.starts_with(char::is_alphabetic) => Some(word.clone()),
+            value => Some(format!("{key}={value}")),
+        });
+        let label = parts.collect::<Vec<_>>().join(" ");
         if label.is_empty() { self.test.name.clone() } else { label }
     }
 
@@ -166,4 +167,18 @@ impl<'a> TestView<'a> {
         };
         Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
     }
+}
+
+/// Leaves out each axis that follows from those before it, as a default backend does from the scheme.
+fn telling<'a>(axes: &[&'a str], cells: &[&Params]) -> Vec<&'a str> {
+    let distinct = |count: usize| {
+        let values = |params: &&Params| {
+            axes[..count].iter().map(|&key| params.0.get(key).map(Value::to_string)).collect()
+        };
+        cells.iter().map(values).collect::<HashSet<Vec<_>>>().len()
+    };
+    (0..axes.len())
+        .filter(|&index| distinct(index + 1) > distinct(index))
+        .map(|index| axes[index])
+        .collect()
 }

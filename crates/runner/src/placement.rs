@@ -76,7 +76,7 @@ fn claim(core: &Core) -> Option<UnixDatagram> {
     UnixDatagram::bind_addr(&address).ok()
 }
 
-/// Spare cores if there are any. Otherwise the publisher's, which sleeps between messages.
+/// Spare cores if there are any. Otherwise the publisher's, which is free between messages.
 fn housekeeping(cores: &[Core], publisher: &Core, subscriber: &Core) -> Vec<usize> {
     let spare = cores.iter().filter(|core| ![publisher, subscriber].contains(core));
     let spare: Vec<_> = spare.flatten().copied().collect();

@@ -46,6 +46,10 @@ impl Clock for SystemClock {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
+    fn give_way(&self) {
+        std::thread::yield_now();
+    }
+
     fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
         let wake = self.wake.as_fd();
         let mut watched =

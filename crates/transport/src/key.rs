@@ -11,8 +11,14 @@ pub enum Kind {
     Boolean,
     /// A whole number in this range, ends included.
     Integer(i64, i64),
-    /// The same, or `"none"`.
-    IntegerOrNone(i64, i64),
+    /// A number from 0 to `max` that other tools write in hex without saying so. Digits in quotes
+    /// may have been copied from one, so they are refused rather than read as decimal.
+    Identifier {
+        /// The highest.
+        max: i64,
+        /// Whether `"none"` is allowed too.
+        or_none: bool,
+    },
     /// A number of events a second in this range.
     Rate(f64, f64),
     /// A time with its unit in this range, or one of the named times.
@@ -74,8 +80,16 @@ impl Key {
         let word = typed.trim().to_lowercase();
         let checked = match self.kind {
             Kind::Boolean => word.parse().ok().map(Value::Boolean),
-            Kind::IntegerOrNone(..) if word == "none" => Some("none".into()),
-            Kind::Integer(min, max) | Kind::IntegerOrNone(min, max) => {
+            Kind::Identifier { or_none: true, .. } if word == "none" => Some("none".into()),
+            Kind::Identifier { max, .. } => {
+                let number = match (value, word.strip_prefix("0x")) {
+                    (_, Some(hex)) => i64::from_str_radix(hex, 16).ok(),
+                    (Value::Text(_), None) if word.len() > 1 => None,
+                    _ => word.parse().ok(),
+                };
+                number.filter(|number| (0..=max).contains(number)).map(Value::Integer)
+            }
+            Kind::Integer(min, max) => {
                 word.parse().ok().filter(|number| (min..=max).contains(number)).map(Value::Integer)
             }
             Kind::Rate(min, max) => {
@@ -105,7 +119,11 @@ impl Key {
             {
                 fix = format!("did you mean \"{near}\"? {fix}");
             }
-            self.invalid(format!("`{}` cannot be {}", self.name, typed.escape_debug()), fix)
+            let quote = if matches!(value, Value::Text(_)) { "\"" } else { "" };
+            self.invalid(
+                format!("`{}` cannot be {quote}{}{quote}", self.name, typed.escape_debug()),
+                fix,
+            )
         })
     }
 }
@@ -116,7 +134,10 @@ impl Kind {
         match *self {
             Self::Boolean => "true or false".into(),
             Self::Integer(min, max) => format!("a whole number from {min} to {max}"),
-            Self::IntegerOrNone(min, max) => format!("a whole number from {min} to {max}, or none"),
+            Self::Identifier { max, or_none } => {
+                let none = if or_none { ", or \"none\"" } else { "" };
+                format!("0 to {max} without quotes, or 0x0 to {max:#x} in hex{none}")
+            }
             Self::Rate(min, max) => format!("a number a second, from {min} to {max}"),
             Self::Time(min, max, named) => {
                 let names: String = named.iter().map(|(name, _)| format!(", {name}")).collect();

@@ -14,7 +14,8 @@ use triptime_transport::{Challenge, Endpoint, Forwarder, Publisher};
 
 use crate::ring::{Order, Writer};
 
-/// A sleep can end this late, so the last stretch before a message is due is spun.
+/// A sleep or another thread's turn can end this late, so the last stretch before a message is due
+/// is always spun.
 const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
 
 /// Runs one end for one block.
@@ -152,15 +153,17 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// An answer is awaited in the cell's wait mode; only the pace is kept by sleeping and spinning.
+    /// Passes some of the time until `due`.
+    ///
+    /// In a spinning cell the publisher never sleeps either: a core that has slept is slower for
+    /// a while, and by varying amounts. It only offers its core to bookkeeping while there is time.
     fn idle(&mut self, publisher: &dyn Publisher, now: Nanos, due: Nanos) -> Result<()> {
-        let until = match (self.awaited, self.wait) {
-            (Some(_), Wait::Spin) => return Ok(()),
-            (Some(_), Wait::Block) => due,
-            (None, _) => SPIN_BEFORE_DUE.until(due),
-        };
-        if now < until {
-            self.rest(publisher, until)?;
+        let free_until = SPIN_BEFORE_DUE.until(due);
+        match (self.wait, self.awaited) {
+            (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
+            (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
+            (Wait::Spin, None) if now < free_until => self.clock.give_way(),
+            _ => {}
         }
         Ok(())
     }

@@ -1,0 +1,121 @@
+//! A path element that forwards GOOSE one way, and tampers with ten events of each stream.
+
+use std::os::fd::AsFd;
+
+use anyhow::{Context, Result};
+use ring::hmac;
+use serde_json::json;
+use triptime_measure::Nanos;
+use triptime_sys::packet::Port;
+use triptime_transport::{Evidence, Forwarder, Interest, Key, Kind, Params, PathElement, Site};
+use triptime_wire::envelope::{self, Envelope};
+use triptime_wire::ethernet::Frame;
+use triptime_wire::extension::Extension;
+use triptime_wire::goose::{ETHERTYPE, Pdu};
+
+const SABOTAGE: Key = Key::new(
+    "sabotage",
+    Kind::Choice(&["drop", "drop-first", "alter", "strip", "rekey", "replay"]),
+    "What happens to stNum 120, 130 .. 210, which fall after the proof and the priming",
+);
+
+pub(crate) struct Saboteur;
+
+impl PathElement for Saboteur {
+    fn name(&self) -> &'static str {
+        "saboteur"
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        vec![SABOTAGE]
+    }
+
+    fn hosts(&self, _: &Params) -> usize {
+        1
+    }
+
+    fn open(&self, params: &Params, _: usize, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        let (from, to) = (Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?);
+        let method = params.get::<&str>(&SABOTAGE)?.to_owned();
+        Ok(Box::new(Tampering { from, to, method, recorded: Vec::new(), forwarded: 0 }))
+    }
+}
+
+struct Tampering {
+    from: Port,
+    to: Port,
+    method: String,
+    recorded: Vec<u8>,
+    forwarded: u64,
+}
+
+impl Tampering {
+    /// The frames to send in place of `octets`.
+    fn treat(&mut self, mut octets: Vec<u8>) -> Result<Vec<Vec<u8>>> {
+        let original = octets.clone();
+        let frame = Frame::decode(&original)?;
+        if !frame.body.starts_with(&ETHERTYPE.to_be_bytes()) {
+            return Ok(Vec::new());
+        }
+        let envelope = Envelope::decode(frame.body)?;
+        let fields = Pdu::decode(envelope.pdu())?.fields;
+        let (st_num, first) = (fields.st_num.0, fields.sq_num.0 == 0);
+        if st_num % 10 == 5 {
+            self.recorded.clone_from(&octets);
+        }
+        if st_num % 10 != 0 || !(120..=210).contains(&st_num) {
+            return Ok(vec![octets]);
+        }
+
+        let body_start = octets.len() - frame.body.len();
+        match (self.method.as_str(), Extension::decode(&envelope)?) {
+            ("drop", _) => return Ok(Vec::new()),
+            ("drop-first", _) if first => return Ok(Vec::new()),
+            ("replay", _) if first => return Ok(vec![octets, self.recorded.clone()]),
+            ("alter", _) => {
+                let values = Pdu::decode(envelope.pdu())?.all_data;
+                let at = original.element_offset(values.get(2).context("no boolean")?);
+                octets[at.context("the values lie outside the frame")?] ^= 1;
+            }
+            ("strip", _) => {
+                octets.truncate(body_start);
+                let pdu = |out: &mut Vec<u8>| out.extend_from_slice(envelope.pdu());
+                envelope::encode(
+                    &mut octets,
+                    ETHERTYPE,
+                    envelope.appid(),
+                    envelope.simulation(),
+                    pdu,
+                );
+            }
+            ("rekey", Some(Extension { covered, tag, .. })) => {
+                let forged =
+                    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"another key"), covered);
+                octets[original.len() - tag.len()..].copy_from_slice(&forged.as_ref()[..tag.len()]);
+            }
+            _ => {}
+        }
+        Ok(vec![octets])
+    }
+}
+
+impl Forwarder for Tampering {
+    fn poll(&mut self, _: Nanos) -> Result<()> {
+        let mut octets = Vec::new();
+        if self.from.receive(|arrival| arrival.frame.encode(&mut octets)).is_some() {
+            for frame in self.treat(octets)? {
+                self.to.send(&frame)?;
+                self.forwarded += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest { readable: Some(self.from.as_fd()), timer: None }
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::from_iter([("forwarded".into(), json!(self.forwarded))])
+    }
+}

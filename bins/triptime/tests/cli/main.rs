@@ -1,0 +1,31 @@
+//! The built binary, used as the manual says.
+//!
+//! Nothing here asserts a speed: runs share the host with other tests.
+#![cfg(test)]
+
+mod control;
+mod input;
+mod lab;
+mod manual;
+mod method;
+mod peers;
+mod processes;
+mod results;
+
+use triptime_testkit::run::Workspace;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_triptime");
+
+fn workspace(scenario: &str) -> Workspace {
+    Workspace::new(BINARY, scenario)
+}
+
+/// One GOOSE test with these keys.
+fn goose(keys: &str) -> Workspace {
+    workspace(&format!("[[test]]\ntransport = 'goose'\n{keys}"))
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

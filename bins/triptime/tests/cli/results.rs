@@ -1,0 +1,74 @@
+//! The result folder.
+
+use std::fs;
+
+use triptime_testkit::run::Printed;
+
+use crate::{assert_has, workspace};
+
+const SHORT: &str = "[[test]]\ntransport = 'crypto'\nsecurity = 'hmac-sha256-80'\nmessages = 64\n";
+
+#[test]
+fn a_run_never_overwrites_another() {
+    let workspace = workspace(SHORT);
+    workspace.run(&[], 0);
+    let before = fs::read(workspace.path("out/results.json")).unwrap();
+    assert_has(&workspace.run(&[], 2).stderr, "never overwrites");
+    assert_eq!(fs::read(workspace.path("out/results.json")).unwrap(), before);
+    assert_eq!(fs::read_to_string(workspace.path("out/scenario.toml")).unwrap(), SHORT);
+    assert!(!workspace.path("out/keys").exists());
+
+    for _ in 0..3 {
+        Printed::of(&mut workspace.command(&["run", "scenario.toml"]), 0);
+    }
+    assert_eq!(fs::read_dir(workspace.path("results")).unwrap().count(), 3);
+}
+
+#[test]
+fn report_rebuilds_the_same_table_and_page() {
+    let workspace = workspace(SHORT);
+    let first = workspace.run(&[], 0).stdout;
+    let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
+    fs::remove_file(workspace.path("out/report.html")).unwrap();
+    assert_eq!(Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout, first);
+    assert_eq!(fs::read_to_string(workspace.path("out/report.html")).unwrap(), page);
+    assert_eq!(
+        (page.matches("<svg").count(), page.matches("src=").count(), page.matches("href=").count()),
+        (2, 0, 0)
+    );
+
+    fs::write(workspace.path("out/results.json"), r#"{ "format": 99 }"#).unwrap();
+    assert_has(
+        &Printed::of(&mut workspace.command(&["report", "out"]), 2).stderr,
+        "it has format 99",
+    );
+}
+
+#[test]
+fn a_users_text_stays_text() {
+    let workspace = workspace(&format!("name = '<script>'\n{SHORT}name = '=1+1,\"<script>/../x'"));
+    workspace.run(&[], 0);
+    let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
+    assert!(!page.contains("<script") && page.contains("&#60;script&#62;"));
+    let table = fs::read_to_string(workspace.path("out/results.csv")).unwrap();
+    assert_has(&table, "\n1-1-script-x_none,\"'=1+1,\"\"<script>/../x\",");
+    assert!(workspace.path("out/histograms/1-1-script-x_none.hgrm").exists());
+}
+
+#[test]
+fn the_study_runs_and_shows_published_figures_beside_ours() {
+    let workspace = workspace("");
+    let printed = Printed::of(
+        &mut workspace.command(&["run", "goose-authentication", "--quick", "--out", "out"]),
+        0,
+    );
+    let cells = workspace.cells();
+    assert!(cells.iter().all(|cell| cell["metrics"]["latency"]["count"] == 100));
+
+    let ours = triptime_measure::Nanos(cells[1]["metrics"]["latency"]["mean_ns"].as_u64().unwrap())
+        .to_string();
+    let row = printed.stdout.lines().find(|line| line.contains("9.2 ms  Intel i7-8550U")).unwrap();
+    assert!(row.contains("rsa-pkcs1") && row.contains(&ours), "{row}");
+    assert_has(&printed.stdout, "(weak)");
+    assert_has(&fs::read_to_string(workspace.path("out/report.html")).unwrap(), "5 ms to 7 ms");
+}

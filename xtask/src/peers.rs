@@ -1,0 +1,67 @@
+//! Installs the independent programs that the tests check the product against, and the linters.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::shell::{cargo, command, root, run, works};
+
+/// A Debian package, and a program with arguments that succeeds once it is there.
+const PACKAGES: [(&str, &str, &[&str]); 6] = [
+    ("build-essential", "cc", &["--version"]),
+    ("make", "make", &["--version"]),
+    ("perl", "perl", &["-MFindBin", "-e1"]),
+    ("python3-venv", "python3", &["-c", "import ensurepip"]),
+    ("shellcheck", "shellcheck", &["--version"]),
+    ("tshark", "tshark", &["--version"]),
+];
+
+const REQUIREMENTS: &str = "tests/peers/requirements.txt";
+
+/// Returns the Python that has the peers' packages.
+pub(crate) fn install() -> Result<PathBuf> {
+    if !works(cargo("fmt --version")) || !works(cargo("clippy --version")) {
+        run(&mut command("rustup", "component add rustfmt clippy"))?;
+    }
+    install_packages()?;
+    install_python()
+}
+
+fn install_packages() -> Result<()> {
+    let missing = PACKAGES.iter().filter(|(_, program, arguments)| {
+        let mut probe = command(program, "");
+        probe.args(*arguments);
+        !works(probe)
+    });
+    let missing = missing.map(|(package, ..)| *package).collect::<Vec<_>>().join(" ");
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let is_root = command("id", "-u").output()?.stdout == b"0\n";
+    let apt = |arguments: &str| {
+        let line = format!("DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes {arguments}");
+        run(&mut if is_root {
+            command("env", &line)
+        } else {
+            command("sudo", &format!("env {line}"))
+        })
+    };
+    let installed =
+        apt("update").and_then(|()| apt(&format!("install --no-install-recommends {missing}")));
+    installed.with_context(|| {
+        format!("install your system's equivalent of these packages, and try again: {missing}")
+    })
+}
+
+fn install_python() -> Result<PathBuf> {
+    let folder = root().join("target/python");
+    let (python, stamp) = (folder.join("bin/python"), folder.join("installed.txt"));
+    let wanted = fs::read(root().join(REQUIREMENTS))?;
+    if fs::read(&stamp).ok().as_ref() != Some(&wanted) {
+        run(command("python3", "-m venv --clear").arg(&folder))?;
+        run(command(&python, "-m pip install --quiet --requirement").arg(REQUIREMENTS))?;
+        fs::write(stamp, wanted)?;
+    }
+    Ok(python)
+}
