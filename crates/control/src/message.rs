@@ -104,8 +104,6 @@ pub struct EndReport {
     pub load: Load,
     /// Frames that its own socket dropped.
     pub socket_drops: u64,
-    /// How often its thread lost the processor to another.
-    pub preemptions: u64,
 }
 
 /// A batch from one end's ring.

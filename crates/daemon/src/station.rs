@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport, Role};
-use triptime_measure::{Load, Nanos, Route};
+use triptime_measure::{Nanos, Route};
 use triptime_sys::clock::SystemClock;
-use triptime_sys::cpu;
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, TRANSPORT, WAIT, Wait};
 use triptime_transport::{Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Setup, Site};
 
@@ -79,10 +78,9 @@ impl Station {
     pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
         let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
         publisher.resume()?;
-        let before = cpu::preemptions()?;
         let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
         let load = driver.publish(publisher.as_mut(), block)?;
-        park(publisher.as_mut(), load, before)
+        Ok(EndReport { load, socket_drops: publisher.park()? })
     }
 
     /// Calls `listening` once nothing that arrives can be missed.
@@ -91,9 +89,8 @@ impl Station {
         subscriber.resume()?;
         let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
         listening();
-        let before = cpu::preemptions()?;
         let load = driver.listen(subscriber.as_mut())?;
-        park(subscriber.as_mut(), load, before)
+        Ok(EndReport { load, socket_drops: subscriber.park()? })
     }
 
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
@@ -108,9 +105,4 @@ impl Station {
             .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
             .context("no such cell")
     }
-}
-
-fn park(endpoint: &mut dyn Endpoint, load: Load, preemptions_before: u64) -> Result<EndReport> {
-    let preemptions = cpu::preemptions()? - preemptions_before;
-    Ok(EndReport { load, socket_drops: endpoint.park()?, preemptions })
 }

@@ -2,12 +2,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Nanos;
 
-/// How long one end was busy, and with how many messages.
+/// How long one end was busy, with how many messages, and how the host treated it when it was not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Load {
     busy: Nanos,
     longest: Nanos,
     messages: u64,
+    stall: Nanos,
 }
 
 impl Load {
@@ -15,6 +16,16 @@ impl Load {
     pub fn add_work(&mut self, time: Nanos) {
         self.busy += time;
         self.longest = self.longest.max(time);
+    }
+
+    /// Adds a time for which the end had nothing to do, wanted to run, and did not.
+    pub fn add_stall(&mut self, time: Nanos) {
+        self.stall = self.stall.max(time);
+    }
+
+    /// The longest of those. No transport or scheme has a part in it.
+    pub fn longest_stall(&self) -> Nanos {
+        self.stall
     }
 
     /// Counts a message.

@@ -69,14 +69,19 @@ impl TestView<'_> {
             .chain(["missed", "deadline"])
             .collect();
 
-        self.table(&header, self.cells.iter().copied(), |cell| {
+        let rows = self.cells.iter().map(|&cell| {
+            let mut values = self.setting.values(&cell.params);
+            if let Some(first) = values.first_mut().filter(|_| cell.weak.is_some()) {
+                first.push_str(" (weak)");
+            }
             let latency = cell.metrics.get("latency");
             let times = [
                 latency.and_then(|it| it.p50_ns),
                 latency.and_then(|it| it.p99_ns),
                 latency.map(|it| it.max_ns),
             ];
-            let mut row = Vec::from(times.map(|it| Entry::figure(&time(it))));
+            let mut row: Vec<_> = values.into_iter().map(Entry::text).collect();
+            row.extend(times.map(|it| Entry::figure(&time(it))));
             row.extend(
                 has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
             );
@@ -95,7 +100,8 @@ impl TestView<'_> {
             };
             row.push(Entry { text: words::verdict(cell), style });
             row
-        })
+        });
+        Table::new(self.setting.axes.iter().chain(&header).copied(), rows.collect())
     }
 
     /// Each percentile of the latency that any cell supports, with its bounds.
@@ -142,12 +148,15 @@ impl TestView<'_> {
             .iter()
             .copied()
             .chain(worst_names.iter().map(String::as_str))
-            .chain(["could hold"])
+            .chain(["host stall, max", "could hold"])
             .collect();
         self.table(&header, self.measured(), |cell| {
             let medians =
                 medians.iter().map(|&name| cell.metrics.get(name).and_then(|it| it.p50_ns));
-            let times = medians.chain(worst.iter().map(|name| words::worst(cell, name))).map(time);
+            let times = medians
+                .chain(worst.iter().map(|name| words::worst(cell, name)))
+                .chain([cell.host_stall_ns])
+                .map(time);
             let capacity = cell.capacity_per_s.map_or(WITHHELD.into(), |rate| format!("{rate}/s"));
             times.chain([capacity]).map(|text| Entry::figure(&text)).collect()
         })
@@ -239,7 +248,7 @@ impl TestView<'_> {
         })
     }
 
-    /// A row for each of `cells`: its values on the axes, then `figures`.
+    /// A row for each of `cells`: its label, then `figures`.
     fn table<'c>(
         &self,
         header: &[&str],
@@ -247,13 +256,9 @@ impl TestView<'_> {
         figures: impl Fn(&Cell) -> Vec<Entry>,
     ) -> Table {
         let row = |cell: &Cell| {
-            let mut values = self.setting.values(&cell.params);
-            if let Some(first) = values.first_mut().filter(|_| cell.weak.is_some()) {
-                first.push_str(" (weak)");
-            }
-            values.into_iter().map(Entry::text).chain(figures(cell)).collect()
+            [Entry::text(self.label(cell))].into_iter().chain(figures(cell)).collect()
         };
-        Table::new(self.setting.axes.iter().chain(header).copied(), cells.map(row).collect())
+        Table::new(["cell"].iter().chain(header).copied(), cells.map(row).collect())
     }
 }
 

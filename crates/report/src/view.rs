@@ -59,7 +59,10 @@ impl<'a> TestView<'a> {
     /// The values that set a cell apart in its test.
     pub(crate) fn label(&self, cell: &Cell) -> String {
         let parts = self.telling.iter().filter_map(|&key| match cell.params.0.get(key)? {
-            Value::Text(word) if word.starts_with(char::is_alphabetic) => Some(word.clone()),
+            // A bare "none" in a list of cells would read as "no cell".
+            Value::Text(word) if word.starts_with(char::is_alphabetic) && word != "none" => {
+                Some(word.clone())
+            }
             value => Some(format!("{key}={value}")),
         });
         let label = parts.collect::<Vec<_>>().join(" ");
@@ -78,14 +81,7 @@ impl<'a> TestView<'a> {
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
         }
-        notes.extend(self.gathered(
-            "Rare late messages, far from the median, usually come from stalls of the host",
-            |cell| {
-                let typical = cell.metrics.get("since_due")?.p50_ns?;
-                let rare = cell.ledger.late > 0 && cell.ledger.late * 20 < cell.ledger.scheduled;
-                (rare && typical.0 * 4 < cell.verdict.as_ref()?.deadline_ns.0).then(String::new)
-            },
-        ));
+        notes.extend(self.stalls());
         notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
         notes.extend(self.gathered("Not measured to the end, as ", |cell| {
             cell.reason.clone().filter(|_| cell.status != Status::Overloaded)
@@ -140,6 +136,22 @@ impl<'a> TestView<'a> {
         names.join("; ")
     }
 
+    /// Points out late messages that the host's stalls are long enough to explain.
+    fn stalls(&self) -> Vec<String> {
+        let Some(stall) = self.cells.iter().filter_map(|cell| cell.host_stall_ns).max() else {
+            return Vec::new();
+        };
+        let lead = format!(
+            "This host stalled an idle end for up to {stall}. That, and not the scheme, may be why a few messages were late in"
+        );
+        self.gathered(&lead, |cell| {
+            let (typical, deadline) =
+                (cell.metrics.get("since_due")?.p50_ns?, cell.verdict.as_ref()?.deadline_ns);
+            let few = cell.ledger.late > 0 && cell.ledger.late * 20 < cell.ledger.scheduled;
+            (few && typical + stall + stall > deadline).then(String::new)
+        })
+    }
+
     fn shares(&self) -> Option<String> {
         let shares =
             self.cells.iter().filter_map(|&cell| Some((cell, cell.verdict.as_ref()?.share_ns?)));
@@ -157,7 +169,10 @@ impl<'a> TestView<'a> {
             };
             let over: Vec<_> = shares.iter().filter(over).map(|&(cell, _)| cell).collect();
             if !over.is_empty() {
-                faults.push(format!(" The {end} took more in: {}.", self.list(&over)));
+                faults.push(format!(
+                    " The {end} exceeded it at least once in: {}.",
+                    self.list(&over)
+                ));
             }
         }
         let found = if faults.is_empty() {

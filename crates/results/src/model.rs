@@ -116,6 +116,8 @@ pub struct Cell {
     pub stages: Vec<String>,
     /// The messages a second that its slower end could have held.
     pub capacity_per_s: Option<u64>,
+    /// The longest that the host kept an idle end from running.
+    pub host_stall_ns: Option<Nanos>,
     /// Whether it met its deadline.
     pub verdict: Option<Verdict>,
     /// Against its control.

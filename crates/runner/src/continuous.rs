@@ -1,7 +1,6 @@
 //! The first phase: one unbroken run of each cell, in which a growing backlog cannot hide.
 
 use anyhow::{Context, Result};
-use serde_json::json;
 use triptime_control::{Block, Captured};
 use triptime_measure::{Interval, Metric, Nanos};
 use triptime_results::{
@@ -96,9 +95,9 @@ impl Running<'_> {
         context.progress.finished(Estimate::of_block(&block));
 
         let entrant = &mut self.entrants[index];
-        let preemptions = json!({ "publisher": finding.publisher.preemptions, "subscriber": finding.subscriber.preemptions });
         entrant.result.evidence.extend(evidence);
-        entrant.result.evidence.insert("preemptions".into(), preemptions);
+        let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
+        entrant.result.host_stall_ns = stalls.into_iter().max();
         if capturing {
             entrant.result.evidence.insert("capture_drops".into(), recorder.capture_drops.into());
         }

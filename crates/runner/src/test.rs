@@ -59,6 +59,7 @@ pub(crate) fn blank(test: &Test) -> (results::Test, Vec<results::Cell>) {
             metrics: Default::default(),
             stages: cell.transport.stages().iter().map(|&name| name.into()).collect(),
             capacity_per_s: None,
+            host_stall_ns: None,
             verdict: None,
             overhead: None,
             reference: None,

@@ -5,7 +5,6 @@ use std::{fs, io};
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::prctl;
-use nix::sys::resource::{UsageWho, getrusage};
 use nix::unistd::Pid;
 
 const THIS_THREAD: Pid = Pid::from_raw(0);
@@ -42,11 +41,6 @@ pub fn become_measured(cpu: usize) -> io::Result<()> {
     confine(&[cpu])?;
     set_policy(libc::SCHED_OTHER)?;
     Ok(prctl::set_timerslack(1)?)
-}
-
-/// How often this thread has lost its processor to another.
-pub fn preemptions() -> io::Result<u64> {
-    Ok(getrusage(UsageWho::RUSAGE_THREAD)?.involuntary_context_switches() as u64)
 }
 
 fn set_policy(policy: libc::c_int) -> io::Result<()> {

@@ -26,6 +26,8 @@ pub(crate) struct Driver<'a> {
     route: Route,
     load: Load,
     busy_since: Option<Nanos>,
+    /// Since when the thread has had nothing to do but read the clock again.
+    idle_since: Option<Nanos>,
     /// The publisher's last message, while its answer is out.
     awaited: Option<Identity>,
 }
@@ -38,7 +40,8 @@ impl<'a> Driver<'a> {
         route: Route,
     ) -> Self {
         ring.signals.wake();
-        Self { clock, ring, wait, route, load: Load::default(), busy_since: None, awaited: None }
+        let (load, busy_since, idle_since, awaited) = Default::default();
+        Self { clock, ring, wait, route, load, busy_since, idle_since, awaited }
     }
 
     /// Polls a subscriber until it is parked.
@@ -189,7 +192,11 @@ impl<'a> Driver<'a> {
 
     fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Nanos) -> Result<Option<Heard>> {
         let mut watch = Stopwatch::polling(self.clock, now);
-        let Some(heard) = endpoint.poll(&mut watch)? else { return Ok(None) };
+        let Some(heard) = endpoint.poll(&mut watch)? else {
+            // An endpoint that did some work, such as a retransmission, has read the stopwatch.
+            self.idle_since = (watch.last() == now).then_some(now);
+            return Ok(None);
+        };
         self.note(Note::Heard(heard, watch.stop()))?;
         if let Heard::Delivered { identity, .. } = heard {
             self.awaited.take_if(|awaited| *awaited == identity);
@@ -204,6 +211,9 @@ impl<'a> Driver<'a> {
         self.ring.signals.reach(now);
         if let Some(since) = self.busy_since.take() {
             self.load.add_work(now - since);
+        }
+        if let Some(since) = self.idle_since.take() {
+            self.load.add_stall(since.until(now));
         }
         now
     }
@@ -225,6 +235,7 @@ impl<'a> Driver<'a> {
         self.ring.signals.reach(Nanos::NEVER);
         let waited = self.clock.wait(until, readable);
         self.ring.signals.wake();
+        self.idle_since = self.idle_since.map(|since| since.max(until));
         Ok(waited?)
     }
 }

@@ -22,6 +22,8 @@ struct Loopback<'a> {
     /// What the message with this number costs.
     cost: fn(u64) -> Nanos,
     ready_from: Nanos,
+    /// Lost once, while there is nothing to do.
+    hiccup: Nanos,
     halt_after: u64,
     sent: u64,
     waiting: Option<Identity>,
@@ -39,6 +41,7 @@ impl Endpoint for Loopback<'_> {
         if let Some(identity) = self.waiting.take() {
             return Ok(Some(Heard::Delivered { identity, recovered: false }));
         }
+        self.clock.advance(std::mem::take(&mut self.hiccup));
         let batch = self.reader.take(watch.last());
         self.join.add(Side::Near, batch.notes);
         self.join.advance(batch.horizon);
@@ -89,6 +92,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         clock: &clock,
         cost: |_| Nanos::micros(10),
         ready_from: Nanos(0),
+        hiccup: Nanos(0),
         halt_after: u64::MAX,
         sent: 0,
         waiting: None,
@@ -129,6 +133,16 @@ fn a_stall_shows_in_every_message_that_it_held_up() {
     assert!((97..=100).contains(&found.ledger.late), "{:?}", found.ledger);
     assert_eq!(found.metrics[&Metric::Latency].histogram().count_between(1_000_000, u64::MAX), 1);
     assert!(load.capacity().unwrap() > 1000.0, "one stall is not overload");
+    assert!(
+        load.longest_stall() < Nanos::micros(100),
+        "the time was the endpoint's, not the host's"
+    );
+}
+
+#[test]
+fn time_that_an_idle_end_loses_is_put_down_to_the_host() {
+    let Outcome { load, .. } = run(100.0, 10, 0, |publisher| publisher.hiccup = Nanos::millis(4));
+    assert!((Nanos::millis(4)..Nanos::micros(4100)).contains(&load.longest_stall()), "{load:?}");
 }
 
 #[test]
