@@ -17,8 +17,8 @@ const PLANT_NS: Key =
     Key::new("plant_ns", Kind::Integer(0, 1_000_000_000), "Added to each message").or("0");
 const FAULT: Key = Key::new(
     "fault",
-    Kind::Choice(&["none", "verify-nothing", "panic"]),
-    "The subscriber ignores tags, or the publisher panics in its continuous run",
+    Kind::Choice(&["none", "verify-nothing", "deaf", "panic"]),
+    "The subscriber ignores tags; or in the continuous run it breaks, or the publisher panics",
 )
 .or("none");
 
@@ -69,6 +69,7 @@ impl Transport for ProbedGoose {
 struct Probed<E: ?Sized> {
     plant: Nanos,
     panics: bool,
+    breaks: bool,
     /// The whole thread's counts as the block began and ended, so the daemon's loop is in them.
     allocations: [[u64; 2]; 2],
     real: Box<E>,
@@ -77,7 +78,13 @@ struct Probed<E: ?Sized> {
 impl<E: ?Sized> Probed<E> {
     fn new(real: Box<E>, params: &Params) -> Result<Self> {
         let (plant, panics) = (Nanos(params.get(&PLANT_NS)?), params.find(&FAULT) == Some("panic"));
-        Ok(Self { plant, panics, allocations: Default::default(), real })
+        Ok(Self {
+            plant,
+            panics,
+            breaks: params.find(&FAULT) == Some("deaf"),
+            allocations: Default::default(),
+            real,
+        })
     }
 }
 
@@ -88,7 +95,10 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
-        self.real.poll(watch)
+        let heard = self.real.poll(watch)?;
+        let far_enough = matches!(heard, Some(Heard::Delivered { identity: Identity(100..), .. }));
+        anyhow::ensure!(!(self.breaks && far_enough), "a planted error");
+        Ok(heard)
     }
 
     fn interest(&self) -> Interest<'_> {

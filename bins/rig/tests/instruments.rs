@@ -107,6 +107,15 @@ fn the_default_rate_keeps_the_slowest_cell_under_half_load() {
 }
 
 #[test]
+fn a_subscriber_that_breaks_ends_even_a_long_cell_at_once() {
+    let workspace = workspace("fault = 'deaf'\nrate = 1000\nmessages = 1_000_000");
+    workspace.run(&[], 4);
+    assert!(
+        workspace.cells()[0]["reason"].as_str().unwrap().contains("subscriber: a planted error")
+    );
+}
+
+#[test]
 fn the_mac_paths_do_not_allocate() {
     let workspace = workspace(
         "messages = 64\nrate = 2000\nbackend = ['ring', 'openssl']

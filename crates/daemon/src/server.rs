@@ -37,6 +37,11 @@ impl Daemon {
 
 /// Serves the control API until SIGINT or SIGTERM. Calls `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
+    ensure!(
+        config.isolated || config.interfaces.is_empty(),
+        "a GOOSE frame can open a breaker, so this version sends only on interfaces that its \
+         configuration declares `isolated`"
+    );
     triptime_sys::cpu::become_housekeeper()?;
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

@@ -81,7 +81,9 @@ impl Session {
             // The block ended while the request was on its way.
             Request::Stop => return Ok(None),
             Request::Notes => {
-                Reply::Notes(self.daemon.worker().context("no test is running")?.notes())
+                let worker = self.daemon.worker().context("no test is running")?;
+                worker.check()?;
+                Reply::Notes(worker.notes())
             }
             Request::Capture => {
                 let interface = self.daemon.config.interfaces.first().context("no interface")?;

@@ -1,7 +1,7 @@
 //! The measured thread, as the rest of the daemon sees it.
 
 use std::cell::RefCell;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result};
@@ -28,20 +28,25 @@ pub(crate) struct Worker {
     clock: SystemClock,
     reader: RefCell<Reader>,
     pub(crate) signals: Arc<Signals>,
+    failure: Arc<OnceLock<String>>,
 }
 
 impl Worker {
     pub(crate) async fn start(registry: Registry, config: &Config, cpu: usize) -> Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
-        let (its_clock, interfaces, isolated) =
-            (clock.clone(), config.interfaces.clone(), config.isolated);
+        let (its_clock, interfaces) = (clock.clone(), config.interfaces.clone());
         thread::Builder::new().name("measured".into()).spawn(move || {
-            let mut station =
-                Station::new(registry, Site::new(interfaces, isolated), its_clock, writer);
+            let mut station = Station::new(registry, Site::new(interfaces), its_clock, writer);
             queue.into_iter().for_each(|job| job(&mut station));
         })?;
-        let worker = Self { jobs, clock, signals: reader.signals.clone(), reader: reader.into() };
+        let worker = Self {
+            jobs,
+            clock,
+            signals: reader.signals.clone(),
+            reader: reader.into(),
+            failure: Arc::default(),
+        };
         worker
             .run(move |_| {
                 cpu::become_measured(cpu).with_context(|| format!("pinning to CPU {cpu}"))
@@ -68,12 +73,20 @@ impl Worker {
     ) -> Pending<T> {
         self.notes();
         self.signals.order(Order::Run);
-        self.run(job)
+        let failure = self.failure.clone();
+        self.run(move |station| {
+            job(station).inspect_err(|why| drop(failure.set(format!("{why:#}"))))
+        })
     }
 
     pub(crate) fn order(&self, order: Order) -> Result<()> {
         self.signals.order(order);
         Ok(self.clock.wake()?)
+    }
+
+    /// Why a block ended by itself. Without this, a broken subscriber would look like a quiet one.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |why| Err(anyhow::anyhow!(why.clone())))
     }
 
     pub(crate) fn notes(&self) -> Notes {

@@ -105,29 +105,27 @@ impl Publication {
         self.next_repeat = None;
     }
 
-    /// A frame that a subscriber must refuse, and the stNum it claims. The stream's own state does
-    /// not move, so the next genuine frame claims the same and shows that the forgery left no mark.
+    /// A frame that a subscriber must refuse. The stream's own state does not move, so the next
+    /// genuine frame has a forgery's stNum and shows that the forgery left no mark.
     pub(crate) fn forge(
         &mut self,
         challenge: Challenge,
         impostor: Option<&mut Protector>,
         watch: &mut Stopwatch<'_>,
-    ) -> Result<(Vec<u8>, Counter)> {
+    ) -> Result<Vec<u8>> {
+        let state = State { st_num: self.state.st_num.next(), sq_num: Counter(0), ..self.state };
         let protector = match challenge {
-            Challenge::Replayed => {
-                return Ok((self.earlier.clone(), Counter(self.state.st_num.0 - 1)));
-            }
+            Challenge::Replayed => return Ok(self.earlier.clone()),
             Challenge::Altered => self.protector.as_mut(),
             Challenge::WrongKey => impostor,
             Challenge::Unsigned => None,
         };
-        let state = State { st_num: self.state.st_num.next(), sq_num: Counter(0), ..self.state };
         let mut frame = Vec::new();
         let pdu_end = self.framer.write(&mut frame, state, protector, watch)?;
         if challenge == Challenge::Altered {
             frame[pdu_end - 1] ^= 1;
         }
-        Ok((frame, state.st_num))
+        Ok(frame)
     }
 
     fn begin(&mut self, st_num: Counter, watch: &mut Stopwatch<'_>) -> Result<&[u8]> {

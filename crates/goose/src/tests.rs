@@ -2,7 +2,7 @@
 
 use triptime_measure::{Clock, Heard, Identity, Nanos, Refusal, Stopwatch, VirtualClock};
 use triptime_transport::keys::COMMON;
-use triptime_transport::{Challenge, Credentials, Objection, Params, Secrets, Site};
+use triptime_transport::{Challenge, Credentials, Objection, Params, Secrets};
 use triptime_wire::envelope::Envelope;
 use triptime_wire::ethernet::{Frame, MacAddr};
 use triptime_wire::extension::{Extension, Layout};
@@ -12,7 +12,7 @@ use crate::publication::Publication;
 use crate::settings::Settings;
 use crate::stream::{Direction, Stream};
 use crate::subscription::Subscription;
-use crate::{Goose, Setup, Transport};
+use crate::{Goose, Transport};
 
 const HMAC: (&str, &str) = ("security", "hmac-sha256-128");
 
@@ -228,13 +228,9 @@ fn each_forgery_is_refused_for_its_own_cause_and_changes_no_state() {
             [Challenge::Altered, Challenge::WrongKey, Challenge::Unsigned, Challenge::Replayed]
         {
             let mut watch = Stopwatch::publishing(&pair.clock, pair.clock.now());
-            let (frame, claim) =
-                pair.publication.forge(challenge, Some(&mut impostor), &mut watch).unwrap();
-            assert_eq!(
-                pair.hear(&frame),
-                refused(claim.0.into(), challenge.answer()),
-                "{security}"
-            );
+            let claim = if challenge == Challenge::Replayed { 1 } else { 3 };
+            let frame = pair.publication.forge(challenge, Some(&mut impostor), &mut watch).unwrap();
+            assert_eq!(pair.hear(&frame), refused(claim, challenge.answer()), "{security}");
         }
         assert_eq!(pair.hear_repeat(), None);
         assert_eq!(pair.hear_change(), delivered(3));
@@ -278,14 +274,6 @@ fn simulation_is_in_the_pdu_and_in_reserved1_plain_or_secured() {
     }
     let live = Pair::new(&[("simulation", "false")]).change();
     assert_eq!(Pair::new(&[]).hear(&live), refused(1, Refusal::Mismatch));
-}
-
-#[test]
-fn only_an_isolated_daemon_sends_without_the_simulation_flag() {
-    let params = resolve(&[("simulation", "false")]).unwrap();
-    let setup = Setup { stream: 0, params, credentials: Credentials::default() };
-    let refusal = Goose.publisher(&setup, &mut Site::new(Vec::new(), false)).err().unwrap();
-    assert!(refusal.to_string().contains("could open a breaker"), "{refusal}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
@@ -16,6 +16,11 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 /// A daemon's connection closes a moment before init hears of its end.
 const NEWS_DELAY: Duration = Duration::from_millis(300);
 const CLOSE_LIMIT: Duration = Duration::from_secs(5);
+
+/// This host cannot do what was asked, as opposed to something having broken.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct HostLacks(pub String);
 
 /// A running lab. Dropping it ends it; [`Lab::close`] also waits for that.
 pub struct Lab {
@@ -50,11 +55,12 @@ impl Lab {
         let mut lab = Self { holder, events, folder };
         let why = match lab.next_event(START_LIMIT).await {
             Some(Event::Ready) => return Ok(lab),
-            Some(Event::Trouble(why)) => why,
-            None => "the lab did not come up".to_owned(),
+            Some(Event::Refused(why)) => HostLacks(why).into(),
+            Some(Event::Trouble(why)) => anyhow!(why),
+            None => anyhow!("the lab did not come up"),
         };
         lab.close().await;
-        bail!(why)
+        Err(why)
     }
 
     /// The lab's private folder, as this process can reach it.
@@ -66,7 +72,7 @@ impl Lab {
     pub async fn trouble(&mut self) -> Option<String> {
         match self.next_event(NEWS_DELAY).await? {
             Event::Trouble(why) => Some(why),
-            Event::Ready => None,
+            Event::Ready | Event::Refused(_) => None,
         }
     }
 

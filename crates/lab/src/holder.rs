@@ -21,7 +21,7 @@ const NEEDED_CAPABILITIES: u64 = 1 << 12 | 1 << 13 | 1 << 21;
 /// Runs init in a private folder, and returns when it has ended. No thread may have been started.
 pub fn hold(namespaces: bool) {
     if let Err(why) = run_init(namespaces) {
-        Event::Trouble(format!("{why:#}")).tell();
+        Event::Refused(format!("{why:#}")).tell();
     }
 }
 

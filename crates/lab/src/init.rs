@@ -34,8 +34,8 @@ pub async fn init() -> Result<()> {
 
     let mut daemons = Vec::new();
     let keep = async {
-        let why = keep(&hosts, &mut daemons).await.unwrap_or_else(|why| format!("{why:#}"));
-        Event::Trouble(why).tell();
+        let kept = keep(&hosts, &mut daemons).await;
+        kept.unwrap_or_else(|why| Event::Trouble(format!("{why:#}"))).tell();
         std::future::pending::<()>().await;
     };
     tokio::select! {
@@ -48,10 +48,13 @@ pub async fn init() -> Result<()> {
     Ok(())
 }
 
-/// Starts the daemons, and returns why the first of them ended.
-async fn keep(hosts: &[Host], daemons: &mut Vec<Child>) -> Result<String> {
+/// Starts the daemons, and returns what ended that.
+async fn keep(hosts: &[Host], daemons: &mut Vec<Child>) -> Result<Event> {
     let namespaces = if hosts.len() > 1 { wiring::row(hosts.len()).await } else { Ok(Vec::new()) };
-    let namespaces = namespaces.map_err(|why| anyhow::anyhow!("{why:#}. {}", remedy()))?;
+    let namespaces = match namespaces {
+        Ok(namespaces) => namespaces,
+        Err(why) => return Ok(Event::Refused(format!("{why:#}. {}", remedy()))),
+    };
     for (index, host) in hosts.iter().enumerate() {
         namespaces.get(index).map(wiring::enter).transpose()?;
         daemons.push(start(host).with_context(|| format!("starting the {}'s daemon", host.name))?);
@@ -67,7 +70,7 @@ async fn keep(hosts: &[Host], daemons: &mut Vec<Child>) -> Result<String> {
     let (_, index, others) =
         select_all(daemons.iter_mut().map(|daemon| Box::pin(daemon.wait()))).await;
     drop(others);
-    obituary(&hosts[index], &mut daemons[index]).await
+    obituary(&hosts[index], &mut daemons[index]).await.map(Event::Trouble)
 }
 
 fn start(host: &Host) -> Result<Child> {

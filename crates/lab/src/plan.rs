@@ -29,7 +29,9 @@ pub fn interfaces(index: usize, count: usize) -> Vec<String> {
 pub(crate) enum Event {
     /// Every daemon is listening.
     Ready,
-    /// The lab could not be made, or a daemon has ended.
+    /// The lab could not be made on this host.
+    Refused(String),
+    /// A daemon has ended.
     Trouble(String),
 }
 

@@ -141,7 +141,7 @@ impl Join {
         let reflection = (self.route, side) == (Route::Back, Side::Far);
         let Some(message) = self.find(identity) else {
             // Delivered twice, or after it was given up. Either way it is settled already.
-            self.tally.ledger.duplicates += u64::from(self.timing);
+            self.tally.ledger.unmatched += u64::from(self.timing);
             return;
         };
         message.recovered |= recovered;

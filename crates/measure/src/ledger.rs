@@ -25,6 +25,9 @@ pub struct Ledger {
     pub duplicates: u64,
     /// Frames that arrived after a later one.
     pub reordered: u64,
+    /// Deliveries that no message was waiting for: it had been given up, or delivered already by a
+    /// transport that cannot tell.
+    pub unmatched: u64,
     /// Frames dropped in our own sockets rather than on the path.
     pub socket_drops: u64,
     /// Frames refused, by cause.

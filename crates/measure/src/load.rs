@@ -8,6 +8,7 @@ pub struct Load {
     busy: Nanos,
     longest: Nanos,
     messages: u64,
+    background: Nanos,
     stall: Nanos,
 }
 
@@ -16,6 +17,16 @@ impl Load {
     pub fn add_work(&mut self, time: Nanos) {
         self.busy += time;
         self.longest = self.longest.max(time);
+    }
+
+    /// Adds work that gives way to messages when they come fast, such as a retransmission.
+    pub fn add_background(&mut self, time: Nanos) {
+        self.background += time;
+    }
+
+    /// All work for each message, at the rate that it was given.
+    pub fn work_per_message(&self) -> Nanos {
+        Nanos((self.busy + self.background).0 / self.messages.max(1))
     }
 
     /// Adds a time for which the end had nothing to do, wanted to run, and did not.

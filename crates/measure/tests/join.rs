@@ -98,8 +98,8 @@ fn a_retransmission_delivers_an_event_once_timed_from_the_event() {
         delivered(1, 6_120),
     ];
     let found = one_way(&[sent(1, 100)], &far);
-    let Ledger { scheduled, on_time, recovered, rejected, duplicates, .. } = found.ledger;
-    assert_eq!([scheduled, on_time, recovered, rejected, duplicates], [1, 1, 1, 0, 1]);
+    let Ledger { scheduled, on_time, recovered, rejected, unmatched, .. } = found.ledger;
+    assert_eq!([scheduled, on_time, recovered, rejected, unmatched], [1, 1, 1, 0, 1]);
     assert_eq!(micros(&found, Metric::Latency), 2_020);
 }
 

@@ -173,6 +173,7 @@ impl TestView<'_> {
             "recovered",
             "duplicates",
             "reordered",
+            "unmatched",
             "socket drops",
         ];
         self.table(
@@ -190,6 +191,7 @@ impl TestView<'_> {
                     it.recovered,
                     it.duplicates,
                     it.reordered,
+                    it.unmatched,
                     it.socket_drops,
                 ];
                 counts.map(|count| Entry::figure(&count)).into()

@@ -136,20 +136,25 @@ impl<'a> TestView<'a> {
         names.join("; ")
     }
 
-    /// Points out late messages that the host's stalls are long enough to explain.
-    fn stalls(&self) -> Vec<String> {
-        let Some(stall) = self.cells.iter().filter_map(|cell| cell.host_stall_ns).max() else {
-            return Vec::new();
-        };
-        let lead = format!(
-            "This host stalled an idle end for up to {stall}. That, and not the scheme, may be why a few messages were late in"
-        );
-        self.gathered(&lead, |cell| {
-            let (typical, deadline) =
-                (cell.metrics.get("since_due")?.p50_ns?, cell.verdict.as_ref()?.deadline_ns);
+    /// Points out late messages that a cell's own idle stalls are long enough to explain.
+    fn stalls(&self) -> Option<String> {
+        let explained = |&cell: &&'a Cell| {
+            let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
             let few = cell.ledger.late > 0 && cell.ledger.late * 20 < cell.ledger.scheduled;
-            (few && typical + stall + stall > deadline).then(String::new)
-        })
+            // One stall at each end.
+            (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some((cell, stall))
+        };
+        let (cells, stalls): (Vec<_>, Vec<_>) = self.cells.iter().filter_map(explained).unzip();
+        let culprit = if self.test.spare_core {
+            "this host"
+        } else {
+            "this host, or by triptime's bookkeeping for want of a third core"
+        };
+        Some(format!(
+            "An idle end was stalled for up to {} by {culprit}. That is enough to explain the late messages in: {}.",
+            stalls.iter().max()?,
+            self.list(&cells)
+        ))
     }
 
     fn shares(&self) -> Option<String> {

@@ -83,6 +83,10 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
             run.cells.iter().any(|cell| !cell.link.is_empty()),
             "The link was virtual (veth): no adapter, cable or switch is in these figures.",
         ),
+        (
+            run.cells.iter().any(|cell| cell.link.is_empty()),
+            "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
+        ),
         (run.partial, "PARTIAL: the run did not reach its end."),
         (run.quick, "QUICK: the counts were cut for a first look."),
         (

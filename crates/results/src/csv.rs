@@ -22,6 +22,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("recovered", "/ledger/recovered"),
     ("duplicates", "/ledger/duplicates"),
     ("reordered", "/ledger/reordered"),
+    ("unmatched", "/ledger/unmatched"),
     ("socket_drops", "/ledger/socket_drops"),
     ("capacity_per_s", "/capacity_per_s"),
     ("control", "/overhead/control"),

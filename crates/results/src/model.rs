@@ -69,6 +69,8 @@ pub struct Test {
     pub cpus: BTreeMap<String, usize>,
     /// Another run was measuring on the same cores.
     pub cores_shared: bool,
+    /// triptime's own bookkeeping had a core apart from the publisher's.
+    pub spare_core: bool,
     /// A control against itself: what two equal cells differ by here.
     pub resolution: Option<Comparison>,
 }

@@ -57,6 +57,12 @@ impl Blocks {
         self.untimed(5, 20, None)
     }
 
+    /// The same at a rate that might become the cell's own.
+    pub(crate) fn trial_at(&self, rate: f64) -> Block {
+        let block = self.untimed(1, 10, None);
+        Block { pace: Pace { rate, ..block.pace }, ..block }
+    }
+
     pub(crate) fn challenge(&self, challenge: Challenge) -> Block {
         self.untimed(2, 1, Some(challenge))
     }

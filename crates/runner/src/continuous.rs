@@ -134,7 +134,8 @@ fn conclude(entrant: &mut Entrant, block: &Block, finding: Finding) -> Result<()
 
     if result.status != Status::Partial {
         let deadline: Nanos = cell.params.get(&DEADLINE)?;
-        let one_way = cell.params.get::<Pattern>(&PATTERN)? == Pattern::OneWay;
+        let one_way = cell.transport.is_networked()
+            && cell.params.get::<Pattern>(&PATTERN)? == Pattern::OneWay;
         let share_ns = one_way.then_some(Nanos(deadline.0 * SHARE_PERCENT / 100));
         let kept_up = result.status == Status::Ok;
         result.verdict =

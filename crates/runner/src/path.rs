@@ -44,6 +44,13 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
+    /// The share of its time that the busier end worked, if messages came at `rate`.
+    pub(crate) fn load(&self, rate: f64) -> f64 {
+        let work =
+            self.publisher.load.work_per_message().max(self.subscriber.load.work_per_message());
+        work.0 as f64 * rate / 1e9
+    }
+
     /// The messages a second that the slower end could hold.
     pub(crate) fn capacity(&self) -> Option<f64> {
         [self.publisher, self.subscriber]

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use triptime_control::Block;
-use triptime_results::{self as results, Status};
+use triptime_lab::HostLacks;
+use triptime_results::{self as results, Outcome, Status};
 use triptime_scenario::{Cell, Test};
 use triptime_transport::keys::{RATE, WAIT, Wait};
 use triptime_transport::{Credentials, Setup, Value};
 
-use crate::blocks::{Blocks, default_rate};
+use crate::blocks::{Blocks, TOP_DEFAULT_RATE, default_rate};
 use crate::path::{Finding, Observer, Path};
 use crate::placement::Placement;
 use crate::run::Context;
@@ -74,8 +75,9 @@ pub(crate) fn blank(test: &Test) -> (results::Test, Vec<results::Cell>) {
         }
     };
     let keys = test.keys.iter().map(|&key| key.into()).collect();
-    let (cpus, cores_shared, resolution) = Default::default();
-    let summary = results::Test { name: test.name.clone(), keys, cpus, cores_shared, resolution };
+    let (cpus, cores_shared, spare_core, resolution) = Default::default();
+    let summary =
+        results::Test { name: test.name.clone(), keys, cpus, cores_shared, spare_core, resolution };
     (summary, test.cells.iter().map(cell).collect())
 }
 
@@ -87,12 +89,14 @@ pub(crate) async fn run(
     let mut running = Running::new(context, test, cells).await?;
     summary.cores_shared = running.placement.shared;
     summary.cpus.insert("publisher".into(), running.placement.publisher);
+    summary.spare_core = context.cores.len() > 2;
     if test.cells.iter().any(|cell| cell.transport.is_networked()) {
         summary.cpus.insert("subscriber".into(), running.placement.subscriber);
     }
 
-    let capacity = running.admit_all(test.optional).await;
-    running.settle_rates(test, default_rate(capacity))?;
+    let slowest = running.admit_all(test.optional).await;
+    let rate = running.choose_rate(slowest).await;
+    running.settle_rates(test, rate)?;
     running.run_continuously().await;
     summary.resolution = running.take_turns().await;
     Ok((summary, running.finish().await))
@@ -130,24 +134,27 @@ impl<'a> Running<'a> {
         Ok(Self { context, entrants: entrants.collect(), placement, paths: Vec::new() })
     }
 
-    /// Opens and proves each cell. Returns the rate that the slowest could hold, among those that
-    /// leave their rate to the runner.
-    async fn admit_all(&mut self, optional: bool) -> f64 {
-        let mut slowest = f64::INFINITY;
+    /// Opens and proves each cell. Returns the slowest of those that leave their rate to the runner,
+    /// and the rate that it could hold.
+    async fn admit_all(&mut self, optional: bool) -> Option<(usize, f64)> {
+        let mut slowest = None;
         for index in 0..self.entrants.len() {
             if self.entrants[index].cell.unsupported.is_some() || self.context.interrupt.is_set() {
                 continue;
             }
             self.context.progress.doing(format!("proving {}", self.entrants[index].cell.id));
             if let Err(why) = self.prepare(index).await {
-                self.drop_out(index, if optional { Status::Skipped } else { Status::Failed }, &why);
+                let skip = optional && why.is::<HostLacks>();
+                self.drop_out(index, if skip { Status::Skipped } else { Status::Failed }, &why);
                 continue;
             }
             match self.prove(index).await {
                 Ok(capacity) => {
                     self.entrants[index].fit = true;
-                    if self.entrants[index].cell.params.find::<f64>(&RATE).is_none() {
-                        slowest = slowest.min(capacity);
+                    if self.entrants[index].cell.params.find::<f64>(&RATE).is_none()
+                        && slowest.is_none_or(|(_, least)| capacity < least)
+                    {
+                        slowest = Some((index, capacity));
                     }
                 }
                 Err(_) if self.context.interrupt.is_set() => {}
@@ -157,7 +164,28 @@ impl<'a> Running<'a> {
         slowest
     }
 
-    /// Whatever can fail because this host lacks something.
+    /// Steps down until the slowest cell really is under half load. Slower messages leave room for
+    /// retransmissions, and each of those is signed too.
+    async fn choose_rate(&mut self, slowest: Option<(usize, f64)>) -> f64 {
+        const MOST_STEPS: usize = 3;
+        let Some((index, capacity)) = slowest else { return TOP_DEFAULT_RATE };
+        let mut rate = default_rate(capacity);
+        for _ in 0..MOST_STEPS {
+            let trial =
+                async { self.run_block(index, self.blocks(index)?.trial_at(rate), &mut ()).await };
+            match trial.await {
+                Ok(trial) if trial.load(rate) >= 0.5 => rate = default_rate(2.0 * rate),
+                Ok(_) => break,
+                Err(why) => {
+                    self.drop_out(index, Status::Failed, &why);
+                    break;
+                }
+            }
+        }
+        rate
+    }
+
+    /// Settles the cell's wait mode, makes its keys and opens it.
     async fn prepare(&mut self, index: usize) -> Result<()> {
         let Entrant { cell, credentials, result, .. } = &mut self.entrants[index];
         let can_spin =
@@ -166,7 +194,7 @@ impl<'a> Running<'a> {
         result.params = cell.params.clone();
         ensure!(
             can_spin || cell.params.get::<Wait>(&WAIT)? == Wait::Block,
-            "a spinning subscriber needs a core to itself, and none is free; leave `wait` out, or set it to \"block\""
+            HostLacks("a spinning subscriber needs a core to itself, and none is free; leave `wait` out, or set it to \"block\"".into())
         );
         *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
         if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
@@ -241,7 +269,12 @@ impl<'a> Running<'a> {
     }
 
     pub(crate) fn drop_out(&mut self, index: usize, status: Status, why: &anyhow::Error) {
-        let Entrant { result, fit, .. } = &mut self.entrants[index];
+        let Entrant { cell, result, fit, .. } = &mut self.entrants[index];
+        // A cell that broke in its rounds keeps its figures, and no verdict in its favour.
+        result.verdict.take_if(|verdict| verdict.met);
+        if result.require.iter().all(|limit| limit.outcome != Outcome::Failed) {
+            result.require = judge::not_measured(&cell.require);
+        }
         self.context.progress.warn(&format!("{}: {why:#}", result.id));
         (result.status, result.reason, *fit) = (status, Some(format!("{why:#}")), false);
     }

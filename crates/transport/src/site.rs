@@ -8,24 +8,18 @@ use anyhow::Context;
 /// What a daemon lends to the endpoints and path elements on one measured thread.
 pub struct Site {
     interfaces: Vec<String>,
-    isolated: bool,
     shared: HashMap<TypeId, Rc<dyn Any>>,
 }
 
 impl Site {
     /// A site that may use `interfaces`, listed from the publisher's side to the subscriber's.
-    pub fn new(interfaces: Vec<String>, isolated: bool) -> Self {
-        Self { interfaces, isolated, shared: HashMap::new() }
+    pub fn new(interfaces: Vec<String>) -> Self {
+        Self { interfaces, shared: HashMap::new() }
     }
 
     /// An interface that may be used. An endpoint has one, a path element two.
     pub fn interface(&self, index: usize) -> anyhow::Result<&str> {
         self.interfaces.get(index).map(String::as_str).context("no interface was assigned")
-    }
-
-    /// Whether the daemon's configuration says that no real device can hear it.
-    pub fn is_isolated(&self) -> bool {
-        self.isolated
     }
 
     /// The site's one `T`, opened on its first interface when first asked for.

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
 use triptime_control::{Client, Request, Role, VERSION};
-use triptime_testkit::run::Workspace;
+use triptime_testkit::run::{Printed, Workspace};
 use triptime_transport::Setup;
 
 use crate::processes::Process;
@@ -79,6 +79,13 @@ async fn a_daemon_does_only_what_its_configuration_allows() {
         "does not know the key `novelty`",
     );
     assert_has(&refusal(&mut daemon.connect().await, begin(None)).await, "busy with another test");
+}
+
+#[test]
+fn a_daemon_refuses_an_interface_that_a_real_device_might_hear() {
+    let workspace = workspace("socket = 'a.sock'\ninterfaces = ['lo']");
+    let printed = Printed::of(&mut workspace.command(&["daemon", "--config", "scenario.toml"]), 4);
+    assert_has(&printed.stderr, "can open a breaker");
 }
 
 #[tokio::test]

@@ -27,12 +27,13 @@ fn every_transport_pattern_and_wait_mode_gives_one_sample_for_each_message() {
             continue;
         }
         assert_eq!(
-            (number(&cell["metrics"]["latency"]["count"]), number(&cell["ledger"]["duplicates"])),
+            (number(&cell["metrics"]["latency"]["count"]), number(&cell["ledger"]["unmatched"])),
             (100, 0),
             "{cell}"
         );
         assert_eq!(cell["metrics"]["turnaround"].is_object(), round_trip);
-        assert_eq!(cell["verdict"]["share_ns"], json!((!round_trip).then_some(1_200_000)));
+        let has_shares = !round_trip && cell["params"]["transport"] != "crypto";
+        assert_eq!(cell["verdict"]["share_ns"], json!(has_shares.then_some(1_200_000)));
         assert!(cell["metrics"]["latency"]["p99_ns"].is_null(), "100 samples cannot support p99");
     }
 }

@@ -71,6 +71,7 @@ impl<'a> Driver<'a> {
     pub(crate) fn publish(mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Load> {
         let start = self.prime(publisher, block)?;
         let unsent = self.measure(publisher, block, start)?;
+        self.tick();
         let load = self.load;
         self.drain(publisher, unsent)?;
         Ok(load)
@@ -195,6 +196,9 @@ impl<'a> Driver<'a> {
         let Some(heard) = endpoint.poll(&mut watch)? else {
             // An endpoint that did some work, such as a retransmission, has read the stopwatch.
             self.idle_since = (watch.last() == now).then_some(now);
+            if self.idle_since.is_none() {
+                self.load.add_background(watch.stop().ended - now);
+            }
             return Ok(None);
         };
         self.note(Note::Heard(heard, watch.stop()))?;
