@@ -41,8 +41,8 @@ impl Transport for ProbedGoose {
         Goose.patterns()
     }
 
-    fn stages(&self) -> &'static [&'static str] {
-        Goose.stages()
+    fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
+        Goose.stages(pattern)
     }
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
@@ -89,9 +89,9 @@ impl<E: ?Sized> Probed<E> {
 }
 
 impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, afresh: bool) -> Result<()> {
         self.allocations[0] = allocations::so_far();
-        self.real.resume()
+        self.real.resume(afresh)
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {

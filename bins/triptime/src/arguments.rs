@@ -45,6 +45,8 @@ pub(crate) enum Command {
     },
     /// Say what this host lacks, and how to mend it
     Doctor,
+    /// Make a CA with a server and a client certificate and a CRL; issue or revoke more
+    Certs(Certs),
     /// Serve the control API on a Unix socket; `run` starts its own daemons
     Daemon {
         /// Without one, it listens on ./triptime.sock and may use no interface
@@ -83,4 +85,39 @@ pub(crate) struct Run {
     /// Repeat an earlier run's order of turns and jitter
     #[arg(long)]
     pub(crate) seed: Option<u32>,
+}
+
+#[derive(Args)]
+pub(crate) struct Certs {
+    /// The folder of PEM files
+    #[arg(long, visible_alias = "out", global = true, default_value = "pki")]
+    pub(crate) dir: PathBuf,
+    /// The kind of key [default: rsa, or for `issue` the CA's]
+    #[arg(long, global = true, value_parser = triptime_pki::KeyKind::NAMES)]
+    pub(crate) certificate: Option<String>,
+    /// An RSA key's length [default: 2048]
+    #[arg(long, global = true, value_parser = clap::value_parser!(u32).range(1024..=8192))]
+    pub(crate) key_bits: Option<u32>,
+    /// A folder of NAME.toml profiles, to use before the bundled ca, server and client
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) profiles: Option<PathBuf>,
+    #[command(subcommand)]
+    pub(crate) action: Option<CertsAction>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum CertsAction {
+    /// Issue NAME.pem and NAME.key
+    Issue {
+        /// Also the certificate's common name
+        name: String,
+        /// Which profile to follow
+        #[arg(long, default_value = "client")]
+        profile: String,
+    },
+    /// Add NAME.pem to crl.pem
+    Revoke {
+        /// As it was issued
+        name: String,
+    },
 }

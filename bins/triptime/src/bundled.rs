@@ -8,10 +8,12 @@ use triptime_scenario::Source;
 use crate::failure::Failure;
 
 /// Each name, and the text.
-pub(crate) const SCENARIOS: [(&str, &str); 3] = [
+pub(crate) const SCENARIOS: [(&str, &str); 5] = [
     ("quickstart", include_str!("../../../scenarios/quickstart.toml")),
     ("trip-signal", include_str!("../../../scenarios/trip-signal.toml")),
+    ("tls-modern", include_str!("../../../scenarios/tls-modern.toml")),
     ("goose-authentication", include_str!("../../../scenarios/studies/goose-authentication.toml")),
+    ("mms-over-tls", include_str!("../../../scenarios/studies/mms-over-tls.toml")),
 ];
 
 pub(crate) fn bundled(name: &Path) -> Option<Source> {
@@ -27,6 +29,9 @@ pub(crate) fn find(argument: &Path) -> Result<Source, Failure> {
     if let Some(source) = bundled(argument).filter(|_| !argument.is_file()) {
         return Ok(source);
     }
+    let with_extension = argument.with_added_extension("toml");
+    let argument =
+        if !argument.is_file() && with_extension.is_file() { &with_extension } else { argument };
     Source::load(argument).map_err(|why| {
         let names = SCENARIOS.map(|(name, _)| name).join(", ");
         let hint = if argument.exists() {

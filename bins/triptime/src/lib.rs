@@ -12,7 +12,7 @@ use clap::Parser;
 use triptime_transport::Registry;
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{check, daemon, doctor, init, list, report, run};
+use crate::commands::{certs, check, daemon, doctor, init, list, report, run};
 use crate::failure::Failure;
 
 /// Carries out the process's arguments.
@@ -36,6 +36,7 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::List { markdown } => list::list(markdown, registry)?,
         Command::Init { name } => init::init(&name)?,
         Command::Report { dir } => report::report(&dir)?,
+        Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::Input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
         Command::LabHolder { namespaces } => triptime_lab::hold(namespaces),
         Command::LabInit => block_on(triptime_lab::init())?,

@@ -35,7 +35,7 @@ impl Transport for Crypto {
         &[Pattern::OneWay]
     }
 
-    fn stages(&self) -> &'static [&'static str] {
+    fn stages(&self, _: Pattern) -> &'static [&'static str] {
         &["protect", "verify"]
     }
 
@@ -53,6 +53,7 @@ impl Transport for Crypto {
         Ok(Profile {
             weak,
             frame_bytes: None,
+            payload_bytes: None,
             challenges: &[Challenge::Altered, Challenge::WrongKey],
         })
     }
@@ -116,7 +117,7 @@ impl Loop {
 }
 
 impl Endpoint for Loop {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, _: bool) -> Result<()> {
         self.waiting = false;
         Ok(())
     }

@@ -45,7 +45,7 @@ impl Transport for Ethernet {
         &[Pattern::OneWay, Pattern::RoundTrip]
     }
 
-    fn stages(&self) -> &'static [&'static str] {
+    fn stages(&self, _: Pattern) -> &'static [&'static str] {
         &["encode", "decode"]
     }
 
@@ -106,7 +106,7 @@ impl End {
 }
 
 impl Endpoint for End {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, _: bool) -> Result<()> {
         self.link.resume()
     }
 
@@ -135,7 +135,7 @@ impl Endpoint for End {
     }
 
     fn evidence(&self) -> Evidence {
-        Evidence::from_iter([("frame_bytes".into(), json!(self.template.frame.len()))])
+        Evidence::from_iter([("wire_bytes".into(), json!(self.template.frame.len()))])
     }
 }
 

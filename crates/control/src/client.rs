@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
-use triptime_transport::Evidence;
+use triptime_transport::{Evidence, Secrets};
 
 use crate::{Captured, Channel, EndReport, Notes, Reply, Request};
 
@@ -89,6 +89,12 @@ impl Client {
     pub async fn evidence(&mut self, stream: u16) -> Result<Evidence> {
         let pick = |reply| if let Reply::Evidence(it) = reply { Some(it) } else { None };
         self.call(&Request::Evidence(stream), pick).await
+    }
+
+    /// [`Request::SessionKeys`].
+    pub async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
+        let pick = |reply| if let Reply::SessionKeys(it) = reply { Some(it) } else { None };
+        self.call(&Request::SessionKeys(stream), pick).await
     }
 
     async fn call<T>(

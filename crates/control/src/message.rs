@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace};
-use triptime_transport::{Challenge, Evidence, Params, Setup};
+use triptime_transport::{Challenge, Evidence, Params, Secrets, Setup};
 
 /// Which end of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct Block {
     pub warm_up: u64,
     /// The measured messages.
     pub pace: Pace,
+    /// For throughput: each message is due as soon as it can be taken up, for at most this long.
+    pub saturate_for: Option<Nanos>,
+    /// Whether the ends drop their connections first.
+    pub afresh: bool,
     /// Sent in place of each measured message.
     pub challenge: Option<Challenge>,
     /// How late a message may be taken up, and then how long it may take, before it is given up.
@@ -53,7 +57,12 @@ pub enum Request {
         params: Params,
     },
     /// Runs a cell's subscriber until [`Request::Park`]. Answered once it is listening.
-    Listen(u16),
+    Listen {
+        /// The cell.
+        stream: u16,
+        /// As in [`Block`].
+        afresh: bool,
+    },
     /// Parks the subscriber. Answered with [`Reply::Parked`].
     Park,
     /// Runs a block. Answered with [`Reply::Progress`] and [`Reply::Interval`] while it lasts, and
@@ -72,6 +81,8 @@ pub enum Request {
     },
     /// The evidence of a cell's endpoint, or of the path element.
     Evidence(u16),
+    /// The session keys of a cell's publisher.
+    SessionKeys(u16),
 }
 
 /// What a daemon answers.
@@ -95,6 +106,8 @@ pub enum Reply {
     Frames(Vec<Captured>, u64),
     /// What was asked for.
     Evidence(Evidence),
+    /// The same.
+    SessionKeys(Secrets),
 }
 
 /// How one end fared in a block.

@@ -15,7 +15,7 @@ pub(crate) const SECURITY: Key = Key::new(
         "ed25519",
         "none",
     ]),
-    "How each message is authenticated. A MAC's number is its tag's length in bits",
+    "How each message is authenticated. A MAC's number is its tag's length in bits, not its key's",
 )
 .protecting();
 

@@ -21,7 +21,7 @@ pub(crate) fn generate(algorithm: Algorithm, bits: usize) -> Result<Secret> {
         Algorithm::Hmac(_) | Algorithm::Gmac(_) => {
             let mut octets = Zeroizing::new(vec![0; bits / 8]);
             randomize(&mut octets)?;
-            return Ok(hex::encode(&octets).into());
+            return Ok((hex::encode(&octets) + "\n").into_bytes().into());
         }
         Algorithm::RsaPss | Algorithm::RsaPkcs1 => PKey::from_rsa(Rsa::generate(bits as u32)?)?,
         Algorithm::EcdsaP256 => {
@@ -30,7 +30,7 @@ pub(crate) fn generate(algorithm: Algorithm, bits: usize) -> Result<Secret> {
         }
         Algorithm::Ed25519 => PKey::generate_ed25519()?,
     };
-    Ok(String::from_utf8(pair.private_key_to_pem_pkcs8()?)?.into())
+    Ok(pair.private_key_to_pem_pkcs8()?.into())
 }
 
 /// The length of the key in `text`, which must suit `algorithm`.
@@ -52,7 +52,8 @@ pub(crate) fn bits(algorithm: Algorithm, text: &Secret) -> Result<usize> {
 }
 
 pub(crate) fn symmetric(text: &Secret) -> Result<Zeroizing<Vec<u8>>> {
-    let text = text.expose().trim_start().trim_start_matches("0x");
+    let text = str::from_utf8(text.expose()).ok().context("it is not hex in UTF-8 text")?;
+    let text = text.trim_start().trim_start_matches("0x");
     let digits: Zeroizing<String> =
         Zeroizing::new(text.chars().filter(|c| !c.is_whitespace() && *c != ':').collect());
     // hex's own error would quote a character of the key.
@@ -62,6 +63,6 @@ pub(crate) fn symmetric(text: &Secret) -> Result<Zeroizing<Vec<u8>>> {
 
 pub(crate) fn private(text: &Secret) -> Result<PKey<Private>> {
     // An empty passphrase keeps OpenSSL from asking for one on the terminal.
-    let pair = PKey::private_key_from_pem_passphrase(text.expose().as_bytes(), b"");
+    let pair = PKey::private_key_from_pem_passphrase(text.expose(), b"");
     pair.ok().context("it is not an unencrypted private key in PEM")
 }

@@ -22,7 +22,7 @@ const KEY_FILE: Key = Key::new(
 const IV_BITS: Key = Key::new("iv_bits", Kind::Integer(96, 128), "GMAC's IV: 96 or 128").or("96");
 
 /// The keys that [`Protection`] reads.
-pub const KEYS: [Key; 5] = [SECURITY, KEY_BITS, KEY_FILE, IV_BITS, BACKEND];
+pub const KEYS: [Key; 5] = Key::of_protection([SECURITY, KEY_BITS, KEY_FILE, IV_BITS, BACKEND]);
 
 /// How a cell's messages are authenticated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use triptime_transport::{Credentials, Objection, Params, Secrets, Value};
 const BACKENDS: [&str; 2] = ["ring", "openssl"];
 
 fn key_file(text: &str) -> Secrets {
-    [("key_file".to_owned(), text.to_owned().into())].into()
+    [("key_file".to_owned(), text.as_bytes().to_vec().into())].into()
 }
 
 fn resolve(settings: &[(&str, &str)], files: &Secrets) -> Result<(Protection, Params), Objection> {

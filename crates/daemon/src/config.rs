@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use triptime_transport::Addresses;
 
 /// What a daemon may do. No caller can widen it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,7 +13,10 @@ pub struct Config {
     /// The only interfaces it sends on, from the publisher's side to the subscriber's.
     #[serde(default)]
     pub interfaces: Vec<String>,
-    /// Whether no real device can hear those interfaces.
+    /// The only IP addresses that it uses.
+    #[serde(default)]
+    pub addresses: Option<Addresses>,
+    /// Whether no real device can hear those interfaces and addresses.
     #[serde(default)]
     pub isolated: bool,
     /// The sockets of the daemons that it may fetch notes from, by name.
@@ -23,6 +27,12 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         let socket = "triptime.sock".into();
-        Self { socket, interfaces: Vec::new(), isolated: false, peers: BTreeMap::new() }
+        Self {
+            socket,
+            interfaces: Vec::new(),
+            addresses: None,
+            isolated: false,
+            peers: BTreeMap::new(),
+        }
     }
 }

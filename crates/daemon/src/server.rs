@@ -5,6 +5,7 @@ use std::fs;
 use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{LocalSet, spawn_local};
@@ -38,11 +39,14 @@ impl Daemon {
 /// Serves the control API until SIGINT or SIGTERM. Calls `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
     ensure!(
-        config.isolated || config.interfaces.is_empty(),
+        config.isolated || (config.interfaces.is_empty() && config.addresses.is_none()),
         "a GOOSE frame can open a breaker, so this version sends only on interfaces that its \
          configuration declares `isolated`"
     );
     triptime_sys::cpu::become_housekeeper()?;
+    // Each open cell of a connected transport holds two descriptors.
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let socket = config.socket.clone();

@@ -70,7 +70,7 @@ impl Session {
                 (self.running, self.is_element) = (Some(worker.run_block(Station::forward)), true);
                 Reply::Done
             }
-            Request::Listen(stream) => self.listen(stream).await?,
+            Request::Listen { stream, afresh } => self.listen(stream, afresh).await?,
             Request::Park => Reply::Parked(self.park().await?),
             Request::Publish(block) => {
                 let worker = &self.idle_worker()?;
@@ -95,6 +95,9 @@ impl Session {
                 self.capture.take_if(|_| last);
                 Reply::Frames(frames, drops)
             }
+            Request::SessionKeys(stream) => Reply::SessionKeys(
+                self.idle_worker()?.run(move |station| station.session_keys(stream)).await?,
+            ),
             Request::Evidence(stream) => self.evidence(stream).await?,
         }))
     }
@@ -111,11 +114,12 @@ impl Session {
         Ok(Reply::Done)
     }
 
-    async fn listen(&mut self, stream: u16) -> Result<Reply> {
+    async fn listen(&mut self, stream: u16, afresh: bool) -> Result<Reply> {
         let (listening, is_listening) = oneshot::channel();
         let announce = move || listening.send(()).unwrap_or_default();
-        self.running =
-            Some(self.idle_worker()?.run_block(move |station| station.listen(stream, announce)));
+        self.running = Some(
+            self.idle_worker()?.run_block(move |station| station.listen(stream, afresh, announce)),
+        );
         if is_listening.await.is_err() {
             self.park().await?;
         }

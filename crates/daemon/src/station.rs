@@ -7,7 +7,9 @@ use triptime_control::{Block, EndReport, Role};
 use triptime_measure::{Nanos, Route};
 use triptime_sys::clock::SystemClock;
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, TRANSPORT, WAIT, Wait};
-use triptime_transport::{Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Setup, Site};
+use triptime_transport::{
+    Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Secrets, Setup, Site,
+};
 
 use crate::driver::Driver;
 use crate::ring::Writer;
@@ -47,8 +49,8 @@ impl Station {
                 .check(value)?;
         }
 
-        let one_way =
-            transport.is_networked() && params.get::<Pattern>(&PATTERN)? == Pattern::OneWay;
+        let one_way = transport.is_networked()
+            && matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);
         let route = if one_way { Route::OneWay } else { Route::Back };
         let terms = Terms { wait: params.get(&WAIT)?, route, deadline: params.get(&DEADLINE)? };
         let site = &mut self.site;
@@ -77,16 +79,21 @@ impl Station {
 
     pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
         let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
-        publisher.resume()?;
+        publisher.resume(block.afresh)?;
         let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
         let load = driver.publish(publisher.as_mut(), block)?;
         Ok(EndReport { load, socket_drops: publisher.park()? })
     }
 
     /// Calls `listening` once nothing that arrives can be missed.
-    pub(crate) fn listen(&mut self, stream: u16, listening: impl FnOnce()) -> Result<EndReport> {
+    pub(crate) fn listen(
+        &mut self,
+        stream: u16,
+        afresh: bool,
+        listening: impl FnOnce(),
+    ) -> Result<EndReport> {
         let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
-        subscriber.resume()?;
+        subscriber.resume(afresh)?;
         let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
         listening();
         let load = driver.listen(subscriber.as_mut())?;
@@ -97,6 +104,10 @@ impl Station {
         let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
         Driver::new(&self.clock, &mut self.ring, Wait::Block, Route::OneWay).forward(forwarder)?;
         Ok(EndReport::default())
+    }
+
+    pub(crate) fn session_keys(&self, stream: u16) -> Result<Secrets> {
+        Ok(self.publishers.get(&stream).context("no such cell")?.0.session_keys())
     }
 
     pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {

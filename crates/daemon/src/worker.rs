@@ -35,9 +35,11 @@ impl Worker {
     pub(crate) async fn start(registry: Registry, config: &Config, cpu: usize) -> Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
-        let (its_clock, interfaces) = (clock.clone(), config.interfaces.clone());
+        let (its_clock, interfaces, addresses) =
+            (clock.clone(), config.interfaces.clone(), config.addresses);
         thread::Builder::new().name("measured".into()).spawn(move || {
-            let mut station = Station::new(registry, Site::new(interfaces), its_clock, writer);
+            let mut station =
+                Station::new(registry, Site::new(interfaces, addresses), its_clock, writer);
             queue.into_iter().for_each(|job| job(&mut station));
         })?;
         let worker = Self {

@@ -116,6 +116,7 @@ impl<'a> Parser<'a> {
             return alike.then_some(Value::Array(items)).ok_or("an array holds one type".into());
         }
         let name = self.take(|c| c.is_alphanumeric() || "-_".contains(c)).replace('_', "-");
+        let name = if name == "dbpos" { "double-point".into() } else { name };
         let (types, names) = (types(), types().map(|(name, _)| name));
         types.into_iter().find(|(known, _)| *known == name).map(|(_, value)| value).ok_or_else(
             || {

@@ -77,7 +77,7 @@ impl Sender {
 }
 
 impl Endpoint for Sender {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, _: bool) -> Result<()> {
         self.echoes.iter_mut().for_each(Subscription::resume);
         self.link.resume()
     }
@@ -104,7 +104,7 @@ impl Endpoint for Sender {
 
     fn evidence(&self) -> Evidence {
         let mut evidence = self.echoes.as_ref().map(Subscription::evidence).unwrap_or_default();
-        evidence.insert("frame_bytes".into(), json!(self.publication.frame().len()));
+        evidence.insert("wire_bytes".into(), json!(self.publication.frame().len()));
         evidence.insert("retransmissions".into(), json!(self.publication.retransmissions));
         evidence
     }
@@ -144,7 +144,7 @@ impl Receiver {
 }
 
 impl Endpoint for Receiver {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, _: bool) -> Result<()> {
         self.subscription.resume();
         self.link.resume()
     }

@@ -51,7 +51,7 @@ impl Transport for Goose {
         &[Pattern::OneWay, Pattern::RoundTrip]
     }
 
-    fn stages(&self) -> &'static [&'static str] {
+    fn stages(&self, _: Pattern) -> &'static [&'static str] {
         &["encode", "protect", "verify", "decode"]
     }
 
@@ -64,6 +64,7 @@ impl Transport for Goose {
         Ok(Profile {
             weak: settings.protection.and_then(|protection| protection.weakness()),
             frame_bytes: Some(settings.longest_frame()?),
+            payload_bytes: None,
             challenges: &[
                 Challenge::Altered,
                 Challenge::WrongKey,

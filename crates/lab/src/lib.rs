@@ -22,4 +22,4 @@ pub use doctor::remedy;
 pub use handle::{HostLacks, Lab};
 pub use holder::{HOLDER_COMMAND, hold};
 pub use init::{INIT_COMMAND, READY_LINE, init};
-pub use plan::{Host, interfaces};
+pub use plan::{END_ADDRESSES, Host, interfaces};

@@ -1,5 +1,6 @@
 //! What the runner and init tell each other, as one line of JSON each.
 
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,10 @@ use serde::{Deserialize, Serialize};
 /// The interface towards the next host in the row, and the one towards the host before.
 pub(crate) const FORWARD: &str = "fore";
 pub(crate) const BACKWARD: &str = "aft";
+
+/// The addresses of the first host in a row and of the last, from a range set aside for examples.
+pub const END_ADDRESSES: [IpAddr; 2] =
+    [IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2))];
 
 /// One host of a lab.
 #[derive(Clone, Debug, Serialize, Deserialize)]

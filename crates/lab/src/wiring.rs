@@ -12,7 +12,16 @@ use rtnetlink::{Handle, LinkUnspec, LinkVeth};
 use triptime_sys::offload;
 
 use crate::interfaces;
-use crate::plan::{BACKWARD, FORWARD};
+use crate::plan::{BACKWARD, END_ADDRESSES, FORWARD};
+
+const SETTINGS: [(&str, &str); 3] = [
+    // Without a link-local address, IPv6 sends nothing of its own among the measured frames.
+    ("ipv6/conf/default/addr_gen_mode", "1"),
+    // Thousands of handshakes a second would otherwise use up the ports.
+    ("ipv4/tcp_tw_reuse", "1"),
+    // One cell's connections must not set the next one's window.
+    ("ipv4/tcp_no_metrics_save", "1"),
+];
 
 /// Makes `count` namespaces, each joined to the next. They last while a handle or a process does.
 pub(crate) async fn row(count: usize) -> Result<Vec<File>> {
@@ -37,7 +46,10 @@ pub(crate) async fn row(count: usize) -> Result<Vec<File>> {
     }
     for (index, (_, netlink)) in hosts.iter().enumerate() {
         for name in interfaces(index, count) {
-            await_carrier(netlink, name).await?;
+            let link = await_carrier(netlink, name).await?;
+            if let Some(end) = [0, count - 1].iter().position(|&end| end == index) {
+                netlink.address().add(link, END_ADDRESSES[end], 24).execute().await?;
+            }
         }
     }
     Ok(hosts.into_iter().map(|(namespace, _)| namespace).collect())
@@ -51,13 +63,14 @@ pub(crate) fn enter(namespace: &File) -> Result<()> {
 /// A namespace, and a netlink connection that stays in it.
 fn new_namespace() -> Result<(File, Handle)> {
     unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
-    // Without a link-local address, IPv6 sends nothing of its own among the measured frames. Where
-    // the setting is absent so is IPv6; where it is read-only, the chatter is harmless.
-    if let Err(error) = fs::write("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1") {
-        ensure!(
-            [ErrorKind::NotFound, ErrorKind::ReadOnlyFilesystem].contains(&error.kind()),
-            error
-        );
+    for (name, value) in SETTINGS {
+        // A kernel without IPv6 lacks the first, and a container may not change any. Both are harmless.
+        if let Err(error) = fs::write(format!("/proc/sys/net/{name}"), value) {
+            ensure!(
+                [ErrorKind::NotFound, ErrorKind::ReadOnlyFilesystem].contains(&error.kind()),
+                error
+            );
+        }
     }
     let (connection, netlink, _) = rtnetlink::new_connection()?;
     tokio::spawn(connection);
@@ -69,12 +82,15 @@ fn address(host: usize, side: u8) -> Vec<u8> {
     vec![0x02, 0x74, 0x74, 0, host as u8, side]
 }
 
-/// The kernel notices a carrier up to a second late, and until then drops what is sent.
-async fn await_carrier(netlink: &Handle, name: String) -> Result<()> {
+/// The kernel notices a carrier up to a second late, and until then drops what is sent. Returns the
+/// link's index.
+async fn await_carrier(netlink: &Handle, name: String) -> Result<u32> {
     loop {
         let link = netlink.link().get().match_name(name.clone()).execute().try_next().await?;
-        if link.is_some_and(|link| link.attributes.contains(&LinkAttribute::OperState(State::Up))) {
-            return Ok(());
+        if let Some(link) =
+            link.filter(|link| link.attributes.contains(&LinkAttribute::OperState(State::Up)))
+        {
+            return Ok(link.header.index);
         }
         tokio::time::sleep(std::time::Duration::from_millis(2)).await;
     }

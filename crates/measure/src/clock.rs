@@ -129,6 +129,19 @@ impl<'a> Stopwatch<'a> {
         self.timing.handed_over = self.last;
     }
 
+    /// Charges `stage` with time that earlier polls spent on this message.
+    pub fn credit(&mut self, stage: Stage, time: Nanos) {
+        self.timing.stages[stage.0] += time;
+    }
+
+    /// Ends the open stage and forgets all stage times, for work that is divided in another way.
+    /// Returns the reading. The work's start and end are not affected.
+    pub fn redivide(&mut self) -> Nanos {
+        self.read();
+        self.timing.stages = Default::default();
+        self.last
+    }
+
     /// Ends the open stage and the work.
     pub fn stop(mut self) -> Timing {
         self.read();

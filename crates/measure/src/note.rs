@@ -28,6 +28,10 @@ pub enum Refusal {
     Stale,
     /// Its timestamp is too far from the receiver's clock.
     ClockSkew,
+    /// The other end's certificate is not accepted.
+    Untrusted,
+    /// The connection failed, stalled or was cut.
+    Broken,
 }
 
 /// What a receiving end made of something that arrived.

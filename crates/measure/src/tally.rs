@@ -49,6 +49,8 @@ pub enum Detail {
     Distributions,
     /// The median latency, from the raw samples. For short blocks.
     Median,
+    /// Nothing: the ledger and the span are enough.
+    Counts,
 }
 
 /// The messages that were settled in one stretch of a block.
@@ -77,6 +79,8 @@ pub struct Measurement {
     pub metrics: BTreeMap<Metric, Distribution>,
     /// With [`Detail::Median`], if anything was delivered.
     pub median: Option<f64>,
+    /// From the first delivered message being taken up to the last one's arrival.
+    pub span: Nanos,
 }
 
 /// The work done on one delivered message.
@@ -95,6 +99,8 @@ pub struct Tally {
     metrics: BTreeMap<Metric, Distribution>,
     interval: Interval,
     samples: Vec<f64>,
+    first_taken: Option<Nanos>,
+    span: Nanos,
 }
 
 impl Tally {
@@ -107,6 +113,8 @@ impl Tally {
             metrics: BTreeMap::new(),
             interval: Interval::default(),
             samples: Vec::new(),
+            first_taken: None,
+            span: Nanos(0),
         }
     }
 
@@ -126,6 +134,7 @@ impl Tally {
             ledger: self.ledger,
             metrics: self.metrics,
             median: median(&mut self.samples),
+            span: self.span,
         }
     }
 
@@ -138,8 +147,11 @@ impl Tally {
         } else {
             self.ledger.late += 1;
         }
-        if self.detail == Detail::Median {
-            return self.samples.push(latency.0 as f64);
+        self.span = arrived.ended - *self.first_taken.get_or_insert(sent.began);
+        match self.detail {
+            Detail::Counts => return,
+            Detail::Median => return self.samples.push(latency.0 as f64),
+            Detail::Distributions => {}
         }
 
         record(&mut self.interval.latency, latency);

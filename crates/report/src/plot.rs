@@ -93,7 +93,9 @@ fn curve(histogram: &Histogram) -> Vec<(f64, f64)> {
 pub(crate) fn percentiles(histograms: &[Histogram], deadline: Option<Nanos>) -> Result<String> {
     let curves: Vec<_> = histograms.iter().map(curve).collect();
     let deadline = deadline.map(|deadline| height(deadline.0));
-    let heights = || curves.iter().flatten().map(|&(_, height)| height).chain(deadline);
+    let worst: Vec<_> = histograms.iter().map(|histogram| height(histogram.max())).collect();
+    let heights =
+        || curves.iter().flatten().map(|&(_, height)| height).chain(deadline).chain(worst.clone());
     let times = Axis::of_times(heights().fold(f64::MAX, f64::min), heights().fold(0.0, f64::max));
     let reach = curves.iter().flatten().map(|&(nines, _)| nines).fold(1.0, f64::max);
 
@@ -120,6 +122,13 @@ pub(crate) fn percentiles(histograms: &[Histogram], deadline: Option<Nanos>) -> 
     for (curve, colour) in curves.into_iter().zip(COLOURS) {
         chart.draw_series(LineSeries::new(curve, colour.stroke_width(2)))?;
     }
+    // A curve ends before its rarest samples, and one of those may be the miss.
+    chart.draw_series(
+        worst
+            .iter()
+            .zip(COLOURS)
+            .map(|(&height, colour)| Circle::new((reach, height), 4, colour.filled())),
+    )?;
     area.present()?;
     drop(chart);
     drop(area);

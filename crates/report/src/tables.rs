@@ -32,6 +32,13 @@ impl Entry {
         Self { text: figure.to_string(), style: Style::Figure }
     }
 
+    /// For a page, which may break a line between figures but not between a figure and its unit.
+    pub(crate) fn unbroken(&self) -> String {
+        [" ns", " µs", " ms", " Mbit", " to "]
+            .iter()
+            .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
+    }
+
     pub(crate) fn class(&self) -> &'static str {
         ["text", "figure", "good", "bad"][self.style as usize]
     }
@@ -61,7 +68,14 @@ impl TestView<'_> {
     pub(crate) fn main_table(&self) -> Table {
         let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
         let has_reference = self.cells.iter().any(|cell| cell.reference.is_some());
-        let optional = [(has_overhead, "overhead"), (has_reference, "against the reference")];
+        let has_throughput = self.cells.iter().any(|cell| cell.throughput_bps.is_some());
+        let has_bytes = self.cells.iter().any(|cell| cell.wire_bytes.is_some());
+        let optional = [
+            (has_throughput, "throughput"),
+            (has_bytes, "bytes"),
+            (has_overhead, "overhead"),
+            (has_reference, "against the reference"),
+        ];
         let optional = optional.into_iter().filter(|(shown, _)| *shown).map(|(_, name)| name);
         let header: Vec<_> = ["p50", "p99", "max"]
             .into_iter()
@@ -82,6 +96,14 @@ impl TestView<'_> {
             ];
             let mut row: Vec<_> = values.into_iter().map(Entry::text).collect();
             row.extend(times.map(|it| Entry::figure(&time(it))));
+            let or_withheld =
+                |text: Option<String>| Entry::figure(&text.unwrap_or(WITHHELD.into()));
+            row.extend(
+                has_throughput.then(|| or_withheld(cell.throughput_bps.map(words::throughput))),
+            );
+            row.extend(
+                has_bytes.then(|| or_withheld(cell.wire_bytes.map(|bytes| bytes.to_string()))),
+            );
             row.extend(
                 has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
             );
@@ -89,12 +111,13 @@ impl TestView<'_> {
                 has_reference
                     .then(|| self.comparison(cell, "reference", |it| it.reference.as_ref())),
             );
-            let missed = (cell.ledger.scheduled > 0).then(|| cell.ledger.missed().to_string());
-            row.push(Entry::figure(&missed.unwrap_or(WITHHELD.into())));
+            let judged = cell.ledger.scheduled > 0 && cell.throughput_bps.is_none();
+            row.push(or_withheld(judged.then(|| cell.ledger.missed().to_string())));
             let style = match cell.status {
                 Status::Ok if cell.verdict.as_ref().is_some_and(|verdict| verdict.met) => {
                     Style::Good
                 }
+                Status::Ok if cell.verdict.is_none() => Style::Text,
                 Status::Ok | Status::Overloaded | Status::Failed => Style::Bad,
                 Status::Partial | Status::Unsupported | Status::Skipped => Style::Text,
             };
@@ -210,11 +233,18 @@ impl TestView<'_> {
                 sources.push(source);
                 sources.len() - 1
             });
-            let value = match figure.up_to_ns {
+            let mut value = match figure.up_to_ns {
                 Some(up_to) => format!("{:#} to {up_to:#}", figure.value_ns),
                 None => format!("{:#}", figure.value_ns),
             };
-            let (statistic, measured) = ours(cell, figure);
+            let (statistic, mut measured) = ours(cell, figure);
+            if let Some(deviation) = figure.deviation_ns {
+                value += &format!(" ± {deviation:#}");
+                measured += &format!(
+                    " ± {}",
+                    time(cell.metrics.get(&figure.metric).map(|it| it.stddev_ns))
+                );
+            }
             rows.push(vec![
                 Entry::text(self.label(cell)),
                 Entry::text(format!("{statistic} {}", figure.metric)),

@@ -78,14 +78,30 @@ impl<'a> TestView<'a> {
                 words::difference(resolution)
             )
         }));
+        if self.cells.iter().any(|cell| cell.throughput_bps.is_some()) {
+            notes.push("For throughput, latency is mostly queueing, and the overhead is in time per message.".into());
+        }
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
         }
         notes.extend(self.stalls());
+        notes.extend(self.gathered(
+            "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
+            |cell| {
+                let waited = cell.metrics.get("send_lag")?;
+                let by_own_work = waited.max_ns > cell.host_stall_ns? + cell.host_stall_ns?;
+                let arrived_fast =
+                    words::worst(cell, "latency")? <= cell.verdict.as_ref()?.deadline_ns;
+                (cell.ledger.late > 0 && arrived_fast && by_own_work).then(String::new)
+            },
+        ));
         notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
-        notes.extend(self.gathered("Not measured to the end, as ", |cell| {
-            cell.reason.clone().filter(|_| cell.status != Status::Overloaded)
-        }));
+        let unmeasured =
+            self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
+        notes.extend(
+            unmeasured
+                .map(|(reason, cells)| format!("Not measured to the end ({cells}): {reason}.")),
+        );
         for cell in &self.cells {
             notes.extend(cell.require.iter().filter(|it| it.outcome != Outcome::Passed).map(
                 |it| {
@@ -112,16 +128,20 @@ impl<'a> TestView<'a> {
 
     /// One line for each distinct remark, with the cells that it is about.
     fn gathered(&self, lead: &str, remark: impl Fn(&Cell) -> Option<String>) -> Vec<String> {
+        self.gather(remark).map(|(remark, cells)| format!("{lead}{remark}: {cells}.")).collect()
+    }
+
+    fn gather(
+        &self,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> impl Iterator<Item = (String, String)> {
         let mut groups: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
         for &cell in &self.cells {
             remark(cell)
                 .into_iter()
                 .for_each(|remark| groups.entry(remark).or_default().push(cell));
         }
-        groups
-            .iter()
-            .map(|(remark, cells)| format!("{lead}{remark}: {}.", self.list(cells)))
-            .collect()
+        groups.into_iter().map(|(remark, cells)| (remark, self.list(&cells)))
     }
 
     fn list(&self, cells: &[&Cell]) -> String {
@@ -181,7 +201,7 @@ impl<'a> TestView<'a> {
             }
         }
         let found = if faults.is_empty() {
-            " Every delivered message kept to it.".into()
+            " Every delivered one-way message kept to it.".into()
         } else {
             faults.concat()
         };

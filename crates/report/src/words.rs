@@ -48,6 +48,11 @@ fn figures(comparison: &Comparison) -> (String, String, &'static str) {
     )
 }
 
+pub(crate) fn throughput(bits_a_second: u64) -> String {
+    let megabits = bits_a_second as f64 / 1e6;
+    format!("{megabits:.*} Mbit/s", if megabits < 100.0 { 2 } else { 0 })
+}
+
 /// The largest sample of a metric.
 pub(crate) fn worst(cell: &Cell, metric: &str) -> Option<Nanos> {
     cell.metrics.get(metric).map(|summary| summary.max_ns)
@@ -57,6 +62,9 @@ pub(crate) fn verdict(cell: &Cell) -> String {
     let worst =
         worst(cell, "since_due").map(|worst| format!(", worst {worst}")).unwrap_or_default();
     match (cell.status, &cell.verdict) {
+        (Status::Ok, None) if cell.ledger.delivered() == cell.ledger.scheduled => {
+            "not judged".into()
+        }
         (Status::Ok, Some(verdict)) if verdict.met => format!("met{worst}"),
         (Status::Ok, _) if cell.ledger.delivered() < cell.ledger.scheduled => {
             format!("MISSED, {} undelivered", cell.ledger.scheduled - cell.ledger.delivered())
@@ -104,8 +112,9 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
 }
 
 /// How to read the main table.
-pub(crate) const LEGEND: [&str; 3] = [
+pub(crate) const LEGEND: [&str; 4] = [
     "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
+    "bytes: a whole Ethernet frame; over TCP, the payload of each message or handshake in both directions.",
     "overhead: the median latency over the unprotected control's, with its 95 % interval.",
     "deadline: judged from when each message was due, so that waiting to be sent counts too.",
 ];

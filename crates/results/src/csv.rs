@@ -25,6 +25,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("unmatched", "/ledger/unmatched"),
     ("socket_drops", "/ledger/socket_drops"),
     ("capacity_per_s", "/capacity_per_s"),
+    ("wire_bytes", "/wire_bytes"),
+    ("throughput_bps", "/throughput_bps"),
     ("control", "/overhead/control"),
     ("overhead_p50_ns", "/overhead/p50_ns"),
     ("overhead_low_ns", "/overhead/ci95_ns/0"),

@@ -104,7 +104,8 @@ impl Folder {
     pub fn export_keys(&self, cell: &str, keys: &Secrets) -> Result<()> {
         for (name, secret) in keys {
             let mut file = self.new_file_with_mode(&format!("keys/{cell}.{name}"), 0o600)?;
-            writeln!(file, "{}", secret.expose().trim_end())?;
+            file.write_all(secret.expose())?;
+            file.flush()?;
         }
         Ok(())
     }

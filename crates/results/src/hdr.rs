@@ -57,7 +57,8 @@ impl Folder {
         let read = || {
             let mut sum = histogram();
             for entry in IntervalLogIterator::new(&fs::read(&path)?) {
-                if let LogEntry::Interval(interval) = entry.map_err(|error| anyhow!("{error:?}"))?
+                if let LogEntry::Interval(interval) =
+                    entry.map_err(|_| anyhow!("it is not an HdrHistogram interval log"))?
                     && interval.tag().is_none()
                 {
                     let encoded = STANDARD.decode(interval.encoded_histogram())?;

@@ -128,7 +128,9 @@ pub struct Cell {
     pub reference: Option<Comparison>,
     /// Each limit in `require`.
     pub require: Vec<Judgement>,
-    /// For patterns that move a volume.
+    /// The octets that each message or handshake took, in both directions.
+    pub wire_bytes: Option<u64>,
+    /// For the throughput pattern: bits of payload a second.
     pub throughput_bps: Option<u64>,
     /// What was really used, and the proof that security was on.
     pub evidence: Evidence,
@@ -257,6 +259,8 @@ pub struct Published {
     pub value_ns: Nanos,
     /// The upper end of its range.
     pub up_to_ns: Option<Nanos>,
+    /// The standard deviation about it.
+    pub deviation_ns: Option<Nanos>,
     /// The metric of ours to set beside it.
     pub metric: String,
     /// Which figure of that metric.

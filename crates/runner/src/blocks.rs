@@ -3,11 +3,14 @@
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
-use triptime_transport::keys::{DEADLINE, MESSAGES, RATE, SPACING};
+use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING};
 use triptime_transport::{Challenge, Params};
 
 /// The default rate, if every cell of the test can hold twice as much.
 pub(crate) const TOP_DEFAULT_RATE: f64 = 5000.0;
+
+/// Stands for a throughput cell's rate in estimates, and sets how often its notes are fetched.
+const GUESSED_TOP_RATE: f64 = 50_000.0;
 
 /// Short enough that the host does not drift within a round.
 const MESSAGES_A_TURN: u64 = 50;
@@ -37,19 +40,30 @@ pub(crate) fn default_rate(capacity: f64) -> f64 {
 pub(crate) struct Blocks {
     stream: u16,
     pace: Pace,
+    saturate_for: Option<Nanos>,
     patience: Nanos,
 }
 
 impl Blocks {
     pub(crate) fn new(stream: u16, params: &Params) -> Result<Self> {
-        let rate = params.find(&RATE).unwrap_or(TOP_DEFAULT_RATE);
+        let saturating = params.get::<Pattern>(&PATTERN)? == Pattern::Throughput;
         let pace = Pace {
-            rate,
-            messages: params.get(&MESSAGES)?,
-            spacing: params.get(&SPACING)?,
+            rate: params.find(&RATE).unwrap_or(if saturating {
+                GUESSED_TOP_RATE
+            } else {
+                TOP_DEFAULT_RATE
+            }),
+            messages: params.find(&MESSAGES).unwrap_or(u32::MAX.into()),
+            spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             seed: 0,
         };
-        Ok(Self { stream, pace, patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) })
+        let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
+        Ok(Self {
+            stream,
+            pace,
+            saturate_for,
+            patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1),
+        })
     }
 
     /// A few messages, to see that they arrive and what they cost.
@@ -64,19 +78,30 @@ impl Blocks {
     }
 
     pub(crate) fn challenge(&self, challenge: Challenge) -> Block {
-        self.untimed(2, 1, Some(challenge))
+        Block { afresh: true, ..self.untimed(2, 1, Some(challenge)) }
     }
 
     pub(crate) fn continuous(&self, seed: u64) -> Block {
         let warm_up = ((self.pace.rate / 25.0) as u64).clamp(2, 200);
-        self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions)
+        let block = self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions);
+        Block { afresh: true, saturate_for: self.saturate_for, ..block }
     }
 
     /// One of `rounds` turns.
     pub(crate) fn turn(&self, rounds: u64, seed: u64) -> Block {
         let warm_up = ((self.pace.rate / 1000.0) as u64).clamp(1, 8);
-        let messages = self.pace.messages.div_ceil(rounds).min(LONGEST_TURN);
-        self.block(warm_up, Pace { messages, seed, ..self.pace }, Detail::Median)
+        let pace = Pace { messages: self.pace.messages.div_ceil(rounds), seed, ..self.pace };
+        match self.saturate_for {
+            Some(time) => Block {
+                saturate_for: Some(Nanos(time.0 / rounds)),
+                ..self.block(warm_up, pace, Detail::Counts)
+            },
+            None => self.block(
+                warm_up,
+                Pace { messages: pace.messages.min(LONGEST_TURN), ..pace },
+                Detail::Median,
+            ),
+        }
     }
 
     fn untimed(&self, warm_up: u64, messages: u64, challenge: Option<Challenge>) -> Block {
@@ -89,6 +114,8 @@ impl Blocks {
             stream: self.stream,
             warm_up,
             pace,
+            saturate_for: None,
+            afresh: false,
             challenge: None,
             patience: self.patience,
             detail,

@@ -6,7 +6,7 @@ use triptime_measure::{Interval, Metric, Nanos};
 use triptime_results::{
     self as results, CaptureFile, Folder, IntervalLog, Status, Summary, Verdict,
 };
-use triptime_transport::keys::{DEADLINE, PATTERN, Pattern};
+use triptime_transport::keys::{DEADLINE, Pattern};
 
 use crate::path::{Finding, Observer};
 use crate::progress::Progress;
@@ -92,9 +92,17 @@ impl Running<'_> {
         let evidence = self
             .on_path(index, block.stream, async |path| path.evidence(block.stream).await)
             .await?;
+        if context.options.export_keys {
+            let keys = self
+                .on_path(index, block.stream, async |path| path.session_keys(block.stream).await)
+                .await?;
+            folder.export_keys(&self.entrants[index].cell.id, &keys)?;
+        }
         context.progress.finished(Estimate::of_block(&block));
 
         let entrant = &mut self.entrants[index];
+        entrant.result.wire_bytes =
+            evidence.get("publisher").and_then(|it| it["wire_bytes"].as_u64());
         entrant.result.evidence.extend(evidence);
         let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
         entrant.result.host_stall_ns = stalls.into_iter().max();
@@ -107,15 +115,23 @@ impl Running<'_> {
                 latency,
             )?;
         }
-        conclude(entrant, &block, finding)
+        conclude(entrant, &block, finding, context.interrupt.is_set())
     }
 }
 
-fn conclude(entrant: &mut Entrant, block: &Block, finding: Finding) -> Result<()> {
+fn conclude(
+    entrant: &mut Entrant,
+    block: &Block,
+    finding: Finding,
+    interrupted: bool,
+) -> Result<()> {
     let (Entrant { cell, result, .. }, capacity) = (entrant, finding.capacity());
     let (measurement, pace) = (finding.measurement, block.pace);
     let ledger = &measurement.ledger;
+    let saturated = block.saturate_for.is_some();
     (result.status, result.reason) = match capacity {
+        _ if saturated && interrupted => (Status::Partial, Some("interrupted".into())),
+        _ if saturated => (Status::Ok, None),
         _ if ledger.scheduled < pace.messages => (
             Status::Partial,
             Some(format!("interrupted after {} of {} messages", ledger.scheduled, pace.messages)),
@@ -132,20 +148,36 @@ fn conclude(entrant: &mut Entrant, block: &Block, finding: Finding) -> Result<()
     };
     result.capacity_per_s = capacity.map(|capacity| capacity as u64);
 
+    if let Some(octets) =
+        cell.profile.payload_bytes.filter(|_| saturated && measurement.span > Nanos(0))
+    {
+        let bits = ledger.delivered() as f64 * octets as f64 * 8.0;
+        result.throughput_bps = Some((bits * 1e9 / measurement.span.0 as f64) as u64);
+    }
+
+    let has_shares = cell.transport.is_networked() && cell.pattern() == Pattern::OneWay;
     if result.status != Status::Partial {
         let deadline: Nanos = cell.params.get(&DEADLINE)?;
-        let one_way = cell.transport.is_networked()
-            && cell.params.get::<Pattern>(&PATTERN)? == Pattern::OneWay;
-        let share_ns = one_way.then_some(Nanos(deadline.0 * SHARE_PERCENT / 100));
+        let share_ns = has_shares.then_some(Nanos(deadline.0 * SHARE_PERCENT / 100));
         let kept_up = result.status == Status::Ok;
-        result.verdict =
-            Some(Verdict { deadline_ns: deadline, met: kept_up && ledger.missed() == 0, share_ns });
+        // Saturation fills every queue on purpose, so it says nothing about a deadline.
+        result.verdict = (!saturated).then(|| Verdict {
+            deadline_ns: deadline,
+            met: kept_up && ledger.missed() == 0,
+            share_ns,
+        });
         result.require =
             cell.require.iter().map(|limit| judge::limit(*limit, &measurement, kept_up)).collect();
     }
-    let named = measurement.metrics.iter().filter_map(|(metric, samples)| {
-        Some((metric.name(cell.transport.stages())?.to_owned(), Summary::from(samples)))
-    });
+    let is_share =
+        |metric: &Metric| matches!(metric, Metric::PublisherShare | Metric::SubscriberShare);
+    let named = measurement
+        .metrics
+        .iter()
+        .filter(|(metric, _)| has_shares || !is_share(metric))
+        .filter_map(|(metric, samples)| {
+            Some((metric.name(cell.stages())?.to_owned(), Summary::from(samples)))
+        });
     result.metrics = named.collect();
     result.ledger = measurement.ledger;
     Ok(())

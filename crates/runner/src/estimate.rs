@@ -38,11 +38,16 @@ impl Estimate {
     }
 
     pub(crate) fn of_block(block: &Block) -> Duration {
-        Duration::from(block.pace.periods(block.warm_up + block.pace.messages)) + BETWEEN_BLOCKS
+        Duration::from(block.pace.periods(Self::messages_of(block))) + BETWEEN_BLOCKS
+    }
+
+    fn messages_of(block: &Block) -> u64 {
+        let in_time = block.saturate_for.map_or(u64::MAX, |time| time.0 / block.pace.periods(1).0);
+        block.warm_up + block.pace.messages.min(in_time)
     }
 
     fn add(&mut self, block: &Block, times: u64) {
-        self.messages += (block.warm_up + block.pace.messages) * times;
+        self.messages += Self::messages_of(block) * times;
         self.duration += Self::of_block(block) * times as u32;
     }
 }

@@ -73,7 +73,7 @@ pub(crate) fn limit(limit: Limit, measurement: &Measurement, kept_up: bool) -> J
     };
     // The undelivered rank after all others, so a rank among them has no value.
     match since_due.and_then(|samples| samples.at_rank(rank)) {
-        Some(value) => held(value <= bound, value.to_string()),
+        Some(value) => held(value <= bound, format!("{value} since due")),
         None => held(false, format!("{} never delivered", ledger.scheduled - ledger.delivered())),
     }
 }
@@ -93,7 +93,7 @@ mod tests {
     fn outcome(of: Limit, lost: u64) -> Outcome {
         let ledger = Ledger { scheduled: 1000, on_time: 1000 - lost, lost, ..Ledger::default() };
         let metrics = [(Metric::SinceDue, (1..=1000 - lost).map(Nanos::micros).collect())].into();
-        limit(of, &Measurement { ledger, metrics, median: None }, true).outcome
+        limit(of, &Measurement { ledger, metrics, ..Measurement::default() }, true).outcome
     }
 
     #[test]

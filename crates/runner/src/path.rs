@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, anyhow, bail};
 use triptime_control::{Block, Captured, Client, EndReport, Reply, Request, Role};
 use triptime_daemon::Config;
-use triptime_lab::{Host, Lab, interfaces};
+use triptime_lab::{END_ADDRESSES, Host, Lab, interfaces};
 use triptime_measure::{Interval, Measurement};
 use triptime_scenario::{Cell, Hop};
-use triptime_transport::{Evidence, Setup};
+use triptime_transport::{Addresses, Evidence, Secrets, Setup};
 
 use crate::interrupt::Interrupt;
 use crate::placement::Placement;
@@ -134,7 +134,9 @@ impl Path {
             if observer.captures() {
                 subscriber.order(&Request::Capture).await?;
             }
-            subscriber.order(&Request::Listen(block.stream)).await?;
+            subscriber
+                .order(&Request::Listen { stream: block.stream, afresh: block.afresh })
+                .await?;
         }
         self.publisher.send(&Request::Publish(block)).await?;
 
@@ -181,6 +183,10 @@ impl Path {
         Ok(evidence)
     }
 
+    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
+        self.publisher.session_keys(stream).await
+    }
+
     /// Ends the lab after `error`. A daemon's death explains more than the broken call that followed.
     pub(crate) async fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
         let cause = self.lab.trouble().await.map_or(error, |trouble| anyhow!(trouble));
@@ -211,6 +217,13 @@ fn hosts(names: &[&str]) -> Result<Vec<Host>> {
         let config = Config {
             socket: socket(name).into(),
             interfaces: interfaces(index, names.len()),
+            addresses: match name {
+                PUBLISHER => Some(Addresses { own: END_ADDRESSES[0], other: END_ADDRESSES[1] }),
+                SUBSCRIBER => Some(Addresses { own: END_ADDRESSES[1], other: END_ADDRESSES[0] }),
+                _ => None,
+            }
+            // A lone host has no namespace of its own, and so must not use IP.
+            .filter(|_| names.len() > 1),
             isolated: true,
             peers: [(SUBSCRIBER.into(), socket(SUBSCRIBER).into())].into(),
         };

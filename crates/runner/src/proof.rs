@@ -22,12 +22,20 @@ impl Running<'_> {
 
         let trial = self.run_block(index, self.blocks(index)?.trial(), &mut ()).await?;
         let ledger = &trial.measurement.ledger;
-        ensure!(
-            ledger.delivered() > 0,
-            "none of {} trial messages was delivered; refused: {}",
-            ledger.scheduled,
-            json!(ledger.refused)
-        );
+        if ledger.delivered() == 0 {
+            let stream = index as u16;
+            let evidence =
+                self.on_path(index, stream, async |path| path.evidence(stream).await).await?;
+            let errors = evidence
+                .iter()
+                .filter_map(|(end, it)| Some(format!("; {end}: {}", it["last_error"].as_str()?)));
+            let refusals =
+                ledger.refused.keys().map(|cause| format!("; refused as {}", json!(cause)));
+            anyhow::bail!(
+                "no trial message was delivered{}",
+                errors.chain(refusals).collect::<String>()
+            );
+        }
 
         let mut proof = Vec::new();
         for &challenge in challenges {

@@ -8,10 +8,10 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime_control::Block;
-use triptime_measure::{Nanos, median, paired_difference};
+use triptime_measure::{Measurement, Nanos, median, paired_difference};
 use triptime_results::{Comparison, Status};
 use triptime_scenario::Cell;
-use triptime_transport::keys::MESSAGES;
+use triptime_transport::keys::{MESSAGES, Pattern};
 
 use crate::test::Running;
 use crate::{Estimate, blocks};
@@ -36,7 +36,8 @@ impl Lineup {
         let twinned =
             cells.iter().copied().chain(able()).find(|&index| all[index].control.is_none());
         cells.extend(twinned);
-        let longest = cells.iter().filter_map(|&index| all[index].params.find(&MESSAGES)).max();
+        let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
+        let longest = paced.filter_map(|&index| all[index].params.find(&MESSAGES)).max();
         Self { cells, twinned, rounds: blocks::rounds(longest.unwrap_or(0)) }
     }
 
@@ -126,6 +127,9 @@ impl Running<'_> {
         let block = Block { stream: stream as u16, ..self.blocks(index)?.turn(rounds, seed) };
         let finding = self.run_block(index, block, &mut ()).await?;
         self.context.progress.finished(Estimate::of_block(&block));
-        Ok(finding.measurement.median)
+        let Measurement { ledger, median, span, .. } = finding.measurement;
+        // Under saturation, latency is mostly queueing. The time for each message is what differs.
+        let time_each = (ledger.delivered() > 0).then(|| span.0 as f64 / ledger.delivered() as f64);
+        Ok(if block.saturate_for.is_some() { time_each } else { median })
     }
 }

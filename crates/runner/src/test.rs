@@ -7,7 +7,7 @@ use triptime_control::Block;
 use triptime_lab::HostLacks;
 use triptime_results::{self as results, Outcome, Status};
 use triptime_scenario::{Cell, Test};
-use triptime_transport::keys::{RATE, WAIT, Wait};
+use triptime_transport::keys::{Pattern, RATE, WAIT, Wait};
 use triptime_transport::{Credentials, Setup, Value};
 
 use crate::blocks::{Blocks, TOP_DEFAULT_RATE, default_rate};
@@ -58,13 +58,14 @@ pub(crate) fn blank(test: &Test) -> (results::Test, Vec<results::Cell>) {
                 .collect(),
             ledger: Default::default(),
             metrics: Default::default(),
-            stages: cell.transport.stages().iter().map(|&name| name.into()).collect(),
+            stages: cell.stages().iter().map(|&name| name.into()).collect(),
             capacity_per_s: None,
             host_stall_ns: None,
             verdict: None,
             overhead: None,
             reference: None,
             require: judge::not_measured(&cell.require),
+            wire_bytes: None,
             throughput_bps: None,
             evidence: Default::default(),
             published: cell.published.clone(),
@@ -151,7 +152,7 @@ impl<'a> Running<'a> {
             match self.prove(index).await {
                 Ok(capacity) => {
                     self.entrants[index].fit = true;
-                    if self.entrants[index].cell.params.find::<f64>(&RATE).is_none()
+                    if leaves_rate_open(&self.entrants[index].cell)
                         && slowest.is_none_or(|(_, least)| capacity < least)
                     {
                         slowest = Some((index, capacity));
@@ -205,7 +206,9 @@ impl<'a> Running<'a> {
 
     fn settle_rates(&mut self, test: &Test, default: f64) -> Result<()> {
         for Entrant { cell, result, .. } in self.entrants.iter_mut().filter(|entrant| entrant.fit) {
-            cell.params.default_to(&RATE, Value::number(default));
+            if leaves_rate_open(cell) {
+                cell.params.set(&RATE, Value::number(default));
+            }
             result.params = cell.params.clone();
         }
         let cells = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
@@ -253,8 +256,12 @@ impl<'a> Running<'a> {
             Some(position) => self.paths.swap_remove(position),
             None => Path::start(cell, &self.placement).await?,
         };
-        let setup =
-            || Setup { stream, params: cell.params.clone(), credentials: credentials.clone() };
+        let setup = || Setup {
+            stream,
+            params: cell.params.clone(),
+            credentials: credentials.clone(),
+            export_keys: self.context.options.export_keys,
+        };
         let done = async {
             path.open(stream, setup).await?;
             work(&mut path).await
@@ -278,4 +285,8 @@ impl<'a> Running<'a> {
         self.context.progress.warn(&format!("{}: {why:#}", result.id));
         (result.status, result.reason, *fit) = (status, Some(format!("{why:#}")), false);
     }
+}
+
+fn leaves_rate_open(cell: &Cell) -> bool {
+    cell.pattern() != Pattern::Throughput && cell.params.find::<f64>(&RATE).is_none()
 }

@@ -9,7 +9,7 @@ use triptime_transport::{
 };
 
 use crate::matrix::Choice;
-use crate::source::{Fault, Span, read_text};
+use crate::source::{Fault, Span, read_file};
 use crate::{Cell, Hop, Limit};
 
 pub(crate) struct Cells<'a> {
@@ -82,13 +82,13 @@ impl<'a> Cells<'a> {
             };
             if let Kind::File = key.kind {
                 let path = self.folder.join(value.to_string());
-                let text = read_text(&path).map_err(|why| {
+                let content = read_file(&path).map_err(|why| {
                     key.invalid(
                         format!("cannot read {}: {why}", path.display()),
                         "a path is relative to the scenario",
                     )
                 })?;
-                files.insert(key.name.into(), text.into());
+                files.insert(key.name.into(), content.into());
             }
             params.set(&key, value);
         }
@@ -109,6 +109,7 @@ impl<'a> Cells<'a> {
             Err(Objection::Unsupported(why)) => (Profile::default(), Some(why)),
             Err(invalid) => return Err(invalid),
         };
+        crate::extent::resolve(&mut params, &profile)?;
         if !transport.patterns().contains(&params.get::<Pattern>(&PATTERN)?) {
             unsupported = Some(format!(
                 "`{}` has no {} pattern",

@@ -5,6 +5,7 @@
 
 mod cells;
 mod document;
+mod extent;
 mod matrix;
 mod plan;
 mod published;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use triptime_measure::Nanos;
 use triptime_results::Published;
-use triptime_transport::keys::MESSAGES;
+use triptime_transport::keys::{DURATION, MESSAGES, PATTERN, Pattern};
 use triptime_transport::{Params, Profile, Secrets, Transport, Value};
 
 use crate::Limit;
@@ -66,15 +67,32 @@ pub struct Hop {
     pub params: Params,
 }
 
+impl Cell {
+    /// What is timed.
+    pub fn pattern(&self) -> Pattern {
+        self.params.find(&PATTERN).expect("every cell has a pattern")
+    }
+
+    /// The names of its stages.
+    pub fn stages(&self) -> &'static [&'static str] {
+        self.transport.stages(self.pattern())
+    }
+}
+
 impl Plan {
-    /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64.
+    /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64 or than its limits
+    /// need, and each duration
+    /// to at most 200 ms.
     pub fn shorten(&mut self) {
         for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
+            if cell.params.find(&DURATION) > Some(Nanos::millis(200)) {
+                cell.params.set(&DURATION, "200ms");
+            }
             if let Some(messages) = cell.params.find::<u32>(&MESSAGES) {
-                cell.params.set(
-                    &MESSAGES,
-                    Value::Integer((messages / 10).clamp(64, 1000).min(messages).into()),
-                );
+                let needed =
+                    cell.require.iter().map(Limit::samples_needed).max().unwrap_or(0) as u32;
+                let cut = (messages / 10).clamp(64, 1000).max(needed).min(messages);
+                cell.params.set(&MESSAGES, Value::Integer(cut.into()));
             }
         }
     }

@@ -10,8 +10,8 @@ use crate::document::Table;
 use crate::selector::select;
 use crate::source::Fault;
 
-const KEYS: [&str; 8] =
-    ["cell", "value", "up_to", "metric", "statistic", "source", "hardware", "timed"];
+const KEYS: [&str; 9] =
+    ["cell", "value", "up_to", "deviation", "metric", "statistic", "source", "hardware", "timed"];
 const STATISTICS: [(&str, Statistic); 3] =
     [("mean", Statistic::Mean), ("p50", Statistic::P50), ("max", Statistic::Max)];
 
@@ -28,7 +28,7 @@ pub(crate) fn assign(
     };
     let whole =
         [Metric::Latency, Metric::SinceDue].into_iter().filter_map(|metric| metric.name(&[]));
-    let stages = chosen.iter().flat_map(|&index| cells[index].transport.stages()).copied();
+    let stages = chosen.iter().flat_map(|&index| cells[index].stages()).copied();
     let metrics: Vec<_> = whole.chain(stages).map(|name| (name, name)).collect();
 
     let figure = Published {
@@ -36,6 +36,10 @@ pub(crate) fn assign(
             .take_required("value", "the published time")?
             .read(&Key::new("value", LIMIT, ""))?,
         up_to_ns: row.take("up_to").map(|it| it.read(&Key::new("up_to", LIMIT, ""))).transpose()?,
+        deviation_ns: row
+            .take("deviation")
+            .map(|it| it.read(&Key::new("deviation", LIMIT, "")))
+            .transpose()?,
         metric: one_of(&mut row, "metric", &metrics)?.to_owned(),
         statistic: one_of(&mut row, "statistic", &STATISTICS)?,
         source: row.take_required("source", "who published the figure")?.text()?,

@@ -6,7 +6,7 @@ use triptime_transport::{Key, Kind, Registry};
 
 use crate::cells::Cells;
 use crate::document::{Entry, Table};
-use crate::matrix::Matrix;
+use crate::matrix::{Axis, Matrix};
 use crate::source::{Fault, Span};
 use crate::{Cell, Limit, Mistake, Plan, Source, Test, published, require, selector};
 
@@ -18,7 +18,7 @@ impl Source {
         let plan = DeTable::parse(&self.text)
             .map_err(|error| {
                 let fix =
-                    "a scenario is TOML: text and times go in quotes, as in deadline = \"3ms\"";
+                    "a scenario is TOML: times go in quotes (\"3ms\"), a path with backslashes in single quotes, and hex after 0x";
                 Fault::new(&error.span().unwrap_or_default(), error.message(), fix)
             })
             .and_then(|root| Reader::new(self, registry).plan(Table::new(0..0, root.get_ref())?));
@@ -108,6 +108,7 @@ impl<'a> Reader<'a> {
         if cases.is_empty() {
             cases.push(Table { at, entries: Vec::new() });
         }
+        let mut listed = Vec::new();
         for case in cases {
             let at = case.at.clone();
             let case = self.level(&level, case, &[], false)?;
@@ -115,9 +116,11 @@ impl<'a> Reader<'a> {
             for choices in case.matrix.combinations(&mut self.combinations, &at)? {
                 cells.add(&choices, &case.require, &at)?;
             }
+            listed.extend(case.matrix.axes.into_iter().filter(|axis| !axis.inherited));
         }
 
         let mut cells = cells.finish();
+        self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
             .transpose()?;
@@ -183,6 +186,22 @@ impl<'a> Reader<'a> {
                 ))
             }
         }
+    }
+
+    /// A test that gives a key length and forgets `security` would measure unprotected traffic.
+    fn check_protection_was_meant(&self, listed: &[Axis], cells: &[Cell]) -> Result<(), Fault> {
+        let protecting = |name: &str| self.keys.iter().any(|key| key.protects && key.name == name);
+        let protected =
+            cells.iter().any(|cell| cell.control.is_some() || cell.unsupported.is_some());
+        if protected || listed.iter().any(|axis| protecting(&axis.name)) {
+            return Ok(());
+        }
+        let is_of_protection =
+            |name: &str| self.keys.iter().any(|key| key.qualifies && key.name == name);
+        listed.iter().find(|axis| is_of_protection(&axis.name)).map_or(Ok(()), |axis| {
+            let problem = format!("`{}` is given, but this test protects nothing", axis.name);
+            Err(Fault::new(&axis.name_at, problem, "add `security`, or remove it"))
+        })
     }
 
     /// A value that every cell overrides must still be one that some transport takes.

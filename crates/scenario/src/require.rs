@@ -23,6 +23,13 @@ pub enum Limit {
     Missed(u64),
 }
 
+impl Limit {
+    /// The fewest messages on which it can be judged.
+    pub fn samples_needed(&self) -> u64 {
+        if let Self::Percentile(percentile, _) = self { percentile.samples_needed() } else { 1 }
+    }
+}
+
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -38,6 +45,13 @@ pub(crate) fn read(entry: &Entry<'_>) -> Result<Vec<Limit>, Fault> {
     table.allow_only(
         &[&Percentile::ALL.map(Percentile::key)[..], &[MAX.name, MISSED.name]].concat(),
     )?;
+    if let Some(dotted) = table.entries.iter().find(|entry| entry.table().is_ok()) {
+        return Err(Fault::new(
+            &dotted.name_at,
+            "a limit's name has no dot",
+            "write p99.9 as p999",
+        ));
+    }
     let limits = table.entries.iter().map(|entry| {
         Ok(match Percentile::ALL.into_iter().find(|percentile| percentile.key() == entry.name) {
             Some(it) => Limit::Percentile(it, entry.read(&Key::new(it.key(), LIMIT, ""))?),

@@ -50,6 +50,12 @@ pub(crate) fn assign_references(
         let best: Vec<_> =
             candidates.iter().filter(|other| Some(likeness(other)) == most).collect();
         let [&only] = best[..] else {
+            // An unprotected cell is as like one of them as another, and needs none.
+            if cells[index].control.is_none()
+                && cells.iter().any(|cell| cell.control == Some(index))
+            {
+                continue;
+            }
             let problem = format!("`reference` fits {} cells equally well", best.len());
             return Err(Fault::new(&entry.at(), problem, "add the key in which they differ"));
         };

@@ -31,7 +31,9 @@ impl Source {
     /// Reads a scenario file.
     pub fn load(path: &Path) -> io::Result<Self> {
         let folder = path.parent().unwrap_or(path).into();
-        Ok(Self { name: path.display().to_string(), text: read_text(path)?, folder })
+        let text = String::from_utf8(read_file(path)?)
+            .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
+        Ok(Self { name: path.display().to_string(), text, folder })
     }
 
     /// A short name for the scenario's result folders.
@@ -50,15 +52,13 @@ impl Source {
     }
 }
 
-/// A UTF-8 file's text, without its byte-order mark.
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+/// A file's octets, without a UTF-8 byte-order mark.
+pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut octets = Vec::new();
     if File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut octets)? as u64 > MAX_FILE {
         return Err(io::Error::other("it is larger than the limit of 1 MiB"));
     }
-    let text = str::from_utf8(&octets)
-        .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(octets.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&octets).to_vec())
 }
 
 /// Something wrong at a place in a scenario.

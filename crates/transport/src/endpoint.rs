@@ -4,6 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 
+use crate::Secrets;
+
 /// What was really used, and counters that show it. It goes into the results as it is.
 pub type Evidence = serde_json::Map<String, serde_json::Value>;
 
@@ -23,7 +25,9 @@ pub struct Interest<'a> {
 /// measured path, and do not allocate, lock or log.
 pub trait Endpoint {
     /// Prepares for a block. Another cell may have used the site since the last one.
-    fn resume(&mut self) -> Result<()>;
+    ///
+    /// `afresh`, it drops its connections, so that a capture of the block begins with their set-up.
+    fn resume(&mut self, afresh: bool) -> Result<()>;
 
     /// Takes one step: handles one arrival or one expired timer, if there is any.
     ///
@@ -38,7 +42,15 @@ pub trait Endpoint {
     fn park(&mut self) -> Result<u64>;
 
     /// What the endpoint has used and seen so far.
+    ///
+    /// Two names mean something to the runner: a publisher's `wire_bytes` for each message, and
+    /// either end's `last_error`, which explains why nothing arrives.
     fn evidence(&self) -> Evidence;
+
+    /// The keys that it has agreed with the other end, by file name, if it was set up to keep them.
+    fn session_keys(&self) -> Secrets {
+        Secrets::new()
+    }
 }
 
 /// The end that starts whatever is timed: a message, a request or a connection.

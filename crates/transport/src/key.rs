@@ -42,6 +42,8 @@ pub struct Key {
     pub default: Option<&'static str>,
     /// Whether it selects protection. A cell's control has `"none"` for every such key.
     pub protects: bool,
+    /// Whether it says more about the protection, and so means nothing without it.
+    pub qualifies: bool,
     /// What it means, for `triptime list` and the manual.
     pub help: &'static str,
 }
@@ -49,7 +51,7 @@ pub struct Key {
 impl Key {
     /// A key without a fixed default.
     pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
-        Self { name, kind, default: None, protects: false, help }
+        Self { name, kind, default: None, protects: false, qualifies: false, help }
     }
 
     /// The same with a default, as a scenario would spell it.
@@ -64,6 +66,16 @@ impl Key {
         Self { protects: true, ..self.or("none") }
     }
 
+    /// A group of keys, of which the first selects protection and the others qualify it.
+    pub const fn of_protection<const N: usize>(mut keys: [Self; N]) -> [Self; N] {
+        let mut index = 1;
+        while index < N {
+            keys[index].qualifies = true;
+            index += 1;
+        }
+        keys
+    }
+
     /// An objection that points at this key.
     pub fn invalid(&self, problem: impl Into<String>, fix: impl Into<String>) -> Objection {
         Objection::Invalid { key: self.name, problem: problem.into(), fix: fix.into() }
@@ -76,7 +88,11 @@ impl Key {
 
     /// The one spelling of a value as a user typed it.
     pub fn check(&self, value: &Value) -> Result<Value, Objection> {
-        let typed = value.to_string();
+        // A float keeps its fraction here, so that the version 1.0 is not the number 1.
+        let typed = match (value, self.kind) {
+            (Value::Float(number), Kind::Choice(_)) => format!("{number:?}"),
+            _ => value.to_string(),
+        };
         let word = typed.trim().to_lowercase();
         let checked = match self.kind {
             Kind::Boolean => word.parse().ok().map(Value::Boolean),
@@ -140,7 +156,8 @@ impl Kind {
             }
             Self::Rate(min, max) => format!("a number a second, from {min} to {max}"),
             Self::Time(min, max, named) => {
-                let names: String = named.iter().map(|(name, _)| format!(", {name}")).collect();
+                let names: String =
+                    named.iter().map(|(name, time)| format!(", {name} ({time:#})")).collect();
                 format!("a time in ns, us, ms or s, from \"{min:#}\" to \"{max:#}\"{names}")
             }
             Self::Choice(words) => words.join(", "),
@@ -152,11 +169,14 @@ impl Kind {
 
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|known| (strsim::jaro_winkler(typed, known), known));
-    scored
-        .filter(|(score, _)| *score > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, known)| known)
+    let scored = candidates
+        .into_iter()
+        .map(|known| (strsim::jaro_winkler(typed, &known.to_lowercase()), known));
+    let mut scored: Vec<_> = scored.filter(|(score, _)| *score > 0.8).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // Between near equals, such as three tag lengths, a guess would be advice.
+    let stands_out = scored.get(1).is_none_or(|second| scored[0].0 - second.0 > 0.025);
+    scored.first().filter(|_| stands_out).map(|&(_, known)| known)
 }
 
 #[cfg(test)]

@@ -20,13 +20,13 @@ pub const LIMIT: Kind = Kind::Time(Nanos(1), Nanos::seconds(30), CLASSES);
 
 #[expect(missing_docs, reason = "each key carries its own help")]
 mod declared {
-    use super::{Key, Kind, LIMIT};
+    use super::{Key, Kind, LIMIT, Nanos};
 
     pub const TRANSPORT: Key = Key::new("transport", Kind::Text, "What carries the messages");
     pub const PATTERN: Key = Key::new(
         "pattern",
-        Kind::Choice(&["one-way", "round-trip"]),
-        "Whether a message is timed to the subscriber, or there and back",
+        Kind::Choice(&["one-way", "round-trip", "handshake", "throughput"]),
+        "What is timed: a message to the subscriber, there and back, setting up a connection, or messages as fast as they go",
     )
     .or("one-way");
     pub const RATE: Key = Key::new(
@@ -37,9 +37,8 @@ mod declared {
     pub const MESSAGES: Key = Key::new(
         "messages",
         Kind::Integer(1, 1_000_000_000),
-        "Measured messages a cell, warm-up aside",
-    )
-    .or("3000");
+        "Measured messages a cell, warm-up aside. By default 3000",
+    );
     pub const SPACING: Key = Key::new(
         "spacing",
         Kind::Choice(&["periodic", "jittered"]),
@@ -54,14 +53,24 @@ mod declared {
     pub const DEADLINE: Key = Key::new(
         "deadline",
         LIMIT,
-        "A message must be verified and decoded this soon after it was due",
-    )
-    .or("3ms");
+        "A message must be verified and decoded this soon after it was due. By default 3 ms, and 1 s for a handshake",
+    );
+    pub const DURATION: Key = Key::new(
+        "duration",
+        Kind::Time(Nanos::millis(10), Nanos::seconds(3600), &[]),
+        "How long a throughput cell sends. By default 2 s, unless it has messages or transfer_bytes",
+    );
+    pub const TRANSFER_BYTES: Key = Key::new(
+        "transfer_bytes",
+        Kind::Integer(1, 10_000_000_000),
+        "How much a throughput cell sends, in place of messages",
+    );
 }
 pub use declared::*;
 
 /// All of the above.
-pub const COMMON: &[Key] = &[TRANSPORT, PATTERN, RATE, MESSAGES, SPACING, WAIT, DEADLINE];
+pub const COMMON: &[Key] =
+    &[TRANSPORT, PATTERN, RATE, MESSAGES, DURATION, TRANSFER_BYTES, SPACING, WAIT, DEADLINE];
 
 /// The value of [`PATTERN`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +79,10 @@ pub enum Pattern {
     OneWay,
     /// The subscriber answers, and the publisher receives the answer.
     RoundTrip,
+    /// Each message is a new connection, set up until it could be used.
+    Handshake,
+    /// One way, each message as soon as the last has been taken.
+    Throughput,
 }
 
 /// The value of [`WAIT`].
@@ -90,7 +103,11 @@ pub fn variant<T: Copy>(key: &Key, variants: &[T], value: &Value) -> Option<T> {
 
 impl FromValue<'_> for Pattern {
     fn from_value(value: &Value) -> Option<Self> {
-        variant(&PATTERN, &[Self::OneWay, Self::RoundTrip], value)
+        variant(
+            &PATTERN,
+            &[Self::OneWay, Self::RoundTrip, Self::Handshake, Self::Throughput],
+            value,
+        )
     }
 }
 

@@ -20,4 +20,4 @@ pub use params::{FromValue, Objection, Params, Value};
 pub use plugin::{Profile, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
-pub use site::Site;
+pub use site::{Addresses, Site};

@@ -11,6 +11,8 @@ pub struct Profile {
     pub weak: Option<String>,
     /// The most octets that one message takes on the wire, without preamble and check sequence.
     pub frame_bytes: Option<usize>,
+    /// The octets of payload in a message, which is what throughput counts.
+    pub payload_bytes: Option<usize>,
     /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`].
     pub challenges: &'static [Challenge],
 }
@@ -25,6 +27,8 @@ pub struct Setup {
     pub params: Params,
     /// The keys in the other sense.
     pub credentials: Credentials,
+    /// Whether to keep session keys for [`Endpoint::session_keys`].
+    pub export_keys: bool,
 }
 
 /// A way to carry messages.
@@ -45,7 +49,7 @@ pub trait Transport: Send + Sync {
     fn patterns(&self) -> &'static [Pattern];
 
     /// Names for its stages, at most [`triptime_measure::MAX_STAGES`].
-    fn stages(&self) -> &'static [&'static str];
+    fn stages(&self, pattern: Pattern) -> &'static [&'static str];
 
     /// Whether there is a path at all. If not, the publisher delivers to itself.
     fn is_networked(&self) -> bool {

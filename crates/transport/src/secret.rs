@@ -5,20 +5,20 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-/// A key as hex or PEM. It is never printed, and is zeroed when dropped.
+/// A key or a file that may hold one. It is never printed, and is zeroed when dropped.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Secret(Zeroizing<String>);
+pub struct Secret(Zeroizing<Vec<u8>>);
 
 impl Secret {
-    /// The key's text.
-    pub fn expose(&self) -> &str {
+    /// Its octets.
+    pub fn expose(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl From<String> for Secret {
-    fn from(text: String) -> Self {
-        Self(Zeroizing::new(text))
+impl From<Vec<u8>> for Secret {
+    fn from(octets: Vec<u8>) -> Self {
+        Self(Zeroizing::new(octets))
     }
 }
 

@@ -21,6 +21,13 @@ impl<'a> Reader<'a> {
 
     /// The next element's tag and content.
     pub fn any(&mut self) -> Result<(u8, &'a [u8])> {
+        let (tag, length, rest) = self.header()?;
+        let (content, rest) = rest.split_at_checked(length).ok_or(Error::Truncated)?;
+        self.0 = rest;
+        Ok((tag, content))
+    }
+
+    fn header(&self) -> Result<(u8, usize, &'a [u8])> {
         let (&[tag, first], rest) = self.0.split_first_chunk().ok_or(Error::Truncated)?;
         let (length, rest) = match first {
             0..=0x7f => (usize::from(first), rest),
@@ -31,9 +38,7 @@ impl<'a> Reader<'a> {
             }
             _ => return Err(Error::LengthForm),
         };
-        let (content, rest) = rest.split_at_checked(length).ok_or(Error::Truncated)?;
-        self.0 = rest;
-        Ok((tag, content))
+        Ok((tag, length, rest))
     }
 
     /// The next element's content, if it has this tag.
@@ -53,6 +58,36 @@ impl<'a> Reader<'a> {
     pub fn finish(self) -> Result<()> {
         self.0.first().map_or(Ok(()), |&tag| Err(Error::Unexpected(tag)))
     }
+}
+
+/// The content of the first element with this tag in a run of elements.
+pub fn find(elements: &[u8], tag: u8) -> Result<&[u8]> {
+    let mut reader = Reader::new(elements);
+    while !reader.rest().is_empty() {
+        if let (found, content) = reader.any()?
+            && found == tag
+        {
+            return Ok(content);
+        }
+    }
+    Err(Error::Missing(tag))
+}
+
+/// Follows `tags` inwards, as [`find`] would, through elements that may end before they say.
+///
+/// One captured server cuts its association response short within the last bit string.
+pub fn descend<'a>(elements: &'a [u8], tags: &[u8]) -> Result<&'a [u8]> {
+    tags.iter().try_fold(elements, |mut elements, &tag| {
+        while !elements.is_empty() {
+            let (found, length, rest) = Reader::new(elements).header()?;
+            let content;
+            (content, elements) = rest.split_at(length.min(rest.len()));
+            if found == tag {
+                return Ok(content);
+            }
+        }
+        Err(Error::Missing(tag))
+    })
 }
 
 /// Any non-zero octet is true.

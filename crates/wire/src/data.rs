@@ -8,14 +8,15 @@ use crate::{Error, Result};
 pub const MAX_DEPTH: usize = 16;
 
 const ARRAY: u8 = 0xa1;
-const STRUCTURE: u8 = 0xa2;
+/// The tag of a structure, for a server that encodes one from its members.
+pub const STRUCTURE: u8 = 0xa2;
 const BOOLEAN: u8 = 0x83;
-const BIT_STRING: u8 = 0x84;
+pub(crate) const BIT_STRING: u8 = 0x84;
 const INTEGER: u8 = 0x85;
-const UNSIGNED: u8 = 0x86;
+pub(crate) const UNSIGNED: u8 = 0x86;
 const FLOAT: u8 = 0x87;
 pub(crate) const OCTET_STRING: u8 = 0x89;
-const VISIBLE_STRING: u8 = 0x8a;
+pub(crate) const VISIBLE_STRING: u8 = 0x8a;
 const BINARY_TIME: u8 = 0x8c;
 const UNICODE_STRING: u8 = 0x90;
 const UTC_TIME: u8 = 0x91;
@@ -100,7 +101,7 @@ pub enum Data<'a> {
 }
 
 impl<'a> Data<'a> {
-    fn decode(tag: u8, content: &'a [u8], depth: usize) -> Result<Self> {
+    pub(crate) fn decode(tag: u8, content: &'a [u8], depth: usize) -> Result<Self> {
         Ok(match (tag, content) {
             (ARRAY | STRUCTURE, _) if depth == MAX_DEPTH => return Err(Error::TooDeep),
             (ARRAY, _) => Self::Array(Items::at_depth(content, depth + 1)),

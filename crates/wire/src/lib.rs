@@ -9,6 +9,8 @@ pub mod envelope;
 pub mod ethernet;
 pub mod extension;
 pub mod goose;
+pub mod iso;
+pub mod mms;
 pub mod time;
 
 /// Why octets could not be decoded.

@@ -6,7 +6,7 @@ use triptime_report::{Entry, Setting, Table, draw};
 use triptime_runner::Estimate;
 use triptime_scenario::{Cell, Test};
 use triptime_transport::Registry;
-use triptime_transport::keys::RATE;
+use triptime_transport::keys::{MESSAGES, RATE};
 
 use crate::failure::Failure;
 use crate::{bundled, print};
@@ -36,7 +36,8 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
     print(&plan.name);
     tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
     print(&format!(
-        "\n{} cells, about {}. Nothing leaves the throwaway lab.",
+        "\nCells: {}. Time: about {}, and a few seconds for each large RSA key. Nothing leaves the throwaway lab.\n\
+             Messages sent include priming and at least 32 rounds of comparison. Retransmissions come on top of these figures.",
         cells().count(),
         rounded(total)
     ));
@@ -72,6 +73,14 @@ fn table(test: &Test, estimates: &[Estimate]) -> String {
         let remarks = [
             is_control.then(|| "control".to_owned()),
             cell.profile.weak.as_ref().map(|why| format!("weak: {why}")),
+            cell.require
+                .iter()
+                .find(|limit| {
+                    cell.params
+                        .find(&MESSAGES)
+                        .is_some_and(|count: u64| count < limit.samples_needed())
+                })
+                .map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),
             cell.unsupported.as_ref().map(|why| format!("unsupported: {why}")),
         ];
         let figures = [
@@ -88,7 +97,7 @@ fn table(test: &Test, estimates: &[Estimate]) -> String {
     };
     let header = setting.axes.iter().copied().chain([
         "longest frame",
-        "traffic",
+        "first frames",
         "messages sent",
         "time",
         "",

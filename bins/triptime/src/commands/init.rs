@@ -21,6 +21,6 @@ pub(crate) fn init(name: &Path) -> Result<(), Failure> {
     };
     let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot write {}", path.display())).map_err(Failure::Input)?;
-    print(&format!("Wrote {0}. Edit it, then: triptime run {0}", path.display()));
+    print(&format!("Wrote {}. Edit it, then give it to `triptime run`.", path.display()));
     Ok(())
 }

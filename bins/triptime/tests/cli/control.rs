@@ -62,6 +62,7 @@ fn open(more: &str) -> Request {
             stream: 0,
             params: serde_json::from_str(&params).unwrap(),
             credentials: Default::default(),
+            export_keys: false,
         },
     )
 }

@@ -40,6 +40,9 @@ fn a_mistake_exits_2_at_once_and_points_at_its_line() {
         ("size = [128, 1493]", "`size` cannot be 1493", "from 90 to 1492"),
         ("size = 128\ndata_set = 'trip'", "both `size` and `data_set`", "keep one"),
         ("data_set = '2 * bolean'", "did you mean boolean?", "trip"),
+        ("key_bits = 256", "this test protects nothing", "add `security`"),
+        ("require = { p99.9 = '1ms' }", "has no dot", "p999"),
+        ("duration = '1s'", "only for the throughput pattern", "messages"),
         ("size = []", "an empty list", "give it a value"),
         (
             &format!("size = {many:?}\nvlan = [1, 2]"),
@@ -123,6 +126,17 @@ fn axes_multiply_collapse_where_they_do_not_apply_and_bring_their_controls() {
     );
     assert_eq!(column(&cells[4..], "/status"), json!(["ok", "ok", "unsupported", "unsupported"]));
     assert!(cells[2]["weak"].is_string() && cells[3]["weak"].is_null());
+}
+
+#[test]
+fn each_cell_gets_the_reference_most_like_it_and_no_weaker_tag_is_suggested() {
+    cells(&goose(
+        "security = ['hmac-sha256-128', 'aes-gmac-128']\nkey_bits = [128, 256]\nreference = { security = 'hmac-sha256-128' }",
+    ));
+    for typed in ["AES-GMAC-256", "HMAC-SHA256"] {
+        let stderr = goose(&format!("security = '{typed}'")).run(&[], 2).stderr;
+        assert!(!stderr.contains("did you mean"), "{stderr}");
+    }
 }
 
 #[test]

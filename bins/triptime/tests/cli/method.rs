@@ -9,14 +9,14 @@ use crate::{assert_has, goose, workspace};
 fn every_transport_pattern_and_wait_mode_gives_one_sample_for_each_message() {
     // In a round trip each end also listens, and must not hear its own frames.
     let workspace = workspace(
-        "[[test]]\ntransport = ['goose', 'ethernet', 'crypto']\npattern = ['one-way', 'round-trip']
+        "[[test]]\ntransport = ['goose', 'ethernet', 'crypto', 'mms', 'tcp']\npattern = ['one-way', 'round-trip']
          rate = 2000\nmessages = 100
          [[test.case]]
          [[test.case]]\nwait = 'block'\nsize = 90",
     );
     workspace.run(&[], 0);
     let cells = workspace.cells();
-    assert_eq!(cells.len(), 12);
+    assert_eq!(cells.len(), 20);
     for cell in cells {
         let round_trip = cell["params"]["pattern"] == "round-trip";
         if round_trip && cell["params"]["transport"] == "crypto" {

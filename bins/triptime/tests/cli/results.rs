@@ -70,5 +70,8 @@ fn the_study_runs_and_shows_published_figures_beside_ours() {
     let row = printed.stdout.lines().find(|line| line.contains("9.2 ms  Intel i7-8550U")).unwrap();
     assert!(row.contains("rsa-pkcs1") && row.contains(&ours), "{row}");
     assert_has(&printed.stdout, "(weak)");
-    assert_has(&fs::read_to_string(workspace.path("out/report.html")).unwrap(), "5 ms to 7 ms");
+    assert_has(
+        &fs::read_to_string(workspace.path("out/report.html")).unwrap(),
+        "5\u{a0}ms\u{a0}to\u{a0}7\u{a0}ms",
+    );
 }

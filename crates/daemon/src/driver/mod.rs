@@ -25,6 +25,7 @@ pub(crate) struct Driver<'a> {
     wait: Wait,
     route: Route,
     load: Load,
+    has_sent: bool,
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
@@ -40,8 +41,8 @@ impl<'a> Driver<'a> {
         route: Route,
     ) -> Self {
         ring.signals.wake();
-        let (load, busy_since, idle_since, awaited) = Default::default();
-        Self { clock, ring, wait, route, load, busy_since, idle_since, awaited }
+        let (load, has_sent, busy_since, idle_since, awaited) = Default::default();
+        Self { clock, ring, wait, route, load, has_sent, busy_since, idle_since, awaited }
     }
 
     /// Polls a subscriber until it is parked.
@@ -70,7 +71,10 @@ impl<'a> Driver<'a> {
     /// Primes, measures, and then drains until it is parked.
     pub(crate) fn publish(mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Load> {
         let start = self.prime(publisher, block)?;
-        let unsent = self.measure(publisher, block, start)?;
+        let unsent = match block.saturate_for {
+            Some(time) => self.saturate(publisher, block, start + time)?,
+            None => self.measure(publisher, block, start)?,
+        };
         self.tick();
         let load = self.load;
         self.drain(publisher, unsent)?;
@@ -116,6 +120,25 @@ impl<'a> Driver<'a> {
         Ok(0)
     }
 
+    /// Sends as fast as the publisher takes messages. Returns 1 if it stopped taking them.
+    fn saturate(
+        &mut self,
+        publisher: &mut dyn Publisher,
+        block: &Block,
+        end: Nanos,
+    ) -> Result<u64> {
+        let mut last = self.tick();
+        for _ in 0..block.pace.messages {
+            match self.await_turn(publisher, last, last + block.patience)? {
+                Some(now) if now < end => last = now,
+                Some(_) => break,
+                None => return Ok(self.ring.signals.is(Order::Run).into()),
+            }
+            self.send(publisher, last, Some(last), None)?;
+        }
+        Ok(0)
+    }
+
     /// Keeps retransmitting and taking answers.
     fn drain(&mut self, publisher: &mut dyn Publisher, unsent: u64) -> Result<()> {
         let mut announced = false;
@@ -145,6 +168,10 @@ impl<'a> Driver<'a> {
         let mut now = self.tick();
         loop {
             if self.poll(publisher, now)?.is_none() {
+                // Waiting for room, or for the last handshake's end, limits the rate as work does.
+                if self.has_sent && !publisher.is_ready() {
+                    self.busy_since = Some(now);
+                }
                 self.idle(publisher, now, if publisher.is_ready() { due } else { give_up })?;
             }
             now = self.tick();
@@ -186,7 +213,7 @@ impl<'a> Driver<'a> {
         };
         self.note(Note::Sent { identity, due, timing: watch.stop() })?;
         self.awaited = (self.route == Route::Back).then_some(identity);
-        self.busy_since = Some(now);
+        (self.busy_since, self.has_sent) = (Some(now), true);
         self.load.add_message();
         Ok(())
     }

@@ -33,7 +33,7 @@ struct Loopback<'a> {
 }
 
 impl Endpoint for Loopback<'_> {
-    fn resume(&mut self) -> Result<()> {
+    fn resume(&mut self, _: bool) -> Result<()> {
         Ok(())
     }
 
@@ -105,7 +105,16 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
 
     let pace = Pace { rate, messages, spacing: Spacing::Periodic, seed: 0 };
     let detail = Detail::Distributions;
-    let block = Block { stream: 0, warm_up, pace, challenge: None, patience: PATIENCE, detail };
+    let block = Block {
+        stream: 0,
+        warm_up,
+        pace,
+        saturate_for: None,
+        afresh: false,
+        challenge: None,
+        patience: PATIENCE,
+        detail,
+    };
     let driver = Driver::new(&clock, &mut writer, Wait::Spin, Route::Back);
     let load = driver.publish(&mut publisher, &block).unwrap();
     Outcome { found: publisher.join.finish().finish(), load, took: clock.now() }

@@ -1,0 +1,184 @@
+//! The calling end of an association.
+
+use triptime_measure::Refusal;
+use triptime_stream::Fault;
+use triptime_wire::iso::cotp::{Connect, TpduSize};
+use triptime_wire::iso::session::Kind;
+use triptime_wire::iso::{acse, presentation};
+use triptime_wire::mms::report::{RPT, Report};
+use triptime_wire::mms::{Pdu, Reject, Request, Response, ServiceError};
+
+use crate::framing::{Framing, Reassembly, TERMS, Unit, malformed, violation};
+
+const SELECTOR: &[u8] = &[0, 1];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Connecting,
+    Associating,
+    Associated,
+    Concluding,
+    Releasing,
+    Over,
+}
+
+/// What a server's octets came to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Incoming<'a> {
+    /// Nothing that concerns the user.
+    Nothing,
+    /// The association is made.
+    Associated,
+    /// The answer to the request with this invoke id.
+    Response(u32, Response<'a>),
+    /// That request failed.
+    Error(u32, ServiceError),
+    /// That request, or something else that we sent, was not understood.
+    Reject(Option<u32>, Reject),
+    /// A report.
+    Report(Report<'a>),
+}
+
+/// A client's side of one association.
+#[derive(Default)]
+pub struct Client {
+    state: State,
+    framing: Framing,
+    reassembly: Reassembly,
+    outstanding: u16,
+}
+
+impl Client {
+    /// Begins, once the connection can carry data.
+    pub fn open(&mut self, out: &mut Vec<u8>) {
+        Connect {
+            destination: 0,
+            source: 1,
+            size: TpduSize::LARGEST,
+            calling: SELECTOR,
+            called: SELECTOR,
+        }
+        .encode_request(out);
+    }
+
+    /// Whether the association is made, and not being ended.
+    pub fn is_associated(&self) -> bool {
+        self.state == State::Associated
+    }
+
+    /// Whether the server would take another request now.
+    pub fn can_request(&self) -> bool {
+        self.is_associated() && self.outstanding < self.framing.terms.outstanding[0]
+    }
+
+    /// Whether it has been released or aborted.
+    pub fn is_over(&self) -> bool {
+        self.state == State::Over
+    }
+
+    /// Whether the rest of a message is still to come.
+    pub fn is_owed(&self) -> bool {
+        self.reassembly.is_within()
+    }
+
+    /// Sends a request.
+    pub fn request(&mut self, invoke_id: u32, request: &Request<'_>, out: &mut Vec<u8>) {
+        self.outstanding += 1;
+        self.framing.mms(out, |out| request.encode(out, invoke_id));
+    }
+
+    /// Begins to end the association in good order.
+    pub fn conclude(&mut self, out: &mut Vec<u8>) {
+        self.state = State::Concluding;
+        self.framing.mms(out, |out| out.extend(Pdu::CONCLUDE_REQUEST));
+    }
+
+    /// Ends it at once.
+    pub fn abort(&mut self, out: &mut Vec<u8>) {
+        self.state = State::Over;
+        self.framing.abort(out);
+    }
+
+    /// Handles the first TPKT of `input` and says how long it was, or returns `None` until all of
+    /// it has arrived.
+    pub fn receive<'a>(
+        &'a mut self,
+        input: &'a [u8],
+        out: &mut Vec<u8>,
+    ) -> Result<Option<(Incoming<'a>, usize)>, Fault> {
+        let Self { state, framing, reassembly, outstanding } = self;
+        let Some((unit, used)) = reassembly.take(input)? else { return Ok(None) };
+        let mut incoming = Incoming::Nothing;
+        match (*state, unit) {
+            (_, Unit::Piece) => {}
+            (State::Connecting, Unit::Confirm(confirm)) => {
+                (*state, framing.size) = (State::Associating, confirm.size);
+                let initiate = |out: &mut Vec<u8>| {
+                    acse::encode_request(out, framing.contexts.mms, |out| TERMS.encode_request(out))
+                };
+                framing
+                    .session(out, Kind::Connect, |out| presentation::encode_connect(out, initiate));
+            }
+            (State::Associating, Unit::Message(Kind::Accept, user_data)) => {
+                let response = presentation::decode_accept(user_data)
+                    .and_then(acse::decode_response)
+                    .map_err(malformed)?;
+                let Some(Ok(Pdu::InitiateResponse(terms))) = response.map(Pdu::decode) else {
+                    return Err(refused());
+                };
+                (*state, framing.terms, incoming) =
+                    (State::Associated, TERMS.meet(terms), Incoming::Associated);
+            }
+            (State::Associating, Unit::Message(Kind::Refuse, _)) => return Err(refused()),
+            (State::Associated | State::Concluding, Unit::Message(Kind::Data, user_data)) => {
+                match Pdu::decode(framing.unwrap(user_data)?).map_err(malformed)? {
+                    Pdu::ConcludeResponse if *state == State::Concluding => {
+                        *state = State::Releasing;
+                        framing.release(out, Kind::Finish, &acse::RELEASE_REQUEST);
+                    }
+                    Pdu::Request(invoke_id, _) => framing
+                        .mms(out, |out| Reject::UNRECOGNIZED_SERVICE.encode(out, Some(invoke_id))),
+                    pdu => incoming = interpret(pdu)?,
+                }
+                if matches!(
+                    incoming,
+                    Incoming::Response(..) | Incoming::Error(..) | Incoming::Reject(Some(_), _)
+                ) {
+                    *outstanding = outstanding.saturating_sub(1);
+                }
+            }
+            (State::Releasing, _) => *state = State::Over,
+            (_, Unit::Message(Kind::Abort, _)) => {
+                return Err(Fault::new(Refusal::Broken, "the server aborted the association"));
+            }
+            _ => return Err(violation("the server sent a PDU out of turn")),
+        }
+        Ok(Some((incoming, used)))
+    }
+}
+
+fn refused() -> Fault {
+    Fault::new(Refusal::Broken, "the server refused the association")
+}
+
+fn interpret(pdu: Pdu<'_>) -> Result<Incoming<'_>, Fault> {
+    Ok(match pdu {
+        Pdu::Response(invoke_id, service) => {
+            let response = Response::decode(service).map_err(malformed)?;
+            Incoming::Response(
+                invoke_id,
+                response
+                    .ok_or_else(|| violation("an answer to a service that we never ask for"))?,
+            )
+        }
+        Pdu::Error(invoke_id, error) => Incoming::Error(invoke_id, error),
+        Pdu::Reject(invoke_id, reject) => Incoming::Reject(invoke_id, reject),
+        Pdu::Report(about, values) if about == RPT => {
+            Incoming::Report(Report::decode(values).map_err(malformed)?)
+        }
+        // Such as the end of a command that another client gave.
+        Pdu::Report(..) => Incoming::Nothing,
+        _ => return Err(violation("the server sent a PDU out of turn")),
+    })
+}

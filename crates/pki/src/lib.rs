@@ -1,0 +1,15 @@
+//! Certificates, CRLs and the policy that accepts a peer.
+
+pub mod cache;
+mod issue;
+mod key;
+pub mod load;
+mod profile;
+mod store;
+mod trust;
+
+pub use issue::Identity;
+pub use key::KeyKind;
+pub use profile::Profile;
+pub use store::Store;
+pub use trust::{Trust, describe};

@@ -1,0 +1,34 @@
+//! How much a cell sends and how soon it must arrive, where that depends on its pattern.
+
+use triptime_transport::keys::{
+    DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
+};
+use triptime_transport::{Objection, Params, Profile, Value};
+
+pub(crate) fn resolve(params: &mut Params, profile: &Profile) -> Result<(), Objection> {
+    let pattern: Pattern = params.get(&PATTERN)?;
+    params.default_to(&DEADLINE, if pattern == Pattern::Handshake { "1s" } else { "3ms" });
+    if pattern != Pattern::Throughput {
+        if let Some(key) =
+            [DURATION, TRANSFER_BYTES].iter().find(|key| params.0.contains_key(key.name))
+        {
+            let problem = format!("`{}` is only for the throughput pattern", key.name);
+            return Err(
+                key.invalid(problem, "give `messages`; [[test.case]] rows can differ in this")
+            );
+        }
+        params.default_to(&MESSAGES, Value::Integer(3000));
+        return Ok(());
+    }
+
+    params.collapse(&RATE);
+    params.collapse(&SPACING);
+    if let Some((total, each)) = params.find::<u64>(&TRANSFER_BYTES).zip(profile.payload_bytes) {
+        params.set(&MESSAGES, Value::Integer(total.div_ceil(each as u64) as i64));
+    } else if params.0.contains_key(DURATION.name) {
+        params.collapse(&MESSAGES);
+    } else if !params.0.contains_key(MESSAGES.name) {
+        params.set(&DURATION, "2s");
+    }
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! A whole transport from a protocol.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::net::{SocketAddr, TcpListener};
+use std::rc::Rc;
+
+use anyhow::{Context as _, Result};
+use triptime_tls::{Context, Policy};
+use triptime_transport::keys::{PATTERN, Pattern};
+use triptime_transport::{
+    Challenge, Credentials, Endpoint, Key, Objection, Params, Profile, Publisher, Secrets, Setup,
+    Site, Transport, Value,
+};
+
+use crate::end::{End, Side};
+use crate::{Hub, Limits, Protocol, Role};
+
+/// What sets one protocol over TCP apart.
+pub trait Family: Send + Sync {
+    /// Its value of `transport`.
+    const NAME: &'static str;
+    /// One line for `triptime list`.
+    const SUMMARY: &'static str;
+    /// Its `size` key.
+    const SIZE: Key;
+    /// The server's port in the clear, and behind TLS.
+    const PORTS: [u16; 2];
+    /// The parts of a handshake: TCP's, TLS's, and its own if it has one.
+    const HANDSHAKE_STAGES: &'static [&'static str];
+
+    /// The protocol for messages of `size` octets, which the server starts if `server_sends` and
+    /// otherwise answers.
+    fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol>;
+}
+
+/// The transport of a [`Family`].
+pub struct Connected<F>(pub F);
+
+const DEFAULT_SIZE: i64 = 128;
+
+/// A site's listening sockets by port. Its cells share them, since only one runs at a time.
+#[derive(Default)]
+struct Listeners(RefCell<HashMap<u16, Rc<TcpListener>>>);
+
+impl<F: Family> Connected<F> {
+    fn open(setup: &Setup, site: &mut Site, publishing: bool) -> Result<End> {
+        let (pattern, policy) = (setup.params.get(&PATTERN)?, Policy::read(&setup.params)?);
+        let server_sends = matches!(pattern, Pattern::OneWay | Pattern::Throughput);
+        let role = if publishing == server_sends { Role::Server } else { Role::Client };
+        let (addresses, port) = (site.addresses()?, F::PORTS[usize::from(policy.is_some())]);
+        let side = match role {
+            Role::Client => {
+                Side::Client { from: addresses.own, to: SocketAddr::new(addresses.other, port) }
+            }
+            Role::Server => Side::Server(listener(site, SocketAddr::new(addresses.own, port))?),
+        };
+
+        let tls = policy.as_ref().map(|policy| {
+            Context::new(policy, role, &setup.credentials, setup.export_keys && publishing)
+        });
+        let protocol =
+            F::protocol(setup.params.find(&F::SIZE).unwrap_or(DEFAULT_SIZE as usize), server_sends);
+        Ok(End::new(
+            Hub::new(protocol, tls.transpose()?, Limits::default())?,
+            side,
+            policy,
+            pattern == Pattern::Handshake,
+        ))
+    }
+}
+
+fn listener(site: &mut Site, address: SocketAddr) -> Result<Rc<TcpListener>> {
+    let listeners = site.shared(|_| Ok(Listeners::default()))?;
+    let mut listeners = listeners.0.borrow_mut();
+    let bind =
+        || Hub::bind(address).map(Rc::new).with_context(|| format!("listening on {address}"));
+    let listener = listeners.get(&address.port()).cloned().map_or_else(bind, Ok)?;
+    listeners.insert(address.port(), listener.clone());
+    Ok(listener)
+}
+
+impl<F: Family> Transport for Connected<F> {
+    fn name(&self) -> &'static str {
+        F::NAME
+    }
+
+    fn summary(&self) -> &'static str {
+        F::SUMMARY
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        [&triptime_tls::KEYS[..], &[F::SIZE]].concat()
+    }
+
+    fn patterns(&self) -> &'static [Pattern] {
+        &[Pattern::OneWay, Pattern::RoundTrip, Pattern::Handshake, Pattern::Throughput]
+    }
+
+    fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
+        if pattern == Pattern::Handshake {
+            F::HANDSHAKE_STAGES
+        } else {
+            &["encode", "protect", "verify", "decode"]
+        }
+    }
+
+    fn libraries(&self) -> Vec<(&'static str, String)> {
+        triptime_tls::libraries()
+    }
+
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
+        if params.get::<Pattern>(&PATTERN)? == Pattern::Handshake {
+            params.collapse(&F::SIZE);
+        } else {
+            params.default_to(&F::SIZE, Value::Integer(DEFAULT_SIZE));
+        }
+        let weak = Policy::resolve(params, files)?.and_then(|policy| policy.weakness());
+        Ok(Profile {
+            weak,
+            frame_bytes: None,
+            payload_bytes: params.find(&F::SIZE),
+            challenges: &[Challenge::Altered],
+        })
+    }
+
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        Policy::credentials(params, files)
+    }
+
+    fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
+        Ok(Box::new(Self::open(setup, site, true)?))
+    }
+
+    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
+        Ok(Box::new(Self::open(setup, site, false)?))
+    }
+}

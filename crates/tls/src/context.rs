@@ -1,0 +1,94 @@
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use triptime_pki::Trust;
+use triptime_transport::{Credentials, Secret};
+
+use crate::credentials::Material;
+use crate::session::Backend;
+use crate::{Fault, Policy, Session, with_openssl, with_rustls};
+
+/// The most of a key log that is kept: the keys of about 5000 handshakes.
+const MAX_KEY_LOG: usize = 4 << 20;
+
+/// Which end of a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It connects.
+    Client,
+    /// It listens.
+    Server,
+}
+
+impl Role {
+    /// The other end.
+    #[must_use]
+    pub fn other(self) -> Self {
+        if self == Self::Client { Self::Server } else { Self::Client }
+    }
+}
+
+/// Session keys in the format that Wireshark reads.
+#[derive(Default)]
+pub(crate) struct KeyLog(Mutex<String>);
+
+impl KeyLog {
+    pub(crate) fn add(&self, line: &str) {
+        let mut log = self.0.lock().expect("no holder panics");
+        if log.len() < MAX_KEY_LOG {
+            log.extend([line, "\n"]);
+        }
+    }
+}
+
+impl std::fmt::Debug for KeyLog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("KeyLog")
+    }
+}
+
+/// A library's set-up for one end.
+pub(crate) trait Factory {
+    fn session(&self) -> Result<Box<dyn Backend>, Fault>;
+}
+
+/// What all of one end's connections share.
+pub struct Context {
+    factory: Box<dyn Factory>,
+    trust: Arc<Trust>,
+    key_log: Option<Arc<KeyLog>>,
+}
+
+impl Context {
+    /// Parses the keys and sets the library up, off the measured path.
+    pub fn new(
+        policy: &Policy,
+        role: Role,
+        credentials: &Credentials,
+        log_keys: bool,
+    ) -> Result<Self> {
+        let (material, key_log) =
+            (Material::new(policy, role, credentials)?, log_keys.then(Arc::default));
+        let set_up = if policy.rustls { with_rustls::factory } else { with_openssl::factory };
+        Ok(Self {
+            factory: set_up(policy, role, &material, key_log.clone())?,
+            trust: material.trust,
+            key_log,
+        })
+    }
+
+    /// A session for a new connection.
+    pub fn session(&self) -> Result<Session, Fault> {
+        Ok(Session::new(self.factory.session()?, self.trust.clone()))
+    }
+
+    /// Which peers it accepts.
+    pub fn trust(&self) -> &Trust {
+        &self.trust
+    }
+
+    /// The keys of its sessions so far, if it logs them.
+    pub fn key_log(&self) -> Option<Secret> {
+        Some(self.key_log.as_ref()?.0.lock().expect("no holder panics").as_bytes().to_vec().into())
+    }
+}

@@ -1,0 +1,79 @@
+//! Association control (ISO 8650-1), carrying MMS Initiate.
+
+use crate::Result;
+use crate::ber::{self, Reader, Writer};
+
+/// A release request, for the reason "normal".
+pub const RELEASE_REQUEST: [u8; 5] = [0x62, 3, 0x80, 1, 0];
+/// Its response.
+pub const RELEASE_RESPONSE: [u8; 2] = [0x63, 0];
+/// An abort by the user.
+pub const ABORT: [u8; 5] = [0x64, 3, 0x80, 1, 0];
+
+const MMS_CONTEXT: &[u8] = &[0x28, 0xca, 0x22, 2, 3];
+/// 1.1.1.999.1 and 1.1.1.999, with qualifier 12: what configuration tools propose.
+const CALLED_TITLE: &[u8] = &[0x29, 1, 0x87, 0x67, 1];
+const CALLING_TITLE: &[u8] = &[0x29, 1, 0x87, 0x67];
+const QUALIFIER: u8 = 12;
+
+const REQUEST: u8 = 0x60;
+const RESPONSE: u8 = 0x61;
+const CONTEXT_NAME: u8 = 0xa1;
+const RESULT: u8 = 0xa2;
+const USER_INFORMATION: u8 = 0xbe;
+const EXTERNAL: u8 = 0x28;
+const INTEGER: u8 = 0x02;
+const OBJECT_ID: u8 = 0x06;
+
+/// Appends an association request around an Initiate request.
+pub fn encode_request(out: &mut Vec<u8>, mms_context: u32, initiate: impl FnOnce(&mut Vec<u8>)) {
+    write(out, REQUEST, mms_context, initiate, |out| {
+        for (tag, title) in [(0xa2, CALLED_TITLE), (0xa6, CALLING_TITLE)] {
+            out.nested(tag, |out| out.element(OBJECT_ID, title));
+            out.nested(tag + 1, |out| out.integer(INTEGER, QUALIFIER));
+        }
+    });
+}
+
+/// Appends an acceptance around an Initiate response.
+pub fn encode_response(out: &mut Vec<u8>, mms_context: u32, initiate: impl FnOnce(&mut Vec<u8>)) {
+    write(out, RESPONSE, mms_context, initiate, |out| {
+        out.nested(RESULT, |out| out.integer(INTEGER, 0));
+        out.nested(0xa3, |out| out.nested(0xa1, |out| out.integer(INTEGER, 0)));
+    });
+}
+
+/// The Initiate request in an association request. Titles and passwords are not looked at.
+pub fn decode_request(apdu: &[u8]) -> Result<&[u8]> {
+    initiate(Reader::new(apdu).required(REQUEST)?)
+}
+
+/// The Initiate response in an acceptance, or `None` for a rejection.
+pub fn decode_response(apdu: &[u8]) -> Result<Option<&[u8]>> {
+    let members = ber::descend(apdu, &[RESPONSE])?;
+    let result: u8 = ber::unsigned(ber::find(ber::find(members, RESULT)?, INTEGER)?)?;
+    (result == 0).then(|| initiate(members)).transpose()
+}
+
+fn initiate(members: &[u8]) -> Result<&[u8]> {
+    ber::descend(members, &[USER_INFORMATION, EXTERNAL, 0xa0])
+}
+
+fn write(
+    out: &mut Vec<u8>,
+    tag: u8,
+    mms_context: u32,
+    initiate: impl FnOnce(&mut Vec<u8>),
+    members: impl FnOnce(&mut Vec<u8>),
+) {
+    out.nested(tag, |out| {
+        out.nested(CONTEXT_NAME, |out| out.element(OBJECT_ID, MMS_CONTEXT));
+        members(out);
+        out.nested(USER_INFORMATION, |out| {
+            out.nested(EXTERNAL, |out| {
+                out.integer(INTEGER, mms_context);
+                out.nested(0xa0, initiate);
+            });
+        });
+    });
+}
