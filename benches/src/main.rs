@@ -2,6 +2,7 @@
 //!
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
+mod mms;
 mod resolution;
 
 use std::path::Path;
@@ -12,28 +13,36 @@ use triptime_results::{Folder, Run};
 
 /// A figure against its target.
 struct Row {
-    what: &'static str,
+    what: String,
     found: String,
     target: &'static str,
     met: bool,
 }
 
 fn main() -> Result<ExitCode> {
-    let rows = resolution::rows()?;
+    let only = std::env::args().nth(1);
+    let mut rows = Vec::new();
+    for (name, benchmark) in [("resolution", resolution::rows as fn() -> _), ("mms", mms::rows)] {
+        if only.as_ref().is_none_or(|only| only == name) {
+            rows.extend(benchmark()?);
+        }
+    }
+    ensure!(!rows.is_empty(), "the benchmarks are resolution and mms");
     for Row { what, found, target, met } in &rows {
         println!("{:<6} {what}: {found} (target: {target})", if *met { "met" } else { "MISSED" });
     }
     Ok(if rows.iter().all(|row| row.met) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Runs one of this folder's scenarios through the rig, which is built beside this binary.
-fn run(scenario: &str) -> Result<Run> {
+/// Runs one of this folder's scenarios through `program`, which is built beside this binary.
+fn run(program: &str, scenario: &str) -> Result<Run> {
     let out = tempfile::tempdir()?;
-    let mut rig = Command::new(std::env::current_exe()?.with_file_name("triptime-rig"));
-    rig.arg("run")
+    let mut command = Command::new(std::env::current_exe()?.with_file_name(program));
+    command
+        .arg("run")
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(scenario))
         .arg("--out")
         .arg(out.path());
-    ensure!(rig.stdout(Stdio::null()).status()?.success(), "{scenario} did not run to its end");
+    ensure!(command.stdout(Stdio::null()).status()?.success(), "{scenario} did not run to its end");
     Ok(Folder::open(out.path())?.1)
 }

@@ -8,7 +8,7 @@ use crate::{Row, run};
 const PLANTED_NS: f64 = 500.0;
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
-    let run = run("resolution.toml")?;
+    let run = run("triptime-rig", "resolution.toml")?;
     println!(
         "{}, {} cores, spinning at 5000/s, 10 s of turns a cell",
         run.host.cpu, run.host.cores
@@ -20,7 +20,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         half_width("HMAC's overhead", secured.overhead.as_ref())?,
         half_width("The control against itself", run.tests[0].resolution.as_ref())?,
         Row {
-            what: "A planted 500 ns",
+            what: "A planted 500 ns".into(),
             found: format!("{}, off by {:+.1} %", figures(planted), error * 100.0),
             target: "within 15 %",
             met: error.abs() <= 0.15,
@@ -28,7 +28,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     ])
 }
 
-fn half_width(what: &'static str, comparison: Option<&Comparison>) -> Result<Row> {
+fn half_width(what: &str, comparison: Option<&Comparison>) -> Result<Row> {
     let comparison = comparison.with_context(|| format!("{what} was not measured"))?;
     let ([low, high], control) = (comparison.ci95_ns, comparison.control_p50_ns);
     let share = (high - low) as f64 / 2.0 / control.0 as f64;
@@ -37,7 +37,7 @@ fn half_width(what: &'static str, comparison: Option<&Comparison>) -> Result<Row
         figures(comparison),
         share * 100.0
     );
-    Ok(Row { what, found, target: "at most 1 %", met: share <= 0.01 })
+    Ok(Row { what: what.into(), found, target: "at most 1 %", met: share <= 0.01 })
 }
 
 fn figures(comparison: &Comparison) -> String {

@@ -12,14 +12,14 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 cargo xtask run-scenario [SCENARIO] [FLAGS]   build, then `triptime run` (by default the quickstart)
 cargo xtask test [FILTER]                     install the test peers; check format and lints; test
-cargo xtask bench                             measure the instrument itself, on an idle host";
+cargo xtask bench [NAME]                      measure the instrument itself, on an idle host";
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let done = match arguments.split_first().map(|(command, rest)| (command.to_str(), rest)) {
         Some((Some("run-scenario"), rest)) => run_scenario::run_scenario(rest),
         Some((Some("test"), rest)) => test::test(rest),
-        Some((Some("bench"), [])) => bench::bench(),
+        Some((Some("bench"), rest)) => bench::bench(rest),
         Some((Some("help" | "--help" | "-h"), _)) => {
             println!("{USAGE}");
             Ok(())

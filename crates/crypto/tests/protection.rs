@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use triptime_crypto::{KEYS, Protection};
-use triptime_transport::{Credentials, Objection, Params, Secrets, Value};
+use triptime_transport::{Credentials, Objection, Params, Secrets};
 
 const BACKENDS: [&str; 2] = ["ring", "openssl"];
 
@@ -13,12 +13,7 @@ fn key_file(text: &str) -> Secrets {
 }
 
 fn resolve(settings: &[(&str, &str)], files: &Secrets) -> Result<(Protection, Params), Objection> {
-    let mut params = Params::default();
-    for (name, value) in settings {
-        let key = KEYS.iter().find(|key| key.name == *name).unwrap();
-        params.set(key, key.check(&Value::from(*value))?);
-    }
-    params.fill_defaults(&KEYS);
+    let mut params = triptime_testkit::keys::params(&KEYS, settings)?;
     Ok((Protection::resolve(&mut params, files)?.unwrap(), params))
 }
 

@@ -1,7 +1,6 @@
 //! A publication and a subscription, joined without a socket and run in virtual time.
 
 use triptime_measure::{Clock, Heard, Identity, Nanos, Refusal, Stopwatch, VirtualClock};
-use triptime_transport::keys::COMMON;
 use triptime_transport::{Challenge, Credentials, Objection, Params, Secrets};
 use triptime_wire::envelope::Envelope;
 use triptime_wire::ethernet::{Frame, MacAddr};
@@ -17,13 +16,7 @@ use crate::{Goose, Transport};
 const HMAC: (&str, &str) = ("security", "hmac-sha256-128");
 
 fn resolve(values: &[(&str, &str)]) -> Result<Params, Objection> {
-    let keys = [COMMON, &Goose.keys()].concat();
-    let mut params = Params::default();
-    for &(name, value) in values {
-        let key = keys.iter().find(|key| key.name == name).unwrap();
-        params.set(key, key.check(&value.into())?);
-    }
-    params.fill_defaults(&keys);
+    let mut params = triptime_testkit::keys::params(&Goose.keys(), values)?;
     Goose.resolve(&mut params, &Secrets::new())?;
     Ok(params)
 }

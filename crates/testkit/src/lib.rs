@@ -3,6 +3,7 @@
 //! A test whose peer or corpus is absent says so on the terminal and passes. With `CI` set, it
 //! fails.
 
+pub mod keys;
 pub mod run;
 pub mod tshark;
 

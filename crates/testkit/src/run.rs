@@ -29,6 +29,8 @@ impl Workspace {
     /// The binary with these arguments, to be started in the folder.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
+        // Slow keys are kept between test runs, but not in the user's own cache.
+        command.env("XDG_CACHE_HOME", crate::root().join("target/cache"));
         command.current_dir(self.folder.path()).args(arguments);
         command
     }

@@ -10,21 +10,46 @@ use crate::{absent, stdout_of};
 pub type Row = BTreeMap<String, Vec<String>>;
 
 /// An installed tshark.
-pub struct Tshark(());
+pub struct Tshark {
+    preferences: Vec<String>,
+}
 
 impl Tshark {
     /// Finds tshark on the path.
     pub fn find() -> Option<Self> {
         match Command::new("tshark").arg("--version").output() {
-            Ok(_) => Some(Self(())),
+            // For a capture that does not hold the association request.
+            Ok(_) => Some(Self {
+                preferences: vec![r#"uat:pres_context_list:"3","1.0.9506.2.3""#.into()],
+            }),
             Err(_) => absent("tshark is not installed"),
         }
     }
 
+    /// The same, decrypting TLS with a key log.
+    pub fn with_key_log(&self, key_log: &Path) -> Self {
+        let more = [format!("tls.keylog_file:{}", key_log.display())];
+        Self { preferences: [&self.preferences[..], &more].concat() }
+    }
+
+    /// The lines that describe `protocol` in every frame that passes the display filter.
+    pub fn details(&self, capture: &Path, filter: &str, protocol: &str) -> Vec<String> {
+        let text = stdout_of(self.command(capture, filter).args(["-O", protocol]));
+        text.lines().map(|line| line.trim().to_owned()).collect()
+    }
+
+    fn command(&self, capture: &Path, filter: &str) -> Command {
+        let mut command = Command::new("tshark");
+        command.env("TZ", "UTC").arg("-nr").arg(capture).args(["-Y", filter]);
+        command.args(self.preferences.iter().flat_map(|preference| ["-o", preference]));
+        command.args(["-d", "tls.port==3782,tpkt"]);
+        command
+    }
+
     /// The given fields of every frame that passes the display filter.
     pub fn fields(&self, capture: &Path, filter: &str, fields: &[&str]) -> Vec<Row> {
-        let mut command = Command::new("tshark");
-        command.env("TZ", "UTC").arg("-nr").arg(capture).args(["-Y", filter, "-T", "json"]);
+        let mut command = self.command(capture, filter);
+        command.args(["-T", "json"]);
         command.args(fields.iter().flat_map(|field| ["-e", field]));
         let frames: Vec<serde_json::Value> =
             serde_json::from_str(&stdout_of(&mut command)).expect("tshark prints JSON");

@@ -54,7 +54,11 @@ fn classify(message: &[u8]) -> Option<String> {
                     assert!(members.all(|name| name.is_ok()))
                 }
                 Some(_) => {}
-                None => panic!("a service that we lack"),
+                // Services that we lack are recognised as such. Above 30, the number has its own octet.
+                None if service[0] == 0xbf => {
+                    return Some(format!("{} {}", SERVICES[1], service[1]));
+                }
+                None => {}
             }
             format!("{} {}", SERVICES[1], service[0] & 0x1f)
         }

@@ -11,6 +11,7 @@ mod method;
 mod peers;
 mod processes;
 mod results;
+mod tls;
 
 use triptime_testkit::run::Workspace;
 

@@ -1,0 +1,335 @@
+//! The services and the report control block, without a socket and in virtual time.
+
+use proptest::prelude::*;
+use triptime_measure::{Clock, Identity, Stopwatch, VirtualClock};
+use triptime_mms::{Incoming, Mms, Server, SharedIed};
+use triptime_stream::{Dialogue, Family, Phase, Role};
+use triptime_wire::data::Value;
+use triptime_wire::iso::cotp::{self, Tpdu, TpduSize};
+use triptime_wire::iso::presentation;
+use triptime_wire::iso::session::{self, Kind};
+use triptime_wire::mms::report::trigger::{DATA_CHANGE, INTEGRITY, INTERROGATION};
+use triptime_wire::mms::report::triggers_value;
+use triptime_wire::mms::{
+    Access, AccessError, Class, Name, Reject, Request, Response, ServiceError, Type, Variables,
+};
+
+use crate::bench::{Scripted, Wire};
+
+const LD: &str = "TRIPTIMELD0";
+const YES: Value = Value::Boolean(true);
+
+struct Direct<'a> {
+    server: Server,
+    clock: &'a VirtualClock,
+    /// What to replace in the client's octets, to make it another kind of client.
+    edits: &'a [(&'a [u8], &'a [u8])],
+}
+
+impl Wire for Direct<'_> {
+    fn exchange(&mut self, plain: &[u8], inbox: &mut Vec<u8>) {
+        if plain.is_empty() {
+            self.clock
+                .wait(self.server.timer().expect("the server has nothing to send"), None)
+                .unwrap();
+            return self
+                .server
+                .tick(inbox, &mut Stopwatch::polling(self.clock, self.clock.now()))
+                .unwrap();
+        }
+        let mut plain = plain.to_vec();
+        for (from, to) in self.edits {
+            if let Some(at) = plain.windows(from.len()).position(|window| window == *from) {
+                plain[at..][..to.len()].copy_from_slice(to);
+            }
+        }
+        feed(&mut self.server, &plain, inbox, self.clock);
+    }
+}
+
+fn feed(
+    dialogue: &mut dyn Dialogue,
+    mut input: &[u8],
+    out: &mut Vec<u8>,
+    clock: &VirtualClock,
+) -> Option<Identity> {
+    let mut message = None;
+    while let Some(step) =
+        dialogue.step(input, out, &mut Stopwatch::polling(clock, clock.now())).unwrap()
+    {
+        (input, message) = (&input[step.used..], step.message);
+    }
+    message
+}
+
+#[derive(Default)]
+struct Device {
+    shared: SharedIed,
+    clock: VirtualClock,
+}
+
+impl Device {
+    fn client<'a>(&'a self, edits: &'a [(&[u8], &[u8])]) -> Scripted<Direct<'a>> {
+        Scripted::associate(Direct {
+            server: Server::new(self.shared.clone()),
+            clock: &self.clock,
+            edits,
+        })
+    }
+
+    fn change(&self, count: u32, payload_len: usize) {
+        self.shared.ied.borrow_mut().change(
+            count,
+            payload_len,
+            &Stopwatch::polling(&self.clock, self.clock.now()),
+        );
+    }
+}
+
+fn set(
+    client: &mut Scripted<Direct<'_>>,
+    attribute: &str,
+    value: Value,
+) -> Result<(), AccessError> {
+    client.write(LD, &format!("LLN0$RP$urcb01${attribute}"), value)
+}
+
+fn wrapped(pdu: &[u8], out: &mut Vec<u8>) {
+    let data = |out: &mut Vec<u8>| presentation::encode_data(out, 3, |out| out.extend(pdu));
+    cotp::encode_data(out, TpduSize::LARGEST, |out| session::encode(out, Kind::Data, data));
+}
+
+#[test]
+fn a_client_with_small_tpdus_and_pdus_browses_the_same_names_in_pages() {
+    let device = Device::default();
+    // A TPDU size of 128 octets, and a PDU size of 256.
+    let mut small = device.client(&[
+        (&[0xc0, 1, 13], &[0xc0, 1, 7]),
+        (&[0x80, 3, 0, 0xfd, 0xe8], &[0x80, 3, 0, 1, 0]),
+    ]);
+    let names = device.client(&[]).names(Class::VARIABLE, LD);
+    assert!(
+        names.len() > 100 && names.is_sorted() && names.contains(&"LLN0$RP$urcb08$IntgPd".into())
+    );
+    assert_eq!(small.names(Class::VARIABLE, LD), names);
+    assert_eq!(
+        [small.names(Class::DOMAIN, ""), small.names(Class::LIST, LD)],
+        [[LD], ["LLN0$Events"]]
+    );
+
+    let whole_node = Request::VariableAttributes(Name { domain: LD, item: "LLN0" });
+    assert!(small.ask(whole_node, |it| matches!(it, Incoming::Error(_, ServiceError::TOO_LARGE))));
+}
+
+#[test]
+fn every_variable_holds_a_value_of_the_type_that_it_declares() {
+    let device = Device::default();
+    let mut client = device.client(&[]);
+    for item in client.names(Class::VARIABLE, LD) {
+        let request = Request::VariableAttributes(Name { domain: LD, item: &item });
+        let declared: Type = client.response(request, |it| {
+            if let Response::VariableAttributes(of) = it { Some(of) } else { None }
+        });
+        assert!(declared.admits(&client.read(LD, &item).unwrap()), "{item}");
+    }
+    assert!(client.response(Request::Identify, |it| Some(matches!(
+        it,
+        Response::Identify(["triptime", ..])
+    ))));
+}
+
+#[test]
+fn reads_and_writes_fail_for_their_own_reasons() {
+    let device = Device::default();
+    let (mut client, setting) = (device.client(&[]), "GGIO1$SP$SetPt1$setVal");
+    assert_eq!(client.write(LD, setting, Value::Integer(-7)), Ok(()));
+    assert_eq!(
+        client.write(LD, setting, Value::Integer(1 << 31)),
+        Err(AccessError::TYPE_INCONSISTENT)
+    );
+    assert_eq!(
+        client.write(LD, "GGIO1$ST$IntIn1$stVal", Value::Integer(1)),
+        Err(AccessError::DENIED)
+    );
+    assert_eq!(client.read("OTHER", setting), Err(AccessError::NON_EXISTENT));
+    assert_eq!(device.client(&[]).read(LD, setting), Ok(Value::Integer(-7)));
+
+    device.change(9, 60_000);
+    let data_set = Request::Read {
+        access: Access::List(Name { domain: LD, item: "LLN0$Events" }),
+        echo: true,
+    };
+    assert_eq!(
+        client.response(data_set, |it| if let Response::Read(all) = it {
+            Some(all.count())
+        } else {
+            None
+        }),
+        2
+    );
+    let mut many = Vec::new();
+    (0..1000).for_each(|_| Name { domain: LD, item: "GGIO1" }.encode_as_variable(&mut many));
+    let greedy = Request::Read { access: Access::Variables(Variables(&many)), echo: false };
+    assert!(client.ask(greedy, |it| matches!(it, Incoming::Error(_, ServiceError::TOO_LARGE))));
+}
+
+#[test]
+fn what_the_server_lacks_or_cannot_read_is_rejected_and_the_association_goes_on() {
+    let device = Device::default();
+    let mut client = device.client(&[]);
+    let nested =
+        (0..20).fold(String::new(), |inner, _| format!("a2{:02x}{inner}", inner.len() / 2));
+    for (pdu, invoke_id, reject) in [
+        // Status, and FileDirectory with its two-octet tag.
+        ("a006020105800100".into(), Some(5), Reject::UNRECOGNIZED_SERVICE),
+        ("a006020106bf4d00".into(), Some(6), Reject::UNRECOGNIZED_SERVICE),
+        ("a005020107a400".into(), Some(7), Reject::INVALID_ARGUMENT),
+        (
+            format!("a038020108a533a0073005a003800178a028{nested}"),
+            Some(8),
+            Reject::INVALID_ARGUMENT,
+        ),
+        ("8501ff".into(), None, Reject::UNKNOWN_PDU_TYPE),
+        ("a0".into(), None, Reject::INVALID_PDU),
+    ] {
+        client.say(|_, out| wrapped(&hex::decode(&pdu).unwrap(), out));
+        assert!(
+            client.hear(|it| Some(it == Incoming::Reject(invoke_id, reject))).unwrap(),
+            "{pdu}"
+        );
+    }
+    assert_eq!(client.read(LD, "LLN0$ST$Health$stVal"), Ok(Value::Integer(1)));
+}
+
+#[test]
+fn reports_follow_the_trigger_options() {
+    let device = Device::default();
+    let mut client = device.client(&[]);
+    device.change(1, 0);
+    set(&mut client, "TrgOps", triggers_value(DATA_CHANGE | INTEGRITY | INTERROGATION)).unwrap();
+    set(&mut client, "IntgPd", Value::Unsigned(1000)).unwrap();
+    set(&mut client, "BufTm", Value::Unsigned(100)).unwrap();
+    set(&mut client, "RptEna", YES).unwrap();
+    set(&mut client, "GI", YES).unwrap();
+    // The second change pushes the first out at once, and is itself held for BufTm.
+    device.change(2, 0);
+    device.change(3, 0);
+    let times = [(); 5].map(|()| {
+        client.hear(|_| Some(()));
+        device.clock.now().0 / 1_000_000
+    });
+    assert_eq!(times, [0, 0, 100, 1000, 2000]);
+    let found: Vec<_> = client
+        .reports
+        .drain(..)
+        .map(|it| (it.sequence.unwrap(), it.reason.unwrap(), it.first))
+        .collect();
+    let expected =
+        [(INTERROGATION, 1), (DATA_CHANGE, 2), (DATA_CHANGE, 3), (INTEGRITY, 3), (INTEGRITY, 3)];
+    assert_eq!(
+        found,
+        Vec::from_iter((0..).zip(expected).map(|(number, (why, count))| (
+            number,
+            why,
+            Value::Integer(count)
+        )))
+    );
+
+    set(&mut client, "RptEna", Value::Boolean(false)).unwrap();
+    set(&mut client, "TrgOps", triggers_value(0)).unwrap();
+    set(&mut client, "RptEna", YES).unwrap();
+    set(&mut client, "GI", YES).unwrap();
+    device.change(4, 0);
+    client.read(LD, "LLN0$ST$Health").unwrap();
+    assert!(client.reports.is_empty() && client.wire.server.timer().is_none());
+}
+
+#[test]
+fn a_control_block_serves_one_client_until_its_association_ends_in_any_way() {
+    let device = Device::default();
+    let mut other = device.client(&[]);
+    for ending in ["conclude", "abort", "vanish"] {
+        let mut first = device.client(&[]);
+        set(&mut first, "RptEna", YES).unwrap();
+        assert_eq!(
+            set(&mut first, "BufTm", Value::Unsigned(1)),
+            Err(AccessError::TEMPORARILY_UNAVAILABLE)
+        );
+        assert_eq!(
+            set(&mut other, "RptEna", Value::Boolean(false)),
+            Err(AccessError::TEMPORARILY_UNAVAILABLE)
+        );
+        match ending {
+            "conclude" => first.conclude(),
+            "abort" => first.say(triptime_mms::Client::abort),
+            _ => first.wire.server = Server::new(SharedIed::default()),
+        }
+        assert_eq!(first.wire.server.phase() == Phase::Over, ending != "vanish");
+        assert_eq!(other.read(LD, "LLN0$RP$urcb01$RptEna"), Ok(Value::Boolean(false)), "{ending}");
+    }
+    assert_eq!(set(&mut other, "RptEna", YES), Ok(()));
+}
+
+#[test]
+fn a_measured_pdu_has_the_size_asked_for() {
+    let clock = VirtualClock::default();
+    for (size, server_sends) in
+        [64, 125, 200, 9000, 65_000].into_iter().flat_map(|size| [(size, true), (size, false)])
+    {
+        let protocol = Mms::protocol(size, server_sends);
+        let (mut client, mut server) =
+            (protocol.dialogue(Role::Client), protocol.dialogue(Role::Server));
+        let (mut up, mut down) = (Vec::new(), Vec::new());
+        client.begin(&mut up);
+        while !up.is_empty() {
+            feed(server.as_mut(), &std::mem::take(&mut up), &mut down, &clock);
+            feed(client.as_mut(), &std::mem::take(&mut down), &mut up, &clock);
+        }
+        // Past the point where SqNum widens, and past its wrap.
+        for identity in (1 << 24..).take(300).map(Identity) {
+            let (starter, out) =
+                if server_sends { (&mut server, &mut down) } else { (&mut client, &mut up) };
+            starter
+                .initiate(identity, out, &mut Stopwatch::publishing(&clock, clock.now()))
+                .unwrap();
+            feed(server.as_mut(), &std::mem::take(&mut up), &mut down, &clock);
+
+            let (mut rest, mut message) = (&down[..], Vec::new());
+            while let Some((Tpdu::Data { payload, .. }, used)) = Tpdu::decode(rest).unwrap() {
+                message.extend(payload);
+                rest = &rest[used..];
+            }
+            assert_eq!(
+                presentation::decode_data(session::decode(&message).unwrap().1).unwrap().1.len(),
+                size
+            );
+            assert_eq!(
+                feed(client.as_mut(), &std::mem::take(&mut down), &mut up, &clock),
+                Some(identity)
+            );
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, ..triptime_testkit::seeded() })]
+
+    #[test]
+    fn a_damaged_conversation_ends_in_an_answer_or_a_named_fault(damage in prop::collection::vec((0..420usize, any::<u8>()), 1..4)) {
+        let (clock, protocol) = (VirtualClock::default(), Mms::protocol(128, true));
+        let (mut client, mut server) = (protocol.dialogue(Role::Client), protocol.dialogue(Role::Server));
+        let (mut wire, mut position) = (Vec::new(), 0);
+        client.begin(&mut wire);
+        for turn in 0..6 {
+            let (mut input, listener) = (std::mem::take(&mut wire), if turn % 2 == 0 { &mut server } else { &mut client });
+            for &(at, octet) in &damage {
+                at.checked_sub(position).and_then(|at| input.get_mut(at)).into_iter().for_each(|place| *place = octet);
+            }
+            position += input.len();
+            match listener.step(&input, &mut wire, &mut Stopwatch::polling(&clock, clock.now())) {
+                Ok(step) => prop_assert!(step.is_none_or(|step| (1..=input.len()).contains(&step.used))),
+                Err(fault) => return { prop_assert!(!fault.text.is_empty()); Ok(()) },
+            }
+        }
+    }
+}
