@@ -36,9 +36,10 @@ def load() -> ctypes.CDLL:
 
 
 LIBRARY = load()
-# The library prints every certificate to stdout, so our output needs its own descriptor.
-OUT = os.fdopen(os.dup(1), "w")
-os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+# The library prints every certificate, so our own output needs descriptors of its own.
+OUT, sys.stderr = (os.fdopen(os.dup(descriptor), "w") for descriptor in (1, 2))
+for descriptor in (1, 2):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def call(name: str, *arguments, returns=None):
