@@ -62,7 +62,7 @@ async def client(port: int, pki: Path | None) -> None:
         data_change=True, integrity=True, general_interrogation=True
     )
     block.integrity_period_ms, block.resv, block.rpt_ena = 50, True, True
-    mask = RcbWriteMask.fields("resv", "trg_ops", "intg_pd", "rpt_ena")
+    mask = RcbWriteMask.fields("resv", "trigger_options", "integrity_period", "rpt_ena")
     await connection.set_rcb_values(block, mask)
     await connection.trigger_gi(block.object_reference)
     async with asyncio.timeout(LIFETIME_SECONDS):

@@ -12,7 +12,7 @@ impl Family for Tcp {
     const SIZE: Key =
         Key::new("size", Kind::Integer(16, 65_536), "Octets in a message. By default 128");
     const PORTS: [u16; 2] = [61_850, 62_351];
-    const HANDSHAKE_STAGES: &'static [&'static str] = &["tcp", "tls"];
+    const HANDSHAKE_STAGES: &'static [&'static str] = &["tcp", "tls", "confirmation"];
 
     fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol> {
         Box::new(Messages { size, server_sends })
@@ -27,19 +27,25 @@ struct Messages {
 impl Protocol for Messages {
     fn dialogue(&self, role: Role) -> Box<dyn Dialogue> {
         let echoes = role == Role::Server && !self.server_sends;
-        Box::new(Numbered { size: self.size, echoes, phase: Phase::Opening })
+        Box::new(Numbered { role, size: self.size, echoes, phase: Phase::Opening })
     }
 }
 
 struct Numbered {
+    role: Role,
     size: usize,
     echoes: bool,
     phase: Phase,
 }
 
 impl Dialogue for Numbered {
-    fn begin(&mut self, _: &mut Vec<u8>) {
-        self.phase = Phase::Ready;
+    /// The server confirms with one octet. Without it, a TLS 1.3 client would count a handshake as
+    /// over before the server had looked at its certificate.
+    fn begin(&mut self, out: &mut Vec<u8>) {
+        if self.role == Role::Server {
+            out.push(0);
+            self.phase = Phase::Ready;
+        }
     }
 
     fn step(
@@ -48,6 +54,10 @@ impl Dialogue for Numbered {
         out: &mut Vec<u8>,
         watch: &mut Stopwatch<'_>,
     ) -> Result<Option<Step>, Fault> {
+        if self.phase == Phase::Opening {
+            self.phase = Phase::Ready;
+            return Ok(Some(Step { used: 1, message: None }));
+        }
         let Some(number) = input.get(..self.size).and_then(<[u8]>::first_chunk) else {
             return Ok(None);
         };

@@ -129,9 +129,9 @@ impl<'a> Stopwatch<'a> {
         self.timing.handed_over = self.last;
     }
 
-    /// Charges `stage` with time that earlier polls spent on this message.
-    pub fn credit(&mut self, stage: Stage, time: Nanos) {
-        self.timing.stages[stage.0] += time;
+    /// Sets the time of a stage that is not open, where its work did not all fall in this call.
+    pub fn assign(&mut self, stage: Stage, time: Nanos) {
+        self.timing.stages[stage.0] = time;
     }
 
     /// Ends the open stage and forgets all stage times, for work that is divided in another way.

@@ -82,6 +82,11 @@ impl Client {
         self.reassembly.is_within()
     }
 
+    /// Whether a request, a Conclude or a release is unanswered.
+    pub fn awaits_answer(&self) -> bool {
+        self.outstanding > 0 || matches!(self.state, State::Concluding | State::Releasing)
+    }
+
     /// Sends a request.
     pub fn request(&mut self, invoke_id: u32, request: &Request<'_>, out: &mut Vec<u8>) {
         self.outstanding += 1;

@@ -173,6 +173,10 @@ impl Dialogue for Caller {
         }
     }
 
+    fn awaits_answer(&self) -> bool {
+        self.client.awaits_answer()
+    }
+
     fn is_owed(&self) -> bool {
         self.client.is_owed()
     }

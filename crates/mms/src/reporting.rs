@@ -90,6 +90,8 @@ impl ControlBlock {
             }
             ConfRev | SqNum => Some(AccessError::DENIED),
             DatSet if value != model.value(variable) => Some(AccessError::VALUE_INVALID),
+            // One Write can name it a thousand times.
+            Gi if self.queue.len() > crate::MAX_PDU => Some(AccessError::TEMPORARILY_UNAVAILABLE),
             RptEna | Gi => None,
             _ => enabled.then_some(AccessError::TEMPORARILY_UNAVAILABLE),
         };

@@ -266,6 +266,10 @@ impl Dialogue for Server {
         }
     }
 
+    fn awaits_answer(&self) -> bool {
+        self.association.state == State::Concluded
+    }
+
     fn is_owed(&self) -> bool {
         self.reassembly.is_within()
     }

@@ -18,6 +18,14 @@ use triptime_wire::ber::Reader;
 /// An issuer's encoded name, and a serial number without leading zeros.
 type Entry = (Vec<u8>, Vec<u8>);
 
+#[derive(Debug, Default)]
+struct Revoked {
+    certificates: HashSet<Entry>,
+    /// The names of the known authorities that are revoked, or stand under one that is. A peer need
+    /// not present those.
+    issuers: HashSet<Vec<u8>>,
+}
+
 /// One end's policy. No host name is checked: devices are reached by address, and their
 /// certificates often have a common name alone.
 #[derive(Debug)]
@@ -31,7 +39,7 @@ pub struct Trust {
     expected_dates: RangeInclusive<i64>,
     /// Who may sign a CRL.
     signers: Vec<X509>,
-    revoked: RwLock<HashSet<Entry>>,
+    revoked: RwLock<Revoked>,
     revision: AtomicU64,
 }
 
@@ -66,12 +74,29 @@ impl Trust {
             let signed =
                 |by: &X509| by.public_key().and_then(|key| crl.verify(&key)).unwrap_or(false);
             ensure!(self.signers.iter().any(signed), "no known authority has signed the CRL");
-            for entry in crl.get_revoked().into_iter().flatten() {
-                revoked
-                    .insert((crl.issuer_name().to_der()?, entry.serial_number().to_bn()?.to_vec()));
+            for listed in crl.get_revoked().into_iter().flatten() {
+                revoked.insert((
+                    crl.issuer_name().to_der()?,
+                    listed.serial_number().to_bn()?.to_vec(),
+                ));
             }
         }
-        *self.revoked.write().expect("no holder panics") = revoked;
+        let mut issuers = HashSet::new();
+        // Each pass reaches one step further down a chain.
+        loop {
+            let before = issuers.len();
+            for signer in &self.signers {
+                let own = entry(&signer.to_der()?)?;
+                if revoked.contains(&own) || issuers.contains(&own.0) {
+                    issuers.insert(signer.subject_name().to_der()?);
+                }
+            }
+            if issuers.len() == before {
+                break;
+            }
+        }
+        *self.revoked.write().expect("no holder panics") =
+            Revoked { certificates: revoked, issuers };
         self.revision.fetch_add(1, Ordering::Release);
         Ok(())
     }
@@ -108,7 +133,12 @@ impl Trust {
         let revoked = self.revoked.read().expect("no holder panics");
         for der in presented.iter().map(AsRef::as_ref) {
             match entry(der) {
-                Ok(entry) if revoked.contains(&entry) => return refuse(der, "is revoked"),
+                Ok(entry) if revoked.certificates.contains(&entry) => {
+                    return refuse(der, "is revoked");
+                }
+                Ok((issuer, _)) if revoked.issuers.contains(&issuer) => {
+                    return refuse(der, "comes from a revoked authority");
+                }
                 Ok(_) => {}
                 Err(_) => return refuse(der, "cannot be read"),
             }

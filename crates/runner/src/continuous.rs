@@ -129,6 +129,11 @@ fn conclude(
     let (measurement, pace) = (finding.measurement, block.pace);
     let ledger = &measurement.ledger;
     let saturated = block.saturate_for.is_some();
+    anyhow::ensure!(
+        !saturated || ledger.delivered() == ledger.scheduled,
+        "the connection stalled or broke after {} messages, so there is no throughput to state",
+        ledger.delivered()
+    );
     (result.status, result.reason) = match capacity {
         _ if saturated && interrupted => (Status::Partial, Some("interrupted".into())),
         _ if saturated => (Status::Ok, None),

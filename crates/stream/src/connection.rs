@@ -24,6 +24,12 @@ pub(crate) struct Milestones {
     pub(crate) secured: Nanos,
 }
 
+/// How far a connection has got with its input.
+pub(crate) enum Reached {
+    Established,
+    Message(Identity),
+}
+
 pub(crate) struct Connection {
     pub(crate) socket: TcpStream,
     pub(crate) tls: Option<Session>,
@@ -38,8 +44,11 @@ pub(crate) struct Connection {
     outbox: Vec<u8>,
     /// Since when the peer has owed us something without making progress.
     waiting_since: Option<Nanos>,
-    /// Decryption that earlier polls did for a message that was not complete.
-    carried: Nanos,
+    announced: bool,
+    /// Time spent decrypting that no message has been charged with.
+    undivided: Nanos,
+    /// The octets that the dialogue has had since its last message.
+    consumed: usize,
     pub(crate) milestones: Milestones,
     /// TCP payload, in both directions.
     pub(crate) wire_bytes: u64,
@@ -51,8 +60,8 @@ pub(crate) fn broken(error: &io::Error) -> Fault {
 
 impl Connection {
     pub(crate) fn new(socket: TcpStream, dialogue: Box<dyn Dialogue>, now: Nanos) -> Self {
-        let (tls, inbox, read, composed, outbox, carried, milestones, wire_bytes) =
-            Default::default();
+        let (tls, inbox, read, composed, outbox, milestones, wire_bytes) = Default::default();
+        let (announced, undivided, consumed) = Default::default();
         let (state, waiting_since) = (State::Connecting, Some(now));
         Self {
             socket,
@@ -64,7 +73,9 @@ impl Connection {
             composed,
             outbox,
             waiting_since,
-            carried,
+            announced,
+            undivided,
+            consumed,
             milestones,
             wire_bytes,
         }
@@ -82,7 +93,7 @@ impl Connection {
         self.state == State::Talking
             && self.dialogue.phase() == Phase::Ready
             && self.outbox.is_empty()
-            && self.tls.as_ref().is_none_or(Session::is_ready)
+            && self.is_secure()
     }
 
     pub(crate) fn wants_to_write(&self) -> bool {
@@ -146,14 +157,17 @@ impl Connection {
     }
 
     fn take(&mut self, wire: &[u8], watch: &mut Stopwatch<'_>) -> Result<(), Fault> {
-        let began = watch.last();
+        let (began, was_ready) = (watch.last(), self.is_secure());
         match &mut self.tls {
             Some(tls) => tls.receive(wire, &mut self.inbox, &mut self.outbox)?,
             None => self.inbox.extend_from_slice(wire),
         }
         watch.enter(DECODE);
-        self.carried += watch.last() - began;
-        if self.state == State::Securing && self.tls.as_ref().is_none_or(Session::is_ready) {
+        // A renegotiation's signatures belong to no message.
+        if was_ready && self.is_secure() {
+            self.undivided += watch.last() - began;
+        }
+        if self.state == State::Securing && self.is_secure() {
             (self.state, self.milestones.secured) = (State::Talking, watch.last());
             self.dialogue.begin(&mut self.composed);
         }
@@ -163,39 +177,45 @@ impl Connection {
         Ok(())
     }
 
-    /// Feeds the dialogue up to the next measured message. Returns `None` once it is starved.
+    /// Feeds the dialogue up to its next milestone. Returns `None` once it is starved.
     pub(crate) fn converse(
         &mut self,
         limits: &Limits,
         watch: &mut Stopwatch<'_>,
-    ) -> Result<Option<Identity>, Fault> {
-        while self.has_input() && self.dialogue.phase() != Phase::Over {
+    ) -> Result<Option<Reached>, Fault> {
+        loop {
+            if self.is_established() && !std::mem::replace(&mut self.announced, true) {
+                (self.undivided, self.consumed) = (Nanos(0), 0);
+                return Ok(Some(Reached::Established));
+            }
+            if !self.has_input() || self.dialogue.phase() == Phase::Over {
+                return Ok(None);
+            }
             let input = &self.inbox[self.read..];
             let Some(Step { used, message }) =
                 self.dialogue.step(input, &mut self.composed, watch)?
             else {
-                break;
+                return Ok(None);
             };
-            self.read += used;
+            (self.read, self.consumed) = (self.read + used, self.consumed + used);
             self.check_backlog(limits)?;
-            if self.is_established() && !self.dialogue.is_owed() {
+            if self.is_established() {
                 self.waiting_since = None;
             }
-            if message.is_some() {
-                return Ok(message);
+            if let Some(identity) = message {
+                watch.assign(VERIFY, self.share_of_decryption());
+                return Ok(Some(Reached::Message(identity)));
             }
         }
-        Ok(None)
     }
 
-    /// Charges the message that has just been completed with all of its decryption.
-    pub(crate) fn settle_stages(&mut self, earlier: Nanos, watch: &mut Stopwatch<'_>) {
-        watch.credit(VERIFY, earlier);
-        self.carried = Nanos(0);
-    }
-
-    pub(crate) fn carried(&self) -> Nanos {
-        self.carried
+    /// One read can bring many messages, and one message take many reads. Each is charged by its
+    /// octets.
+    fn share_of_decryption(&mut self) -> Nanos {
+        let own = std::mem::take(&mut self.consumed) as u64;
+        let share = Nanos(self.undivided.0 * own / (own + (self.inbox.len() - self.read) as u64));
+        self.undivided = self.undivided - share;
+        share
     }
 
     /// With `alter`, one bit changes after protection.
@@ -208,8 +228,8 @@ impl Connection {
         self.dialogue.initiate(identity, &mut self.composed, watch)?;
         if alter {
             self.protect(watch)?;
-            let middle = self.outbox.len() / 2;
-            self.outbox[middle] ^= 1;
+            // Anywhere else might be a record's header, which fails for another reason.
+            self.outbox.last_mut().into_iter().for_each(|octet| *octet ^= 1);
         }
         Ok(())
     }
@@ -255,7 +275,10 @@ impl Connection {
         if self.state == State::Closing && self.outbox.is_empty() {
             self.socket.shutdown(Shutdown::Write).ok();
         }
-        let waiting = !self.is_established() || self.is_owed() || !self.outbox.is_empty();
+        let waiting = !self.is_established()
+            || self.is_owed()
+            || self.dialogue.awaits_answer()
+            || !self.outbox.is_empty();
         self.waiting_since = waiting.then(|| self.waiting_since.unwrap_or(watch.last()));
         self.check_backlog(limits)
     }
@@ -286,10 +309,15 @@ impl Connection {
         };
         self.outbox.drain(..count);
         self.wire_bytes += count as u64;
-        if self.is_established() && !self.is_owed() {
+        if self.is_established() && !self.is_owed() && !self.dialogue.awaits_answer() {
             self.waiting_since = None;
         }
         Ok(())
+    }
+
+    /// Whether no TLS handshake is in the way.
+    pub(crate) fn is_secure(&self) -> bool {
+        self.tls.as_ref().is_none_or(Session::is_ready)
     }
 
     fn is_owed(&self) -> bool {
@@ -317,6 +345,7 @@ impl Connection {
             State::Closing => "while closing",
             State::Talking if !self.is_established() => "before the association was made",
             State::Talking if self.is_owed() => "in the middle of a message",
+            State::Talking if self.dialogue.awaits_answer() => "before answering",
             State::Talking => "without reading what it was sent",
         }
     }

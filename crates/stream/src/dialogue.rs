@@ -29,7 +29,7 @@ pub trait Dialogue {
     /// The connection can carry data.
     fn begin(&mut self, out: &mut Vec<u8>);
 
-    /// Handles the first unit of `input`, or returns `None` if that is not all there yet.
+    /// Handles the first unit of `input`, which is not empty, or returns `None` if that is not all there yet.
     fn step(
         &mut self,
         input: &[u8],
@@ -53,6 +53,11 @@ pub trait Dialogue {
 
     /// Whether it holds part of a message, apart from what is left in the input.
     fn is_owed(&self) -> bool {
+        false
+    }
+
+    /// Whether it is the peer's turn, so that silence is a stall.
+    fn awaits_answer(&self) -> bool {
         false
     }
 

@@ -53,12 +53,15 @@ pub(crate) struct End {
     first_of_block: bool,
     connect_at: Nanos,
     rekey_at: Option<Nanos>,
+    /// What was left of the interval at the last poll. Time spent parked does not count.
+    rekey_in: Option<Nanos>,
     seen: Seen,
 }
 
 impl End {
     pub(crate) fn new(hub: Hub, side: Side, policy: Option<Policy>, handshakes: bool) -> Self {
-        let (attempt, unchecked, first_of_block, connect_at, rekey_at, seen) = Default::default();
+        let (attempt, unchecked, first_of_block, connect_at, rekey_at, rekey_in, seen) =
+            Default::default();
         let identity = Identity(IDENTITIES.start);
         Self {
             hub,
@@ -71,6 +74,7 @@ impl End {
             first_of_block,
             connect_at,
             rekey_at,
+            rekey_in,
             seen,
         }
     }
@@ -112,7 +116,7 @@ impl End {
         let began = self.attempt.filter(|attempt| !attempt.challenge)?.began;
         let milestones = self.hub.connection(id)?.milestones;
         let times = [began, milestones.connected, milestones.secured, watch.redivide()];
-        (0..3).for_each(|part| watch.credit(Stage(part), times[part + 1] - times[part]));
+        (0..3).for_each(|part| watch.assign(Stage(part), times[part + 1] - times[part]));
         Some(Heard::Delivered { identity: self.identity, recovered: false })
     }
 
@@ -134,20 +138,24 @@ impl End {
         }
     }
 
-    fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<()> {
+    fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<bool> {
         let Some(every) =
             self.policy.as_ref().and_then(|it| it.rekey_every).filter(|_| self.is_client())
         else {
-            return Ok(());
+            return Ok(false);
         };
-        if watch.last() >= *self.rekey_at.get_or_insert(watch.last() + every) {
-            self.rekey_at = Some(watch.last() + every);
+        let now = watch.last();
+        let mut due = self.rekey_at.unwrap_or(now + self.rekey_in.unwrap_or(every));
+        let is_due = now >= due;
+        if is_due {
+            due = now + every;
             if let Some(on) = self.hub.rekeyable() {
                 watch.enter(ENCODE);
                 self.hub.rekey(on, watch)?;
             }
         }
-        Ok(())
+        (self.rekey_at, self.rekey_in) = (Some(due), Some(now.until(due)));
+        Ok(is_due)
     }
 
     /// For each handshake, or on average for each message of the standing connection.
@@ -165,7 +173,7 @@ impl Endpoint for End {
     fn resume(&mut self, afresh: bool) -> Result<()> {
         (self.first_of_block, self.connect_at, self.rekey_at) = (true, Nanos(0), None);
         if afresh {
-            self.seen = Seen::default();
+            (self.seen, self.rekey_in) = (Seen::default(), None);
         }
         self.hub.keep(!afresh, true)?;
         self.hub.listen(if let Side::Server(listener) = &self.side {
@@ -183,6 +191,10 @@ impl Endpoint for End {
             watch.enter(ENCODE);
             self.connect(watch.last())?;
         }
+        // In a poll of its own, so that no message's stages include it.
+        if self.rekey_if_due(watch)? {
+            return Ok(None);
+        }
         Ok(match self.hub.poll(watch)? {
             Some(Event::Established(id)) => self.established(id, watch),
             Some(Event::Message(identity)) => Some(Heard::Delivered { identity, recovered: false }),
@@ -198,8 +210,7 @@ impl Endpoint for End {
                     cause: fault.cause,
                 })
             }
-            Some(Event::Ended(None)) => None,
-            None => self.rekey_if_due(watch).map(|()| None)?,
+            Some(Event::Ended(None)) | None => None,
         })
     }
 

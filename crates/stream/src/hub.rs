@@ -14,7 +14,7 @@ use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
 use triptime_tls::Context;
 use triptime_transport::Interest;
 
-use crate::connection::{Connection, broken};
+use crate::connection::{Connection, Reached, broken};
 use crate::{DECODE, Fault, Protocol, Role};
 
 /// The listener's place in epoll. A connection's is its index.
@@ -60,7 +60,6 @@ struct Slot {
     connection: Connection,
     /// Whether epoll also waits for room to write.
     writing: bool,
-    announced: bool,
 }
 
 /// One end's connections.
@@ -174,7 +173,7 @@ impl Hub {
 
     /// A connection whose keys can be renewed now.
     pub fn rekeyable(&self) -> Option<ConnectionId> {
-        self.find(|it| it.is_established() && it.tls.as_ref().is_some_and(|tls| tls.is_ready()))
+        self.find(|it| it.is_established() && it.is_secure())
     }
 
     /// How many connections there are.
@@ -271,7 +270,7 @@ impl Hub {
         self.epoll.add(&socket, watching(index, writing))?;
         self.slots.resize_with(self.slots.len().max(index + 1), || None);
         let connection = Connection::new(socket, self.protocol.dialogue(role), now);
-        self.slots[index] = Some(Slot { connection, writing, announced: false });
+        self.slots[index] = Some(Slot { connection, writing });
         Ok(index)
     }
 
@@ -281,10 +280,9 @@ impl Hub {
         ready: EpollFlags,
         watch: &mut Stopwatch<'_>,
     ) -> Result<Option<Event>> {
-        let Some(Slot { connection, announced, .. }) = &mut self.slots[index] else {
+        let Some(Slot { connection, .. }) = &mut self.slots[index] else {
             return Ok(None);
         };
-        let earlier = connection.carried();
         let open = if connection.is_connecting() {
             connection.connected(self.tls.as_ref(), watch).map(|()| true)
         } else if !ready.difference(EpollFlags::EPOLLOUT).is_empty() {
@@ -292,26 +290,18 @@ impl Hub {
         } else {
             Ok(true)
         };
-        let message = match open
+        let reached = match open
             .and_then(|open| open.then(|| connection.converse(&self.limits, watch)).transpose())
         {
-            Ok(Some(message)) => message,
+            Ok(Some(reached)) => reached,
             ended => return Ok(Some(Event::Ended(self.close(index, ended.err(), watch)))),
         };
 
-        let event = match message {
-            Some(identity) => {
-                connection.settle_stages(earlier, watch);
-                self.unfinished = connection.has_input().then_some(index);
-                *announced = true;
-                Some(Event::Message(identity))
-            }
-            None if connection.is_established() && !std::mem::replace(announced, true) => {
-                connection.settle_stages(Nanos(0), watch);
-                Some(Event::Established(ConnectionId(index)))
-            }
-            None => None,
-        };
+        self.unfinished = (reached.is_some() && connection.has_input()).then_some(index);
+        let event = reached.map(|reached| match reached {
+            Reached::Established => Event::Established(ConnectionId(index)),
+            Reached::Message(identity) => Event::Message(identity),
+        });
         self.act(index, watch, |_, _| Ok(()))?;
         Ok(event)
     }

@@ -26,7 +26,7 @@ pub trait Family: Send + Sync {
     const SIZE: Key;
     /// The server's port in the clear, and behind TLS.
     const PORTS: [u16; 2];
-    /// The parts of a handshake: TCP's, TLS's, and its own if it has one.
+    /// The parts of a handshake: TCP's, TLS's, and its own.
     const HANDSHAKE_STAGES: &'static [&'static str];
 
     /// The protocol for messages of `size` octets, which the server starts if `server_sends` and

@@ -30,6 +30,7 @@ fn files_of(role: Role) -> ([Key; 2], [&'static str; 2]) {
 pub(crate) struct Own {
     /// The server's.
     pub(crate) kind: KeyKind,
+    pub(crate) client: KeyKind,
     pub(crate) has_version_1: bool,
 }
 
@@ -63,7 +64,7 @@ pub(crate) fn inspect(params: &Params, files: &Secrets) -> Result<Option<Own>, O
             .map_err(blame(key))?;
         Ok((chain, kind))
     };
-    let ((server, kind), (client, _)) = (chain_of(Role::Server)?, chain_of(Role::Client)?);
+    let ((server, kind), (client, of_client)) = (chain_of(Role::Server)?, chain_of(Role::Client)?);
     let authorities = files.get(CA_FILE.name).map(|file| load::certificates(file.expose()));
     let authorities = authorities.transpose().map_err(blame(CA_FILE))?.unwrap_or_default();
     if let Some(file) = files.get(CRL_FILE.name) {
@@ -73,7 +74,11 @@ pub(crate) fn inspect(params: &Params, files: &Secrets) -> Result<Option<Own>, O
             .and_then(|trust| trust.load_crls(&load::crls(file.expose())?))
             .map_err(blame(CRL_FILE))?;
     }
-    Ok(Some(Own { kind, has_version_1: server.iter().chain(&client).any(|it| it.version() == 0) }))
+    Ok(Some(Own {
+        kind,
+        client: of_client,
+        has_version_1: server.iter().chain(&client).any(|it| it.version() == 0),
+    }))
 }
 
 pub(crate) fn gather(kind: KeyKind, files: &Secrets) -> Result<Credentials> {

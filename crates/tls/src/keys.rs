@@ -41,6 +41,11 @@ pub(crate) const KEY_BITS: Key = Key::new(
     Kind::Integer(1024, 8192),
     "The RSA key's length, in steps of 256. By default 2048",
 );
+pub(crate) const CLIENT_KEY: Key = Key::new(
+    "client_key",
+    Kind::Text,
+    "Recorded, such as \"rsa 1024\", when your own client certificate has another kind of key than the server's",
+);
 pub(crate) const BACKEND: Key =
     Key::new("backend", Kind::Choice(&["openssl", "rustls"]), "The TLS library at both ends")
         .or("openssl");
@@ -78,12 +83,13 @@ pub(crate) const CLIENT_KEY_FILE: Key =
     Key::new("client_key_file", Kind::File, "Its unencrypted key");
 
 /// The keys that [`Policy`](crate::Policy) reads.
-pub const KEYS: [Key; 16] = Key::of_protection([
+pub const KEYS: [Key; 17] = Key::of_protection([
     SECURITY,
     TLS_VERSION,
     GROUP,
     CERTIFICATE,
     KEY_BITS,
+    CLIENT_KEY,
     BACKEND,
     RESUMPTION,
     REKEY_EVERY,

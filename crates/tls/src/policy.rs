@@ -7,8 +7,8 @@ use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{Credentials, Key, Objection, Params, Secrets, Value};
 
 use crate::keys::{
-    BACKEND, CERTIFICATE, CHECK_DATES, GROUP, KEY_BITS, KEYS, REKEY_EVERY, RESUMPTION, SECURITY,
-    TLS_VERSION, TRUST,
+    BACKEND, CERTIFICATE, CHECK_DATES, CLIENT_KEY, GROUP, KEY_BITS, KEYS, REKEY_EVERY, RESUMPTION,
+    SECURITY, TLS_VERSION, TRUST,
 };
 use crate::suite::{Exchange, Suite};
 use crate::{Negotiated, credentials, with_rustls};
@@ -19,7 +19,9 @@ pub struct Policy {
     pub(crate) suite: Suite,
     pub(crate) version: String,
     pub(crate) group: Option<String>,
+    /// The server's.
     pub(crate) certificate: KeyKind,
+    client: KeyKind,
     pub(crate) rustls: bool,
     pub(crate) chain: bool,
     pub(crate) pin: bool,
@@ -47,6 +49,17 @@ impl Policy {
         params.collapse(if handshakes { &REKEY_EVERY } else { &RESUMPTION });
 
         let own = credentials::inspect(params, files)?;
+        match own.as_ref().filter(|own| own.client != own.kind).map(|own| own.client) {
+            Some(KeyKind::Rsa(bits)) => params.set(&CLIENT_KEY, format!("rsa {bits}").as_str()),
+            Some(kind) => params.set(&CLIENT_KEY, kind.name()),
+            None if params.find::<&str>(&CLIENT_KEY).is_some() => {
+                return Err(CLIENT_KEY.invalid(
+                    "`client_key` is recorded, not chosen",
+                    "give `client_certificate_file`",
+                ));
+            }
+            None => {}
+        }
         if let Some(own) = &own {
             adopt(params, &CERTIFICATE, own.kind.name().into())?;
             own.kind
@@ -83,13 +96,19 @@ impl Policy {
         let Some(suite) = Suite::named(params.get(&SECURITY)?) else { return Ok(None) };
         let certificate =
             KeyKind::named(params.get(&CERTIFICATE)?, params.find(&KEY_BITS).unwrap_or(0));
+        let certificate =
+            certificate.ok_or_else(|| CERTIFICATE.invalid("unknown kind", CERTIFICATE.help))?;
+        let client = params.find::<&str>(&CLIENT_KEY).and_then(|text| {
+            let (name, bits) = text.split_once(' ').unwrap_or((text, "0"));
+            KeyKind::named(name, bits.parse().ok()?)
+        });
         let trust: &str = params.get(&TRUST)?;
         Ok(Some(Self {
             suite,
             version: params.get::<&str>(&TLS_VERSION)?.into(),
             group: params.find::<&str>(&GROUP).map(Into::into),
-            certificate: certificate
-                .ok_or_else(|| CERTIFICATE.invalid("unknown kind", CERTIFICATE.help))?,
+            certificate,
+            client: client.unwrap_or(certificate),
             rustls: params.get::<&str>(&BACKEND)? == "rustls",
             chain: trust.contains("chain"),
             pin: trust.contains("pin"),
@@ -111,9 +130,9 @@ impl Policy {
         let reasons = [
             self.suite.weakness(),
             (self.version.as_str() < "1.2").then_some("TLS before 1.2 is withdrawn"),
-            self.certificate
-                .rsa_bits()
-                .is_some_and(|bits| bits < 2048)
+            self.kinds()
+                .iter()
+                .any(|kind| matches!(kind, KeyKind::Rsa(..2048)))
                 .then_some("RSA keys under 2048 bits are too short"),
         ];
         Some(reasons.into_iter().flatten().collect::<Vec<_>>().join(" and "))
@@ -142,6 +161,11 @@ impl Policy {
             "the handshake settled on something that the cell does not name: {found:?}"
         );
         Ok(())
+    }
+
+    /// Both ends' kinds of key.
+    pub(crate) fn kinds(&self) -> [KeyKind; 2] {
+        [self.certificate, self.client]
     }
 
     fn obstacle(&self) -> Option<String> {

@@ -77,20 +77,20 @@ fn offer(context: &mut SslContextBuilder, policy: &Policy) -> Result<()> {
         _ => context.set_cipher_list(ssl::cipher_name(name))?,
     }
     // Before TLS 1.3, a certificate's curve must be among the groups too.
-    let curve = match policy.certificate {
-        KeyKind::EcdsaP256 if version != SslVersion::TLS1_3 => ":secp256r1",
-        KeyKind::EcdsaP384 if version != SslVersion::TLS1_3 => ":secp384r1",
-        _ => "",
-    };
-    if !group.is_empty() {
-        context.set_groups_list(&format!(
-            "{group}{}",
-            if curve.ends_with(group) { "" } else { curve }
-        ))?;
+    let mut groups = Vec::from_iter(policy.group.as_deref());
+    for (kind, curve) in [(KeyKind::EcdsaP256, "secp256r1"), (KeyKind::EcdsaP384, "secp384r1")] {
+        if version != SslVersion::TLS1_3 && policy.kinds().contains(&kind) && curve != group {
+            groups.push(curve);
+        }
+    }
+    if !groups.is_empty() {
+        context.set_groups_list(&groups.join(":"))?;
     }
     // OpenSSL's default list lacks the smallest of these.
-    if policy.certificate == KeyKind::MlDsa44 {
-        context.set_sigalgs_list("mldsa44")?;
+    if policy.kinds().contains(&KeyKind::MlDsa44) {
+        context.set_sigalgs_list(
+            "mldsa44:mldsa65:mldsa87:ed25519:ECDSA+SHA256:ECDSA+SHA384:rsa_pss_rsae_sha256",
+        )?;
     }
     if policy.suite.exchange() == Exchange::Dhe {
         context.set_tmp_dh(&*ffi::named_dh(group)?)?;

@@ -87,8 +87,7 @@ impl Ends {
         assert!(!link.sessions[0].is_owed());
 
         link.send(0, b"a trip that must not be changed").unwrap();
-        let middle = link.out[0].len() / 2;
-        link.out[0][middle] ^= 1;
+        *link.out[0].last_mut().unwrap() ^= 1;
         assert_eq!(link.carry(0).unwrap_err().cause, Refusal::BadTag, "{:?}", self.policy);
     }
 }
@@ -387,5 +386,34 @@ fn files_that_do_not_belong_together_are_invalid() {
             matches!(&objection, Objection::Invalid { key, problem, .. } if *key == name && problem.contains(cause)),
             "{objection}"
         );
+    }
+}
+
+#[test]
+fn a_revoked_intermediate_is_refused_though_the_peer_does_not_present_it() {
+    let lab = Lab::new();
+    let middle = lab.authority.issue(&profile("ca").named("middle"), key()).unwrap();
+    let mut files =
+        lab.with(Role::Client, middle.issue(&profile("client"), key()).unwrap()).files();
+    let both = [&lab.authority, &middle].map(|it| it.certificate.to_pem().unwrap()).concat();
+    files.insert("ca_file".into(), both.into());
+    ends(&[("security", TLS_13)], &files).unwrap().prove();
+
+    let crl = lab.authority.revoke(None, &[middle.certificate.serial_number()]).unwrap();
+    files.insert("crl_file".into(), crl.to_pem().unwrap().into());
+    let fault = ends(&[("security", TLS_13)], &files).unwrap().connect().err().unwrap();
+    assert!(fault.text.ends_with("comes from a revoked authority"), "{fault}");
+}
+
+#[test]
+fn a_client_with_another_kind_of_key_connects_and_a_short_one_is_weak() {
+    let lab = Lab::new();
+    for (kind, suite) in
+        [(KeyKind::Rsa(1024), TLS_12), (KeyKind::EcdsaP384, TLS_12), (KeyKind::MlDsa44, TLS_13)]
+    {
+        let client = lab.authority.issue(&profile("client"), kind.generate().unwrap()).unwrap();
+        let ends = ends(&[("security", suite)], &lab.with(Role::Client, client).files()).unwrap();
+        ends.prove();
+        assert_eq!(ends.policy.weakness().is_some(), kind == KeyKind::Rsa(1024));
     }
 }

@@ -105,7 +105,8 @@ fn every_mms_pdu_decodes_from_split_and_packed_tpkts() {
     ] {
         let capture = corpus.join("pcap").join(name);
         let mut streams: BTreeMap<String, Vec<u8>> = BTreeMap::new();
-        let segments = "tcp.port == 102 && tcp.len > 0 && !tcp.analysis.retransmission && !tcp.analysis.keep_alive";
+        let segments = "tcp.port == 102 && tcp.len > 0 && !tcp.analysis.retransmission \
+                        && !tcp.analysis.out_of_order && !tcp.analysis.keep_alive";
         for row in tshark.fields(&capture, segments, &["tcp.stream", "tcp.srcport", "tcp.payload"])
         {
             let direction = format!("{:?} {:?}", row["tcp.stream"], row["tcp.srcport"]);
@@ -128,6 +129,8 @@ fn every_mms_pdu_decodes_from_split_and_packed_tpkts() {
                 *theirs.entry(kind).or_default() += 1;
             }
         }
+        // Without the request, tshark does not look into an association response. We do.
+        theirs.entry(OTHERS[1].into()).or_insert(1);
         for piece in [1, 100, 65_536] {
             let ours = our_counts(&streams, piece);
             assert!(ours.values().sum::<usize>() >= at_least, "{name}: {ours:?}");

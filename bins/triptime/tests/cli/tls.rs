@@ -170,12 +170,20 @@ fn renegotiation_and_key_update_under_load_lose_no_message() {
 fn throughput_is_the_delivered_payload_over_the_time_that_it_took() {
     let workspace = workspace(
         "[[test]]\ntransport = ['mms', 'tcp']\npattern = 'throughput'\nsecurity = 'TLS_AES_128_GCM_SHA256'
-         case = [{ size = 65_000, transfer_bytes = 13_000_000 }, { size = 64, duration = '100ms', wait = 'block' }]",
+         case = [{ size = 32_768, transfer_bytes = 6_553_600 }, { size = 64, duration = '100ms', wait = 'block' }]",
     );
     assert_has(&workspace.run(&[], 0).stdout, "Mbit/s");
     for cell in workspace.cells() {
         let (count, size) = (number(&cell["ledger"]["scheduled"]), number(&cell["params"]["size"]));
         assert!(delivered(&cell) == count && cell["verdict"].is_null(), "{cell}");
+        assert!(
+            cell["params"]["security"] == "none"
+                || cell["evidence"]["subscriber"]["suite"].is_string()
+        );
+        assert!(
+            number(&cell["metrics"]["verify"]["p50_ns"]) > 0
+                || cell["params"]["security"] == "none"
+        );
         let span_ns = count * size * 8 * 1_000_000_000 / number(&cell["throughput_bps"]);
         let longest = number(&cell["metrics"]["latency"]["max_ns"]);
         assert!(span_ns + 1000 >= longest, "no message can take longer than all of them");

@@ -4,10 +4,10 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use openssl::ssl::{SslConnector, SslMethod, SslVerifyMode};
-use triptime_measure::Nanos;
-use triptime_mms::Client;
+use triptime_measure::{Clock, Identity, Nanos, Refusal, Stopwatch, VirtualClock};
+use triptime_mms::{Client, Mms};
 use triptime_pki::{Store, load};
-use triptime_stream::{Limits, Role};
+use triptime_stream::{Event, Family, Fault, Hub, Limits, Role};
 use triptime_wire::data::Value;
 
 use crate::bench::{Pki, Scripted, Served, Socket, TLS_12, TLS_13, Wire};
@@ -160,4 +160,20 @@ fn reloading_the_crl_ends_a_revoked_peers_live_association() {
         assert_eq!(reload(&mut served), 0);
         assert!(served.next_fault().ends_with("CN=triptime client\" is revoked"));
     }
+}
+
+#[test]
+fn our_client_gives_up_on_a_server_that_stops_answering() {
+    let mut served = Served::new(None, Limits::default());
+    let (mut hub, clock) = (
+        Hub::new(Mms::protocol(128, false), None, Limits::default()).unwrap(),
+        VirtualClock::default(),
+    );
+    let watch = || Stopwatch::polling(&clock, clock.now());
+    hub.connect(served.address.ip(), served.address, clock.now()).unwrap();
+    served.run_until(|_| hub.poll(&mut watch()).unwrap().is_some());
+    hub.send(hub.ready().unwrap(), Identity(7), false, &mut watch()).unwrap();
+    clock.advance(Nanos::seconds(10));
+    let stalled = Fault::new(Refusal::Broken, "the peer stalled for 10 s before answering");
+    assert_eq!(hub.poll(&mut watch()).unwrap(), Some(Event::Ended(Some(stalled))));
 }

@@ -245,6 +245,28 @@ fn reports_follow_the_trigger_options() {
 }
 
 #[test]
+fn one_write_cannot_queue_interrogations_without_end() {
+    let device = Device::default();
+    let mut client = device.client(&[]);
+    device.change(1, 60_000);
+    set(&mut client, "RptEna", YES).unwrap();
+    let (mut names, mut values) = (Vec::new(), Vec::new());
+    for _ in 0..1000 {
+        Name { domain: LD, item: "LLN0$RP$urcb01$GI" }.encode_as_variable(&mut names);
+        YES.encode(&mut values);
+    }
+    let granted =
+        client.response(Request::Write(Access::Variables(Variables(&names)), &values), |it| {
+            if let Response::Write(outcomes) = it {
+                Some(outcomes.iter().flatten().count())
+            } else {
+                None
+            }
+        });
+    assert_eq!(granted, 2);
+}
+
+#[test]
 fn a_control_block_serves_one_client_until_its_association_ends_in_any_way() {
     let device = Device::default();
     let mut other = device.client(&[]);

@@ -27,13 +27,15 @@ use crate::{Fault, Negotiated, Policy, Role};
 /// What rustls cannot do of `policy`.
 pub(crate) fn obstacle(policy: &Policy, has_version_1: bool) -> Option<String> {
     let CryptoProvider { cipher_suites, kx_groups, .. } = provider(policy);
-    let signs = matches!(
-        policy.certificate,
-        KeyKind::Rsa(2048 | 3072 | 4096)
-            | KeyKind::EcdsaP256
-            | KeyKind::EcdsaP384
-            | KeyKind::Ed25519
-    );
+    let signs = policy.kinds().iter().all(|kind| {
+        matches!(
+            kind,
+            KeyKind::Rsa(2048 | 3072 | 4096)
+                | KeyKind::EcdsaP256
+                | KeyKind::EcdsaP384
+                | KeyKind::Ed25519
+        )
+    });
     let lack = if cipher_suites.is_empty() {
         "has only the ECDHE and TLS 1.3 suites with GCM or ChaCha20"
     } else if kx_groups.is_empty() {
