@@ -5,6 +5,7 @@ It has the same usage as mms_libiec61850.py, and shares no code with libiec61850
 
 import asyncio
 import json
+import os
 import select
 import sys
 from pathlib import Path
@@ -72,7 +73,7 @@ async def client(port: int, pki: Path | None) -> None:
 
     found["reasons"] = sorted(reasons)
     found["steps"] = [later - counts[0] for later in counts[:5]]
-    print(json.dumps(found))
+    print(json.dumps(found), flush=True)
 
 
 async def server(pki: Path | None) -> None:
@@ -109,3 +110,5 @@ if __name__ == "__main__":
             asyncio.run(client(int(port), next(map(Path, pki), None)))
         case ["server", *pki]:
             asyncio.run(server(next(map(Path, pki), None)))
+    # The package's threads can crash an interpreter that shuts down in the usual way.
+    os._exit(0)

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, Channel, Client, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Join, Nanos, Side, Tally};
+use triptime_sys::clock;
 
 use crate::ring::Order;
 use crate::station::Terms;
@@ -17,6 +18,8 @@ const INTERVAL_EVERY: Duration = Duration::from_secs(1);
 /// over before the first fetch.
 const BATCH: u64 = 250;
 const FETCH_EVERY: [Duration; 2] = [Duration::from_millis(1), PROGRESS_EVERY];
+const SLICES: u64 = 32;
+const SLICED_UP_TO_RATE: f64 = 5000.0;
 /// Notes that may wait for an end that has stopped, which bounds the memory.
 const MAX_BACKLOG: usize = 200_000;
 
@@ -51,7 +54,7 @@ impl Publishing<'_> {
         let [shortest, longest] = FETCH_EVERY;
         let pause = Duration::from(self.block.pace.periods(BATCH)).clamp(shortest, longest);
         let (mut last_progress, mut last_interval) = (Instant::now(), Instant::now());
-        let (mut reached, mut reached_at) = (Nanos(0), Instant::now());
+        let (mut reached, mut reached_at) = (clock::monotonic(), Instant::now());
         while !self.is_over(join) {
             tokio::select! {
                 () = self.worker.signals.sent.notified() => {}
@@ -61,7 +64,7 @@ impl Publishing<'_> {
                     _ => bail!("the caller left in the middle of a block"),
                 },
             }
-            let horizon = self.fetch(join).await?;
+            let horizon = self.fetch(join, reached).await?;
             if horizon > reached {
                 (reached, reached_at) = (horizon, Instant::now());
             }
@@ -86,7 +89,7 @@ impl Publishing<'_> {
     }
 
     /// Returns the time up to which both ends have been heard.
-    async fn fetch(&mut self, join: &mut Join) -> Result<Nanos> {
+    async fn fetch(&mut self, join: &mut Join, reached: Nanos) -> Result<Nanos> {
         let near = self.worker.notes();
         let mut horizon = near.horizon;
         join.add(Side::Near, near.notes);
@@ -94,6 +97,19 @@ impl Publishing<'_> {
             let far = peer.notes().await?;
             horizon = horizon.min(far.horizon);
             join.add(Side::Far, far.notes);
+        }
+        // A whole batch takes about a millisecond, and this thread may share the publisher's core.
+        // Where the publisher leaves gaps, it gets the core back between slices.
+        let Block { pace, detail, saturate_for, .. } = self.block;
+        if detail == Detail::Distributions
+            && saturate_for.is_none()
+            && pace.rate <= SLICED_UP_TO_RATE
+        {
+            let slice = reached.until(horizon).0 / SLICES;
+            for done in 1..SLICES {
+                join.advance((reached + Nanos(slice * done)).min(horizon));
+                std::thread::yield_now();
+            }
         }
         join.advance(horizon);
         Ok(horizon)

@@ -148,10 +148,12 @@ fn a_daemons_memory_does_not_grow_with_the_messages() {
                 .unwrap()
         })
     };
-    let (early, late) = (peaks_after(1), peaks_after(6));
-    // Keeping a note of each of 500,000 messages would take 50 MB.
+    let (early, late) = (peaks_after(1), peaks_after(9));
+    println!("peaks: {early:?} then {late:?} kB");
+    // Keeping a note of each of 800,000 messages would take 70 MB. Bad luck can fill the
+    // join's bounded queues, which take 35 MB.
     assert!(
-        (0..2).all(|end| late[end] < 100_000 && late[end] - early[end] < 30_000),
+        (0..2).all(|end| late[end] < 100_000 && late[end] - early[end] < 45_000),
         "{early:?} then {late:?} kB"
     );
 }

@@ -75,3 +75,28 @@ fn the_study_runs_and_shows_published_figures_beside_ours() {
         "5\u{a0}ms\u{a0}to\u{a0}7\u{a0}ms",
     );
 }
+
+/// `tests/stored` holds a folder in each format that a release has written. None may change.
+#[test]
+fn a_folder_of_format_1_opens_whole() {
+    let workspace = workspace("");
+    let stored = triptime_testkit::root().join("tests/stored/format-1");
+    triptime_testkit::stdout_of(
+        std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
+    );
+    let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
+    for cell in workspace.cells() {
+        assert_has(
+            &table,
+            &triptime_measure::Nanos(cell["metrics"]["latency"]["max_ns"].as_u64().unwrap())
+                .to_string(),
+        );
+    }
+    for part in ["hmac-sha256-128", "Mbit/s", "16 µs", "Every requirement held"] {
+        assert_has(&table, part);
+    }
+    assert_eq!(
+        fs::read_to_string(workspace.path("out/report.html")).unwrap().matches("<svg").count(),
+        4
+    );
+}
