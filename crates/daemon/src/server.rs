@@ -40,7 +40,7 @@ impl Daemon {
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
     ensure!(
         config.isolated || (config.interfaces.is_empty() && config.addresses.is_none()),
-        "a GOOSE frame can open a breaker, so this version sends only on interfaces that its \
+        "a stray frame can open a breaker, so this version sends only on interfaces that its \
          configuration declares `isolated`"
     );
     triptime_sys::cpu::become_housekeeper()?;
