@@ -75,7 +75,7 @@ def load_keys(folder: Path, cell: dict) -> dict:
         pem = Path(f"{stem}.key.pem").read_bytes()
         return {1: serialization.load_pem_private_key(pem, None).public_key()}
     keys = {1: bytes.fromhex(Path(f"{stem}.key.hex").read_text())}
-    if "rekey_every" in params:
+    if params.get("rekey_every", "never") != "never":
         for line in Path(f"{stem}.group-keys.txt").read_text().splitlines():
             key_id, key = line.split(" ")
             keys[int(key_id)] = bytes.fromhex(key)
@@ -189,7 +189,7 @@ class Verifier:
 
     def check_key_times(self, since: int, until: int) -> None:
         assert YEAR_2020 < since <= time.time()
-        assert until >= 0 if "rekey_every" in self.params else until == -1
+        assert until >= 0 if self.params.get("rekey_every", "never") != "never" else until == -1
 
     def open(self, message: Message) -> bytes:
         self.key_ids.add(message.key_id)

@@ -9,12 +9,15 @@ mod saboteur;
 
 use std::process::ExitCode;
 
+use triptime_pubsub::{GOOSE, R_GOOSE, R_SV, SV};
 use triptime_transport::Registry;
+
+use crate::probe::Probe;
 
 fn main() -> ExitCode {
     allocations::count_openssls_too();
     triptime::main(Registry {
-        transports: &[&probe::ProbedGoose],
+        transports: &[&Probe(GOOSE), &Probe(SV), &Probe(R_GOOSE), &Probe(R_SV)],
         elements: &[&saboteur::Saboteur],
     })
 }

@@ -1,14 +1,14 @@
-//! The real GOOSE transport, wrapped to plant a delay or a fault in it and to count allocations.
+//! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
 use anyhow::Result;
 use serde_json::json;
-use triptime_goose::Goose;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile,
-    Publisher, Secrets, Setup, Site, Transport,
+    Challenge, Credentials, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
+    Objection, Params, Profile, Publisher, Secrets, Setup, Site, Transport,
 };
 
 use crate::allocations;
@@ -22,39 +22,43 @@ const FAULT: Key = Key::new(
 )
 .or("none");
 
-pub(crate) struct ProbedGoose;
+pub(crate) struct Probe(pub(crate) PubSub);
 
-impl Transport for ProbedGoose {
+impl Transport for Probe {
     fn name(&self) -> &'static str {
-        Goose.name()
+        self.0.name()
     }
 
     fn summary(&self) -> &'static str {
-        "GOOSE under test"
+        self.0.summary()
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&Goose.keys()[..], &[PLANT_NS, FAULT]].concat()
+        [&self.0.keys()[..], &[PLANT_NS, FAULT]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
-        Goose.patterns()
+        self.0.patterns()
     }
 
     fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
-        Goose.stages(pattern)
+        self.0.stages(pattern)
     }
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
-        Goose.resolve(params, files)
+        self.0.resolve(params, files)
     }
 
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Goose.credentials(params, files)
+        self.0.credentials(params, files)
+    }
+
+    fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
+        self.0.key_source(params)
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
-        Ok(Box::new(Probed::new(Goose.publisher(setup, site)?, &setup.params)?))
+        Ok(Box::new(Probed::new(self.0.publisher(setup, site)?, &setup.params)?))
     }
 
     fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
@@ -62,7 +66,7 @@ impl Transport for ProbedGoose {
         if setup.params.find(&FAULT) == Some("verify-nothing") {
             setup.params.0.insert("security".into(), "none".into());
         }
-        Ok(Box::new(Probed::new(Goose.subscriber(&setup, site)?, &setup.params)?))
+        Ok(Box::new(Probed::new(self.0.subscriber(&setup, site)?, &setup.params)?))
     }
 }
 
@@ -116,6 +120,14 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
         let mut evidence = self.real.evidence();
         evidence.insert("allocations".into(), json!({ "rust": by_rust, "openssl": by_openssl }));
         evidence
+    }
+
+    fn last_heard_from(&self) -> usize {
+        self.real.last_heard_from()
+    }
+
+    fn install(&mut self, key: GroupKey) -> Result<()> {
+        self.real.install(key)
     }
 }
 

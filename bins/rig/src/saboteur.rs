@@ -1,13 +1,16 @@
 //! A path element that forwards GOOSE one way, and tampers with ten events of each stream.
 
+use std::ops::Range;
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
 use ring::hmac;
 use serde_json::json;
-use triptime_measure::Nanos;
+use triptime_measure::{Clock, Nanos};
 use triptime_sys::packet::Port;
-use triptime_transport::{Evidence, Forwarder, Interest, Key, Kind, Params, PathElement, Site};
+use triptime_transport::{
+    Evidence, Forwarder, Interest, Key, Kind, Params, Passage, PathElement, Site,
+};
 use triptime_wire::envelope::{self, Envelope};
 use triptime_wire::ethernet::Frame;
 use triptime_wire::extension::Extension;
@@ -30,8 +33,8 @@ impl PathElement for Saboteur {
         vec![SABOTAGE]
     }
 
-    fn hosts(&self, _: &Params) -> usize {
-        1
+    fn hosts(&self, params: &Params) -> usize {
+        params.find::<&str>(&SABOTAGE).is_some().into()
     }
 
     fn open(&self, params: &Params, _: usize, site: &mut Site) -> Result<Box<dyn Forwarder>> {
@@ -80,13 +83,7 @@ impl Tampering {
             ("strip", _) => {
                 octets.truncate(body_start);
                 let pdu = |out: &mut Vec<u8>| out.extend_from_slice(envelope.pdu());
-                envelope::encode(
-                    &mut octets,
-                    ETHERTYPE,
-                    envelope.appid(),
-                    envelope.simulation(),
-                    pdu,
-                );
+                envelope::encode(&mut octets, envelope.label()?, pdu);
             }
             ("rekey", Some(Extension { covered, tag, .. })) => {
                 let forged =
@@ -100,22 +97,29 @@ impl Tampering {
 }
 
 impl Forwarder for Tampering {
-    fn poll(&mut self, _: Nanos) -> Result<()> {
+    fn begin(&mut self, _: Option<u64>) -> Result<()> {
+        self.forwarded = 0;
+        Ok(())
+    }
+
+    fn poll(&mut self, _: &dyn Clock) -> Result<bool> {
         let mut octets = Vec::new();
-        if self.from.receive(|arrival| arrival.frame.encode(&mut octets)).is_some() {
+        let has_arrived = self.from.receive(|arrival| arrival.frame.encode(&mut octets)).is_some();
+        if has_arrived {
             for frame in self.treat(octets)? {
                 self.to.send(&frame)?;
                 self.forwarded += 1;
             }
         }
-        Ok(())
+        Ok(has_arrived)
     }
 
     fn interest(&self) -> Interest<'_> {
         Interest { readable: Some(self.from.as_fd()), timer: None }
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::from_iter([("forwarded".into(), json!(self.forwarded))])
+    fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<Passage> {
+        let evidence = Evidence::from_iter([("forwarded".into(), json!(self.forwarded))]);
+        Ok(Passage { evidence, ..Passage::default() })
     }
 }

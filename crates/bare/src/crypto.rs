@@ -1,7 +1,7 @@
 use std::mem;
 
 use anyhow::{Result, bail};
-use triptime_crypto::{Iv, Protection, Protector, Verifier};
+use triptime_crypto::{COMPUTATION_KEYS, Iv, Pass, Primitive, Protection, Protector, Verifier};
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
@@ -14,7 +14,7 @@ const SIZE: Key =
 
 const VERIFY: Stage = Stage(1);
 
-/// `transport = "crypto"`: tags a message and verifies it on one thread. It needs no namespaces
+/// `transport = "crypto"`: protects a message and verifies it on one thread. It needs no namespaces
 /// and no network, so it runs on a device's own processor.
 pub struct Crypto;
 
@@ -28,7 +28,7 @@ impl Transport for Crypto {
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&triptime_crypto::KEYS[..], &[SIZE]].concat()
+        [&COMPUTATION_KEYS[..], &[SIZE]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
@@ -49,12 +49,14 @@ impl Transport for Crypto {
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         params.default_to(&SIZE, Value::Integer(128));
+        if let Some(primitive) = Primitive::resolve(params)? {
+            return Ok(Profile { weak: primitive.weakness(), ..Profile::default() });
+        }
         let weak = Protection::resolve(params, files)?.and_then(|protection| protection.weakness());
         Ok(Profile {
             weak,
-            frame_bytes: None,
-            payload_bytes: None,
             challenges: &[Challenge::Altered, Challenge::WrongKey],
+            ..Profile::default()
         })
     }
 
@@ -63,9 +65,15 @@ impl Transport for Crypto {
     }
 
     fn publisher(&self, setup: &Setup, _: &mut Site) -> Result<Box<dyn Publisher>> {
-        let keyed = Protection::read(&setup.params)?.map(|it| Keyed::new(&it, &setup.credentials));
+        let work = match (Primitive::read(&setup.params)?, Protection::read(&setup.params)?) {
+            (Some(primitive), _) => Work::Primitive(primitive, primitive.prepare()?),
+            (None, Some(protection)) => {
+                Work::Scheme(Keyed::new(&protection, &setup.credentials)?.into())
+            }
+            (None, None) => Work::Nothing,
+        };
         let message = vec![0x5a; setup.params.get(&SIZE)?];
-        Ok(Box::new(Loop { keyed: keyed.transpose()?, message, counter: 0, waiting: false }))
+        Ok(Box::new(Loop { work, message, counter: 0, waiting: false }))
     }
 
     fn subscriber(&self, _: &Setup, _: &mut Site) -> Result<Box<dyn Endpoint>> {
@@ -94,9 +102,15 @@ impl Keyed {
     }
 }
 
+enum Work {
+    Nothing,
+    Primitive(Primitive, Pass),
+    Scheme(Box<Keyed>),
+}
+
 /// Holds one message between its tagging and the poll that follows.
 struct Loop {
-    keyed: Option<Keyed>,
+    work: Work,
     message: Vec<u8>,
     counter: u64,
     waiting: bool,
@@ -106,10 +120,16 @@ impl Loop {
     fn tag(&mut self, genuine: bool, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         (self.counter, self.waiting) = (self.counter + 1, true);
         self.message[0] = self.counter as u8;
-        if let Some(keyed) = &mut self.keyed {
-            let protector = if genuine { &mut keyed.protector } else { &mut keyed.impostor };
-            keyed.iv = protector.next_iv();
-            protector.protect(&self.message, &keyed.iv, &mut keyed.tag)?;
+        match &mut self.work {
+            Work::Nothing => {}
+            Work::Primitive(_, pass) => {
+                pass.run(&u128::from(self.counter).to_le_bytes(), &mut self.message)?
+            }
+            Work::Scheme(keyed) => {
+                let protector = if genuine { &mut keyed.protector } else { &mut keyed.impostor };
+                keyed.iv = protector.next_iv();
+                protector.protect(&mut self.message, 0, &keyed.iv, &mut keyed.tag)?;
+            }
         }
         watch.hand_over();
         Ok(Identity(self.counter))
@@ -128,8 +148,11 @@ impl Endpoint for Loop {
         }
         watch.enter(VERIFY);
         let identity = Identity(self.counter);
-        let verify = |it: &mut Keyed| it.verifier.verify(&self.message, it.iv.as_ref(), &it.tag);
-        Ok(Some(if self.keyed.as_mut().is_none_or(verify) {
+        let is_right = match &mut self.work {
+            Work::Scheme(it) => it.verifier.open(&mut self.message, 0, it.iv.as_ref(), &it.tag),
+            Work::Nothing | Work::Primitive(..) => true,
+        };
+        Ok(Some(if is_right {
             Heard::Delivered { identity, recovered: false }
         } else {
             Heard::Refused { identity: Some(identity), cause: Refusal::BadTag }
@@ -145,7 +168,11 @@ impl Endpoint for Loop {
     }
 
     fn evidence(&self) -> Evidence {
-        self.keyed.as_ref().map(|it| it.verifier.protection().evidence()).unwrap_or_default()
+        match &self.work {
+            Work::Nothing => Evidence::new(),
+            Work::Primitive(primitive, _) => primitive.evidence(),
+            Work::Scheme(keyed) => keyed.verifier.protection().evidence(),
+        }
     }
 }
 

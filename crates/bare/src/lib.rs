@@ -2,9 +2,9 @@
 //! alone.
 
 mod crypto;
-mod ethernet;
+mod numbered;
 mod tcp;
 
 pub use crypto::Crypto;
-pub use ethernet::Ethernet;
+pub use numbered::{ETHERNET, Numbered, UDP};
 pub use tcp::Tcp;

@@ -1,10 +1,12 @@
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
-use triptime_transport::{Evidence, Secrets};
+use triptime_measure::Nanos;
+use triptime_transport::{Evidence, Passage, Secrets};
 
 use crate::{Captured, Channel, EndReport, Notes, Reply, Request};
 
@@ -67,6 +69,12 @@ impl Client {
             |reply| if let Reply::Parked(it) = reply { Some(it) } else { None },
         )
         .await
+    }
+
+    /// [`Request::EndPassage`].
+    pub async fn end_passage(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage> {
+        let pick = |reply| if let Reply::Passage(it) = reply { Some(*it) } else { None };
+        self.call(&Request::EndPassage { timed, discard }, pick).await
     }
 
     /// [`Request::Notes`].

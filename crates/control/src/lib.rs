@@ -12,7 +12,7 @@ mod message;
 
 pub use channel::Channel;
 pub use client::{Client, SILENCE};
-pub use message::{Block, Captured, EndReport, Notes, Reply, Request, Role};
+pub use message::{Block, Captured, EndReport, Notes, Placing, Reply, Request, Role};
 
 /// Raised whenever a message changes in a way that another build would misread.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -1,8 +1,9 @@
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace};
-use triptime_transport::{Challenge, Evidence, Params, Secrets, Setup};
+use triptime_transport::{Challenge, Evidence, GroupKey, Params, Passage, Secrets, Setup};
 
 /// Which end of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,16 +35,25 @@ pub struct Block {
     pub detail: Detail,
 }
 
+/// Where a measured thread runs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Placing {
+    /// The logical processor to pin it to.
+    pub cpu: usize,
+    /// Whether a path element runs there too, so that the thread must never keep it for waiting.
+    pub shared: bool,
+}
+
 /// What a caller asks of a daemon.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Starts a measured thread, which belongs to this connection and ends with it. A daemon has
     /// one at a time.
     Begin {
-        /// The logical processor to pin it to.
-        cpu: usize,
-        /// For a publisher: the daemon with the other end, by its name in the configuration.
-        peer: Option<String>,
+        /// Where.
+        placing: Placing,
+        /// For a publisher: the subscribers' daemons in order, by their names in the configuration.
+        peers: Vec<String>,
     },
     /// Opens one end of a cell.
     Open(Role, Setup),
@@ -55,6 +65,15 @@ pub enum Request {
         position: usize,
         /// Its keys.
         params: Params,
+    },
+    /// Tells the path element that a block begins, with the seed for what it leaves to chance.
+    BeginPassage(Option<u64>),
+    /// Tells it that the block is over. Answered with [`Reply::Passage`].
+    EndPassage {
+        /// When its timed messages were due.
+        timed: Range<Nanos>,
+        /// Whether to forget the frames that it holds.
+        discard: bool,
     },
     /// Runs a cell's subscriber until [`Request::Park`]. Answered once it is listening.
     Listen {
@@ -72,6 +91,8 @@ pub enum Request {
     Stop,
     /// From the publisher's daemon: hands over the subscriber's notes.
     Notes,
+    /// From the same: group keys for the running cell.
+    Keys(Vec<GroupKey>),
     /// Starts recording the daemon's first interface.
     Capture,
     /// Hands over what was recorded.
@@ -79,7 +100,7 @@ pub enum Request {
         /// Stops recording, too.
         last: bool,
     },
-    /// The evidence of a cell's endpoint, or of the path element.
+    /// The evidence of a cell's endpoint.
     Evidence(u16),
     /// The session keys of a cell's publisher.
     SessionKeys(u16),
@@ -94,10 +115,12 @@ pub enum Reply {
     Failed(String),
     /// So many of the block's messages are settled. Not final.
     Progress(u64),
-    /// What was delivered in about a second. Not final.
-    Interval(Box<Interval>),
-    /// The block's result, as far as the publisher's daemon knows it.
-    Measured(Box<Measurement>, EndReport),
+    /// What was delivered to this subscriber in about a second. Not final.
+    Interval(usize, Box<Interval>),
+    /// Each subscriber's result, as far as the publisher's daemon knows it, or why it has none.
+    Measured(Vec<Result<Measurement, String>>, EndReport),
+    /// A path element's part of the block's result.
+    Passage(Box<Passage>),
     /// The subscriber's part of the block's result.
     Parked(EndReport),
     /// The subscriber's notes since the last call.

@@ -1,4 +1,4 @@
-//! Making keys, and reading them from their text: hex for a MAC, PEM for a signature.
+//! Making keys, and reading them from their text: hex for a symmetric key, PEM for a signature.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use openssl::ec::{EcGroup, EcKey};
@@ -18,7 +18,10 @@ pub(crate) fn randomize(octets: &mut [u8]) -> Result<()> {
 
 pub(crate) fn generate(algorithm: Algorithm, bits: usize) -> Result<Secret> {
     let pair = match algorithm {
-        Algorithm::Hmac(_) | Algorithm::Gmac(_) => {
+        Algorithm::Hmac(_)
+        | Algorithm::Gmac(_)
+        | Algorithm::Gcm
+        | Algorithm::Salsa20Poly1305 { .. } => {
             let mut octets = Zeroizing::new(vec![0; bits / 8]);
             randomize(&mut octets)?;
             return Ok((hex::encode(&octets) + "\n").into_bytes().into());
@@ -35,7 +38,7 @@ pub(crate) fn generate(algorithm: Algorithm, bits: usize) -> Result<Secret> {
 
 /// The length of the key in `text`, which must suit `algorithm`.
 pub(crate) fn bits(algorithm: Algorithm, text: &Secret) -> Result<usize> {
-    if algorithm.is_mac() {
+    if algorithm.is_symmetric() {
         return Ok(symmetric(text)?.len() * 8);
     }
     let pair = private(text)?;

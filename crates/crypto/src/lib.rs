@@ -1,24 +1,36 @@
-//! Message protection over ring and OpenSSL. No primitive is written here.
+//! Message protection over ring, OpenSSL and libsodium. No primitive is written here.
 //!
 //! A [`Protection`] is what a cell's keys ask for. It makes a [`Protector`] and a [`Verifier`],
-//! which expand their key once, off the measured path. The MACs then never allocate.
+//! which expand their key once, off the measured path. The symmetric schemes then never allocate.
+//! A [`Keyring`] holds either through the changes of a group's key.
 
 mod algorithm;
 mod key;
-mod mac;
+mod keyring;
 mod openssl_hmac;
+mod primitive;
 mod protection;
+mod rollover;
 mod signature;
+mod sodium;
+mod symmetric;
 mod tagging;
 
 pub use algorithm::{Algorithm, Backend};
+pub use keyring::{Keyring, Rekey, Term};
+pub use primitive::{COMPUTATION_KEYS, Pass, Primitive};
 pub use protection::{KEYS, Protection};
+pub use rollover::{ROLLOVER_KEYS, Rollover};
 pub use tagging::{Iv, Protector, Verifier};
 
 /// The libraries behind the backends, with their versions.
 pub fn libraries() -> Vec<(&'static str, String)> {
     // ring cannot be asked, so the workspace pins this version and a test holds the two together.
-    vec![("openssl", openssl::version::version().to_owned()), ("ring", RING_VERSION.to_owned())]
+    vec![
+        ("libsodium", sodium::version()),
+        ("openssl", openssl::version::version().to_owned()),
+        ("ring", RING_VERSION.to_owned()),
+    ]
 }
 
 const RING_VERSION: &str = "0.17.14";

@@ -15,8 +15,14 @@ impl HmacSha256 {
     pub(crate) fn new(key: &[u8]) -> Result<Self, ErrorStack> {
         openssl::init();
         // SAFETY: it takes no arguments, and the result is checked for null.
-        let this = Self(NonNull::new(unsafe { ffi::HMAC_CTX_new() }).ok_or_else(ErrorStack::get)?);
-        let (context, length) = (this.0.as_ptr(), key.len() as _);
+        let mut this =
+            Self(NonNull::new(unsafe { ffi::HMAC_CTX_new() }).ok_or_else(ErrorStack::get)?);
+        this.rekey(key)?;
+        Ok(this)
+    }
+
+    pub(crate) fn rekey(&mut self, key: &[u8]) -> Result<(), ErrorStack> {
+        let (context, length) = (self.0.as_ptr(), key.len() as _);
         // SAFETY: the context is live, and OpenSSL copies `length` octets of `key` during the call.
         check(unsafe {
             ffi::HMAC_Init_ex(
@@ -26,8 +32,7 @@ impl HmacSha256 {
                 ffi::EVP_sha256(),
                 ptr::null_mut(),
             )
-        })?;
-        Ok(this)
+        })
     }
 
     pub(crate) fn tag(&mut self, message: &[u8], tag: &mut [u8; 32]) -> Result<(), ErrorStack> {

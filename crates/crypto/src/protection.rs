@@ -7,24 +7,25 @@ use triptime_transport::{
 };
 
 use crate::algorithm::{BACKEND, SECURITY};
-use crate::{Algorithm, Backend, Protector, Verifier, key};
+use crate::{Algorithm, Backend, Protector, Verifier, key, sodium};
 
-const KEY_BITS: Key = Key::new(
+pub(crate) const KEY_BITS: Key = Key::new(
     "key_bits",
     Kind::Integer(128, 4096),
-    "128 or 256 for a MAC (by default 256 for HMAC and 128 for GMAC); 1024 to 4096 in steps of 256 for RSA (by default 2048)",
+    "128 or 256 for HMAC (by default 256) and AES (by default 128); 1024 to 4096 in steps of 256 for RSA (by default 2048)",
 );
-const KEY_FILE: Key = Key::new(
+pub(crate) const KEY_FILE: Key = Key::new(
     "key_file",
     Kind::File,
-    "A fixed key in place of a fresh random one: hex for a MAC, a PEM private key for a signature",
+    "A fixed key in place of a fresh random one: hex, or a PEM private key for a signature",
 );
-const IV_BITS: Key = Key::new("iv_bits", Kind::Integer(96, 128), "GMAC's IV: 96 or 128").or("96");
+const IV_BITS: Key =
+    Key::new("iv_bits", Kind::Integer(96, 128), "The IV of GMAC and GCM: 96 or 128").or("96");
 
 /// The keys that [`Protection`] reads.
 pub const KEYS: [Key; 5] = Key::of_protection([SECURITY, KEY_BITS, KEY_FILE, IV_BITS, BACKEND]);
 
-/// How a cell's messages are authenticated.
+/// How a cell's messages are protected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Protection {
     /// The algorithm.
@@ -44,10 +45,14 @@ impl Protection {
             KEYS[1..].iter().for_each(|key| params.collapse(key));
             return Ok(None);
         };
-        params.default_to(&BACKEND, algorithm.default_backend());
-        if !matches!(algorithm, Algorithm::Gmac(_)) {
+        if !algorithm.is_aes() {
             params.collapse(&IV_BITS);
         }
+        let has_long_iv = params.find(&IV_BITS) == Some(128usize);
+        params.default_to(
+            &BACKEND,
+            if has_long_iv { "openssl" } else { algorithm.default_backend() },
+        );
 
         let in_file = files.get(KEY_FILE.name).map(|text| key::bits(algorithm, text)).transpose();
         let in_file = in_file.map_err(|why| {
@@ -55,9 +60,13 @@ impl Protection {
         })?;
         let default_bits = match algorithm {
             Algorithm::Hmac(_) => 256,
-            Algorithm::Gmac(_) => 128,
+            Algorithm::Gmac(_) | Algorithm::Gcm => 128,
             Algorithm::RsaPss | Algorithm::RsaPkcs1 => 2048,
-            Algorithm::EcdsaP256 | Algorithm::Ed25519 => {
+            Algorithm::Salsa20Poly1305 { .. } if in_file.is_some_and(|bits| bits != 256) => {
+                let problem = "Salsa20 takes a 256-bit key, and `key_file` holds another length";
+                return Err(KEY_FILE.invalid(problem, "give 64 hex digits"));
+            }
+            Algorithm::Salsa20Poly1305 { .. } | Algorithm::EcdsaP256 | Algorithm::Ed25519 => {
                 params.collapse(&KEY_BITS);
                 return Self::read(params);
             }
@@ -91,13 +100,17 @@ impl Protection {
             return Err(blamed.invalid(format!("{name} cannot have a {key_bits}-bit key"), fix));
         }
         let iv_bits = params.find(&IV_BITS).unwrap_or(0);
-        if matches!(algorithm, Algorithm::Gmac(_)) && ![96, 128].contains(&iv_bits) {
+        if algorithm.is_aes() && ![96, 128].contains(&iv_bits) {
             return Err(
                 IV_BITS.invalid(format!("`iv_bits` cannot be {iv_bits}"), "write 96 or 128")
             );
         }
 
         let backend = params.get(&BACKEND)?;
+        if (backend == Backend::Libsodium) != algorithm.is_salsa() {
+            let why = "libsodium is used for Salsa20-Poly1305, and nothing else is";
+            return Err(Objection::Unsupported(why.into()));
+        }
         if backend == Backend::Ring && algorithm.is_rsa() && ![2048, 3072, 4096].contains(&key_bits)
         {
             return Err(Objection::Unsupported(
@@ -107,13 +120,15 @@ impl Protection {
         if backend == Backend::Ring && iv_bits == 128 {
             return Err(Objection::Unsupported("ring takes only a 96-bit IV".into()));
         }
-        Ok(Some(Self { algorithm, backend, key_bits, iv_len: iv_bits / 8 }))
+        let iv_len = if algorithm.is_salsa() { sodium::NONCE } else { iv_bits / 8 };
+        Ok(Some(Self { algorithm, backend, key_bits, iv_len }))
     }
 
     /// The octets in a tag.
     pub fn tag_len(&self) -> usize {
         match self.algorithm {
             Algorithm::Hmac(octets) | Algorithm::Gmac(octets) => octets,
+            Algorithm::Gcm | Algorithm::Salsa20Poly1305 { .. } => 16,
             Algorithm::RsaPss | Algorithm::RsaPkcs1 => self.key_bits / 8,
             Algorithm::EcdsaP256 | Algorithm::Ed25519 => 64,
         }
@@ -155,6 +170,9 @@ impl Protection {
         let algorithm = match self.algorithm {
             Algorithm::Hmac(_) => "HMAC-SHA256",
             Algorithm::Gmac(_) => "AES-GMAC",
+            Algorithm::Gcm => "AES-GCM",
+            Algorithm::Salsa20Poly1305 { encrypts: false } => "XSalsa20-Poly1305, tag only",
+            Algorithm::Salsa20Poly1305 { encrypts: true } => "XSalsa20-Poly1305",
             Algorithm::RsaPss => "RSASSA-PSS with SHA-256",
             Algorithm::RsaPkcs1 => "RSASSA-PKCS1-v1_5 with SHA-256",
             Algorithm::EcdsaP256 => "ECDSA P-256 with SHA-256",
@@ -169,13 +187,13 @@ impl Protection {
     }
 
     fn key_name(&self) -> &'static str {
-        if self.algorithm.is_mac() { "key.hex" } else { "key.pem" }
+        if self.algorithm.is_symmetric() { "key.hex" } else { "key.pem" }
     }
 
     /// Holds the key in use to the length that the results will state.
     fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
         let bits = key::bits(self.algorithm, secret)?;
-        let fixed_length = !self.algorithm.is_mac() && !self.algorithm.is_rsa();
+        let fixed_length = !self.algorithm.is_symmetric() && !self.algorithm.is_rsa();
         anyhow::ensure!(
             fixed_length || bits == self.key_bits,
             "the key has {bits} bits, not {}",

@@ -57,6 +57,48 @@ fn gmac_matches_nists_vector_without_plaintext() {
 }
 
 #[test]
+fn gcm_opens_test_case_4_of_its_specification() {
+    let key = key_file("feffe9928665731c6d6a8f9467308308");
+    let [header, ciphertext, plaintext, iv, tag] = [
+        "feedfacedeadbeeffeedfacedeadbeefabaddad2",
+        "42831ec2217774244b7221b784d0d49ce3aa212f2c02a4e035c17e2329aca12e21d514b25466931c7d8f6a5aac84aa051ba30b396a0aac973d58e091",
+        "d9313225f88406e5a55909c5aff5269a86a7a9531534f7da2e4c303d8a318a721c3c0c95956809532fcf0e2449a6b525b16aedf5aa0de657ba637b39",
+        "cafebabefacedbaddecaf888",
+        "5bc94fbc3221a5db94fae95ae7121a47",
+    ]
+    .map(|text| hex::decode(text).unwrap());
+    for backend in BACKENDS {
+        let (protection, credentials) = keyed("aes-gcm", backend, &key);
+        let mut verifier = protection.verifier(&credentials).unwrap();
+        let message = [&header[..], &ciphertext].concat();
+        assert!(!verifier.open(&mut message.clone(), header.len(), &iv, &tag[..12]));
+        assert!(!verifier.open(&mut message.clone(), header.len() + 1, &iv, &tag));
+        let mut opened = message;
+        assert!(verifier.open(&mut opened, header.len(), &iv, &tag));
+        assert_eq!(opened, [&header[..], &plaintext].concat());
+    }
+}
+
+#[test]
+fn an_encrypting_scheme_hides_the_payload_alone_at_every_length() {
+    for (security, backend) in
+        [("aes-gcm", "ring"), ("aes-gcm", "openssl"), ("salsa20-poly1305-encrypt", "libsodium")]
+    {
+        let (protection, credentials) = keyed(security, backend, &Secrets::new());
+        let mut protector = protection.protector(&credentials).unwrap();
+        let mut verifier = protection.verifier(&credentials).unwrap();
+        for length in 0..200 {
+            let (clear, mut tag, iv) = (vec![7; 5 + length], [0; 16], protector.next_iv());
+            let mut message = clear.clone();
+            protector.protect(&mut message, 5, &iv, &mut tag).unwrap();
+            assert!(message[..5] == [7; 5] && !message[5..].windows(8).any(|it| it == [7; 8]));
+            assert!(verifier.open(&mut message, 5, iv.as_ref(), &tag), "{security} {length}");
+            assert_eq!(message, clear);
+        }
+    }
+}
+
+#[test]
 fn each_backend_verifies_the_other_and_refuses_what_it_should() {
     for security in
         ["hmac-sha256-128", "aes-gmac-64", "rsa-pss", "rsa-pkcs1", "ecdsa-p256", "ed25519"]
@@ -72,7 +114,7 @@ fn each_backend_verifies_the_other_and_refuses_what_it_should() {
                 let (mut protector, mut tag) = (protector.unwrap(), vec![0; signing.tag_len()]);
                 let iv = protector.next_iv();
                 assert!(!verifier.verify(b"trip", iv.as_ref(), &tag), "{security}: zeros");
-                protector.protect(b"trip", &iv, &mut tag).unwrap();
+                protector.protect(&mut b"trip".to_owned(), 0, &iv, &mut tag).unwrap();
                 assert!(!verifier.verify(b"trap", iv.as_ref(), &tag), "{security}: altered");
                 assert_eq!(verifier.verify(b"trip", iv.as_ref(), &tag), genuine, "{security}");
             }
@@ -100,7 +142,7 @@ fn a_hex_key_may_be_typed_as_tools_print_it() {
         let (protection, credentials) = keyed("hmac-sha256-128", "ring", &key_file(text));
         let (mut protector, mut tag) = (protection.protector(&credentials).unwrap(), [0; 16]);
         let iv = protector.next_iv();
-        protector.protect(b"trip", &iv, &mut tag).unwrap();
+        protector.protect(&mut b"trip".to_owned(), 0, &iv, &mut tag).unwrap();
         tag
     };
     for typed in [

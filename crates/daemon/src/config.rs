@@ -13,7 +13,7 @@ pub struct Config {
     /// The only interfaces it sends on, from the publisher's side to the subscriber's.
     #[serde(default)]
     pub interfaces: Vec<String>,
-    /// The only IP addresses that it uses.
+    /// The only unicast addresses that it uses.
     #[serde(default)]
     pub addresses: Option<Addresses>,
     /// Whether no real device can hear those interfaces and addresses.

@@ -1,13 +1,15 @@
-//! One block, on the publisher's daemon: fetches both ends' notes and joins them as they come.
+//! One block, on the publisher's daemon: hands out keys, fetches every end's notes and joins them
+//! as they come.
 
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use tokio::time::{Instant, sleep};
-use triptime_control::{Block, Channel, Client, Reply, Request, SILENCE};
-use triptime_measure::{Detail, Join, Nanos, Side, Tally};
-use triptime_sys::clock;
+use triptime_control::{Block, Channel, Client, Reply, Request};
+use triptime_measure::{Detail, Tally};
 
+use crate::group::Group;
+use crate::leg::Leg;
 use crate::ring::Order;
 use crate::station::Terms;
 use crate::worker::Worker;
@@ -18,109 +20,118 @@ const INTERVAL_EVERY: Duration = Duration::from_secs(1);
 /// over before the first fetch.
 const BATCH: u64 = 250;
 const FETCH_EVERY: [Duration; 2] = [Duration::from_millis(1), PROGRESS_EVERY];
-const SLICES: u64 = 32;
-const SLICED_UP_TO_RATE: f64 = 5000.0;
-/// Notes that may wait for an end that has stopped, which bounds the memory.
-const MAX_BACKLOG: usize = 200_000;
 
 pub(crate) struct Publishing<'a> {
-    pub(crate) worker: &'a Worker,
-    pub(crate) peer: Option<&'a mut Client>,
-    pub(crate) caller: &'a mut Channel,
-    pub(crate) terms: Terms,
-    pub(crate) block: Block,
+    worker: &'a Worker,
+    caller: &'a mut Channel,
+    group: Option<&'a mut Group>,
+    block: Block,
+    /// A subscriber that fails leaves its reason, and the others go on.
+    legs: Vec<Result<Leg<'a>, String>>,
 }
 
-impl Publishing<'_> {
+impl<'a> Publishing<'a> {
+    pub(crate) fn new(
+        worker: &'a Worker,
+        caller: &'a mut Channel,
+        peers: &'a mut [Client],
+        (terms, group): &'a mut (Terms, Option<Group>),
+        block: Block,
+    ) -> Self {
+        let alone = peers.is_empty().then_some(None);
+        let peers = peers.iter_mut().map(Some).chain(alone).enumerate();
+        let legs = peers.map(|(number, peer)| Ok(Leg::new(number, peer, block, *terms))).collect();
+        Self { worker, caller, group: group.as_mut(), block, legs }
+    }
+
     pub(crate) async fn run(mut self) -> Result<Reply> {
-        let Self { worker, block, terms, .. } = self;
-        let mut join =
-            Join::new(terms.route, block.patience, Tally::new(terms.deadline, block.detail));
+        let Self { worker, block, .. } = self;
+        self.hand_out_keys().await?;
         let mut job = worker.run_block(move |station| station.publish(&block));
         let followed = tokio::select! {
-            followed = self.follow(&mut join) => followed,
-            ended = &mut job => bail!(ended.err().unwrap_or_else(|| anyhow::anyhow!("stopped early"))),
+            followed = self.follow() => followed,
+            ended = &mut job => bail!(ended.err().unwrap_or_else(|| anyhow!("stopped early"))),
         };
         worker.order(Order::Park)?;
         let report = job.await?;
         followed?;
 
-        let mut tally = join.finish();
-        self.send_interval(&mut tally).await?;
-        Ok(Reply::Measured(tally.finish().into(), report))
+        let mut measurements = Vec::new();
+        for (number, leg) in self.legs.into_iter().enumerate() {
+            let mut tally = leg.map(|leg| leg.join.finish());
+            if let Ok(tally) = &mut tally {
+                send_interval(self.caller, &block, number, tally).await?;
+            }
+            measurements.push(tally.map(Tally::finish));
+        }
+        Ok(Reply::Measured(measurements, report))
     }
 
-    async fn follow(&mut self, join: &mut Join) -> Result<()> {
+    async fn follow(&mut self) -> Result<()> {
         let [shortest, longest] = FETCH_EVERY;
         let pause = Duration::from(self.block.pace.periods(BATCH)).clamp(shortest, longest);
         let (mut last_progress, mut last_interval) = (Instant::now(), Instant::now());
-        let (mut reached, mut reached_at) = (clock::monotonic(), Instant::now());
-        while !self.is_over(join) {
+        while !self.legs.iter_mut().flatten().all(Leg::is_over) {
+            let is_sent = self.legs.iter().flatten().any(|leg| leg.join.is_sent());
             tokio::select! {
                 () = self.worker.signals.sent.notified() => {}
-                () = sleep(if join.is_sent() { shortest } else { pause }) => {}
+                () = sleep(if is_sent { shortest } else { pause }) => {}
                 request = self.caller.receive() => match request? {
                     Some(Request::Stop) => self.worker.order(Order::Halt)?,
                     _ => bail!("the caller left in the middle of a block"),
                 },
             }
-            let horizon = self.fetch(join, reached).await?;
-            if horizon > reached {
-                (reached, reached_at) = (horizon, Instant::now());
-            }
-            let stuck = reached_at.elapsed() > SILENCE || join.backlog() > MAX_BACKLOG;
-            ensure!(!stuck, "one end's measured thread has stopped running");
+            self.hand_out_keys().await?;
+            let near = self.worker.notes();
+            self.on_each_leg(async |leg| leg.advance(&near).await).await;
+
             if lap(&mut last_interval, INTERVAL_EVERY) {
-                self.send_interval(join.tally()).await?;
+                for (number, leg) in self.legs.iter_mut().enumerate() {
+                    if let Ok(leg) = leg {
+                        send_interval(self.caller, &self.block, number, leg.join.tally()).await?;
+                    }
+                }
             }
             if lap(&mut last_progress, PROGRESS_EVERY) {
-                self.caller.send(&Reply::Progress(join.tally().ledger().scheduled)).await?;
+                let settled =
+                    self.legs.iter_mut().flatten().map(|leg| leg.join.tally().ledger().scheduled);
+                self.caller.send(&Reply::Progress(settled.min().unwrap_or(0))).await?;
             }
         }
         Ok(())
     }
 
-    /// A challenge that was refused as it should be will not be delivered by waiting.
-    fn is_over(&self, join: &mut Join) -> bool {
-        let answer = self.block.challenge.map(|challenge| challenge.answer());
-        let answered =
-            answer.is_some_and(|cause| join.tally().ledger().refused.contains_key(&cause));
-        join.is_drained() || (join.is_sent() && answered)
+    /// The publisher gets a key last, so that it cannot use one that a subscriber lacks.
+    async fn hand_out_keys(&mut self) -> Result<()> {
+        let keys = self.group.as_mut().map(|group| group.due()).transpose()?.unwrap_or_default();
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.on_each_leg(async |leg| leg.hand_out(&keys).await).await;
+        self.worker.hand_out(keys)
     }
 
-    /// Returns the time up to which both ends have been heard.
-    async fn fetch(&mut self, join: &mut Join, reached: Nanos) -> Result<Nanos> {
-        let near = self.worker.notes();
-        let mut horizon = near.horizon;
-        join.add(Side::Near, near.notes);
-        if let Some(peer) = &mut self.peer {
-            let far = peer.notes().await?;
-            horizon = horizon.min(far.horizon);
-            join.add(Side::Far, far.notes);
-        }
-        // A whole batch takes about a millisecond, and this thread may share the publisher's core.
-        // Where the publisher leaves gaps, it gets the core back between slices.
-        let Block { pace, detail, saturate_for, .. } = self.block;
-        if detail == Detail::Distributions
-            && saturate_for.is_none()
-            && pace.rate <= SLICED_UP_TO_RATE
-        {
-            let slice = reached.until(horizon).0 / SLICES;
-            for done in 1..SLICES {
-                join.advance((reached + Nanos(slice * done)).min(horizon));
-                std::thread::yield_now();
+    async fn on_each_leg(&mut self, step: impl AsyncFn(&mut Leg<'a>) -> Result<()>) {
+        for slot in &mut self.legs {
+            if let Ok(leg) = slot
+                && let Err(why) = step(leg).await
+            {
+                *slot = Err(format!("{why:#}"));
             }
         }
-        join.advance(horizon);
-        Ok(horizon)
     }
+}
 
-    async fn send_interval(&mut self, tally: &mut Tally) -> Result<()> {
-        if self.block.detail == Detail::Distributions {
-            self.caller.send(&Reply::Interval(tally.take_interval().into())).await?;
-        }
-        Ok(())
+async fn send_interval(
+    caller: &mut Channel,
+    block: &Block,
+    subscriber: usize,
+    tally: &mut Tally,
+) -> Result<()> {
+    if block.detail == Detail::Distributions {
+        caller.send(&Reply::Interval(subscriber, tally.take_interval().into())).await?;
     }
+    Ok(())
 }
 
 /// Whether `period` has passed since `last`, which then starts again.

@@ -7,9 +7,12 @@ use rtrb::{Consumer, Producer, RingBuffer};
 use tokio::sync::Notify;
 use triptime_control::Notes;
 use triptime_measure::{Nanos, Note};
+use triptime_transport::GroupKey;
 
 /// A tenth of a second at the highest rate that one thread reaches.
 const CAPACITY: usize = 1 << 16;
+/// Several times the most that are handed out at once.
+const KEYS: usize = 512;
 
 /// What the measured thread is to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,11 +52,13 @@ impl Signals {
 
 pub(crate) struct Writer {
     pub(crate) notes: Producer<Note>,
+    pub(crate) keys: Consumer<GroupKey>,
     pub(crate) signals: Arc<Signals>,
 }
 
 pub(crate) struct Reader {
     notes: Consumer<Note>,
+    pub(crate) keys: Producer<GroupKey>,
     pub(crate) signals: Arc<Signals>,
 }
 
@@ -78,5 +83,9 @@ pub(crate) fn ring() -> (Writer, Reader) {
         horizon: AtomicU64::new(Nanos::NEVER.0),
         sent: Notify::new(),
     });
-    (Writer { notes: producer, signals: signals.clone() }, Reader { notes: consumer, signals })
+    let (giver, taker) = RingBuffer::new(KEYS);
+    (
+        Writer { notes: producer, keys: taker, signals: signals.clone() },
+        Reader { notes: consumer, keys: giver, signals },
+    )
 }

@@ -6,9 +6,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
-use triptime_control::{Channel, Client, EndReport, Reply, Request};
+use triptime_control::{Channel, Client, EndReport, Placing, Reply, Request, Role};
+use triptime_transport::keys::TRANSPORT;
+use triptime_transport::{Forwarder, Setup};
 
 use crate::capture::{self, Capture};
+use crate::group::Group;
 use crate::publish::Publishing;
 use crate::ring::Order;
 use crate::server::Daemon;
@@ -19,18 +22,17 @@ pub(crate) struct Session {
     daemon: Rc<Daemon>,
     caller: Channel,
     worker: Option<Rc<Worker>>,
-    peer: Option<Client>,
-    cells: HashMap<u16, Terms>,
+    peers: Vec<Client>,
+    cells: HashMap<u16, (Terms, Option<Group>)>,
     /// The subscriber or path element that the measured thread is busy with.
     running: Option<Pending<EndReport>>,
-    is_element: bool,
     capture: Option<Capture>,
 }
 
 impl Session {
     pub(crate) fn new(daemon: Rc<Daemon>, caller: Channel) -> Self {
-        let (worker, peer, cells, running, is_element, capture) = Default::default();
-        Self { daemon, caller, worker, peer, cells, running, is_element, capture }
+        let (worker, peers, cells, running, capture) = Default::default();
+        Self { daemon, caller, worker, peers, cells, running, capture }
     }
 
     /// Serves until the caller closes the connection.
@@ -54,29 +56,31 @@ impl Session {
 
     async fn answer(&mut self, request: Request) -> Result<Option<Reply>> {
         Ok(Some(match request {
-            Request::Begin { cpu, peer } => self.begin(cpu, peer).await?,
-            Request::Open(role, setup) => {
-                let stream = setup.stream;
-                let terms =
-                    self.idle_worker()?.run(move |station| station.open(role, &setup)).await?;
-                self.cells.insert(stream, terms);
-                Reply::Done
-            }
+            Request::Begin { placing, peers } => self.begin(placing, peers).await?,
+            Request::Open(role, setup) => self.open(role, setup).await?,
             Request::Forward { element, position, params } => {
                 let worker = self.idle_worker()?;
                 worker
                     .run(move |station| station.open_element(&element, position, &params))
                     .await?;
-                (self.running, self.is_element) = (Some(worker.run_block(Station::forward)), true);
+                self.running = Some(worker.run_block(Station::forward));
                 Reply::Done
             }
+            Request::BeginPassage(seed) => {
+                self.tell_element(move |element| element.begin(seed)).await?;
+                Reply::Done
+            }
+            Request::EndPassage { timed, discard } => Reply::Passage(
+                self.tell_element(move |element| element.end(timed, discard)).await?.into(),
+            ),
             Request::Listen { stream, afresh } => self.listen(stream, afresh).await?,
             Request::Park => Reply::Parked(self.park().await?),
             Request::Publish(block) => {
                 let worker = &self.idle_worker()?;
-                let terms = *self.cells.get(&block.stream).context("no such cell")?;
-                let (peer, caller) = (self.peer.as_mut(), &mut self.caller);
-                Publishing { worker, peer, caller, terms, block }.run().await?
+                let cell = self.cells.get_mut(&block.stream).context("no such cell")?;
+                Publishing::new(worker, &mut self.caller, &mut self.peers, cell, block)
+                    .run()
+                    .await?
             }
             // The block ended while the request was on its way.
             Request::Stop => return Ok(None),
@@ -84,6 +88,12 @@ impl Session {
                 let worker = self.daemon.worker().context("no test is running")?;
                 worker.check()?;
                 Reply::Notes(worker.notes())
+            }
+            Request::Keys(keys) => {
+                let worker = self.daemon.worker().context("no test is running")?;
+                worker.check()?;
+                worker.hand_out(keys)?;
+                Reply::Done
             }
             Request::Capture => {
                 let interface = self.daemon.config.interfaces.first().context("no interface")?;
@@ -95,22 +105,39 @@ impl Session {
                 self.capture.take_if(|_| last);
                 Reply::Frames(frames, drops)
             }
-            Request::SessionKeys(stream) => Reply::SessionKeys(
-                self.idle_worker()?.run(move |station| station.session_keys(stream)).await?,
+            Request::SessionKeys(stream) => {
+                let mut keys =
+                    self.idle_worker()?.run(move |station| station.session_keys(stream)).await?;
+                let group = self.cells.get(&stream).and_then(|(_, group)| group.as_ref());
+                keys.extend(group.into_iter().flat_map(Group::exported));
+                Reply::SessionKeys(keys)
+            }
+            Request::Evidence(stream) => Reply::Evidence(
+                self.idle_worker()?.run(move |station| station.evidence(stream)).await?,
             ),
-            Request::Evidence(stream) => self.evidence(stream).await?,
         }))
     }
 
-    async fn begin(&mut self, cpu: usize, peer: Option<String>) -> Result<Reply> {
-        if let Some(name) = peer {
+    async fn begin(&mut self, placing: Placing, peers: Vec<String>) -> Result<Reply> {
+        for name in peers {
             let socket = self.daemon.config.peers.get(&name);
             let socket =
                 socket.with_context(|| format!("the configuration has no peer {name:?}"))?;
-            self.peer = Some(Client::connect(&name, socket).await?.impatient());
+            self.peers.push(Client::connect(&name, socket).await?.impatient());
         }
-        let worker = Worker::start(self.daemon.registry, &self.daemon.config, cpu).await?;
+        let worker = Worker::start(self.daemon.registry, &self.daemon.config, placing).await?;
         self.worker = Some(self.daemon.adopt(worker)?);
+        Ok(Reply::Done)
+    }
+
+    async fn open(&mut self, role: Role, setup: Setup) -> Result<Reply> {
+        let (stream, params, export) = (setup.stream, setup.params.clone(), setup.export_keys);
+        let terms = self.idle_worker()?.run(move |station| station.open(role, &setup)).await?;
+        if role == Role::Publisher {
+            let source =
+                self.daemon.registry.transport(params.get(&TRANSPORT)?)?.key_source(&params)?;
+            self.cells.insert(stream, (terms, source.map(|source| Group::new(source, export))));
+        }
         Ok(Reply::Done)
     }
 
@@ -134,14 +161,15 @@ impl Session {
     }
 
     /// A path element pauses for this. The runner asks only between blocks.
-    async fn evidence(&mut self, stream: u16) -> Result<Reply> {
-        if self.is_element {
-            self.park().await?;
-        }
+    async fn tell_element<T: Send + 'static>(
+        &mut self,
+        tell: impl FnOnce(&mut dyn Forwarder) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.park().await?;
         let worker = self.idle_worker()?;
-        let evidence = worker.run(move |station| station.evidence(stream)).await?;
-        self.running = self.is_element.then(|| worker.run_block(Station::forward));
-        Ok(Reply::Evidence(evidence))
+        let answer = worker.run(move |station| tell(station.forwarder()?)).await?;
+        self.running = Some(worker.run_block(Station::forward));
+        Ok(answer)
     }
 
     fn idle_worker(&self) -> Result<Rc<Worker>> {

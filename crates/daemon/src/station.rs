@@ -6,19 +6,23 @@ use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport, Role};
 use triptime_measure::{Nanos, Route};
 use triptime_sys::clock::SystemClock;
-use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, TRANSPORT, WAIT, Wait};
+use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT, Wait};
 use triptime_transport::{
     Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Secrets, Setup, Site,
 };
 
-use crate::driver::Driver;
+use crate::driver::{self, Driver};
 use crate::ring::Writer;
 
 /// What the daemon itself needs to know of a cell.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms {
-    wait: Wait,
+    pub(crate) wait: Wait,
+    /// Whether a path element needs the same core.
+    pub(crate) shares_core: bool,
     pub(crate) route: Route,
+    /// How many answers come back for each message.
+    pub(crate) answers: usize,
     pub(crate) deadline: Nanos,
 }
 
@@ -27,15 +31,22 @@ pub(crate) struct Station {
     site: Site,
     clock: SystemClock,
     ring: Writer,
+    shares_core: bool,
     publishers: HashMap<u16, (Box<dyn Publisher>, Terms)>,
     subscribers: HashMap<u16, (Box<dyn Endpoint>, Terms)>,
     forwarder: Option<Box<dyn Forwarder>>,
 }
 
 impl Station {
-    pub(crate) fn new(registry: Registry, site: Site, clock: SystemClock, ring: Writer) -> Self {
+    pub(crate) fn new(
+        registry: Registry,
+        site: Site,
+        clock: SystemClock,
+        ring: Writer,
+        shares_core: bool,
+    ) -> Self {
         let (publishers, subscribers) = Default::default();
-        Self { registry, site, clock, ring, publishers, subscribers, forwarder: None }
+        Self { registry, site, clock, ring, shares_core, publishers, subscribers, forwarder: None }
     }
 
     pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<Terms> {
@@ -52,7 +63,13 @@ impl Station {
         let one_way = transport.is_networked()
             && matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);
         let route = if one_way { Route::OneWay } else { Route::Back };
-        let terms = Terms { wait: params.get(&WAIT)?, route, deadline: params.get(&DEADLINE)? };
+        let terms = Terms {
+            wait: params.get(&WAIT)?,
+            shares_core: self.shares_core,
+            route,
+            answers: if one_way { 0 } else { params.find(&SUBSCRIBERS).unwrap_or(1) },
+            deadline: params.get(&DEADLINE)?,
+        };
         let site = &mut self.site;
         match role {
             Role::Publisher => {
@@ -80,7 +97,7 @@ impl Station {
     pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
         let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
         publisher.resume(block.afresh)?;
-        let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
+        let driver = Driver::new(&self.clock, &mut self.ring, *terms);
         let load = driver.publish(publisher.as_mut(), block)?;
         Ok(EndReport { load, socket_drops: publisher.park()? })
     }
@@ -94,15 +111,19 @@ impl Station {
     ) -> Result<EndReport> {
         let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
         subscriber.resume(afresh)?;
-        let driver = Driver::new(&self.clock, &mut self.ring, terms.wait, terms.route);
+        let driver = Driver::new(&self.clock, &mut self.ring, *terms);
         listening();
         let load = driver.listen(subscriber.as_mut())?;
         Ok(EndReport { load, socket_drops: subscriber.park()? })
     }
 
+    pub(crate) fn forwarder(&mut self) -> Result<&mut (dyn Forwarder + 'static)> {
+        self.forwarder.as_deref_mut().context("no path element is open")
+    }
+
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
         let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
-        Driver::new(&self.clock, &mut self.ring, Wait::Block, Route::OneWay).forward(forwarder)?;
+        driver::forward(&self.clock, &self.ring.signals, forwarder)?;
         Ok(EndReport::default())
     }
 
@@ -111,8 +132,7 @@ impl Station {
     }
 
     pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {
-        (self.forwarder.as_ref().map(|forwarder| forwarder.evidence()))
-            .or_else(|| Some(self.publishers.get(&stream)?.0.evidence()))
+        (self.publishers.get(&stream).map(|(publisher, _)| publisher.evidence()))
             .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
             .context("no such cell")
     }

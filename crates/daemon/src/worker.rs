@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
-use triptime_control::Notes;
+use triptime_control::{Notes, Placing};
 use triptime_sys::clock::{self, SystemClock};
 use triptime_sys::cpu;
-use triptime_transport::{Registry, Site};
+use triptime_transport::{GroupKey, Registry, Site};
 
 use crate::Config;
 use crate::ring::{Order, Reader, Signals, ring};
@@ -32,14 +32,19 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) async fn start(registry: Registry, config: &Config, cpu: usize) -> Result<Self> {
+    pub(crate) async fn start(
+        registry: Registry,
+        config: &Config,
+        placing: Placing,
+    ) -> Result<Self> {
+        let Placing { cpu, shared } = placing;
         let (jobs, queue) = mpsc::channel::<Job>();
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
         let (its_clock, interfaces, addresses) =
-            (clock.clone(), config.interfaces.clone(), config.addresses);
+            (clock.clone(), config.interfaces.clone(), config.addresses.clone());
         thread::Builder::new().name("measured".into()).spawn(move || {
             let mut station =
-                Station::new(registry, Site::new(interfaces, addresses), its_clock, writer);
+                Station::new(registry, Site::new(interfaces, addresses), its_clock, writer, shared);
             queue.into_iter().for_each(|job| job(&mut station));
         })?;
         let worker = Self {
@@ -83,6 +88,14 @@ impl Worker {
 
     pub(crate) fn order(&self, order: Order) -> Result<()> {
         self.signals.order(order);
+        Ok(self.clock.wake()?)
+    }
+
+    /// Gives keys to the endpoint that is running, or is about to.
+    pub(crate) fn hand_out(&self, keys: Vec<GroupKey>) -> Result<()> {
+        let ring = &mut self.reader.borrow_mut().keys;
+        let taken = keys.into_iter().try_for_each(|key| ring.push(key));
+        taken.ok().context("the measured thread does not take its keys")?;
         Ok(self.clock.wake()?)
     }
 

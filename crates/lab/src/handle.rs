@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
 use crate::plan::Event;
-use crate::{HOLDER_COMMAND, Host};
+use crate::{HOLDER_COMMAND, Host, Layout};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 /// A daemon's connection closes a moment before init hears of its end.
@@ -30,9 +30,9 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// Makes a row of hosts and starts their daemons. A single host needs no network, and so gets
+    /// Starts a daemon on each host of `layout`, in its order. A single host needs no network, and so gets
     /// no namespaces either.
-    pub async fn start(hosts: &[Host]) -> Result<Self> {
+    pub async fn start(layout: &Layout, hosts: &[Host]) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(HOLDER_COMMAND).args((hosts.len() > 1).then_some("--namespaces"));
         // In its own process group, Ctrl-C passes it by, and the runner can still collect results.
@@ -42,7 +42,7 @@ impl Lab {
             format!("/proc/{}/cwd", holder.id().context("the holder has no process id")?).into();
         let events =
             BufReader::new(holder.stdout.take().context("the holder has no output")?).lines();
-        let plan = serde_json::to_string(hosts)? + "\n";
+        let plan = serde_json::to_string(&(layout, hosts))? + "\n";
         // A holder that has failed already has left its reason in the other pipe.
         holder
             .stdin

@@ -11,7 +11,7 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 
 use crate::plan::Event;
-use crate::{Host, remedy, wiring};
+use crate::{Host, Layout, remedy, wiring};
 
 /// The hidden subcommand that calls [`init`].
 pub const INIT_COMMAND: &str = "lab-init";
@@ -30,11 +30,12 @@ pub async fn init() -> Result<()> {
     )?)
     .lines();
     let Some(plan) = runner.next_line().await? else { return Ok(()) };
-    let hosts: Vec<Host> = serde_json::from_str(&plan)?;
+    let (layout, hosts): (Layout, Vec<Host>) = serde_json::from_str(&plan)?;
 
-    let mut daemons = Vec::new();
+    // The switch has no process, so only its handle keeps it.
+    let (mut daemons, mut namespaces) = (Vec::new(), Vec::new());
     let keep = async {
-        let kept = keep(&hosts, &mut daemons).await;
+        let kept = keep(&layout, &hosts, &mut namespaces, &mut daemons).await;
         kept.unwrap_or_else(|why| Event::Trouble(format!("{why:#}"))).tell();
         std::future::pending::<()>().await;
     };
@@ -49,12 +50,18 @@ pub async fn init() -> Result<()> {
 }
 
 /// Starts the daemons, and returns what ended that.
-async fn keep(hosts: &[Host], daemons: &mut Vec<Child>) -> Result<Event> {
-    let namespaces = if hosts.len() > 1 { wiring::row(hosts.len()).await } else { Ok(Vec::new()) };
-    let namespaces = match namespaces {
-        Ok(namespaces) => namespaces,
-        Err(why) => return Ok(Event::Refused(format!("{why:#}. {}", remedy()))),
-    };
+async fn keep(
+    layout: &Layout,
+    hosts: &[Host],
+    namespaces: &mut Vec<File>,
+    daemons: &mut Vec<Child>,
+) -> Result<Event> {
+    if hosts.len() > 1 {
+        match wiring::build(layout).await {
+            Ok(built) => *namespaces = built,
+            Err(why) => return Ok(Event::Refused(format!("{why:#}. {}", remedy()))),
+        }
+    }
     for (index, host) in hosts.iter().enumerate() {
         namespaces.get(index).map(wiring::enter).transpose()?;
         daemons.push(start(host).with_context(|| format!("starting the {}'s daemon", host.name))?);

@@ -1,4 +1,4 @@
-//! The throwaway lab: a row of hosts, each a network namespace with one daemon, joined by veth.
+//! The throwaway lab: a tree of hosts, each a network namespace with one daemon, joined by veth.
 //!
 //! A threaded process cannot enter a user namespace, so the runner starts its own binary again:
 //!
@@ -15,6 +15,7 @@ mod doctor;
 mod handle;
 mod holder;
 mod init;
+mod layout;
 mod plan;
 mod wiring;
 
@@ -22,4 +23,5 @@ pub use doctor::remedy;
 pub use handle::{HostLacks, Lab};
 pub use holder::{HOLDER_COMMAND, hold};
 pub use init::{INIT_COMMAND, READY_LINE, init};
-pub use plan::{END_ADDRESSES, Host, interfaces};
+pub use layout::Layout;
+pub use plan::Host;

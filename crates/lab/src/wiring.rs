@@ -1,55 +1,69 @@
-//! Network namespaces and the veth pairs between them.
+//! Builds a [`Layout`] from network namespaces, veth pairs and a bridge.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::fd::AsRawFd;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use nix::sched::{CloneFlags, setns, unshare};
-use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, State};
-use rtnetlink::{Handle, LinkUnspec, LinkVeth};
+use rtnetlink::packet_route::address::AddressHeaderFlags;
+use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, LinkMessage, State};
+use rtnetlink::{Handle, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteMessageBuilder};
 use triptime_sys::offload;
+use triptime_transport::Layer;
 
-use crate::interfaces;
-use crate::plan::{BACKWARD, END_ADDRESSES, FORWARD};
+use crate::Layout;
+use crate::layout::{Job, Node, Place};
 
-const SETTINGS: [(&str, &str); 3] = [
+const SETTINGS: [(&str, &str); 4] = [
     // Without a link-local address, IPv6 sends nothing of its own among the measured frames.
     ("ipv6/conf/default/addr_gen_mode", "1"),
+    // A join is reported once, and not again in the middle of a block.
+    ("ipv4/igmp_qrv", "1"),
     // Thousands of handshakes a second would otherwise use up the ports.
     ("ipv4/tcp_tw_reuse", "1"),
     // One cell's connections must not set the next one's window.
     ("ipv4/tcp_no_metrics_save", "1"),
 ];
 
-/// Makes `count` namespaces, each joined to the next. They last while a handle or a process does.
-pub(crate) async fn row(count: usize) -> Result<Vec<File>> {
+const BRIDGE: &str = "switch";
+
+/// Makes a namespace for each node. They last while a handle or a process does.
+pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
     let mut hosts = Vec::new();
-    for _ in 0..count {
-        hosts.push(new_namespace()?);
+    for node in &layout.nodes {
+        hosts.push(new_namespace(node, layout.layer)?);
     }
-    for (index, pair) in hosts.windows(2).enumerate() {
-        let (here, there) = (&pair[0], &pair[1]);
-        let peer = LinkUnspec::new_with_name(BACKWARD).address(address(index + 1, 0));
-        let peer = InfoVeth::Peer(peer.setns_by_fd(there.0.as_raw_fd()).build());
-        let veth = LinkVeth::new(FORWARD, BACKWARD).address(address(index, 1));
+    for &[(here, ours), (there, theirs)] in &layout.cables {
+        let (ours, theirs) =
+            (&layout.nodes[here].interfaces[ours], &layout.nodes[there].interfaces[theirs]);
+        let peer = LinkUnspec::new_with_name(&theirs.name).address(theirs.hardware.into());
+        let peer = InfoVeth::Peer(peer.setns_by_fd(hosts[there].0.as_raw_fd()).build());
+        let veth = LinkVeth::new(&ours.name, &theirs.name).address(ours.hardware.into());
         let veth = veth.set_info_data(InfoData::Veth(peer)).build();
-        here.1.link().add(veth).execute().await.context("cannot make a veth pair")?;
+        hosts[here].1.link().add(veth).execute().await.context("cannot make a veth pair")?;
     }
-    for (index, (namespace, netlink)) in hosts.iter().enumerate() {
+    for (node, (namespace, netlink)) in layout.nodes.iter().zip(&hosts) {
         enter(namespace)?;
-        for name in interfaces(index, count) {
-            offload::disable(&name).context("cannot turn off offloads")?;
-            netlink.link().set(LinkUnspec::new_with_name(&name).up().build()).execute().await?;
+        for interface in &node.interfaces {
+            offload::disable(&interface.name).context("cannot turn off offloads")?;
+            netlink
+                .link()
+                .set(LinkUnspec::new_with_name(&interface.name).up().build())
+                .execute()
+                .await?;
         }
     }
-    for (index, (_, netlink)) in hosts.iter().enumerate() {
-        for name in interfaces(index, count) {
-            let link = await_carrier(netlink, name).await?;
-            if let Some(end) = [0, count - 1].iter().position(|&end| end == index) {
-                netlink.address().add(link, END_ADDRESSES[end], 24).execute().await?;
-            }
+    for (node, (_, netlink)) in layout.nodes.iter().zip(&hosts) {
+        let mut links = Vec::new();
+        for interface in &node.interfaces {
+            links.push(await_carrier(netlink, &interface.name).await?);
+        }
+        match node.job {
+            Job::Switch => bridge(netlink, &links).await.context("cannot make a bridge")?,
+            _ => address(netlink, layout, node, &links).await.context("cannot set up IP")?,
         }
     }
     Ok(hosts.into_iter().map(|(namespace, _)| namespace).collect())
@@ -61,35 +75,100 @@ pub(crate) fn enter(namespace: &File) -> Result<()> {
 }
 
 /// A namespace, and a netlink connection that stays in it.
-fn new_namespace() -> Result<(File, Handle)> {
+fn new_namespace(node: &Node, layer: Layer) -> Result<(File, Handle)> {
     unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
+    let set = |name, value| fs::write(format!("/proc/sys/net/{name}"), value);
     for (name, value) in SETTINGS {
         // A kernel without IPv6 lacks the first, and a container may not change any. Both are harmless.
-        if let Err(error) = fs::write(format!("/proc/sys/net/{name}"), value) {
+        if let Err(error) = set(name, value) {
             ensure!(
                 [ErrorKind::NotFound, ErrorKind::ReadOnlyFilesystem].contains(&error.kind()),
                 error
             );
         }
     }
+    if node.job == Job::Router {
+        let name =
+            if layer == Layer::Ipv6 { "ipv6/conf/all/forwarding" } else { "ipv4/ip_forward" };
+        set(name, "1").context("cannot turn on forwarding in a router's namespace")?;
+    }
     let (connection, netlink, _) = rtnetlink::new_connection()?;
     tokio::spawn(connection);
     Ok((File::open("/proc/thread-self/ns/net")?, netlink))
 }
 
-/// Locally administered, and the same in every run.
-fn address(host: usize, side: u8) -> Vec<u8> {
-    vec![0x02, 0x74, 0x74, 0, host as u8, side]
+/// Floods multicast to every branch, and keeps each branch's frames from the others.
+async fn bridge(netlink: &Handle, ports: &[u32]) -> Result<()> {
+    netlink
+        .link()
+        .add(LinkBridge::new(BRIDGE).mcast_snooping(false).up().build())
+        .execute()
+        .await?;
+    let bridge = link(netlink, BRIDGE).await?.header.index;
+    for (number, &port) in ports.iter().enumerate() {
+        netlink
+            .link()
+            .set(LinkUnspec::new_with_index(port).controller(bridge).build())
+            .execute()
+            .await?;
+        netlink
+            .link()
+            .set_port(LinkBridgePort::new(port).isolated(number > 0).build())
+            .execute()
+            .await?;
+    }
+    Ok(())
+}
+
+/// Neighbours are fixed, so that no measured packet waits for ARP, or is lost with it.
+async fn address(netlink: &Handle, layout: &Layout, node: &Node, links: &[u32]) -> Result<()> {
+    let all = || layout.nodes.iter().flat_map(|node| &node.interfaces);
+    for (interface, &link) in node.interfaces.iter().zip(links) {
+        let Some((place, own)) = interface.place.and_then(|it| Some((it, layout.address(it)?)))
+        else {
+            return Ok(());
+        };
+        let mut request = netlink.address().add(link, own, layout.prefix_len());
+        request.message_mut().header.flags = AddressHeaderFlags::Nodad;
+        request.execute().await?;
+        for other in all() {
+            let near = other.place.filter(|it| it.segment == place.segment && *it != place);
+            if let Some(address) = near.and_then(|it| layout.address(it)) {
+                netlink
+                    .neighbours()
+                    .add(link, address)
+                    .link_layer_address(&other.hardware)
+                    .execute()
+                    .await?;
+            }
+        }
+    }
+    for &(segment, via) in &node.routes {
+        let (network, length) = match segment {
+            Some(segment) => (layout.address(Place { segment, host: 0 }), layout.prefix_len()),
+            None if layout.layer == Layer::Ipv6 => (Some(Ipv6Addr::UNSPECIFIED.into()), 0),
+            None => (Some(Ipv4Addr::UNSPECIFIED.into()), 0),
+        };
+        let (network, gateway) = network.zip(layout.address(via)).context("no gateway")?;
+        let route = RouteMessageBuilder::<IpAddr>::new()
+            .destination_prefix(network, length)?
+            .gateway(gateway)?;
+        netlink.route().add(route.build()).execute().await?;
+    }
+    Ok(())
+}
+
+async fn link(netlink: &Handle, name: &str) -> Result<LinkMessage> {
+    let found = netlink.link().get().match_name(name.to_owned()).execute().try_next().await?;
+    found.with_context(|| format!("{name} is gone"))
 }
 
 /// The kernel notices a carrier up to a second late, and until then drops what is sent. Returns the
 /// link's index.
-async fn await_carrier(netlink: &Handle, name: String) -> Result<u32> {
+async fn await_carrier(netlink: &Handle, name: &str) -> Result<u32> {
     loop {
-        let link = netlink.link().get().match_name(name.clone()).execute().try_next().await?;
-        if let Some(link) =
-            link.filter(|link| link.attributes.contains(&LinkAttribute::OperState(State::Up)))
-        {
+        let link = link(netlink, name).await?;
+        if link.attributes.contains(&LinkAttribute::OperState(State::Up)) {
             return Ok(link.header.index);
         }
         tokio::time::sleep(std::time::Duration::from_millis(2)).await;

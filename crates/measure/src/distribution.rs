@@ -36,6 +36,14 @@ impl Default for Distribution {
 }
 
 impl Distribution {
+    /// An empty one that takes samples of up to `largest` without allocating.
+    pub fn reserved(largest: Nanos) -> Self {
+        let mut empty = Self::default();
+        record(&mut empty.histogram, largest);
+        empty.histogram.reset();
+        empty
+    }
+
     /// Adds a sample.
     pub fn record(&mut self, sample: Nanos) {
         record(&mut self.histogram, sample);

@@ -47,8 +47,6 @@ pub struct Join {
     /// The serial number of `in_flight[0]`.
     first: usize,
     serials: HashMap<Identity, usize>,
-    /// Whether the first timed message has gone. What priming stirs up is not counted.
-    timing: bool,
     finished: bool,
 }
 
@@ -63,7 +61,6 @@ impl Join {
             in_flight: VecDeque::new(),
             first: 0,
             serials: HashMap::new(),
-            timing: false,
             finished: false,
         }
     }
@@ -101,6 +98,11 @@ impl Join {
         self.finished && self.in_flight.iter().flatten().all(|message| message.due.is_none())
     }
 
+    /// Whether the last message is settled. Any before it that are not have been overtaken.
+    pub fn has_ended(&self) -> bool {
+        self.finished && self.in_flight.back().is_none_or(Option::is_none)
+    }
+
     /// What has been settled so far.
     pub fn tally(&mut self) -> &mut Tally {
         &mut self.tally
@@ -115,10 +117,13 @@ impl Join {
     fn replay(&mut self, side: Side, note: Note) {
         match note {
             Note::Sent { identity, due, timing } => self.send(identity, due, timing),
-            Note::Heard(Heard::Delivered { identity, recovered }, timing) => {
-                self.deliver(side, identity, recovered, timing);
-            }
-            Note::Heard(Heard::Refused { identity, cause }, _) => self.refuse(identity, cause),
+            Note::Heard { heard, timing, .. } => match heard {
+                Heard::Delivered { identity, recovered } => {
+                    self.deliver(side, identity, recovered, timing);
+                }
+                Heard::Refused { identity, cause } => self.refuse(identity, cause),
+                Heard::Part | Heard::Other => {}
+            },
             Note::Finished { unsent, .. } => {
                 self.finished = true;
                 self.tally.ledger.scheduled += unsent;
@@ -130,7 +135,7 @@ impl Join {
     fn send(&mut self, identity: Identity, due: Option<Nanos>, sent: Timing) {
         // The identity has wrapped, and a late arrival could no longer be told from this message.
         self.give_up(identity);
-        self.timing |= due.is_some();
+        self.tally.timed_from = self.tally.timed_from.or(due.and(Some(sent.began)));
         self.serials.insert(identity, self.first + self.in_flight.len());
         let message =
             InFlight { identity, due, sent, reflected: None, recovered: false, refused: false };
@@ -141,7 +146,7 @@ impl Join {
         let reflection = (self.route, side) == (Route::Back, Side::Far);
         let Some(message) = self.find(identity) else {
             // Delivered twice, or after it was given up. Either way it is settled already.
-            self.tally.ledger.unmatched += u64::from(self.timing);
+            self.tally.ledger.unmatched += u64::from(self.tally.timed_from.is_some());
             return;
         };
         message.recovered |= recovered;
@@ -156,7 +161,8 @@ impl Join {
     }
 
     fn refuse(&mut self, identity: Option<Identity>, cause: Refusal) {
-        if !self.timing {
+        // What priming stirs up is not counted.
+        if self.tally.timed_from.is_none() {
             return;
         }
         match (cause, identity.and_then(|identity| self.find(identity))) {

@@ -30,6 +30,10 @@ pub struct Ledger {
     pub unmatched: u64,
     /// Frames dropped in our own sockets rather than on the path.
     pub socket_drops: u64,
+    /// Frames that an emulated link dropped, in either direction, from the first timed message on.
+    /// Retransmissions are among them, so they are not the messages lost.
+    #[serde(default)]
+    pub link_drops: u64,
     /// Frames refused, by cause.
     pub refused: BTreeMap<Refusal, u64>,
 }

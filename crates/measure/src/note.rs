@@ -16,6 +16,8 @@ pub enum Refusal {
     Unsigned,
     /// It names a key that the receiver does not hold.
     UnknownKey,
+    /// It names a key whose time is over.
+    RetiredKey,
     /// Its tag is wrong: it was altered, or made with another key.
     BadTag,
     /// It does not match the subscription.
@@ -51,6 +53,10 @@ pub enum Heard {
         /// Why.
         cause: Refusal,
     },
+    /// It is part of a message, and more must follow. The work counts towards that message.
+    Part,
+    /// It belongs to another stream that this end has to handle.
+    Other,
 }
 
 /// One entry in an end's ring. Every note is the same size, so that writing one never allocates.
@@ -66,7 +72,14 @@ pub enum Note {
         timing: Timing,
     },
     /// Something arrived.
-    Heard(Heard, Timing),
+    Heard {
+        /// What.
+        heard: Heard,
+        /// At a publisher: from which of its reflectors.
+        from: u8,
+        /// The end's work.
+        timing: Timing,
+    },
     /// The publisher will send no more.
     Finished {
         /// When it stopped.
@@ -77,12 +90,17 @@ pub enum Note {
 }
 
 impl Note {
+    /// Whether a publisher's note bears on what became of a message at this subscriber.
+    pub fn concerns(&self, subscriber: usize) -> bool {
+        !matches!(self, Self::Heard { from, .. } if usize::from(*from) != subscriber)
+    }
+
     /// Orders the notes of all ends by cause and effect: a send call can return after its message
     /// has arrived, so a note counts from before that call.
     pub(crate) fn time(&self) -> Nanos {
         match self {
             Self::Sent { timing, .. } => timing.began,
-            Self::Heard(_, timing) => timing.handed_over,
+            Self::Heard { timing, .. } => timing.handed_over,
             Self::Finished { at, .. } => *at,
         }
     }

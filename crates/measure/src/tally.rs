@@ -79,8 +79,10 @@ pub struct Measurement {
     pub metrics: BTreeMap<Metric, Distribution>,
     /// With [`Detail::Median`], if anything was delivered.
     pub median: Option<f64>,
-    /// From the first delivered message being taken up to the last one's arrival.
+    /// From the first timed message being taken up to the last one's arrival.
     pub span: Nanos,
+    /// When the first timed message was taken up.
+    pub timed_from: Option<Nanos>,
 }
 
 /// The work done on one delivered message.
@@ -99,7 +101,7 @@ pub struct Tally {
     metrics: BTreeMap<Metric, Distribution>,
     interval: Interval,
     samples: Vec<f64>,
-    first_taken: Option<Nanos>,
+    pub(crate) timed_from: Option<Nanos>,
     span: Nanos,
 }
 
@@ -113,7 +115,7 @@ impl Tally {
             metrics: BTreeMap::new(),
             interval: Interval::default(),
             samples: Vec::new(),
-            first_taken: None,
+            timed_from: None,
             span: Nanos(0),
         }
     }
@@ -135,6 +137,7 @@ impl Tally {
             metrics: self.metrics,
             median: median(&mut self.samples),
             span: self.span,
+            timed_from: self.timed_from,
         }
     }
 
@@ -147,7 +150,7 @@ impl Tally {
         } else {
             self.ledger.late += 1;
         }
-        self.span = arrived.ended - *self.first_taken.get_or_insert(sent.began);
+        self.span = arrived.ended - *self.timed_from.get_or_insert(sent.began);
         match self.detail {
             Detail::Counts => return,
             Detail::Median => return self.samples.push(latency.0 as f64),

@@ -10,6 +10,10 @@ use triptime_measure::{
 const DEADLINE: Nanos = Nanos::millis(3);
 const PATIENCE: Nanos = Nanos::seconds(1);
 
+fn heard_at(heard: Heard, timing: Timing) -> Note {
+    Note::Heard { heard, from: 0, timing }
+}
+
 /// Ten microseconds of work from `micros` on, the last two in the send call.
 fn sending(micros: u64) -> Timing {
     let [began, handed_over, ended] = [0, 8, 10].map(|after| Nanos::micros(micros + after));
@@ -29,11 +33,11 @@ fn sent(identity: u64, micros: u64) -> Note {
 
 fn delivered(identity: u64, micros: u64) -> Note {
     let heard = Heard::Delivered { identity: Identity(identity), recovered: false };
-    Note::Heard(heard, receiving(micros))
+    heard_at(heard, receiving(micros))
 }
 
 fn refused(identity: u64, micros: u64, cause: Refusal) -> Note {
-    Note::Heard(Heard::Refused { identity: Some(Identity(identity)), cause }, receiving(micros))
+    heard_at(Heard::Refused { identity: Some(Identity(identity)), cause }, receiving(micros))
 }
 
 fn join(route: Route, patience: Nanos) -> Join {
@@ -94,7 +98,7 @@ fn a_retransmission_delivers_an_event_once_timed_from_the_event() {
     let recovered = Heard::Delivered { identity: Identity(1), recovered: true };
     let far = [
         refused(1, 120, Refusal::BadTag),
-        Note::Heard(recovered, receiving(2_120)),
+        heard_at(recovered, receiving(2_120)),
         delivered(1, 6_120),
     ];
     let found = one_way(&[sent(1, 100)], &far);
@@ -140,7 +144,7 @@ fn a_wrapped_identity_is_not_paired_with_its_namesake() {
 #[test]
 fn a_round_trip_ends_at_the_publisher() {
     let reflected = |identity, micros| {
-        Note::Heard(
+        heard_at(
             Heard::Delivered { identity: Identity(identity), recovered: false },
             sending(micros),
         )

@@ -2,6 +2,7 @@
 //! `view` of it, so that they cannot disagree.
 
 mod html;
+mod network;
 mod plot;
 mod tables;
 mod terminal;

@@ -198,6 +198,7 @@ impl TestView<'_> {
             "reordered",
             "unmatched",
             "socket drops",
+            "link drops",
         ];
         self.table(
             &header,
@@ -216,6 +217,7 @@ impl TestView<'_> {
                     it.reordered,
                     it.unmatched,
                     it.socket_drops,
+                    it.link_drops,
                 ];
                 counts.map(|count| Entry::figure(&count)).into()
             },

@@ -1,6 +1,6 @@
 //! One test, arranged for reading.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use triptime_measure::Nanos;
 use triptime_results::{Cell, Outcome, Run, Status, Test};
@@ -51,7 +51,7 @@ impl<'a> TestView<'a> {
             let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
             let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
             let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
-            Self { test, telling: telling(&setting.axes, &params), setting, cells }
+            Self { test, telling: Params::telling(&params, &setting.axes), setting, cells }
         };
         run.tests.iter().map(view).collect()
     }
@@ -84,6 +84,7 @@ impl<'a> TestView<'a> {
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
         }
+        notes.extend(self.network_notes());
         notes.extend(self.stalls());
         notes.extend(self.gathered(
             "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
@@ -127,7 +128,11 @@ impl<'a> TestView<'a> {
     }
 
     /// One line for each distinct remark, with the cells that it is about.
-    fn gathered(&self, lead: &str, remark: impl Fn(&Cell) -> Option<String>) -> Vec<String> {
+    pub(crate) fn gathered(
+        &self,
+        lead: &str,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> Vec<String> {
         self.gather(remark).map(|(remark, cells)| format!("{lead}{remark}: {cells}.")).collect()
     }
 
@@ -144,7 +149,7 @@ impl<'a> TestView<'a> {
         groups.into_iter().map(|(remark, cells)| (remark, self.list(&cells)))
     }
 
-    fn list(&self, cells: &[&Cell]) -> String {
+    pub(crate) fn list(&self, cells: &[&Cell]) -> String {
         const MOST: usize = 6;
         if cells.len() == self.cells.len() && cells.len() > 1 {
             return "every cell".into();
@@ -207,18 +212,4 @@ impl<'a> TestView<'a> {
         };
         Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
     }
-}
-
-/// Leaves out each axis that follows from those before it, as a default backend does from the scheme.
-fn telling<'a>(axes: &[&'a str], cells: &[&Params]) -> Vec<&'a str> {
-    let distinct = |count: usize| {
-        let values = |params: &&Params| {
-            axes[..count].iter().map(|&key| params.0.get(key).map(Value::to_string)).collect()
-        };
-        cells.iter().map(values).collect::<HashSet<Vec<_>>>().len()
-    };
-    (0..axes.len())
-        .filter(|&index| distinct(index + 1) > distinct(index))
-        .map(|index| axes[index])
-        .collect()
 }

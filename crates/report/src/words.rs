@@ -92,6 +92,10 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
             "The link was virtual (veth): no adapter, cable or switch is in these figures.",
         ),
         (
+            run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == "router")),
+            "The routers were software on this host, and took its time, not a real router's.",
+        ),
+        (
             run.cells.iter().any(|cell| cell.link.is_empty()),
             "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
         ),
@@ -114,7 +118,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
 /// How to read the main table.
 pub(crate) const LEGEND: [&str; 4] = [
     "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
-    "bytes: a whole Ethernet frame; over TCP, the payload of each message or handshake in both directions.",
+    "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
     "overhead: the median latency over the unprotected control's, with its 95 % interval.",
     "deadline: judged from when each message was due, so that waiting to be sent counts too.",
 ];

@@ -24,6 +24,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("reordered", "/ledger/reordered"),
     ("unmatched", "/ledger/unmatched"),
     ("socket_drops", "/ledger/socket_drops"),
+    ("link_drops", "/ledger/link_drops"),
     ("capacity_per_s", "/capacity_per_s"),
     ("wire_bytes", "/wire_bytes"),
     ("throughput_bps", "/throughput_bps"),

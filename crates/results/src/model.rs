@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
 use triptime_transport::{Evidence, Params};
 
+/// The metric of how late an emulated link released its frames. A cell has it if it crossed one.
+pub const LINK_LATENESS: &str = "link_lateness";
+
 /// One run of a scenario.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -93,7 +96,7 @@ pub enum Status {
     Failed,
 }
 
-/// One combination of values, and what was found.
+/// One combination of values, and what was found at one of its subscribers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cell {
     /// Unique in the run, and safe as a file name.
@@ -108,7 +111,7 @@ pub struct Cell {
     pub params: Params,
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
-    /// What lay between its ends: `veth`, and any path elements. Empty if it has no path.
+    /// What lay between its ends: `veth`, `bridge` and any path elements. Empty if it has no path.
     pub link: Vec<String>,
     /// What became of each message of the continuous run.
     pub ledger: Ledger,
@@ -116,7 +119,7 @@ pub struct Cell {
     pub metrics: BTreeMap<String, Summary>,
     /// Which of those are the transport's stages, in order.
     pub stages: Vec<String>,
-    /// The messages a second that its slower end could have held.
+    /// The messages a second that its slowest end or line could have held.
     pub capacity_per_s: Option<u64>,
     /// The longest that the host kept an idle end from running.
     pub host_stall_ns: Option<Nanos>,

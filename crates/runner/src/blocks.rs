@@ -1,16 +1,23 @@
 //! The shape of each kind of block.
 
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
+use triptime_scenario::Cell;
+use triptime_transport::Challenge;
 use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING};
-use triptime_transport::{Challenge, Params};
+
+use crate::path::Trip;
 
 /// The default rate, if every cell of the test can hold twice as much.
 pub(crate) const TOP_DEFAULT_RATE: f64 = 5000.0;
 
 /// Stands for a throughput cell's rate in estimates, and sets how often its notes are fetched.
 const GUESSED_TOP_RATE: f64 = 50_000.0;
+
+const UNTIMED_RATE: f64 = 2000.0;
 
 /// Short enough that the host does not drift within a round.
 const MESSAGES_A_TURN: u64 = 50;
@@ -35,6 +42,23 @@ pub(crate) fn default_rate(capacity: f64) -> f64 {
         .unwrap_or(0.01)
 }
 
+/// The least and the most time that a message spends on the slowest of a cell's paths.
+pub(crate) fn transit(cell: &Cell) -> [Nanos; 2] {
+    let crossings = match cell.pattern() {
+        Pattern::Handshake => 6,
+        Pattern::RoundTrip => 2,
+        Pattern::OneWay | Pattern::Throughput => 1,
+    };
+    let longest = |pick: fn(&RangeInclusive<Nanos>) -> &Nanos| {
+        let sums =
+            cell.subscribers.iter().map(|it| it.path.iter().map(|hop| pick(&hop.transit).0).sum());
+        sums.max().unwrap_or(0u64)
+    };
+    // Any block may have to set its connection up, which takes up to six round trips.
+    let most = if cell.profile.is_connected { 12 } else { crossings };
+    [Nanos(longest(RangeInclusive::start) * crossings), Nanos(longest(RangeInclusive::end) * most)]
+}
+
 /// Makes one cell's blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct Blocks {
@@ -42,10 +66,12 @@ pub(crate) struct Blocks {
     pace: Pace,
     saturate_for: Option<Nanos>,
     patience: Nanos,
+    is_connected: bool,
 }
 
 impl Blocks {
-    pub(crate) fn new(stream: u16, params: &Params) -> Result<Self> {
+    pub(crate) fn new(stream: u16, cell: &Cell) -> Result<Self> {
+        let params = &cell.params;
         let saturating = params.get::<Pattern>(&PATTERN)? == Pattern::Throughput;
         let pace = Pace {
             rate: params.find(&RATE).unwrap_or(if saturating {
@@ -62,23 +88,29 @@ impl Blocks {
             stream,
             pace,
             saturate_for,
-            patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1),
+            patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + transit(cell)[1],
+            is_connected: cell.profile.is_connected,
         })
     }
 
     /// A few messages, to see that they arrive and what they cost.
-    pub(crate) fn trial(&self) -> Block {
-        self.untimed(5, 20, None)
+    pub(crate) fn trial(&self) -> Trip {
+        self.untimed(5, 20, UNTIMED_RATE)
     }
 
     /// The same at a rate that might become the cell's own.
-    pub(crate) fn trial_at(&self, rate: f64) -> Block {
-        let block = self.untimed(1, 10, None);
-        Block { pace: Pace { rate, ..block.pace }, ..block }
+    pub(crate) fn trial_at(&self, rate: f64) -> Trip {
+        self.untimed(1, 10, rate)
     }
 
-    pub(crate) fn challenge(&self, challenge: Challenge) -> Block {
-        Block { afresh: true, ..self.untimed(2, 1, Some(challenge)) }
+    pub(crate) fn challenge(&self, challenge: Challenge) -> Trip {
+        let trip = self.untimed(2, 1, UNTIMED_RATE);
+        Trip { block: Block { afresh: true, challenge: Some(challenge), ..trip.block }, ..trip }
+    }
+
+    /// For a block whose figures count.
+    pub(crate) fn timed(&self, block: Block) -> Trip {
+        Trip { block, by_chance: true, discard: !self.is_connected }
     }
 
     pub(crate) fn continuous(&self, seed: u64) -> Block {
@@ -104,9 +136,9 @@ impl Blocks {
         }
     }
 
-    fn untimed(&self, warm_up: u64, messages: u64, challenge: Option<Challenge>) -> Block {
-        let pace = Pace { rate: 2000.0, messages, spacing: Spacing::Periodic, seed: 0 };
-        Block { challenge, ..self.block(warm_up, pace, Detail::Median) }
+    fn untimed(&self, warm_up: u64, messages: u64, rate: f64) -> Trip {
+        let pace = Pace { rate, messages, spacing: Spacing::Periodic, seed: 0 };
+        Trip { by_chance: false, ..self.timed(self.block(warm_up, pace, Detail::Median)) }
     }
 
     fn block(&self, warm_up: u64, pace: Pace, detail: Detail) -> Block {

@@ -1,71 +1,23 @@
 //! The first phase: one unbroken run of each cell, in which a growing backlog cannot hide.
 
 use anyhow::{Context, Result};
-use triptime_control::{Block, Captured};
-use triptime_measure::{Interval, Metric, Nanos};
-use triptime_results::{
-    self as results, CaptureFile, Folder, IntervalLog, Status, Summary, Verdict,
-};
+use triptime_control::Block;
+use triptime_measure::{Metric, Nanos};
+use triptime_results::{self as results, Folder, Status, Summary, Verdict};
+use triptime_scenario::Cell;
+use triptime_transport::Evidence;
 use triptime_transport::keys::{DEADLINE, Pattern};
 
-use crate::path::{Finding, Observer};
-use crate::progress::Progress;
-use crate::test::{Entrant, Running};
+use crate::branch::Finding;
+use crate::entrant::Entrant;
+use crate::launch::PUBLISHER;
+use crate::path::Path;
+use crate::recorder::Recorder;
+use crate::test::Running;
 use crate::{Estimate, judge};
 
 /// IEC 61850-5 gives each end this much of a transfer time.
 const SHARE_PERCENT: u64 = 40;
-
-/// Writes a cell's files as the block runs, so that the runner's memory does not grow.
-struct Recorder<'a> {
-    block: Block,
-    progress: &'a Progress,
-    latency: IntervalLog,
-    since_due: IntervalLog,
-    capture: Option<CaptureFile>,
-    capture_drops: u64,
-}
-
-impl<'a> Recorder<'a> {
-    fn new(
-        folder: &Folder,
-        result: &mut results::Cell,
-        block: Block,
-        capturing: bool,
-        progress: &'a Progress,
-    ) -> Result<Self> {
-        let id = &result.id;
-        let latency =
-            IntervalLog::create(folder, result.hlog.insert(format!("histograms/{id}.hlog")))?;
-        let since_due = result.since_due_hlog.insert(format!("histograms/since_due/{id}.hlog"));
-        let since_due = IntervalLog::create(folder, since_due)?;
-        result.capture = capturing.then(|| format!("captures/{id}.pcapng"));
-        let capture =
-            result.capture.as_ref().map(|name| CaptureFile::create(folder, name)).transpose()?;
-        Ok(Self { block, progress, latency, since_due, capture, capture_drops: 0 })
-    }
-}
-
-impl Observer for Recorder<'_> {
-    fn captures(&self) -> bool {
-        self.capture.is_some()
-    }
-
-    fn progress(&mut self, settled: u64) {
-        self.progress.show(self.block.pace.periods(settled).into());
-    }
-
-    fn interval(&mut self, interval: &Interval) -> Result<()> {
-        self.latency.append(&interval.latency)?;
-        self.since_due.append(&interval.since_due)
-    }
-
-    fn frames(&mut self, frames: &[Captured], drops: u64) -> Result<()> {
-        self.capture_drops += drops;
-        let frames = frames.iter().map(|frame| (frame.time, &frame.octets[..]));
-        self.capture.as_mut().map_or(Ok(()), |capture| capture.append(frames))
-    }
-}
 
 impl Running<'_> {
     pub(crate) async fn run_continuously(&mut self) {
@@ -80,57 +32,89 @@ impl Running<'_> {
     }
 
     async fn measure(&mut self, index: usize) -> Result<()> {
-        let (context, block) =
-            (self.context, self.blocks(index)?.continuous(self.context.seed.into()));
-        let folder = context.folder.context("there is no result folder")?;
-        let Entrant { cell, result, .. } = &mut self.entrants[index];
+        let (context, blocks) = (self.context, self.blocks(index)?);
+        let (block, folder) = (
+            blocks.continuous(context.seed.into()),
+            context.folder.context("there is no result folder")?,
+        );
+        let Entrant { cell, results, .. } = &mut self.entrants[index];
         context.progress.doing(format!("measuring {}", cell.id));
         let capturing = context.options.capture && cell.transport.is_networked();
-        let mut recorder = Recorder::new(folder, result, block, capturing, &context.progress)?;
+        let mut recorder = Recorder::new(folder, results, block, capturing, &context.progress)?;
 
-        let finding = self.run_block(index, block, &mut recorder).await?;
-        let evidence = self
-            .on_path(index, block.stream, async |path| path.evidence(block.stream).await)
-            .await?;
-        if context.options.export_keys {
-            let keys = self
-                .on_path(index, block.stream, async |path| path.session_keys(block.stream).await)
-                .await?;
-            folder.export_keys(&self.entrants[index].cell.id, &keys)?;
-        }
+        let run = async |path: &mut Path| {
+            let findings = path.run(blocks.timed(block), &mut recorder, &context.interrupt).await?;
+            Ok((
+                findings,
+                path.evidence(block.stream).await?,
+                path.session_keys(block.stream).await?,
+            ))
+        };
+        let (findings, evidence, keys) = self.on_path(index, block.stream, run).await?;
         context.progress.finished(Estimate::of_block(&block));
 
-        let entrant = &mut self.entrants[index];
-        entrant.result.wire_bytes =
-            evidence.get("publisher").and_then(|it| it["wire_bytes"].as_u64());
-        entrant.result.evidence.extend(evidence);
-        let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
-        entrant.result.host_stall_ns = stalls.into_iter().max();
-        if capturing {
-            entrant.result.evidence.insert("capture_drops".into(), recorder.capture_drops.into());
+        for (subscriber, (finding, mut evidence)) in findings.into_iter().zip(evidence).enumerate()
+        {
+            let Entrant { cell, results, .. } = &mut self.entrants[index];
+            let result = &mut results[subscriber];
+            let Some(finding) = finding.filter(|_| result.status != Status::Failed) else {
+                continue;
+            };
+            folder.export_keys(&result.id, &keys)?;
+            evidence.extend(
+                recorder
+                    .capture_drops(subscriber)
+                    .map(|drops| ("capture_drops".into(), drops.into())),
+            );
+            record(result, &finding, evidence, folder)?;
+            if let Err(why) = conclude(cell, result, &block, finding, context.interrupt.is_set()) {
+                self.drop_subscriber(index, subscriber, &why);
+            }
         }
-        if let Some(latency) = finding.measurement.metrics.get(&Metric::Latency) {
-            folder.write_percentiles(
-                entrant.result.hgrm.insert(format!("histograms/{}.hgrm", entrant.cell.id)),
-                latency,
-            )?;
-        }
-        conclude(entrant, &block, finding, context.interrupt.is_set())
+        Ok(())
     }
 }
 
+/// What holds whatever the verdict is.
+fn record(
+    result: &mut results::Cell,
+    finding: &Finding,
+    evidence: Evidence,
+    folder: &Folder,
+) -> Result<()> {
+    result.wire_bytes = evidence[PUBLISHER].get("wire_bytes").and_then(|it| it.as_u64());
+    result.evidence.extend(evidence);
+    for (host, passage) in &finding.passages {
+        result.evidence.insert(host.clone(), passage.evidence.clone().into());
+        let lateness = passage.lateness.iter().filter(|lateness| lateness.count() > 0);
+        result
+            .metrics
+            .extend(lateness.map(|it| (results::LINK_LATENESS.into(), Summary::from(it))));
+    }
+    let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
+    result.host_stall_ns = stalls.into_iter().max();
+    if let Some(latency) = finding.measurement.metrics.get(&Metric::Latency) {
+        folder.write_percentiles(
+            result.hgrm.insert(format!("histograms/{}.hgrm", result.id)),
+            latency,
+        )?;
+    }
+    Ok(())
+}
+
 fn conclude(
-    entrant: &mut Entrant,
+    cell: &Cell,
+    result: &mut results::Cell,
     block: &Block,
     finding: Finding,
     interrupted: bool,
 ) -> Result<()> {
-    let (Entrant { cell, result, .. }, capacity) = (entrant, finding.capacity());
+    let capacity = finding.capacity();
     let (measurement, pace) = (finding.measurement, block.pace);
     let ledger = &measurement.ledger;
     let saturated = block.saturate_for.is_some();
     anyhow::ensure!(
-        !saturated || ledger.delivered() == ledger.scheduled,
+        !saturated || !cell.profile.is_connected || ledger.delivered() == ledger.scheduled,
         "the connection stalled or broke after {} messages, so there is no throughput to state",
         ledger.delivered()
     );
@@ -160,7 +144,10 @@ fn conclude(
         result.throughput_bps = Some((bits * 1e9 / measurement.span.0 as f64) as u64);
     }
 
-    let has_shares = cell.transport.is_networked() && cell.pattern() == Pattern::OneWay;
+    // The subscriber's share is timed from the send call, and would hold an emulated link's time.
+    let has_shares = cell.transport.is_networked()
+        && cell.pattern() == Pattern::OneWay
+        && !result.metrics.contains_key(results::LINK_LATENESS);
     if result.status != Status::Partial {
         let deadline: Nanos = cell.params.get(&DEADLINE)?;
         let share_ns = has_shares.then_some(Nanos(deadline.0 * SHARE_PERCENT / 100));
@@ -183,7 +170,7 @@ fn conclude(
         .filter_map(|(metric, samples)| {
             Some((metric.name(cell.stages())?.to_owned(), Summary::from(samples)))
         });
-    result.metrics = named.collect();
+    result.metrics.extend(named);
     result.ledger = measurement.ledger;
     Ok(())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use triptime_control::Block;
 use triptime_scenario::Test;
 
-use crate::blocks::Blocks;
+use crate::blocks::{Blocks, transit};
 use crate::rounds::Lineup;
 
 /// What the runner spends between two blocks.
@@ -27,10 +27,12 @@ impl Estimate {
         let estimate = |(index, cell): (usize, &triptime_scenario::Cell)| {
             let mut estimate = Self::default();
             if cell.unsupported.is_none() {
-                let blocks = Blocks::new(0, &cell.params)?;
+                let blocks = Blocks::new(0, cell)?;
                 estimate.add(&blocks.continuous(0), 1);
                 estimate
                     .add(&blocks.turn(lineup.rounds, 0), lineup.rounds * lineup.turns_of(index));
+                let blocks = 1 + lineup.rounds * lineup.turns_of(index);
+                estimate.duration += Duration::from(transit(cell)[0]) * blocks as u32;
             }
             Ok(estimate)
         };

@@ -4,14 +4,18 @@
 //! cells take turns. The runner only ever talks to daemons; it knows no transport.
 
 mod blocks;
+mod branch;
 mod continuous;
+mod entrant;
 mod estimate;
 mod interrupt;
 mod judge;
+mod launch;
 mod path;
 mod placement;
 mod progress;
 mod proof;
+mod recorder;
 mod rounds;
 mod run;
 mod test;

@@ -1,147 +1,190 @@
-//! The daemons along one path, and running a block on them.
+//! The daemons of one lab, and running a block on them.
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use triptime_control::{Block, Captured, Client, EndReport, Reply, Request, Role};
-use triptime_daemon::Config;
-use triptime_lab::{END_ADDRESSES, Host, Lab, interfaces};
-use triptime_measure::{Interval, Measurement};
-use triptime_scenario::{Cell, Hop};
-use triptime_transport::{Addresses, Evidence, Secrets, Setup};
+use triptime_lab::Lab;
+use triptime_measure::{Interval, Measurement, Nanos};
+use triptime_scenario::Cell;
+use triptime_transport::{Evidence, Secrets, Setup};
 
+use crate::branch::{Branch, Finding};
 use crate::interrupt::Interrupt;
+use crate::launch::{PUBLISHER, SUBSCRIBER, launch};
 use crate::placement::Placement;
 
-const PUBLISHER: &str = "publisher";
-const SUBSCRIBER: &str = "subscriber";
-
-/// Hears what a block yields while it runs.
+/// Hears what a block yields while it runs. Subscribers are counted from 0.
 pub(crate) trait Observer {
-    /// Whether to record the frames at the subscriber.
+    /// Whether to record the frames at each subscriber.
     fn captures(&self) -> bool {
         false
     }
 
     fn progress(&mut self, _settled: u64) {}
 
-    fn interval(&mut self, _: &Interval) -> Result<()> {
+    fn interval(&mut self, _subscriber: usize, _: &Interval) -> Result<()> {
         Ok(())
     }
 
-    fn frames(&mut self, _: &[Captured], _drops: u64) -> Result<()> {
+    fn frames(&mut self, _subscriber: usize, _: &[Captured], _drops: u64) -> Result<()> {
         Ok(())
     }
 }
 
 impl Observer for () {}
 
-/// What a block found, with both ends' parts.
-pub(crate) struct Finding {
-    pub(crate) measurement: Measurement,
-    pub(crate) publisher: EndReport,
-    pub(crate) subscriber: EndReport,
-}
-
-impl Finding {
-    /// The share of its time that the busier end worked, if messages came at `rate`.
-    pub(crate) fn load(&self, rate: f64) -> f64 {
-        let work =
-            self.publisher.load.work_per_message().max(self.subscriber.load.work_per_message());
-        work.0 as f64 * rate / 1e9
-    }
-
-    /// The messages a second that the slower end could hold.
-    pub(crate) fn capacity(&self) -> Option<f64> {
-        [self.publisher, self.subscriber]
-            .iter()
-            .filter_map(|end| end.load.capacity())
-            .reduce(f64::min)
-    }
+/// A block, and how the path is to treat it.
+#[derive(Clone, Copy)]
+pub(crate) struct Trip {
+    pub(crate) block: Block,
+    /// Whether links may lose and jitter. A proof must get through.
+    pub(crate) by_chance: bool,
+    /// Whether frames still on a link afterwards are forgotten. A connection needs them.
+    pub(crate) discard: bool,
 }
 
 pub(crate) struct Path {
-    hops: Vec<Hop>,
+    /// A cell that it was started for.
+    pattern: Cell,
     lab: Lab,
     publisher: Client,
-    subscriber: Option<Client>,
-    elements: Vec<(String, Client)>,
+    /// One that has failed leaves its error, and the others finish the block.
+    branches: Vec<Result<Branch>>,
     open: HashSet<u16>,
 }
 
 impl Path {
-    /// Starts a lab for `cell`'s path.
     pub(crate) async fn start(cell: &Cell, placement: &Placement) -> Result<Self> {
-        let networked = cell.transport.is_networked();
-        let between: Vec<_> =
-            cell.path.iter().map(|hop| format!("{}-{}", hop.element, hop.position + 1)).collect();
-        let names = [PUBLISHER].into_iter().chain(between.iter().map(String::as_str));
-        let names: Vec<_> = names.chain(networked.then_some(SUBSCRIBER)).collect();
-        let lab = Lab::start(&hosts(&names)?).await?;
-
-        let begin = async |name: &str, cpu, peer: Option<&str>| {
-            let mut client = Client::connect(name, &lab.folder().join(socket(name))).await?;
-            client.order(&Request::Begin { cpu, peer: peer.map(Into::into) }).await?;
-            anyhow::Ok(client)
-        };
-        let publisher =
-            begin(PUBLISHER, placement.publisher, networked.then_some(SUBSCRIBER)).await?;
-        let subscriber = if networked {
-            Some(begin(SUBSCRIBER, placement.subscriber, None).await?)
-        } else {
-            None
-        };
-        let mut elements = Vec::new();
-        for (name, Hop { element, position, params }) in between.into_iter().zip(cell.path.clone())
-        {
-            let mut client = begin(&name, placement.publisher, None).await?;
-            client.order(&Request::Forward { element: element.into(), position, params }).await?;
-            elements.push((name, client));
-        }
-        Ok(Self {
-            hops: cell.path.clone(),
-            lab,
-            publisher,
-            subscriber,
-            elements,
-            open: HashSet::new(),
-        })
+        let (lab, publisher, branches) = launch(cell, placement).await?;
+        let branches = branches.into_iter().map(Ok).collect();
+        Ok(Self { pattern: cell.clone(), lab, publisher, branches, open: HashSet::new() })
     }
 
     pub(crate) fn carries(&self, cell: &Cell) -> bool {
-        self.hops == cell.path && self.subscriber.is_some() == cell.transport.is_networked()
+        self.pattern.shares_lab_with(cell)
     }
 
-    /// Opens both ends of a cell, unless they are open.
+    /// Opens every end of a cell, unless they are open.
     pub(crate) async fn open(&mut self, stream: u16, setup: impl FnOnce() -> Setup) -> Result<()> {
         if !self.open.insert(stream) {
             return Ok(());
         }
         let setup = setup();
-        if let Some(subscriber) = &mut self.subscriber {
-            subscriber.order(&Request::Open(Role::Subscriber, setup.clone())).await?;
-        }
+        self.on_each_branch(async |subscriber, branch| {
+            branch
+                .subscriber
+                .order(&Request::Open(Role::Subscriber, Setup { subscriber, ..setup.clone() }))
+                .await
+        })
+        .await?;
         self.publisher.order(&Request::Open(Role::Publisher, setup)).await
     }
 
+    /// Returns what was found at each subscriber that has not failed.
     pub(crate) async fn run(
+        &mut self,
+        trip: Trip,
+        observer: &mut dyn Observer,
+        interrupt: &Interrupt,
+    ) -> Result<Vec<Option<Finding>>> {
+        let (Trip { block, by_chance, discard }, captures) = (trip, observer.captures());
+        self.on_each_branch(async |index, branch| {
+            // Each branch loses other frames.
+            let chance = by_chance.then_some(block.pace.seed ^ (index as u64).reverse_bits());
+            branch.begin(&block, chance, captures).await
+        })
+        .await?;
+        let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
+
+        let mut findings = Vec::new();
+        for (index, measurement) in measurements.into_iter().enumerate() {
+            findings.push(match measurement {
+                Ok(mut measurement) => {
+                    measurement.ledger.socket_drops = publisher.socket_drops;
+                    let (subscriber, passages) = Default::default();
+                    let rate = block.saturate_for.is_none().then_some(block.pace.rate);
+                    Some(Finding { measurement, publisher, subscriber, passages, rate })
+                }
+                Err(why) if self.branches.is_empty() => bail!(why),
+                Err(why) => {
+                    self.branches[index] = Err(anyhow!(why));
+                    None
+                }
+            });
+        }
+        self.on_each_branch(async |index, branch| {
+            let Some(finding) = &mut findings[index] else { return Ok(()) };
+            let from = finding.measurement.timed_from.unwrap_or(Nanos::NEVER);
+            let lasted = block.pace.periods(finding.measurement.ledger.scheduled);
+            branch.end(finding, from..from + lasted, discard).await
+        })
+        .await?;
+        self.fetch_frames(observer, true).await?;
+        let has_failed = |index: usize| self.branches.get(index).is_some_and(Result::is_err);
+        Ok(findings
+            .into_iter()
+            .enumerate()
+            .map(|(index, it)| it.filter(|_| !has_failed(index)))
+            .collect())
+    }
+
+    /// For each subscriber, the publisher's evidence and its own.
+    pub(crate) async fn evidence(&mut self, stream: u16) -> Result<Vec<Evidence>> {
+        let shared = Evidence::from_iter([(
+            PUBLISHER.into(),
+            self.publisher.evidence(stream).await?.into(),
+        )]);
+        let mut all = vec![shared; self.branches.len().max(1)];
+        self.on_each_branch(async |index, branch| {
+            all[index].insert(SUBSCRIBER.into(), branch.subscriber.evidence(stream).await?.into());
+            Ok(())
+        })
+        .await?;
+        Ok(all)
+    }
+
+    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
+        self.publisher.session_keys(stream).await
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.branches.iter().all(Result::is_ok)
+    }
+
+    /// Ends the lab after `error`. A daemon's death explains more than the broken call that followed.
+    pub(crate) async fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
+        let cause = self.lab.trouble().await.map_or(error, |trouble| anyhow!(trouble));
+        self.lab.close().await;
+        cause
+    }
+
+    /// Ends the lab, and returns each subscriber that had failed, with the cause.
+    pub(crate) async fn close(mut self) -> Vec<(usize, anyhow::Error)> {
+        let failed = self
+            .branches
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((index, it.err()?)));
+        let mut failed: Vec<_> = failed.collect();
+        if let [(_, error)] = &mut failed[..]
+            && let Some(trouble) = self.lab.trouble().await
+        {
+            *error = anyhow!(trouble);
+        }
+        self.lab.close().await;
+        failed
+    }
+
+    async fn publish(
         &mut self,
         block: Block,
         observer: &mut dyn Observer,
         interrupt: &Interrupt,
-    ) -> Result<Finding> {
-        if let Some(subscriber) = &mut self.subscriber {
-            if observer.captures() {
-                subscriber.order(&Request::Capture).await?;
-            }
-            subscriber
-                .order(&Request::Listen { stream: block.stream, afresh: block.afresh })
-                .await?;
-        }
+    ) -> Result<(Vec<Result<Measurement, String>>, EndReport)> {
         self.publisher.send(&Request::Publish(block)).await?;
-
         let mut stopping = false;
-        let (mut measurement, publisher) = loop {
+        loop {
             let reply = tokio::select! {
                 reply = self.publisher.receive() => reply?,
                 () = interrupt.wait(), if !stopping => {
@@ -155,79 +198,41 @@ impl Path {
                     observer.progress(settled);
                     self.fetch_frames(observer, false).await?;
                 }
-                Reply::Interval(interval) => observer.interval(&interval)?,
-                Reply::Measured(measurement, report) => break (*measurement, report),
+                Reply::Interval(subscriber, interval) => {
+                    observer.interval(subscriber, &interval)?
+                }
+                Reply::Measured(measurements, report) => return Ok((measurements, report)),
                 _ => bail!("the publisher's daemon answered out of turn"),
             }
-        };
-
-        let subscriber = match &mut self.subscriber {
-            Some(subscriber) => subscriber.park().await?,
-            None => EndReport::default(),
-        };
-        self.fetch_frames(observer, true).await?;
-        measurement.ledger.socket_drops = publisher.socket_drops + subscriber.socket_drops;
-        Ok(Finding { measurement, publisher, subscriber })
-    }
-
-    /// Each host's evidence, under its name. Asking a path element also shows that it is alive.
-    pub(crate) async fn evidence(&mut self, stream: u16) -> Result<Evidence> {
-        let ends = [(PUBLISHER, Some(&mut self.publisher)), (SUBSCRIBER, self.subscriber.as_mut())];
-        let ends = ends.into_iter().filter_map(|(name, client)| Some((name, client?)));
-        let mut evidence = Evidence::new();
-        for (name, client) in
-            ends.chain(self.elements.iter_mut().map(|(name, client)| (&name[..], client)))
-        {
-            evidence.insert(name.into(), client.evidence(stream).await?.into());
         }
-        Ok(evidence)
-    }
-
-    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
-        self.publisher.session_keys(stream).await
-    }
-
-    /// Ends the lab after `error`. A daemon's death explains more than the broken call that followed.
-    pub(crate) async fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
-        let cause = self.lab.trouble().await.map_or(error, |trouble| anyhow!(trouble));
-        self.close().await;
-        cause
-    }
-
-    pub(crate) async fn close(self) {
-        self.lab.close().await;
     }
 
     async fn fetch_frames(&mut self, observer: &mut dyn Observer, last: bool) -> Result<()> {
-        let Some(subscriber) = self.subscriber.as_mut().filter(|_| observer.captures()) else {
+        if !observer.captures() {
             return Ok(());
-        };
-        let (frames, drops) = subscriber.frames(last).await?;
-        observer.frames(&frames, drops)
+        }
+        self.on_each_branch(async |index, branch| {
+            let (frames, drops) = branch.subscriber.frames(last).await?;
+            observer.frames(index, &frames, drops)
+        })
+        .await
     }
-}
 
-fn socket(name: &str) -> String {
-    format!("{name}.sock")
-}
-
-fn hosts(names: &[&str]) -> Result<Vec<Host>> {
-    let program = std::env::current_exe().context("finding triptime's own binary")?;
-    let host = |(index, &name): (usize, &&str)| {
-        let config = Config {
-            socket: socket(name).into(),
-            interfaces: interfaces(index, names.len()),
-            addresses: match name {
-                PUBLISHER => Some(Addresses { own: END_ADDRESSES[0], other: END_ADDRESSES[1] }),
-                SUBSCRIBER => Some(Addresses { own: END_ADDRESSES[1], other: END_ADDRESSES[0] }),
-                _ => None,
+    /// Fails only once no branch is left.
+    async fn on_each_branch(
+        &mut self,
+        mut step: impl AsyncFnMut(usize, &mut Branch) -> Result<()>,
+    ) -> Result<()> {
+        for (index, slot) in self.branches.iter_mut().enumerate() {
+            if let Ok(branch) = slot
+                && let Err(why) = step(index, branch).await
+            {
+                *slot = Err(why);
             }
-            // A lone host has no namespace of its own, and so must not use IP.
-            .filter(|_| names.len() > 1),
-            isolated: true,
-            peers: [(SUBSCRIBER.into(), socket(SUBSCRIBER).into())].into(),
-        };
-        Ok(Host { name: name.into(), program: program.clone(), config: toml::to_string(&config)? })
-    };
-    names.iter().enumerate().map(host).collect()
+        }
+        match &self.branches[..] {
+            [Err(first), others @ ..] if others.iter().all(Result::is_err) => bail!("{first:#}"),
+            _ => Ok(()),
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The second phase: the cells take short turns in random order, so that the host's drift falls on
 //! all of them alike.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use rand::SeedableRng;
@@ -13,6 +13,8 @@ use triptime_results::{Comparison, Status};
 use triptime_scenario::Cell;
 use triptime_transport::keys::{MESSAGES, Pattern};
 
+use crate::branch::Finding;
+use crate::entrant::Entrant;
 use crate::test::Running;
 use crate::{Estimate, blocks};
 
@@ -47,8 +49,9 @@ impl Lineup {
     }
 }
 
-/// Each round's median latency, by stream. The twin's stream is the one after the last cell's.
-type Medians = Vec<Vec<Option<f64>>>;
+/// Each round's median latency, by stream and subscriber. The twin's stream is the one after the
+/// last cell's.
+type Medians = HashMap<(usize, usize), Vec<Option<f64>>>;
 
 impl Running<'_> {
     /// Fills in each cell's comparisons, and returns the test's resolution.
@@ -56,17 +59,23 @@ impl Running<'_> {
     /// An overloaded cell sits out: a cost at a rate that it cannot hold would mean nothing.
     pub(crate) async fn take_turns(&mut self) -> Option<Comparison> {
         let cells: Vec<_> = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
-        let lineup = Lineup::new(&cells, |index| self.entrants[index].result.status == Status::Ok);
-        let twin = cells.len();
+        let is_able = |index: usize| {
+            (0..cells[index].subscribers.len()).any(|it| self.entrants[index].is_ok(it))
+        };
+        let (lineup, twin) = (Lineup::new(&cells, is_able), cells.len());
         let medians = self.play(&lineup, twin).await;
 
         let seed = self.context.seed.into();
-        let compare = |stream: usize, base: usize, resolution: i64| {
-            let difference = paired_difference(&medians[stream], &medians[base], seed)?;
+        // A subscriber is set beside the same one of the other cell, or else its last.
+        let compare = |stream: usize, base: usize, subscriber: usize, resolution: i64| {
+            let theirs = subscriber.min(cells[base].subscribers.len() - 1);
+            let (own, of_base) =
+                (medians.get(&(stream, subscriber))?, medians.get(&(base, theirs))?);
+            let difference = paired_difference(own, of_base, seed)?;
             let [low, high] = difference.interval;
-            let mut of_base: Vec<_> = medians[base].iter().flatten().copied().collect();
+            let mut of_base: Vec<_> = of_base.iter().flatten().copied().collect();
             Some(Comparison {
-                control: cells[base].id.clone(),
+                control: cells[base].subscribers[theirs].id.clone(),
                 p50_ns: difference.median,
                 ci95_ns: difference.interval,
                 resolved: (low > 0 || high < 0) && difference.median.abs() > resolution.abs(),
@@ -74,21 +83,25 @@ impl Running<'_> {
                 rounds: difference.rounds,
             })
         };
-        let resolution = lineup.twinned.and_then(|control| compare(twin, control, 0));
+        let resolution = lineup.twinned.and_then(|control| {
+            let each = (0..cells[control].subscribers.len())
+                .filter_map(|it| compare(twin, control, it, 0));
+            each.max_by_key(|resolution| resolution.p50_ns.abs())
+        });
         let floor = resolution.as_ref().map_or(0, |resolution| resolution.p50_ns);
-        for (index, entrant) in
-            self.entrants.iter_mut().enumerate().filter(|(_, entrant)| entrant.fit)
-        {
-            entrant.result.overhead =
-                entrant.cell.control.and_then(|base| compare(index, base, floor));
-            entrant.result.reference =
-                entrant.cell.reference.and_then(|base| compare(index, base, floor));
+        for (index, Entrant { cell, results, .. }) in self.entrants.iter_mut().enumerate() {
+            for (subscriber, result) in
+                results.iter_mut().enumerate().filter(|(_, it)| it.status == Status::Ok)
+            {
+                [result.overhead, result.reference] = [cell.control, cell.reference]
+                    .map(|base| compare(index, base?, subscriber, floor));
+            }
         }
         resolution
     }
 
     async fn play(&mut self, lineup: &Lineup, twin: usize) -> Medians {
-        let mut medians: Medians = vec![Vec::new(); twin + 1];
+        let mut medians = Medians::new();
         let own = lineup.cells.iter().map(|&index| (index, index));
         let mut order: Vec<_> = own.chain(lineup.twinned.map(|index| (index, twin))).collect();
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.context.seed.into());
@@ -107,7 +120,15 @@ impl Running<'_> {
                     continue;
                 }
                 match self.take_turn(index, stream, lineup.rounds, round).await {
-                    Ok(median) => medians[stream].push(median),
+                    Ok(found) => {
+                        let able = found
+                            .into_iter()
+                            .enumerate()
+                            .filter(|&(it, _)| self.entrants[index].is_ok(it));
+                        able.for_each(|(it, median)| {
+                            medians.entry((stream, it)).or_default().push(median)
+                        });
+                    }
                     Err(why) => self.drop_out(index, Status::Failed, &why),
                 }
             }
@@ -115,21 +136,26 @@ impl Running<'_> {
         medians
     }
 
-    /// Within a round, every cell has the same jitter.
+    /// Within a round, every cell has the same jitter, and its link the same luck.
     async fn take_turn(
         &mut self,
         index: usize,
         stream: usize,
         rounds: u64,
         round: u64,
-    ) -> Result<Option<f64>> {
+    ) -> Result<Vec<Option<f64>>> {
         let seed = u64::from(self.context.seed) << 32 | round;
-        let block = Block { stream: stream as u16, ..self.blocks(index)?.turn(rounds, seed) };
-        let finding = self.run_block(index, block, &mut ()).await?;
+        let blocks = self.blocks(index)?;
+        let block = Block { stream: stream as u16, ..blocks.turn(rounds, seed) };
+        let findings = self.run_block(index, blocks.timed(block)).await?;
         self.context.progress.finished(Estimate::of_block(&block));
-        let Measurement { ledger, median, span, .. } = finding.measurement;
-        // Under saturation, latency is mostly queueing. The time for each message is what differs.
-        let time_each = (ledger.delivered() > 0).then(|| span.0 as f64 / ledger.delivered() as f64);
-        Ok(if block.saturate_for.is_some() { time_each } else { median })
+        let figure = |finding: Option<Finding>| {
+            let Measurement { ledger, median, span, .. } = finding?.measurement;
+            // Under saturation, latency is mostly queueing. The time for each message is what differs.
+            let time_each =
+                (ledger.delivered() > 0).then(|| span.0 as f64 / ledger.delivered() as f64);
+            if block.saturate_for.is_some() { time_each } else { median }
+        };
+        Ok(findings.into_iter().map(figure).collect())
     }
 }

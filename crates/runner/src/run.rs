@@ -111,8 +111,9 @@ pub async fn run(
         context.progress.begin_test(&test.name, expected);
         let cells;
         (run.tests[index], cells) = test::run(&context, test).await?;
-        run.cells.splice(first_cell..first_cell + cells.len(), cells);
-        first_cell += test.cells.len();
+        let places = first_cell..first_cell + cells.len();
+        first_cell = places.end;
+        run.cells.splice(places, cells);
 
         run.seconds = began.elapsed().as_secs_f64();
         run.partial = context.interrupt.is_set() || index + 1 < plan.tests.len();

@@ -3,27 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use triptime_control::Block;
 use triptime_lab::HostLacks;
-use triptime_results::{self as results, Outcome, Status};
+use triptime_results::{self as results, Status};
 use triptime_scenario::{Cell, Test};
 use triptime_transport::keys::{Pattern, RATE, WAIT, Wait};
-use triptime_transport::{Credentials, Setup, Value};
+use triptime_transport::{Setup, Value};
 
 use crate::blocks::{Blocks, TOP_DEFAULT_RATE, default_rate};
-use crate::path::{Finding, Observer, Path};
-use crate::placement::Placement;
+use crate::branch::Finding;
+use crate::entrant::Entrant;
+use crate::path::{Path, Trip};
+use crate::placement::{Placement, Threads};
 use crate::run::Context;
-use crate::{Estimate, Options, judge};
-
-/// A cell on its way to a result.
-pub(crate) struct Entrant {
-    pub(crate) cell: Cell,
-    pub(crate) credentials: Credentials,
-    pub(crate) result: results::Cell,
-    /// It has passed its proof, and has not failed since.
-    pub(crate) fit: bool,
-}
+use crate::{Estimate, Options};
 
 /// A test that is running. `proof`, `continuous` and `rounds` each add a phase to it.
 pub(crate) struct Running<'a> {
@@ -35,65 +27,21 @@ pub(crate) struct Running<'a> {
 
 /// A test's results before anything has run.
 pub(crate) fn blank(test: &Test) -> (results::Test, Vec<results::Cell>) {
-    let cell = |cell: &Cell| {
-        let (status, reason) = match &cell.unsupported {
-            Some(why) => (Status::Unsupported, why.as_str()),
-            None => (Status::Skipped, "the run ended before it"),
-        };
-        let elements = cell.path.iter().map(|hop| hop.element);
-        results::Cell {
-            id: cell.id.clone(),
-            test: test.name.clone(),
-            status,
-            reason: Some(reason.into()),
-            params: cell.params.clone(),
-            weak: cell.profile.weak.clone(),
-            link: cell
-                .transport
-                .is_networked()
-                .then_some("veth")
-                .into_iter()
-                .chain(elements)
-                .map(Into::into)
-                .collect(),
-            ledger: Default::default(),
-            metrics: Default::default(),
-            stages: cell.stages().iter().map(|&name| name.into()).collect(),
-            capacity_per_s: None,
-            host_stall_ns: None,
-            verdict: None,
-            overhead: None,
-            reference: None,
-            require: judge::not_measured(&cell.require),
-            wire_bytes: None,
-            throughput_bps: None,
-            evidence: Default::default(),
-            published: cell.published.clone(),
-            hlog: None,
-            hgrm: None,
-            since_due_hlog: None,
-            capture: None,
-        }
-    };
     let keys = test.keys.iter().map(|&key| key.into()).collect();
     let (cpus, cores_shared, spare_core, resolution) = Default::default();
     let summary =
         results::Test { name: test.name.clone(), keys, cpus, cores_shared, spare_core, resolution };
-    (summary, test.cells.iter().map(cell).collect())
+    (summary, test.cells.iter().flat_map(|cell| Entrant::new(test, cell).results).collect())
 }
 
 pub(crate) async fn run(
     context: &Context<'_>,
     test: &Test,
 ) -> Result<(results::Test, Vec<results::Cell>)> {
-    let (mut summary, cells) = blank(test);
-    let mut running = Running::new(context, test, cells).await?;
+    let (mut summary, mut running) = (blank(test).0, Running::new(context, test).await?);
     summary.cores_shared = running.placement.shared;
-    summary.cpus.insert("publisher".into(), running.placement.publisher);
-    summary.spare_core = context.cores.len() > 2;
-    if test.cells.iter().any(|cell| cell.transport.is_networked()) {
-        summary.cpus.insert("subscriber".into(), running.placement.subscriber);
-    }
+    summary.cpus = running.placement.describe();
+    summary.spare_core = running.placement.has_spare;
 
     let slowest = running.admit_all(test.optional).await;
     let rate = running.choose_rate(slowest).await;
@@ -107,7 +55,7 @@ pub(crate) async fn run(
 pub async fn try_cell(test: &Test) -> Result<()> {
     let options = Options::default();
     let context = Context::new(&options, None, Duration::ZERO)?;
-    let mut running = Running::new(&context, test, blank(test).1).await?;
+    let mut running = Running::new(&context, test).await?;
     let tried = async {
         running.prepare(0).await?;
         running.prove(0).await
@@ -118,21 +66,23 @@ pub async fn try_cell(test: &Test) -> Result<()> {
 }
 
 impl<'a> Running<'a> {
-    async fn new(
-        context: &'a Context<'a>,
-        test: &Test,
-        results: Vec<results::Cell>,
-    ) -> Result<Self> {
+    async fn new(context: &'a Context<'a>, test: &Test) -> Result<Self> {
+        let networked = || {
+            test.cells
+                .iter()
+                .filter(|cell| cell.transport.is_networked() && cell.unsupported.is_none())
+        };
+        let threads = Threads {
+            subscribers: networked().map(|cell| cell.subscribers.len()).max().unwrap_or(0),
+            has_elements: networked()
+                .flat_map(|cell| &cell.subscribers)
+                .any(|it| !it.path.is_empty()),
+        };
         let placement =
-            Placement::claim(&context.cores, &context.progress, &context.interrupt).await?;
-        let entrants = test.cells.iter().cloned().zip(results);
-        let entrants = entrants.map(|(cell, result)| Entrant {
-            cell,
-            result,
-            credentials: Credentials::default(),
-            fit: false,
-        });
-        Ok(Self { context, entrants: entrants.collect(), placement, paths: Vec::new() })
+            Placement::claim(&context.cores, threads, &context.progress, &context.interrupt)
+                .await?;
+        let entrants = test.cells.iter().map(|cell| Entrant::new(test, cell)).collect();
+        Ok(Self { context, entrants, placement, paths: Vec::new() })
     }
 
     /// Opens and proves each cell. Returns the slowest of those that leave their rate to the runner,
@@ -172,10 +122,11 @@ impl<'a> Running<'a> {
         let Some((index, capacity)) = slowest else { return TOP_DEFAULT_RATE };
         let mut rate = default_rate(capacity);
         for _ in 0..MOST_STEPS {
-            let trial =
-                async { self.run_block(index, self.blocks(index)?.trial_at(rate), &mut ()).await };
+            let trial = async { self.run_block(index, self.blocks(index)?.trial_at(rate)).await };
             match trial.await {
-                Ok(trial) if trial.load(rate) >= 0.5 => rate = default_rate(2.0 * rate),
+                Ok(found) if found.iter().flatten().any(|it| it.load() >= 0.5) => {
+                    rate = default_rate(2.0 * rate)
+                }
                 Ok(_) => break,
                 Err(why) => {
                     self.drop_out(index, Status::Failed, &why);
@@ -188,28 +139,29 @@ impl<'a> Running<'a> {
 
     /// Settles the cell's wait mode, makes its keys and opens it.
     async fn prepare(&mut self, index: usize) -> Result<()> {
-        let Entrant { cell, credentials, result, .. } = &mut self.entrants[index];
-        let can_spin =
-            self.placement.can_spin(self.context.parallelism) || !cell.transport.is_networked();
-        cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
-        result.params = cell.params.clone();
+        let entrant = &mut self.entrants[index];
+        let can_spin = self.placement.can_spin(self.context.parallelism)
+            || !entrant.cell.transport.is_networked();
+        entrant.cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
+        entrant.record_params();
+        let Entrant { cell, credentials, .. } = entrant;
         ensure!(
             can_spin || cell.params.get::<Wait>(&WAIT)? == Wait::Block,
-            HostLacks("a spinning subscriber needs a core to itself, and none is free; leave `wait` out, or set it to \"block\"".into())
+            HostLacks("each spinning subscriber needs a core to itself, and too few are free; leave `wait` out, or set it to \"block\"".into())
         );
         *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
         if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
-            folder.export_keys(&cell.id, &credentials.keys)?;
+            cell.subscribers
+                .iter()
+                .try_for_each(|it| folder.export_keys(&it.id, &credentials.keys))?;
         }
         self.on_path(index, index as u16, async |_| Ok(())).await
     }
 
     fn settle_rates(&mut self, test: &Test, default: f64) -> Result<()> {
-        for Entrant { cell, result, .. } in self.entrants.iter_mut().filter(|entrant| entrant.fit) {
-            if leaves_rate_open(cell) {
-                cell.params.set(&RATE, Value::number(default));
-            }
-            result.params = cell.params.clone();
+        for entrant in self.entrants.iter_mut().filter(|it| it.fit && leaves_rate_open(&it.cell)) {
+            entrant.cell.params.set(&RATE, Value::number(default));
+            entrant.record_params();
         }
         let cells = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
         let settled =
@@ -224,27 +176,29 @@ impl<'a> Running<'a> {
         for path in self.paths {
             path.close().await;
         }
-        self.entrants.into_iter().map(|entrant| entrant.result).collect()
+        self.entrants.into_iter().flat_map(|entrant| entrant.results).collect()
     }
 
     /// The blocks of the cell at `index`, whose stream has the same number.
     pub(crate) fn blocks(&self, index: usize) -> Result<Blocks> {
-        Blocks::new(index as u16, &self.entrants[index].cell.params)
+        Blocks::new(index as u16, &self.entrants[index].cell)
     }
 
+    /// Returns what was found at each subscriber that did not fail.
     pub(crate) async fn run_block(
         &mut self,
         index: usize,
-        block: Block,
-        observer: &mut dyn Observer,
-    ) -> Result<Finding> {
+        trip: Trip,
+    ) -> Result<Vec<Option<Finding>>> {
         let interrupt = &self.context.interrupt;
-        self.on_path(index, block.stream, async |path| path.run(block, observer, interrupt).await)
-            .await
+        self.on_path(index, trip.block.stream, async |path| {
+            path.run(trip, &mut (), interrupt).await
+        })
+        .await
     }
 
     /// Does `work` with the cell at `index` open as `stream`. If anything fails, the lab goes, and
-    /// the next cell starts a new one.
+    /// the next block starts a new one. A subscriber that fails takes no other's result with it.
     pub(crate) async fn on_path<T>(
         &mut self,
         index: usize,
@@ -258,6 +212,7 @@ impl<'a> Running<'a> {
         };
         let setup = || Setup {
             stream,
+            subscriber: 0,
             params: cell.params.clone(),
             credentials: credentials.clone(),
             export_keys: self.context.options.export_keys,
@@ -266,24 +221,31 @@ impl<'a> Running<'a> {
             path.open(stream, setup).await?;
             work(&mut path).await
         };
-        match done.await {
-            Ok(value) => {
-                self.paths.push(path);
-                Ok(value)
-            }
+        let value = match done.await {
+            Ok(value) => value,
             Err(why) => bail!(path.abandon(why).await),
+        };
+        if path.is_whole() {
+            self.paths.push(path);
+        } else {
+            for (subscriber, why) in path.close().await {
+                self.drop_subscriber(index, subscriber, &why);
+            }
         }
+        Ok(value)
+    }
+
+    pub(crate) fn drop_subscriber(&mut self, index: usize, subscriber: usize, why: &anyhow::Error) {
+        let entrant = &mut self.entrants[index];
+        self.context.progress.warn(&format!("{}: {why:#}", entrant.results[subscriber].id));
+        entrant.fail(subscriber, Status::Failed, why);
     }
 
     pub(crate) fn drop_out(&mut self, index: usize, status: Status, why: &anyhow::Error) {
-        let Entrant { cell, result, fit, .. } = &mut self.entrants[index];
-        // A cell that broke in its rounds keeps its figures, and no verdict in its favour.
-        result.verdict.take_if(|verdict| verdict.met);
-        if result.require.iter().all(|limit| limit.outcome != Outcome::Failed) {
-            result.require = judge::not_measured(&cell.require);
-        }
-        self.context.progress.warn(&format!("{}: {why:#}", result.id));
-        (result.status, result.reason, *fit) = (status, Some(format!("{why:#}")), false);
+        let entrant = &mut self.entrants[index];
+        self.context.progress.warn(&format!("{}: {why:#}", entrant.cell.id));
+        (0..entrant.results.len()).for_each(|subscriber| entrant.fail(subscriber, status, why));
+        entrant.fit = false;
     }
 }
 

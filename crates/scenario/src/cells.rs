@@ -3,26 +3,28 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use triptime_transport::keys::{PATTERN, Pattern, TRANSPORT};
+use triptime_transport::keys::{PATTERN, Pattern, TRANSPORT, TTL};
 use triptime_transport::{
     Key, Kind, Objection, Params, Profile, Registry, Secrets, Transport, Value,
 };
 
 use crate::matrix::Choice;
 use crate::source::{Fault, Span, read_file};
-use crate::{Cell, Hop, Limit};
+use crate::{Cell, Limit, Subscriber, shape};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
     folder: &'a Path,
+    /// What each `[[test.subscriber]]` sets.
+    rows: &'a [Params],
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
 }
 
 impl<'a> Cells<'a> {
-    pub(crate) fn new(registry: Registry, folder: &'a Path) -> Self {
-        Self { registry, folder, cells: Vec::new(), known: HashMap::new() }
+    pub(crate) fn new(registry: Registry, folder: &'a Path, rows: &'a [Params]) -> Self {
+        Self { registry, folder, rows, cells: Vec::new(), known: HashMap::new() }
     }
 
     pub(crate) fn finish(self) -> Vec<Cell> {
@@ -102,13 +104,19 @@ impl<'a> Cells<'a> {
         mut params: Params,
         files: Secrets,
     ) -> Result<Cell, Objection> {
-        let path = self.path(&mut params);
+        let subscribers = match transport.is_networked() {
+            true => shape::subscribers(&mut params, self.rows, self.registry)?,
+            false => vec![Subscriber::default()],
+        };
         params.fill_defaults(triptime_transport::keys::COMMON.iter().chain(&transport.keys()));
         let (profile, mut unsupported) = match transport.resolve(&mut params, &files) {
             Ok(profile) => (profile, None),
             Err(Objection::Unsupported(why)) => (Profile::default(), Some(why)),
             Err(invalid) => return Err(invalid),
         };
+        let has_ttl = transport.keys().iter().any(|key| key.name == TTL.name);
+        unsupported =
+            unsupported.or_else(|| shape::obstacle(&mut params, has_ttl, &profile, &subscribers));
         crate::extent::resolve(&mut params, &profile)?;
         if !transport.patterns().contains(&params.get::<Pattern>(&PATTERN)?) {
             unsupported = Some(format!(
@@ -117,36 +125,18 @@ impl<'a> Cells<'a> {
                 params.get::<&str>(&PATTERN)?
             ));
         }
-        let (id, control, reference, require, published) = Default::default();
+        let (id, control, reference, require) = Default::default();
         Ok(Cell {
             id,
             transport,
             params,
             files,
-            path,
+            subscribers,
             profile,
             unsupported,
             control,
             reference,
             require,
-            published,
         })
-    }
-
-    /// An element is on the path if the cell sets one of its keys.
-    fn path(&self, params: &mut Params) -> Vec<Hop> {
-        let mut path = Vec::new();
-        for element in self.registry.elements {
-            let keys = element.keys();
-            if !keys.iter().any(|key| params.0.contains_key(key.name)) {
-                continue;
-            }
-            params.fill_defaults(&keys);
-            let mut own = params.clone();
-            own.0.retain(|name, _| keys.iter().any(|key| key.name == name));
-            let hop = |position| Hop { element: element.name(), position, params: own.clone() };
-            path.extend((0..element.hosts(&own)).map(hop));
-        }
-        path
     }
 }

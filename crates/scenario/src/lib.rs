@@ -12,9 +12,10 @@ mod published;
 mod read;
 mod require;
 mod selector;
+mod shape;
 mod source;
 
-pub use plan::{Cell, Hop, Plan, Test};
+pub use plan::{Cell, Hop, Plan, Subscriber, Test};
 pub use require::Limit;
 pub use source::{Mistake, Source};
 

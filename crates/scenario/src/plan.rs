@@ -1,6 +1,7 @@
 //! What a scenario asks for.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::RangeInclusive;
 
 use triptime_measure::Nanos;
 use triptime_results::Published;
@@ -40,8 +41,8 @@ pub struct Cell {
     pub params: Params,
     /// The content of each file that it names.
     pub files: Secrets,
-    /// What lies between its ends.
-    pub path: Vec<Hop>,
+    /// At least one.
+    pub subscribers: Vec<Subscriber>,
     /// What its transport says of it.
     pub profile: Profile,
     /// Why it cannot work, if so.
@@ -52,6 +53,17 @@ pub struct Cell {
     pub reference: Option<usize>,
     /// Its limits. A control that the runner added has none.
     pub require: Vec<Limit>,
+}
+
+/// One of the ends that a cell's messages go to, and so one entry in the results.
+#[derive(Clone, Default)]
+pub struct Subscriber {
+    /// The cell's id, and its own number if there are several.
+    pub id: String,
+    /// The keys in which it may differ from the cell's others.
+    pub own: Params,
+    /// What lies between the publisher and it.
+    pub path: Vec<Hop>,
     /// Figures from the literature.
     pub published: Vec<Published>,
 }
@@ -63,6 +75,10 @@ pub struct Hop {
     pub element: &'static str,
     /// Which of that element's hosts it is.
     pub position: usize,
+    /// Whether it is an IP router.
+    pub is_router: bool,
+    /// For how long it holds a frame.
+    pub transit: RangeInclusive<Nanos>,
     /// That element's keys.
     pub params: Params,
 }
@@ -71,6 +87,19 @@ impl Cell {
     /// What is timed.
     pub fn pattern(&self) -> Pattern {
         self.params.find(&PATTERN).expect("every cell has a pattern")
+    }
+
+    /// Each subscriber's keys, in full.
+    pub fn entries(&self) -> impl Iterator<Item = Params> {
+        self.subscribers.iter().map(|subscriber| self.params.overlaid(&subscriber.own))
+    }
+
+    /// Whether the same hosts can carry both.
+    pub fn shares_lab_with(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|cell| cell.subscribers.iter().map(|it| &it.path));
+        self.transport.is_networked() == other.transport.is_networked()
+            && self.profile.layer == other.profile.layer
+            && ours.eq(theirs)
     }
 
     /// The names of its stages.
@@ -104,9 +133,9 @@ impl Plan {
         for test in &mut self.tests {
             test.keep(|test, cell| {
                 let values = cell.params.0.values().filter(|value| matches!(value, Value::Text(_)));
-                let mut names = [test.name.clone(), cell.id.clone()]
-                    .into_iter()
-                    .chain(values.map(Value::to_string));
+                let ids = cell.subscribers.iter().map(|subscriber| subscriber.id.clone());
+                let mut names =
+                    [test.name.clone()].into_iter().chain(ids).chain(values.map(Value::to_string));
                 names.any(|name| name.to_lowercase().contains(&text))
             });
         }
@@ -119,9 +148,10 @@ impl Plan {
         for test in &mut self.tests {
             let all: Vec<_> = test.cells.iter().map(|cell| &cell.params).collect();
             let axes: Vec<_> =
-                test.keys.iter().filter(|key| Params::differ_in(&all, key)).collect();
+                test.keys.iter().copied().filter(|key| Params::differ_in(&all, key)).collect();
+            let axes = Params::telling(&all, &axes);
             for cell in &mut test.cells {
-                let parts = axes.iter().filter_map(|&&key| match cell.params.0.get(key)? {
+                let parts = axes.iter().filter_map(|&key| match cell.params.0.get(key)? {
                     Value::Text(word) if word.starts_with(char::is_alphabetic) => Some(slug(word)),
                     value => Some(slug(&format!("{key}-{value}"))),
                 });
@@ -131,6 +161,15 @@ impl Plan {
                 let numbered = (2..).map(|number| format!("{stem}_{number}"));
                 let mut ids = [stem.clone()].into_iter().chain(numbered);
                 cell.id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
+                // No key's name gives such a part, so these are unique too.
+                let is_alone = cell.subscribers.len() == 1;
+                for (subscriber, number) in cell.subscribers.iter_mut().zip(1..) {
+                    subscriber.id = if is_alone {
+                        cell.id.clone()
+                    } else {
+                        format!("{}_subscriber-{number}", cell.id)
+                    };
+                }
             }
         }
     }

@@ -7,7 +7,7 @@ use triptime_transport::{Key, Registry};
 
 use crate::Cell;
 use crate::document::Table;
-use crate::selector::select;
+use crate::selector::{everyone, select};
 use crate::source::Fault;
 
 const KEYS: [&str; 9] =
@@ -24,11 +24,11 @@ pub(crate) fn assign(
     row.allow_only(&KEYS)?;
     let chosen = match row.take("cell") {
         Some(entry) => select(&entry, cells, registry)?,
-        None => (0..cells.len()).collect(),
+        None => everyone(cells),
     };
     let whole =
         [Metric::Latency, Metric::SinceDue].into_iter().filter_map(|metric| metric.name(&[]));
-    let stages = chosen.iter().flat_map(|&index| cells[index].stages()).copied();
+    let stages = chosen.iter().flat_map(|&(index, _)| cells[index].stages()).copied();
     let metrics: Vec<_> = whole.chain(stages).map(|name| (name, name)).collect();
 
     let figure = Published {
@@ -46,7 +46,9 @@ pub(crate) fn assign(
         hardware: row.take_required("hardware", "what it was measured on")?.text()?,
         timed: row.take_required("timed", "what was timed")?.text()?,
     };
-    chosen.into_iter().for_each(|index| cells[index].published.push(figure.clone()));
+    for (index, subscriber) in chosen {
+        cells[index].subscribers[subscriber].published.push(figure.clone());
+    }
     Ok(())
 }
 

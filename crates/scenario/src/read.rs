@@ -1,14 +1,14 @@
 //! The file's structure: `[defaults]`, then each `[[test]]`, then its `[[test.case]]` rows.
 
 use toml::de::DeTable;
-use triptime_transport::keys::{COMMON, TRANSPORT};
+use triptime_transport::keys::{COMMON, SUBSCRIBER, TRANSPORT};
 use triptime_transport::{Key, Kind, Registry};
 
 use crate::cells::Cells;
 use crate::document::{Entry, Table};
 use crate::matrix::{Axis, Matrix};
 use crate::source::{Fault, Span};
-use crate::{Cell, Limit, Mistake, Plan, Source, Test, published, require, selector};
+use crate::{Cell, Limit, Mistake, Plan, Source, Test, published, require, selector, shape};
 
 const OPTIONAL: Key = Key::new("optional", Kind::Boolean, "");
 
@@ -87,9 +87,9 @@ impl<'a> Reader<'a> {
         mut table: Table<'_>,
         earlier: &[Test],
     ) -> Result<Test, Fault> {
-        const OWN: [&str; 4] = ["name", "case", "reference", "published"];
+        const OWN: [&str; 5] = ["name", "case", "subscriber", "reference", "published"];
         let at = table.at.clone();
-        let [name, cases, reference, published] = OWN.map(|name| table.take(name));
+        let [name, cases, subscribers, reference, published] = OWN.map(|name| table.take(name));
         let level = self.level(defaults, table, &[&OWN[..], &["optional"]].concat(), false)?;
 
         let name_at = name.as_ref().map_or(at.clone(), Entry::at);
@@ -103,10 +103,12 @@ impl<'a> Reader<'a> {
             ));
         }
 
-        let mut cells = Cells::new(self.registry, &self.source.folder);
+        let subscribers_at = subscribers.as_ref().map(|entry| entry.name_at.clone());
+        let subscribers = shape::read_rows(rows(subscribers)?, self.registry)?;
+        let mut cells = Cells::new(self.registry, &self.source.folder, &subscribers);
         let mut cases = rows(cases)?;
         if cases.is_empty() {
-            cases.push(Table { at, entries: Vec::new() });
+            cases.push(Table { at: at.clone(), entries: Vec::new() });
         }
         let mut listed = Vec::new();
         for case in cases {
@@ -120,6 +122,12 @@ impl<'a> Reader<'a> {
         }
 
         let mut cells = cells.finish();
+        if let Some(at) =
+            subscribers_at.filter(|_| !cells.iter().any(|it| it.transport.is_networked()))
+        {
+            return Err(Fault::new(&at, "this transport has no subscriber", "remove the rows"));
+        }
+        shape::check_size(&cells, &at)?;
         self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
@@ -220,10 +228,11 @@ impl<'a> Reader<'a> {
 
     fn noteworthy_keys(&self, cells: &[Cell]) -> Vec<&'static str> {
         let mut names = vec![TRANSPORT.name];
-        for cell in cells {
+        for (cell, params) in cells.iter().flat_map(|cell| cell.entries().map(move |it| (cell, it)))
+        {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
-            for key in own.filter(|key| cell.params.0.contains_key(key.name)) {
-                if cell.params.0.get(key.name) != key.default_value().as_ref()
+            for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
+                if params.0.get(key.name) != key.default_value().as_ref()
                     && !names.contains(&key.name)
                 {
                     names.push(key.name);
@@ -231,7 +240,14 @@ impl<'a> Reader<'a> {
             }
         }
         // Back into the order of declaration, which the control's fewer keys have upset.
-        names.sort_by_key(|name| self.keys.iter().position(|key| key.name == *name));
+        let own = cells.iter().flat_map(|cell| cell.transport.keys());
+        let order: Vec<_> = [TRANSPORT]
+            .into_iter()
+            .chain(own)
+            .chain([SUBSCRIBER])
+            .chain(self.registry.network_keys())
+            .collect();
+        names.sort_by_key(|name| order.iter().position(|key| key.name == *name));
         names.extend(COMMON[1..].iter().map(|key| key.name));
         names
     }

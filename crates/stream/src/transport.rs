@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use triptime_tls::{Context, Policy};
 use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Key, Objection, Params, Profile, Publisher, Secrets, Setup,
-    Site, Transport, Value,
+    Challenge, Credentials, Endpoint, Key, Layer, Objection, Params, Profile, Publisher, Secrets,
+    Setup, Site, Transport, Value,
 };
 
 use crate::end::{End, Side};
@@ -48,10 +48,11 @@ impl<F: Family> Connected<F> {
         let (pattern, policy) = (setup.params.get(&PATTERN)?, Policy::read(&setup.params)?);
         let server_sends = matches!(pattern, Pattern::OneWay | Pattern::Throughput);
         let role = if publishing == server_sends { Role::Server } else { Role::Client };
-        let (addresses, port) = (site.addresses()?, F::PORTS[usize::from(policy.is_some())]);
+        let (addresses, port) =
+            (site.addresses()?.clone(), F::PORTS[usize::from(policy.is_some())]);
         let side = match role {
             Role::Client => {
-                Side::Client { from: addresses.own, to: SocketAddr::new(addresses.other, port) }
+                Side::Client { from: addresses.own, to: SocketAddr::new(addresses.others[0], port) }
             }
             Role::Server => Side::Server(listener(site, SocketAddr::new(addresses.own, port))?),
         };
@@ -121,6 +122,9 @@ impl<F: Family> Transport for Connected<F> {
             frame_bytes: None,
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],
+            layer: Layer::Ipv4,
+            is_multicast: false,
+            is_connected: true,
         })
     }
 

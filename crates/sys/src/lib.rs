@@ -9,3 +9,4 @@ pub mod host;
 pub mod offload;
 pub mod packet;
 mod ring;
+pub mod udp;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType};
+use socket2::{SockFilter, SockRef};
 use triptime_wire::ethernet::{Frame, MacAddr, Vlan};
 
 use crate::ring::{GEOMETRY, Ring};
@@ -84,6 +85,18 @@ impl Port {
         };
         request.mr_address[..6].copy_from_slice(&group.octets());
         set(&self.socket, libc::PACKET_ADD_MEMBERSHIP, &request)
+    }
+
+    /// From now on it receives only frames to a group, and so is not woken for any other.
+    pub fn keep_to_multicast(&self) -> io::Result<()> {
+        use libc::{BPF_ABS, BPF_B, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET};
+        let step = |code: u32, jf, k| SockFilter::new(code as u16, 0, jf, k);
+        SockRef::from(&self.socket).attach_filter(&[
+            step(BPF_LD | BPF_B | BPF_ABS, 0, 0),
+            step(BPF_JMP | BPF_JSET | BPF_K, 1, 1),
+            step(BPF_RET | BPF_K, 0, u32::MAX),
+            step(BPF_RET | BPF_K, 0, 0),
+        ])
     }
 
     /// Sends a whole frame.

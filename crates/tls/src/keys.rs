@@ -55,8 +55,9 @@ pub(crate) const RESUMPTION: Key =
 pub(crate) const REKEY_EVERY: Key = Key::new(
     "rekey_every",
     Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
-    "How often the client renegotiates, or in TLS 1.3 updates the keys. By default never",
-);
+    "How often the client renegotiates, or in TLS 1.3 updates the keys",
+)
+.or_off("never");
 pub(crate) const TRUST: Key = Key::new(
     "trust",
     Kind::Choice(&["chain-and-pin", "chain", "pin"]),

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 
-use crate::Secrets;
+use crate::{GroupKey, Secrets};
 
 /// What was really used, and counters that show it. It goes into the results as it is.
 pub type Evidence = serde_json::Map<String, serde_json::Value>;
@@ -47,6 +47,16 @@ pub trait Endpoint {
     /// either end's `last_error`, which explains why nothing arrives.
     fn evidence(&self) -> Evidence;
 
+    /// At a publisher with several reflectors: which of them the last poll heard, counted from 0.
+    fn last_heard_from(&self) -> usize {
+        0
+    }
+
+    /// Takes a key from its transport's [`KeySource`](crate::KeySource), ahead of the key's time.
+    fn install(&mut self, key: GroupKey) -> Result<()> {
+        anyhow::bail!("this transport has no use for {key:?}")
+    }
+
     /// The keys that it has agreed with the other end, by file name, if it was set up to keep them.
     fn session_keys(&self) -> Secrets {
         Secrets::new()
@@ -85,6 +95,8 @@ pub enum Challenge {
     Unsigned,
     /// It is a genuine message from before the last.
     Replayed,
+    /// It is protected with a group key whose time is over.
+    RetiredKey,
 }
 
 impl Challenge {
@@ -94,6 +106,7 @@ impl Challenge {
             Self::Altered | Self::WrongKey => Refusal::BadTag,
             Self::Unsigned => Refusal::Unsigned,
             Self::Replayed => Refusal::Stale,
+            Self::RetiredKey => Refusal::RetiredKey,
         }
     }
 
@@ -104,6 +117,7 @@ impl Challenge {
             Self::WrongKey => "a message under the wrong key",
             Self::Unsigned => "an unsigned message",
             Self::Replayed => "a replayed message",
+            Self::RetiredKey => "a message under a retired key",
         }
     }
 }

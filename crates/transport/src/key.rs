@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use triptime_measure::Nanos;
 
-use crate::{FromValue, Objection, Value};
+use crate::{BitRate, FromValue, Objection, Value};
 
 /// What values a key takes.
 #[derive(Clone, Copy, Debug)]
@@ -16,11 +16,13 @@ pub enum Kind {
     Identifier {
         /// The highest.
         max: i64,
-        /// Whether `"none"` is allowed too.
-        or_none: bool,
     },
     /// A number of events a second in this range.
     Rate(f64, f64),
+    /// A share from 0 to 1, or in per cent with its sign.
+    Fraction,
+    /// A [`BitRate`] with its unit.
+    BitRate,
     /// A time with its unit in this range, or one of the named times.
     Time(Nanos, Nanos, &'static [(&'static str, Nanos)]),
     /// One of these words.
@@ -40,6 +42,8 @@ pub struct Key {
     pub kind: Kind,
     /// Its value when the scenario gives none, unless that depends on other keys.
     pub default: Option<&'static str>,
+    /// A word that it takes besides its kind's values, for "not at all". Reading it gives `None`.
+    pub off: Option<&'static str>,
     /// Whether it selects protection. A cell's control has `"none"` for every such key.
     pub protects: bool,
     /// Whether it says more about the protection, and so means nothing without it.
@@ -51,13 +55,26 @@ pub struct Key {
 impl Key {
     /// A key without a fixed default.
     pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
-        Self { name, kind, default: None, protects: false, qualifies: false, help }
+        Self { name, kind, default: None, off: None, protects: false, qualifies: false, help }
     }
 
     /// The same with a default, as a scenario would spell it.
     #[must_use]
     pub const fn or(self, default: &'static str) -> Self {
         Self { default: Some(default), ..self }
+    }
+
+    /// The same, with a word that turns it off, as it is by default. A table then shows which cells
+    /// are without it.
+    #[must_use]
+    pub const fn or_off(self, word: &'static str) -> Self {
+        Self { off: Some(word), ..self.or(word) }
+    }
+
+    /// The same, saying more about the protection.
+    #[must_use]
+    pub const fn qualifying(self) -> Self {
+        Self { qualifies: true, ..self }
     }
 
     /// The same, selecting protection and off by default.
@@ -81,6 +98,11 @@ impl Key {
         Objection::Invalid { key: self.name, problem: problem.into(), fix: fix.into() }
     }
 
+    /// Its values, in words.
+    pub fn describe(&self) -> String {
+        self.kind.describe() + &self.off.map(|word| format!(", or \"{word}\"")).unwrap_or_default()
+    }
+
     /// Its fixed default, in its one spelling.
     pub fn default_value(&self) -> Option<Value> {
         Some(self.check(&self.default?.into()).expect("a key accepts its own default"))
@@ -95,9 +117,9 @@ impl Key {
         };
         let word = typed.trim().to_lowercase();
         let checked = match self.kind {
+            _ if self.off == Some(&word) => Some(word.as_str().into()),
             Kind::Boolean => word.parse().ok().map(Value::Boolean),
-            Kind::Identifier { or_none: true, .. } if word == "none" => Some("none".into()),
-            Kind::Identifier { max, .. } => {
+            Kind::Identifier { max } => {
                 let number = match (value, word.strip_prefix("0x")) {
                     (_, Some(hex)) => i64::from_str_radix(hex, 16).ok(),
                     (Value::Text(_), None) if word.len() > 1 => None,
@@ -112,6 +134,14 @@ impl Key {
                 let rate = word.trim_end_matches("/s").trim_end().parse().ok();
                 rate.filter(|rate| (min..=max).contains(rate)).map(Value::number)
             }
+            Kind::Fraction => {
+                // Through the exponent, so that 0.7 % and 0.007 are the same number.
+                let share =
+                    word.strip_suffix('%').map(|number| format!("{}e-2", number.trim_end()));
+                let share = share.as_ref().unwrap_or(&word).parse().ok();
+                share.filter(|share| (0.0..=1.0).contains(share)).map(Value::number)
+            }
+            Kind::BitRate => BitRate::from_value(value).map(|rate| Value::Text(rate.to_string())),
             Kind::Time(min, max, named) => {
                 let named = named.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word));
                 // Keyboards type the Greek letter as often as the micro sign.
@@ -129,7 +159,7 @@ impl Key {
             Kind::Text | Kind::File => <&str>::from_value(value).map(|text| text.trim().into()),
         };
         checked.ok_or_else(|| {
-            let mut fix = format!("`{}` takes {}", self.name, self.kind.describe());
+            let mut fix = format!("`{}` takes {}", self.name, self.describe());
             if let Kind::Choice(words) = self.kind
                 && let Some(near) = nearest(&word, words.iter().copied())
             {
@@ -145,16 +175,20 @@ impl Key {
 }
 
 impl Kind {
-    /// The values, in words.
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         match *self {
             Self::Boolean => "true or false".into(),
             Self::Integer(min, max) => format!("a whole number from {min} to {max}"),
-            Self::Identifier { max, or_none } => {
-                let none = if or_none { ", or \"none\"" } else { "" };
-                format!("0 to {max} without quotes, or 0x0 to {max:#x} in hex{none}")
+            Self::Identifier { max } => {
+                format!("0 to {max} without quotes, or 0x0 to {max:#x} in hex")
             }
             Self::Rate(min, max) => format!("a number a second, from {min} to {max}"),
+            Self::Fraction => "a share from 0 to 1, such as 0.01 or \"1%\"".into(),
+            Self::BitRate => {
+                let [min, max] =
+                    [BitRate::RANGE.start(), BitRate::RANGE.end()].map(|it| BitRate(*it));
+                format!("a rate in kbit, Mbit or Gbit a second, from \"{min}\" to \"{max}\"")
+            }
             Self::Time(min, max, named) => {
                 let names: String =
                     named.iter().map(|(name, time)| format!(", {name} ({time:#})")).collect();
@@ -209,6 +243,33 @@ mod tests {
         assert_eq!(RATE.check(&"5000 /s".into()), Ok(Value::Integer(5000)));
         for typed in [Value::Float(f64::NAN), Value::Integer(0), "5 kHz".into(), "5,000".into()] {
             assert!(RATE.check(&typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_share_and_a_line_rate_have_one_spelling_however_they_are_typed() {
+        let [share, rate] = [Kind::Fraction, Kind::BitRate].map(|kind| Key::new("it", kind, ""));
+        for typed in [Value::Float(0.007), "0.7%".into(), " 0.7 % ".into(), "7e-3".into()] {
+            assert_eq!(share.check(&typed), Ok(Value::Float(0.007)), "{typed}");
+        }
+        for typed in ["2Mbit", "2 Mbit/s", "2mbps", "2000 kbit", "0.002Gbit/s", "2 Mb/s"] {
+            assert_eq!(rate.check(&typed.into()), Ok("2Mbit".into()), "{typed}");
+        }
+        assert_eq!(rate.check(&"2.048 Mbit".into()), Ok("2048kbit".into()));
+        assert!(
+            [Value::Integer(5), "-1%".into(), "NaN".into()]
+                .iter()
+                .all(|it| share.check(it).is_err())
+        );
+        // A capital B is a byte.
+        for typed in [
+            Value::Integer(2_000_000),
+            "2M".into(),
+            "2 MB/s".into(),
+            "2MBps".into(),
+            "0Mbit".into(),
+        ] {
+            assert!(rate.check(&typed).is_err(), "{typed}");
         }
     }
 

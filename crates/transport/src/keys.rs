@@ -72,6 +72,31 @@ pub use declared::*;
 pub const COMMON: &[Key] =
     &[TRANSPORT, PATTERN, RATE, MESSAGES, DURATION, TRANSFER_BYTES, SPACING, WAIT, DEADLINE];
 
+/// The most subscribers in a cell.
+pub const MAX_SUBSCRIBERS: usize = 16;
+
+/// For every transport that has a network.
+pub const SUBSCRIBERS: Key = Key::new(
+    "subscribers",
+    Kind::Integer(1, MAX_SUBSCRIBERS as i64),
+    "How many hosts receive each message. Each has its own path and its own entry in the results",
+)
+.or("1");
+
+/// In the results of a cell with several subscribers, and in the tables that pick out cells.
+pub const SUBSCRIBER: Key = Key::new(
+    "subscriber",
+    Kind::Integer(1, MAX_SUBSCRIBERS as i64),
+    "Which subscriber an entry is for",
+);
+
+/// For the transports that list it. Its default depends on the path.
+pub const TTL: Key = Key::new(
+    "ttl",
+    Kind::Integer(1, 255),
+    "The TTL or hop limit. By default, for multicast just enough to cross the routers, and otherwise 64",
+);
+
 /// The value of [`PATTERN`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {

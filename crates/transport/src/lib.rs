@@ -3,8 +3,10 @@
 //! A [`Transport`] supplies the two ends of a path, and a [`PathElement`] something between them.
 //! Each declares its scenario [`Key`]s. Nothing else in triptime knows one from another.
 
+mod bit_rate;
 mod element;
 mod endpoint;
+mod group_key;
 mod key;
 pub mod keys;
 mod params;
@@ -13,11 +15,13 @@ mod registry;
 mod secret;
 mod site;
 
-pub use element::{Forwarder, PathElement};
+pub use bit_rate::BitRate;
+pub use element::{Forwarder, Passage, PathElement};
 pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};
+pub use group_key::{GroupKey, KeySource};
 pub use key::{Key, Kind, nearest};
 pub use params::{FromValue, Objection, Params, Value};
-pub use plugin::{Profile, Setup, Transport};
+pub use plugin::{Layer, Profile, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
 pub use site::{Addresses, Site};

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -125,6 +125,29 @@ impl Params {
     pub fn differ_in(cells: &[&Self], key: &str) -> bool {
         let mut values = cells.iter().filter_map(|params| params.0.get(key));
         values.next().is_some_and(|first| values.any(|value| value != first))
+    }
+
+    /// The keys that it takes to tell `cells` apart. One that follows from those before it is left
+    /// out, as a default backend does from the scheme.
+    pub fn telling<'a>(cells: &[&Self], keys: &[&'a str]) -> Vec<&'a str> {
+        let distinct = |count: usize| {
+            let values = |params: &&Self| {
+                keys[..count].iter().map(|&key| params.0.get(key).map(Value::to_string)).collect()
+            };
+            cells.iter().map(values).collect::<HashSet<Vec<_>>>().len()
+        };
+        let counts: Vec<_> = (0..=keys.len()).map(distinct).collect();
+        keys.iter()
+            .zip(counts.windows(2))
+            .filter(|(_, pair)| pair[1] > pair[0])
+            .map(|(key, _)| *key)
+            .collect()
+    }
+
+    /// These, with `own` in place of any that it has too.
+    #[must_use]
+    pub fn overlaid(&self, own: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(own.0.clone()).collect())
     }
 
     /// Sets a key.

@@ -2,7 +2,21 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Pattern;
-use crate::{Challenge, Credentials, Endpoint, Key, Objection, Params, Publisher, Secrets, Site};
+use crate::{
+    Challenge, Credentials, Endpoint, Key, KeySource, Objection, Params, Publisher, Secrets, Site,
+};
+
+/// What a transport needs of the lab's network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layer {
+    /// Frames alone.
+    #[default]
+    Ethernet,
+    /// Addresses and routes.
+    Ipv4,
+    /// The same.
+    Ipv6,
+}
 
 /// What can be said of a cell before it runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,8 +27,15 @@ pub struct Profile {
     pub frame_bytes: Option<usize>,
     /// The octets of payload in a message, which is what throughput counts.
     pub payload_bytes: Option<usize>,
-    /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`].
+    /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`], or
+    /// else a `known_answer` in its publisher's evidence.
     pub challenges: &'static [Challenge],
+    /// What carries it.
+    pub layer: Layer,
+    /// Whether one message reaches every subscriber.
+    pub is_multicast: bool,
+    /// Whether it runs over a connection, which has two ends, and loses nothing unless it breaks.
+    pub is_connected: bool,
 }
 
 /// What a daemon is told to open one end of a cell.
@@ -23,6 +44,8 @@ pub struct Setup {
     /// The cell's number in its test. Cells share a path, so a transport puts it on the wire,
     /// where a straggler from one cell could otherwise pass for another's message.
     pub stream: u16,
+    /// At a subscriber: which of the cell's it is, counted from 0.
+    pub subscriber: usize,
     /// The resolved keys.
     pub params: Params,
     /// The keys in the other sense.
@@ -70,6 +93,12 @@ pub trait Transport: Send + Sync {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
         let _ = (params, files);
         Ok(Credentials::default())
+    }
+
+    /// Where a resolved cell's later keys come from, if they change.
+    fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
+        let _ = params;
+        Ok(None)
     }
 
     /// Opens the end that starts each message.

@@ -1,4 +1,4 @@
-use crate::keys::{COMMON, TRANSPORT};
+use crate::keys::{COMMON, SUBSCRIBERS, TRANSPORT};
 use crate::{Key, Objection, PathElement, Transport, nearest};
 
 /// The plug-ins of one binary.
@@ -32,10 +32,15 @@ impl Registry {
         self.elements.iter().copied().find(|element| element.name() == name)
     }
 
+    /// The keys that shape the lab.
+    pub fn network_keys(&self) -> Vec<Key> {
+        let of_elements = self.elements.iter().flat_map(|element| element.keys());
+        [SUBSCRIBERS].into_iter().chain(of_elements).collect()
+    }
+
     /// Every key that a cell of `transport` can have.
     pub fn keys(&self, transport: &dyn Transport) -> Vec<Key> {
-        let elements = if transport.is_networked() { self.elements } else { &[] };
-        let of_elements = elements.iter().flat_map(|element| element.keys());
-        COMMON.iter().copied().chain(transport.keys()).chain(of_elements).collect()
+        let network = if transport.is_networked() { self.network_keys() } else { Vec::new() };
+        [COMMON, &transport.keys(), &network].concat()
     }
 }

@@ -7,14 +7,14 @@ use std::rc::Rc;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-/// The two ends of a path, as one of them sees it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// The ends of a path, as one of them sees it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Addresses {
     /// This end's.
     pub own: IpAddr,
-    /// The other end's.
-    pub other: IpAddr,
+    /// For a publisher, each subscriber's in order. For a subscriber, the publisher's.
+    pub others: Vec<IpAddr>,
 }
 
 /// What a daemon lends to the endpoints and path elements on one measured thread.
@@ -35,9 +35,10 @@ impl Site {
         self.interfaces.get(index).map(String::as_str).context("no interface was assigned")
     }
 
-    /// The only IP addresses that may be used.
-    pub fn addresses(&self) -> anyhow::Result<Addresses> {
-        self.addresses.context("no IP addresses were assigned")
+    /// The only unicast addresses that may be used. There is at least one other end.
+    pub fn addresses(&self) -> anyhow::Result<&Addresses> {
+        let addresses = self.addresses.as_ref().filter(|it| !it.others.is_empty());
+        addresses.context("no IP addresses were assigned")
     }
 
     /// The site's one `T`, opened on its first interface when first asked for.

@@ -20,6 +20,35 @@ const SIMULATION: u16 = 0x8000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AppId(pub u16);
 
+/// What a PDU is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// GOOSE.
+    Goose,
+    /// Sampled Values.
+    Sv,
+}
+
+impl Service {
+    fn ethertype(self) -> u16 {
+        match self {
+            Self::Goose => crate::goose::ETHERTYPE,
+            Self::Sv => crate::sv::ETHERTYPE,
+        }
+    }
+}
+
+/// What is said of a PDU outside it, on Ethernet and in a routed session alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// What it is.
+    pub service: Service,
+    /// Its stream.
+    pub appid: AppId,
+    /// Its values come from a test set.
+    pub simulation: bool,
+}
+
 /// A checked view of a frame's body.
 #[derive(Clone, Copy, Debug)]
 pub struct Envelope<'a> {
@@ -28,11 +57,11 @@ pub struct Envelope<'a> {
 }
 
 impl<'a> Envelope<'a> {
-    /// Whether `body` belongs to this stream, however broken the rest of it is.
-    pub fn matches(body: &[u8], ethertype: u16, appid: AppId) -> bool {
-        body.len() >= APPID.end
-            && word(body, ETHERTYPE) == ethertype
-            && word(body, APPID) == appid.0
+    /// The stream that `body` belongs to, however broken the rest of it is.
+    pub fn stream_of(body: &[u8]) -> Option<(Service, AppId)> {
+        let body = body.get(..APPID.end)?;
+        let is_its = |service: &Service| service.ethertype() == word(body, ETHERTYPE);
+        Some(([Service::Goose, Service::Sv].into_iter().find(is_its)?, AppId(word(body, APPID))))
     }
 
     /// Checks Length against `body`, which starts at the Ethertype. Padding, a trailer or a
@@ -51,14 +80,10 @@ impl<'a> Envelope<'a> {
         Ok(Self { body, pdu_end })
     }
 
-    /// The stream's identifier.
-    pub fn appid(&self) -> AppId {
-        AppId(word(self.body, APPID))
-    }
-
-    /// The simulation bit of Reserved1.
-    pub fn simulation(&self) -> bool {
-        word(self.body, RESERVED1) & SIMULATION != 0
+    /// Its Ethertype, APPID and the simulation bit of Reserved1.
+    pub fn label(&self) -> Result<Label> {
+        let (service, appid) = Self::stream_of(self.body).ok_or(Error::Invalid("Ethertype"))?;
+        Ok(Label { service, appid, simulation: word(self.body, RESERVED1) & SIMULATION != 0 })
     }
 
     /// The BER-encoded PDU.
@@ -68,15 +93,9 @@ impl<'a> Envelope<'a> {
 }
 
 /// Appends an unsecured body around the PDU that `pdu` appends.
-pub fn encode(
-    out: &mut Vec<u8>,
-    ethertype: u16,
-    appid: AppId,
-    simulation: bool,
-    pdu: impl FnOnce(&mut Vec<u8>),
-) {
-    let start = out.len();
-    for word in [ethertype, appid.0, 0, if simulation { SIMULATION } else { 0 }, 0] {
+pub fn encode(out: &mut Vec<u8>, label: Label, pdu: impl FnOnce(&mut Vec<u8>)) {
+    let (start, reserved1) = (out.len(), if label.simulation { SIMULATION } else { 0 });
+    for word in [label.service.ethertype(), label.appid.0, 0, reserved1, 0] {
         out.extend(word.to_be_bytes());
     }
     pdu(out);

@@ -28,11 +28,11 @@ const IV: u8 = 0x83;
 const KEY_ID: u8 = 0x84;
 
 /// Names a key, and through it the algorithm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeyId(pub u32);
 
 /// The 2020 edition's AuthenticationValue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Authentication<'a> {
     /// When the key came into use, in Unix seconds.
     pub time_of_current_key: u32,
@@ -106,7 +106,7 @@ pub fn append<'a>(
     body_start: usize,
     layout: &Layout<'_>,
     tag_len: usize,
-) -> (&'a [u8], &'a mut [u8]) {
+) -> (&'a mut [u8], &'a mut [u8]) {
     let pdu_end = frame.len();
     let mut tag_element = 0;
     frame.nested(WRAPPER, |out| {

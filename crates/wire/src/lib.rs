@@ -11,6 +11,8 @@ pub mod extension;
 pub mod goose;
 pub mod iso;
 pub mod mms;
+pub mod routed;
+pub mod sv;
 pub mod time;
 
 /// Why octets could not be decoded.

@@ -70,8 +70,8 @@ impl Reading {
         let envelope = Envelope::decode(body).unwrap();
         let pdu = Pdu::decode(envelope.pdu()).unwrap();
         let (fields, text) = (pdu.fields, String::from_utf8_lossy);
-        self.add("goose.appid", &format!("{:#06x}", envelope.appid().0));
-        self.add("goose.reserve1.s_bit", &u8::from(envelope.simulation()));
+        self.add("goose.appid", &format!("{:#06x}", envelope.label().unwrap().appid.0));
+        self.add("goose.reserve1.s_bit", &u8::from(envelope.label().unwrap().simulation));
         self.add("goose.gocbRef", &text(fields.gocb_ref));
         self.add("goose.timeAllowedtoLive", &fields.time_allowed_to_live);
         self.add("goose.datSet", &text(fields.dat_set));

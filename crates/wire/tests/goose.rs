@@ -6,10 +6,10 @@ use std::time::Duration;
 use proptest::prelude::*;
 use triptime_wire::ber::Writer;
 use triptime_wire::data::{Items, MAX_DEPTH, Value, encode_all};
-use triptime_wire::envelope::{self, AppId, Envelope};
+use triptime_wire::envelope::{self, AppId, Envelope, Label, Service};
 use triptime_wire::ethernet::Frame;
 use triptime_wire::extension::{self, Authentication, Extension, KeyId, Layout};
-use triptime_wire::goose::{Counter, ETHERTYPE, Fields, Pdu};
+use triptime_wire::goose::{Counter, Fields, Pdu};
 use triptime_wire::time::UtcTime;
 use triptime_wire::{Error, Result};
 
@@ -48,9 +48,13 @@ fn fields() -> Fields<'static> {
 
 fn plain() -> Vec<u8> {
     let mut body = Vec::new();
-    envelope::encode(&mut body, ETHERTYPE, AppId(1), false, |out| {
-        fields().encode(out, |out| Value::Boolean(true).encode(out));
-    });
+    envelope::encode(
+        &mut body,
+        Label { service: Service::Goose, appid: AppId(1), simulation: false },
+        |out| {
+            fields().encode(out, |out| Value::Boolean(true).encode(out));
+        },
+    );
     body
 }
 
@@ -128,7 +132,7 @@ fn what_real_devices_send_decodes() {
          85050000000000 8601c8 880101 8a0102 ab820014 8301ff a2810e a203830101 8507fffffffffffffe",
     );
     let (fields, values) = decode(&body).unwrap();
-    assert_eq!(Envelope::decode(&body).unwrap().appid(), AppId(0x8001));
+    assert_eq!(Envelope::decode(&body).unwrap().label().unwrap().appid, AppId(0x8001));
     assert_eq!((fields.st_num, fields.sq_num), (Counter(0), Counter(200)));
     assert_eq!((fields.time_allowed_to_live, fields.go_id), (2000, None));
     let inner = vec![Value::Structure(vec![Value::Boolean(true)]), Value::Integer(-2)];

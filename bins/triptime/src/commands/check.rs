@@ -26,7 +26,7 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
 
     if as_json {
         let cells: Vec<_> =
-            cells().map(|(test, (cell, estimate))| describe(test, cell, estimate)).collect();
+            cells().flat_map(|(test, (cell, estimate))| describe(test, cell, estimate)).collect();
         print(&format!(
             "{:#}",
             json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": cells })
@@ -37,7 +37,7 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
     tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
     print(&format!(
         "\nCells: {}. Time: about {}, and a few seconds for each large RSA key. Nothing leaves the throwaway lab.\n\
-             Messages sent include priming and at least 32 rounds of comparison. Retransmissions come on top of these figures.",
+             Messages sent include priming and at least 32 rounds of comparison. Retransmissions and background load come on top of these figures.",
         cells().count(),
         rounded(total)
     ));
@@ -49,25 +49,29 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
     Ok(())
 }
 
-fn describe(test: &Test, cell: &Cell, estimate: &Estimate) -> serde_json::Value {
-    json!({
-        "id": cell.id,
-        "test": test.name,
-        "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
-        "reason": cell.unsupported,
-        "params": cell.params,
-        "weak": cell.profile.weak,
-        "control": cell.control.map(|index| &test.cells[index].id),
-        "frame_bytes": cell.profile.frame_bytes,
-        "messages_sent": estimate.messages,
-        "expected_seconds": estimate.duration.as_secs_f64(),
-    })
+/// One entry for each subscriber, as in the results.
+fn describe(test: &Test, cell: &Cell, estimate: &Estimate) -> Vec<serde_json::Value> {
+    let entry = |(index, params): (usize, _)| {
+        json!({
+            "id": cell.subscribers[index].id,
+            "test": test.name,
+            "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
+            "reason": cell.unsupported,
+            "params": params,
+            "weak": cell.profile.weak,
+            "control": cell.control.map(|control| &test.cells[control].subscribers[index].id),
+            "frame_bytes": cell.profile.frame_bytes,
+            "messages_sent": estimate.messages,
+            "expected_seconds": estimate.duration.as_secs_f64(),
+        })
+    };
+    cell.entries().enumerate().map(entry).collect()
 }
 
 fn table(test: &Test, estimates: &[Estimate]) -> String {
-    let params: Vec<_> = test.cells.iter().map(|cell| &cell.params).collect();
-    let setting = Setting::new(test.keys.iter().copied(), &params);
-    let row = |(index, (cell, estimate)): (usize, (&Cell, &Estimate))| {
+    let params: Vec<_> = test.cells.iter().flat_map(Cell::entries).collect();
+    let setting = Setting::new(test.keys.iter().copied(), &params.iter().collect::<Vec<_>>());
+    let rows = |(index, (cell, estimate)): (usize, (&Cell, &Estimate))| {
         let traffic = cell.profile.frame_bytes.zip(cell.params.find::<f64>(&RATE));
         let is_control = test.cells.iter().any(|other| other.control == Some(index));
         let remarks = [
@@ -91,18 +95,23 @@ fn table(test: &Test, estimates: &[Estimate]) -> String {
             estimate.messages.to_string(),
             rounded(estimate.duration),
         ];
-        let values = setting.values(&cell.params).into_iter().map(Entry::text);
         let remarks = Entry::text(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "));
-        values.chain(figures.map(|figure| Entry::figure(&figure))).chain([remarks]).collect()
+        // Further subscribers get the same messages, so the figures stand once.
+        let mut rest =
+            Some(figures.map(|figure| Entry::figure(&figure)).into_iter().chain([remarks]));
+        let row = |params| {
+            setting
+                .values(&params)
+                .into_iter()
+                .map(Entry::text)
+                .chain(rest.take().into_iter().flatten())
+                .collect()
+        };
+        cell.entries().map(row).collect::<Vec<_>>()
     };
-    let header = setting.axes.iter().copied().chain([
-        "longest frame",
-        "first frames",
-        "messages sent",
-        "time",
-        "",
-    ]);
-    let rows = test.cells.iter().zip(estimates).enumerate().map(row).collect();
+    let header =
+        setting.axes.iter().copied().chain(["on the wire", "traffic", "messages sent", "time", ""]);
+    let rows = test.cells.iter().zip(estimates).enumerate().flat_map(rows).collect();
     format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&Table::new(header, rows)))
 }
 

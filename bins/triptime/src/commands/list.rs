@@ -12,12 +12,12 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
         .transports
         .iter()
         .map(|it| (format!("{}: {}", it.name(), it.summary()), it.keys()));
-    let elements =
-        registry.elements.iter().map(|it| (format!("On any path: {}", it.name()), it.keys()));
+    let network =
+        ("Every transport but crypto: the lab's network".to_owned(), registry.network_keys());
     let groups = [("Every transport".to_owned(), COMMON.to_vec())]
         .into_iter()
-        .chain(transports)
-        .chain(elements);
+        .chain([network])
+        .chain(transports);
     if markdown {
         print("# Scenario keys\n\n<!-- Written by `triptime list --markdown`. -->");
         groups.for_each(|(title, keys)| print(&as_markdown(&title, &keys)));
@@ -38,11 +38,11 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
             let default =
                 key.default.map(|default| format!("; by default {default}")).unwrap_or_default();
             print(&format!(
-                " {:<12} {}\n {:<12}   {}{default}",
+                " {:<19} {}\n {:<19}   {}{default}",
                 key.name,
                 key.help,
                 "",
-                key.kind.describe()
+                key.describe()
             ));
         }
     }
@@ -55,7 +55,7 @@ fn as_markdown(title: &str, keys: &[Key]) -> String {
         format!(
             "\n| `{}` | {help} | {} | {} |",
             key.name,
-            key.kind.describe(),
+            key.describe(),
             key.default.unwrap_or_default()
         )
     };

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
-use triptime_control::{Client, Request, Role, VERSION};
+use triptime_control::{Client, Placing, Request, Role, VERSION};
 use triptime_testkit::run::{Printed, Workspace};
 use triptime_transport::Setup;
 
@@ -48,7 +48,8 @@ async fn refusal(client: &mut Client, request: Request) -> String {
 }
 
 fn begin(peer: Option<&str>) -> Request {
-    Request::Begin { cpu: triptime_sys::cpu::cores().unwrap()[0][0], peer: peer.map(Into::into) }
+    let placing = Placing { cpu: triptime_sys::cpu::cores().unwrap()[0][0], shared: false };
+    Request::Begin { placing, peers: peer.into_iter().map(Into::into).collect() }
 }
 
 fn open(more: &str) -> Request {
@@ -59,6 +60,7 @@ fn open(more: &str) -> Request {
     Request::Open(
         Role::Publisher,
         Setup {
+            subscriber: 0,
             stream: 0,
             params: serde_json::from_str(&params).unwrap(),
             credentials: Default::default(),

@@ -15,7 +15,8 @@ const FAULTY: &str = "!goose || _ws.malformed || _ws.expert";
 
 #[test]
 fn python_verifies_every_scheme_from_the_captured_octets_and_tshark_finds_no_fault() {
-    let (Some(mut python), Some(tshark)) = (python_peer("verify_goose.py"), Tshark::find()) else {
+    let (Some(mut python), Some(tshark)) = (python_peer("verify_captures.py"), Tshark::find())
+    else {
         return;
     };
     let workspace = goose(

@@ -1,6 +1,7 @@
 //! The measured thread's loops. They pace, wait and stamp for every transport alike, and do not
 //! allocate, lock or log.
 
+mod forward;
 #[cfg(test)]
 mod tests;
 
@@ -8,11 +9,15 @@ use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
 use triptime_control::Block;
-use triptime_measure::{Clock, Heard, Identity, Load, Nanos, Note, Route, Schedule, Stopwatch};
+use triptime_measure::{
+    Clock, Heard, Identity, Load, MAX_STAGES, Nanos, Note, Schedule, Stopwatch,
+};
 use triptime_transport::keys::Wait;
-use triptime_transport::{Challenge, Endpoint, Forwarder, Publisher};
+use triptime_transport::{Challenge, Endpoint, Publisher};
 
+pub(crate) use self::forward::forward;
 use crate::ring::{Order, Writer};
+use crate::station::Terms;
 
 /// A sleep or another thread's turn can end this late, so the last stretch before a message is due
 /// is always spun.
@@ -22,27 +27,23 @@ const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
 pub(crate) struct Driver<'a> {
     clock: &'a dyn Clock,
     ring: &'a mut Writer,
-    wait: Wait,
-    route: Route,
+    terms: Terms,
     load: Load,
     has_sent: bool,
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
-    /// The publisher's last message, while its answer is out.
-    awaited: Option<Identity>,
+    /// The publisher's last message, while so many answers to it are out.
+    awaited: Option<(Identity, usize)>,
+    /// The stages of the parts of a message that is not complete yet.
+    carried: [Nanos; MAX_STAGES],
 }
 
 impl<'a> Driver<'a> {
-    pub(crate) fn new(
-        clock: &'a dyn Clock,
-        ring: &'a mut Writer,
-        wait: Wait,
-        route: Route,
-    ) -> Self {
+    pub(crate) fn new(clock: &'a dyn Clock, ring: &'a mut Writer, terms: Terms) -> Self {
         ring.signals.wake();
-        let (load, has_sent, busy_since, idle_since, awaited) = Default::default();
-        Self { clock, ring, wait, route, load, has_sent, busy_since, idle_since, awaited }
+        let (load, has_sent, busy_since, idle_since, awaited, carried) = Default::default();
+        Self { clock, ring, terms, load, has_sent, busy_since, idle_since, awaited, carried }
     }
 
     /// Polls a subscriber until it is parked.
@@ -51,21 +52,12 @@ impl<'a> Driver<'a> {
             let now = self.tick();
             match self.poll(subscriber, now)? {
                 Some(Heard::Delivered { .. }) => self.load.add_message(),
-                None if self.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
+                None if self.terms.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
                 _ => {}
             }
         }
+        self.install_keys(subscriber)?;
         Ok(self.load)
-    }
-
-    /// Polls a path element until it is parked.
-    pub(crate) fn forward(mut self, forwarder: &mut dyn Forwarder) -> Result<()> {
-        while !self.ring.signals.is(Order::Park) {
-            forwarder.poll(self.tick())?;
-            let interest = forwarder.interest();
-            self.sleep(interest.timer.unwrap_or(Nanos::NEVER), interest.readable)?;
-        }
-        Ok(())
     }
 
     /// Primes, measures, and then drains until it is parked.
@@ -78,6 +70,7 @@ impl<'a> Driver<'a> {
         self.tick();
         let load = self.load;
         self.drain(publisher, unsent)?;
+        self.install_keys(publisher)?;
         Ok(load)
     }
 
@@ -187,13 +180,15 @@ impl<'a> Driver<'a> {
     /// Passes some of the time until `due`.
     ///
     /// In a spinning cell the publisher never sleeps either: a core that has slept is slower for
-    /// a while, and by varying amounts. It only offers its core to bookkeeping while there is time.
+    /// a while, and by varying amounts. It only offers its core to bookkeeping while there is time,
+    /// and always to a path element, which has times of its own to keep.
     fn idle(&mut self, publisher: &dyn Publisher, now: Nanos, due: Nanos) -> Result<()> {
         let free_until = SPIN_BEFORE_DUE.until(due);
-        match (self.wait, self.awaited) {
+        match (self.terms.wait, self.awaited) {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
             (Wait::Spin, None) if now < free_until => self.clock.give_way(),
+            _ if self.terms.shares_core => self.clock.give_way(),
             _ => {}
         }
         Ok(())
@@ -212,13 +207,14 @@ impl<'a> Driver<'a> {
             Some(challenge) => publisher.challenge(challenge, &mut watch)?,
         };
         self.note(Note::Sent { identity, due, timing: watch.stop() })?;
-        self.awaited = (self.route == Route::Back).then_some(identity);
+        self.awaited = (self.terms.answers > 0).then_some((identity, self.terms.answers));
         (self.busy_since, self.has_sent) = (Some(now), true);
         self.load.add_message();
         Ok(())
     }
 
     fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Nanos) -> Result<Option<Heard>> {
+        self.install_keys(endpoint)?;
         let mut watch = Stopwatch::polling(self.clock, now);
         let Some(heard) = endpoint.poll(&mut watch)? else {
             // An endpoint that did some work, such as a retransmission, has read the stopwatch.
@@ -228,12 +224,35 @@ impl<'a> Driver<'a> {
             }
             return Ok(None);
         };
-        self.note(Note::Heard(heard, watch.stop()))?;
-        if let Heard::Delivered { identity, .. } = heard {
-            self.awaited.take_if(|awaited| *awaited == identity);
-        }
+        let mut timing = watch.stop();
         self.busy_since = Some(now);
+        match heard {
+            Heard::Other => return Ok(Some(heard)),
+            Heard::Part => {
+                self.carried.iter_mut().zip(timing.stages).for_each(|(sum, part)| *sum += part);
+                return Ok(Some(heard));
+            }
+            Heard::Delivered { identity, .. } => {
+                let carried = std::mem::take(&mut self.carried);
+                timing.stages.iter_mut().zip(carried).for_each(|(sum, part)| *sum += part);
+                if let Some((_, answers)) =
+                    self.awaited.take_if(|(awaited, _)| *awaited == identity)
+                {
+                    self.awaited = (answers > 1).then_some((identity, answers - 1));
+                }
+            }
+            Heard::Refused { .. } => {}
+        }
+        self.note(Note::Heard { heard, from: endpoint.last_heard_from() as u8, timing })?;
         Ok(Some(heard))
+    }
+
+    /// The ring is left empty after a block, since the next may be another cell's.
+    fn install_keys(&mut self, endpoint: &mut dyn Endpoint) -> Result<()> {
+        while let Ok(key) = self.ring.keys.pop() {
+            endpoint.install(key)?;
+        }
+        Ok(())
     }
 
     /// Reads the clock between two pieces of work.

@@ -13,6 +13,7 @@ use triptime_transport::{Endpoint, Evidence, Interest, Publisher};
 
 use super::Driver;
 use crate::ring::{Order, Reader, Signals, ring};
+use crate::station::Terms;
 
 const PATIENCE: Nanos = Nanos::seconds(1);
 
@@ -115,7 +116,9 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         patience: PATIENCE,
         detail,
     };
-    let driver = Driver::new(&clock, &mut writer, Wait::Spin, Route::Back);
+    let (wait, route, deadline) = (Wait::Spin, Route::Back, Nanos::millis(3));
+    let terms = Terms { wait, shares_core: false, route, answers: 1, deadline };
+    let driver = Driver::new(&clock, &mut writer, terms);
     let load = driver.publish(&mut publisher, &block).unwrap();
     Outcome { found: publisher.join.finish().finish(), load, took: clock.now() }
 }

@@ -1,0 +1,109 @@
+//! The scenario keys that make a group's key change, and the source of the new keys.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use triptime_measure::Nanos;
+use triptime_transport::{GroupKey, Key, KeySource, Kind, Objection, Params};
+use zeroize::Zeroizing;
+
+use crate::keyring::FIRST_ID;
+use crate::protection::KEY_FILE;
+use crate::{Protection, key};
+
+const REKEY_EVERY: Key = Key::new(
+    "rekey_every",
+    Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
+    "How often the group's key changes",
+)
+.or_off("never")
+.qualifying();
+const KEY_OVERLAP: Key = Key::new(
+    "key_overlap",
+    Kind::Time(Nanos(0), Nanos::seconds(86_400), &[]),
+    "For how long before and after a change subscribers accept both keys. By default half of rekey_every",
+)
+.qualifying();
+
+/// The keys that [`Rollover`] reads.
+pub const ROLLOVER_KEYS: [Key; 2] = [REKEY_EVERY, KEY_OVERLAP];
+
+/// How a cell's key changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rollover {
+    pub(crate) every: Duration,
+    pub(crate) overlap: Duration,
+}
+
+impl Rollover {
+    /// Completes and checks the keys of a cell with this protection.
+    pub fn resolve(
+        params: &mut Params,
+        protection: Option<&Protection>,
+    ) -> Result<Option<Self>, Objection> {
+        let Some(protection) = protection else {
+            ROLLOVER_KEYS.iter().for_each(|key| params.collapse(key));
+            return Ok(None);
+        };
+        let Some(every) = params.find::<Nanos>(&REKEY_EVERY) else {
+            params.collapse(&KEY_OVERLAP);
+            return Ok(None);
+        };
+        params.default_to(
+            &KEY_OVERLAP,
+            KEY_OVERLAP.check(&format!("{}ns", every.0 / 2).as_str().into())?,
+        );
+        if params.get::<Nanos>(&KEY_OVERLAP)? > every {
+            let fix = "a subscriber holds three keys at a time, so make it no longer";
+            return Err(KEY_OVERLAP.invalid("`key_overlap` is longer than `rekey_every`", fix));
+        }
+        if params.find::<&str>(&KEY_FILE).is_some() {
+            return Err(KEY_FILE
+                .invalid("`key_file` fixes the key, and `rekey_every` changes it", "keep one"));
+        }
+        if !protection.algorithm.is_symmetric() {
+            return Err(Objection::Unsupported("a signature has no group key to change".into()));
+        }
+        Ok(Self::read(params))
+    }
+
+    /// The rollover of a resolved cell.
+    pub fn read(params: &Params) -> Option<Self> {
+        let [every, overlap] = ROLLOVER_KEYS.map(|key| params.find::<Nanos>(&key));
+        Some(Self { every: every?.into(), overlap: overlap?.into() })
+    }
+
+    /// Fresh random keys, on this schedule.
+    pub fn source(self, protection: &Protection) -> Box<dyn KeySource> {
+        let key_len = protection.key_bits / 8;
+        Box::new(Generator {
+            rollover: self,
+            key_len,
+            last_id: FIRST_ID,
+            next_from: Duration::ZERO,
+        })
+    }
+}
+
+struct Generator {
+    rollover: Rollover,
+    key_len: usize,
+    last_id: u32,
+    next_from: Duration,
+}
+
+impl KeySource for Generator {
+    fn keys(&mut self, now: Duration, until: Duration) -> Result<Vec<GroupKey>> {
+        // A cell that was parked needs no keys for that time.
+        self.next_from = self.next_from.max(now);
+        let mut keys = Vec::new();
+        while self.next_from <= until + self.rollover.overlap {
+            let mut octets = Zeroizing::new(vec![0; self.key_len]);
+            key::randomize(&mut octets)?;
+            let from = self.next_from;
+            (self.last_id, self.next_from) = (self.last_id + 1, from + self.rollover.every);
+            keys.push(GroupKey::new(self.last_id, from, self.next_from, &octets));
+        }
+        Ok(keys)
+    }
+}

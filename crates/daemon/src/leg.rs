@@ -1,0 +1,88 @@
+//! One subscriber's part in a block, as the publisher's daemon follows it.
+
+use anyhow::{Result, ensure};
+use tokio::time::Instant;
+use triptime_control::{Block, Client, Notes, Request, SILENCE};
+use triptime_measure::{Detail, Join, Nanos, Side, Tally};
+use triptime_sys::clock;
+use triptime_transport::GroupKey;
+
+use crate::station::Terms;
+
+const SLICES: u64 = 32;
+const SLICED_UP_TO_RATE: f64 = 5000.0;
+/// Notes that may wait for an end that has stopped, which bounds the memory.
+const MAX_BACKLOG: usize = 200_000;
+
+pub(crate) struct Leg<'a> {
+    number: usize,
+    /// `None` where the publisher delivers to itself.
+    peer: Option<&'a mut Client>,
+    block: Block,
+    pub(crate) join: Join,
+    /// The time up to which both ends have been heard, and when that last moved.
+    reached: (Nanos, Instant),
+}
+
+impl<'a> Leg<'a> {
+    pub(crate) fn new(
+        number: usize,
+        peer: Option<&'a mut Client>,
+        block: Block,
+        terms: Terms,
+    ) -> Self {
+        let join = Join::new(terms.route, block.patience, Tally::new(terms.deadline, block.detail));
+        Self { number, peer, block, join, reached: (clock::monotonic(), Instant::now()) }
+    }
+
+    pub(crate) async fn hand_out(&mut self, keys: &[GroupKey]) -> Result<()> {
+        let Some(peer) = &mut self.peer else { return Ok(()) };
+        peer.order(&Request::Keys(keys.to_vec())).await
+    }
+
+    /// Joins the publisher's latest notes with the subscriber's.
+    pub(crate) async fn advance(&mut self, near: &Notes) -> Result<()> {
+        let mut horizon = near.horizon;
+        let own = near.notes.iter().filter(|note| note.concerns(self.number));
+        self.join.add(Side::Near, own.copied());
+        if let Some(peer) = &mut self.peer {
+            let far = peer.notes().await?;
+            horizon = horizon.min(far.horizon);
+            self.join.add(Side::Far, far.notes);
+        }
+        self.replay(horizon);
+        if horizon > self.reached.0 {
+            self.reached = (horizon, Instant::now());
+        }
+        let stuck = self.reached.1.elapsed() > SILENCE || self.join.backlog() > MAX_BACKLOG;
+        ensure!(!stuck, "one end's measured thread has stopped running");
+        Ok(())
+    }
+
+    /// Whether waiting can change what the block is for.
+    pub(crate) fn is_over(&mut self) -> bool {
+        let answer = self.block.challenge.map(|challenge| challenge.answer());
+        let answered =
+            answer.is_some_and(|cause| self.join.tally().ledger().refused.contains_key(&cause));
+        // A short block keeps no ledger, and would otherwise wait out every lost message.
+        let has_enough = self.block.detail != Detail::Distributions && self.join.has_ended();
+        self.join.is_drained() || has_enough || (self.join.is_sent() && answered)
+    }
+
+    /// A whole batch takes about a millisecond, and this thread may share the publisher's core.
+    /// Where the publisher leaves gaps, it gets the core back between slices.
+    fn replay(&mut self, horizon: Nanos) {
+        let (Block { pace, detail, saturate_for, .. }, (reached, _)) = (self.block, self.reached);
+        if detail == Detail::Distributions
+            && saturate_for.is_none()
+            && pace.rate <= SLICED_UP_TO_RATE
+        {
+            let slice = reached.until(horizon).0 / SLICES;
+            for done in 1..SLICES {
+                self.join.advance((reached + Nanos(slice * done)).min(horizon));
+                std::thread::yield_now();
+            }
+        }
+        self.join.advance(horizon);
+    }
+}

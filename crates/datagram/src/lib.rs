@@ -1,0 +1,184 @@
+//! Addressing and sockets of the connectionless transports: raw Ethernet, and UDP.
+//!
+//! A [`Medium`] declares the keys, an [`Addressing`] is a cell's values for them, and a [`Link`] is
+//! one end's use of its site's sockets. A transport that keeps to these runs over either.
+
+mod ethernet;
+mod udp;
+
+use std::os::fd::BorrowedFd;
+
+use anyhow::Result;
+use triptime_transport::{Key, Layer, Objection, Params, Profile, Site};
+use triptime_wire::ethernet::{Frame, MIN_FRAME};
+
+/// What carries a transport, with its defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// Frames, to this address.
+    Ethernet(&'static str),
+    /// Datagrams, to this port.
+    Udp(&'static str),
+}
+
+impl Medium {
+    /// The scenario keys.
+    pub fn keys(self) -> Vec<Key> {
+        match self {
+            Self::Ethernet(destination) => ethernet::keys(destination).into(),
+            Self::Udp(port) => udp::keys(port).into(),
+        }
+    }
+
+    /// Checks a cell's addressing keys and gives them their one spelling.
+    pub fn resolve(self, params: &mut Params) -> Result<Addressing, Objection> {
+        match self {
+            Self::Ethernet(_) => ethernet::Addressing::resolve(params)?,
+            Self::Udp(_) => udp::Addressing::resolve(params)?,
+        }
+        self.read(params)
+    }
+
+    /// The addressing of a resolved cell.
+    pub fn read(self, params: &Params) -> Result<Addressing, Objection> {
+        Ok(Addressing(match self {
+            Self::Ethernet(_) => Either::Ethernet(ethernet::Addressing::read(params)?),
+            Self::Udp(_) => Either::Udp(udp::Addressing::read(params)?),
+        }))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Either<E, U> {
+    Ethernet(E),
+    Udp(U),
+}
+
+/// Where a cell's packets go.
+#[derive(Clone, Copy, Debug)]
+pub struct Addressing(Either<ethernet::Addressing, udp::Addressing>);
+
+impl Addressing {
+    /// The octets on the wire for a body of this size: from the Ethertype on, or a UDP payload.
+    /// They count every fragment's headers and any padding, but no check sequence.
+    pub fn wire_bytes(&self, body: usize) -> usize {
+        match &self.0 {
+            Either::Ethernet(it) => (it.header_len() + body).max(MIN_FRAME),
+            Either::Udp(it) => it.frames(body).map(|frame| frame.max(MIN_FRAME)).sum(),
+        }
+    }
+
+    /// How many frames such a body takes.
+    pub fn fragments(&self, body: usize) -> usize {
+        if let Either::Udp(it) = &self.0 { it.frames(body).count() } else { 1 }
+    }
+
+    /// A profile that says what the lab must provide.
+    pub fn profile(&self) -> Profile {
+        let (layer, is_multicast) = match &self.0 {
+            // The switch floods an address that no host has.
+            Either::Ethernet(_) => (Layer::Ethernet, true),
+            Either::Udp(it) => (it.layer, it.group.is_some()),
+        };
+        Profile { layer, is_multicast, ..Profile::default() }
+    }
+}
+
+/// Which end of a cell a link serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// It sends to the destination.
+    Publisher,
+    /// It listens there. Over UDP, it answers to the publisher's own address.
+    Subscriber,
+}
+
+/// Who a packet seems to come from. Background traffic has a source address or port of its own, so
+/// that even a packet which cannot be read is kept out of the measured stream's ledger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sender {
+    /// This end.
+    Own,
+    /// Some other device.
+    Background,
+}
+
+/// What a packet holds.
+pub enum Body<'a> {
+    /// A frame for the cell's destination.
+    Frame(Frame<'a>),
+    /// A UDP payload, which may be decrypted in place.
+    Datagram(&'a mut [u8]),
+}
+
+/// A received packet.
+pub struct Arrival<'a> {
+    /// What it holds.
+    pub body: Body<'a>,
+    /// Whether it was sent as [`Sender::Background`].
+    pub is_background: bool,
+    /// Over UDP: which of the site's other ends sent it.
+    pub peer: Option<usize>,
+}
+
+/// One end's use of its site's sockets.
+pub struct Link(Either<ethernet::Link, udp::Link>);
+
+impl Link {
+    /// Opens the sockets, unless another cell has, and joins the destination.
+    pub fn open(addressing: &Addressing, end: End, site: &mut Site) -> Result<Self> {
+        Ok(Self(match addressing.0 {
+            Either::Ethernet(it) => Either::Ethernet(ethernet::Link::open(it, site)?),
+            Either::Udp(it) => Either::Udp(udp::Link::open(it, end, site)?),
+        }))
+    }
+
+    /// Makes `packet` whatever must precede a body: a frame's addresses and tag, or nothing.
+    pub fn begin(&self, packet: &mut Vec<u8>, sender: Sender) {
+        packet.clear();
+        if let Either::Ethernet(link) = &self.0 {
+            link.header(sender).encode(packet);
+        }
+    }
+
+    /// Sends a packet that was [begun](Self::begin) for the same sender. Unicast goes to each
+    /// subscriber in turn.
+    pub fn send(&self, packet: &[u8], sender: Sender) -> Result<()> {
+        match &self.0 {
+            Either::Ethernet(link) => link.send(packet),
+            Either::Udp(link) => link.send(packet, sender),
+        }
+    }
+
+    /// Takes one packet, and lends it to `read` if it is for this cell's address.
+    pub fn receive<R>(&mut self, read: impl FnOnce(Arrival<'_>) -> Option<R>) -> Result<Option<R>> {
+        match &mut self.0 {
+            Either::Ethernet(link) => Ok(link.receive(read)),
+            Either::Udp(link) => link.receive(read),
+        }
+    }
+
+    /// What to wait on for a packet.
+    pub fn readable(&self) -> BorrowedFd<'_> {
+        match &self.0 {
+            Either::Ethernet(link) => link.readable(),
+            Either::Udp(link) => link.readable(),
+        }
+    }
+
+    /// Begins a block with nothing left over from another cell.
+    pub fn resume(&self) -> Result<()> {
+        match &self.0 {
+            Either::Ethernet(link) => link.resume(),
+            Either::Udp(link) => link.resume(),
+        }
+    }
+
+    /// Ends a block, and returns how many packets the socket dropped in it.
+    pub fn park(&self) -> Result<u64> {
+        match &self.0 {
+            Either::Ethernet(link) => link.park(),
+            Either::Udp(link) => link.park(),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Which hosts a lab has, how they are cabled, and their addresses.
+//!
+//! ```text
+//!                          ┌─ element ─ element ─ subscriber
+//! publisher ─── switch ────┤
+//!                          └─ element ─ subscriber
+//! ```
+//!
+//! There is a switch only if there are several branches. Routers divide a branch into segments.
+//! Addresses come from the ranges set aside for benchmarks, with the segment's number before the
+//! host's: 198.18.0.1 or 2001:2::1 is the publisher.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use serde::{Deserialize, Serialize};
+use triptime_transport::{Addresses, Layer};
+
+/// The interface towards the subscribers, and the one towards the publisher.
+const FORWARD: &str = "fore";
+const BACKWARD: &str = "aft";
+
+/// A lab's network.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout {
+    pub(crate) layer: Layer,
+    /// The publisher, then each branch from the publisher's side, then the switch.
+    pub(crate) nodes: Vec<Node>,
+    /// Each end is a node's index and its interface's.
+    pub(crate) cables: Vec<[(usize, usize); 2]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Node {
+    pub(crate) job: Job,
+    pub(crate) interfaces: Vec<Interface>,
+    /// Each reaches a segment, or else every other one, through a neighbour.
+    pub(crate) routes: Vec<(Option<u8>, Place)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Job {
+    #[default]
+    Publisher,
+    Subscriber,
+    Router,
+    /// A path element without addresses.
+    Relay,
+    Switch,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Interface {
+    pub(crate) name: String,
+    /// Locally administered, and the same in every run.
+    pub(crate) hardware: [u8; 6],
+    pub(crate) place: Option<Place>,
+}
+
+/// An IP address in either family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) segment: u8,
+    pub(crate) host: u8,
+}
+
+impl Layout {
+    /// `branches` has, for each subscriber, whether each host on its path is a router. Without any,
+    /// the publisher is alone.
+    pub fn new(layer: Layer, branches: &[Vec<bool>]) -> Self {
+        let mut layout = Self { layer, nodes: vec![Node::default()], cables: Vec::new() };
+        if branches.is_empty() {
+            return layout;
+        }
+        let publisher = layout.add_interface(0, FORWARD, Some(Place { segment: 0, host: 1 }));
+        let mut segments = 0;
+        let heads = branches
+            .iter()
+            .zip(2..)
+            .map(|(routers, host)| layout.add_branch(routers, host, &mut segments));
+        match heads.collect::<Vec<_>>()[..] {
+            [only] => layout.cables.push([publisher, only]),
+            ref heads => {
+                let switch = layout.add_node(Job::Switch);
+                for (number, &end) in [publisher].iter().chain(heads).enumerate() {
+                    let port = layout.add_interface(switch, &format!("port{number}"), None);
+                    layout.cables.push([port, end]);
+                }
+            }
+        }
+        layout
+    }
+
+    /// The names of a host's interfaces, from the publisher's side.
+    pub fn interfaces(&self, host: usize) -> Vec<String> {
+        self.nodes[host].interfaces.iter().map(|interface| interface.name.clone()).collect()
+    }
+
+    /// The addresses that a host's endpoints use, if it has any.
+    pub fn addresses(&self, host: usize) -> Option<Addresses> {
+        let other_job = match self.nodes[host].job {
+            Job::Publisher => Job::Subscriber,
+            Job::Subscriber => Job::Publisher,
+            Job::Router | Job::Relay | Job::Switch => return None,
+        };
+        let address = |node: &Node| self.address(node.interfaces.first()?.place?);
+        let others = self.nodes.iter().filter(|node| node.job == other_job).filter_map(address);
+        Some(Addresses { own: address(&self.nodes[host])?, others: others.collect() })
+    }
+
+    pub(crate) fn address(&self, Place { segment, host }: Place) -> Option<IpAddr> {
+        match self.layer {
+            Layer::Ethernet => None,
+            Layer::Ipv4 => Some(Ipv4Addr::new(198, 18, segment, host).into()),
+            Layer::Ipv6 => {
+                Some(Ipv6Addr::new(0x2001, 2, 0, segment.into(), 0, 0, 0, host.into()).into())
+            }
+        }
+    }
+
+    pub(crate) fn prefix_len(&self) -> u8 {
+        if self.layer == Layer::Ipv6 { 64 } else { 24 }
+    }
+
+    /// Returns the interface that faces the publisher. `host` is the branch's number on segment 0.
+    fn add_branch(&mut self, routers: &[bool], host: u8, segments: &mut u8) -> (usize, usize) {
+        let head = (self.nodes.len(), 0);
+        // Each host so far that sends along the branch, with its neighbour in that direction.
+        let mut senders = vec![(0, Place { segment: 0, host })];
+        let (mut next, mut loose_end) = (senders[0].1, None);
+        let between =
+            routers.iter().map(|&is_router| if is_router { Job::Router } else { Job::Relay });
+        for job in between.chain([Job::Subscriber]) {
+            let (node, has_address) = (self.add_node(job), job != Job::Relay);
+            let aft = self.add_interface(node, BACKWARD, has_address.then_some(next));
+            self.cables.extend(loose_end.map(|fore| [fore, aft]));
+            self.nodes[node]
+                .routes
+                .extend(has_address.then_some((None, Place { host: 1, ..next })));
+            if job == Job::Router {
+                *segments += 1;
+                senders.iter().for_each(|&(sender, via)| {
+                    self.nodes[sender].routes.push((Some(*segments), via))
+                });
+                next = Place { segment: *segments, host: 2 };
+                senders.push((node, next));
+            }
+            if job != Job::Subscriber {
+                loose_end = Some(self.add_interface(
+                    node,
+                    FORWARD,
+                    has_address.then_some(Place { host: 1, ..next }),
+                ));
+            }
+        }
+        head
+    }
+
+    fn add_node(&mut self, job: Job) -> usize {
+        self.nodes.push(Node { job, ..Node::default() });
+        self.nodes.len() - 1
+    }
+
+    fn add_interface(&mut self, node: usize, name: &str, place: Option<Place>) -> (usize, usize) {
+        let interfaces = &mut self.nodes[node].interfaces;
+        let hardware = [0x02, 0x74, 0x74, 0, node as u8, interfaces.len() as u8];
+        interfaces.push(Interface { name: name.into(), hardware, place });
+        (node, interfaces.len() - 1)
+    }
+}

@@ -1,0 +1,119 @@
+//! GOOSE's scenario keys, and a cell's values for them.
+
+use triptime_measure::Nanos;
+use triptime_transport::{Key, Kind, Objection, Params, Value};
+use triptime_wire::data::Value as Data;
+use triptime_wire::envelope::{self, AppId};
+use triptime_wire::ethernet::MTU;
+
+use super::data_set;
+use super::stream::{State, Stream, Values};
+use crate::service::Direction;
+use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
+
+const INTERVAL: Kind = Kind::Time(Nanos::millis(1), Nanos::seconds(60), &[]);
+
+const SIZE: Key = Key::new(
+    "size",
+    Kind::Integer(90, MAX_ROUTED_PDU as i64),
+    "Octets of the PDU before protection: one boolean, padded with an octet string. By default 128",
+);
+const DATA_SET: Key = Key::new(
+    "data_set",
+    Kind::Text,
+    "Real values in place of size: \"trip\", or a list such as \"2 * {boolean, quality}, [8 * float32]\"",
+);
+const MIN_TIME: Key =
+    Key::new("min_time", INTERVAL, "From an event to its first retransmission").or("2ms");
+const MAX_TIME: Key =
+    Key::new("max_time", INTERVAL, "The gap at which retransmissions stop doubling").or("1s");
+const MAX_SKEW: Key = Key::new(
+    "max_skew",
+    Kind::Time(Nanos::millis(1), Nanos::seconds(86_400), &[]),
+    "An event stamped further than this from the subscriber's clock is refused",
+)
+.or("120s");
+
+/// `most` is the longest PDU.
+pub(crate) fn keys(most: usize) -> Vec<Key> {
+    let size = Key { kind: Kind::Integer(90, most as i64), ..SIZE };
+    vec![size, DATA_SET, APPID.or("0x3ffe"), MIN_TIME, MAX_TIME, MAX_SKEW]
+}
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(super) appid: AppId,
+    pub(super) simulation: bool,
+    pub(super) values: Values,
+    pub(super) min_time: Nanos,
+    pub(super) max_time: Nanos,
+    pub(super) max_skew: Nanos,
+}
+
+impl Settings {
+    pub(crate) fn resolve(params: &mut Params) {
+        match params.find::<&str>(&DATA_SET).map(str::to_lowercase) {
+            Some(text) => params
+                .set(&DATA_SET, text.split_whitespace().collect::<Vec<_>>().join(" ").as_str()),
+            None => params.default_to(&SIZE, Value::Integer(128)),
+        }
+    }
+
+    pub(crate) fn read(params: &Params, is_one_frame: bool) -> Result<Self, Objection> {
+        let (min_time, max_time) = (params.get(&MIN_TIME)?, params.get(&MAX_TIME)?);
+        if min_time > max_time {
+            let problem = format!("`min_time` is {min_time:#}, and `max_time` only {max_time:#}");
+            return Err(MIN_TIME.invalid(problem, "make `min_time` the shorter"));
+        }
+        let settings = Self {
+            appid: AppId(params.get(&APPID)?),
+            simulation: params.get(&SIMULATION)?,
+            values: values(params)?,
+            min_time,
+            max_time,
+            max_skew: params.get(&MAX_SKEW)?,
+        };
+        let (pdu, most) = (
+            settings.longest_pdu(),
+            if is_one_frame { MTU - envelope::HEADER } else { MAX_ROUTED_PDU },
+        );
+        if pdu > most {
+            let problem =
+                format!("the PDU would have {pdu} octets, and this transport takes {most}");
+            return Err(DATA_SET.invalid(problem, "leave some values out"));
+        }
+        Ok(settings)
+    }
+
+    /// Another relay's trips. They come too fast to be retransmitted.
+    pub(crate) fn background(simulation: bool) -> Self {
+        let (values, second) =
+            (Values::Plain(data_set::parse("trip").unwrap_or_default()), Nanos::seconds(1));
+        Self {
+            appid: AppId(0x3f00),
+            simulation,
+            values,
+            min_time: second,
+            max_time: second,
+            max_skew: Nanos::seconds(120),
+        }
+    }
+
+    pub(crate) fn longest_pdu(&self) -> usize {
+        let mut pdu = Vec::new();
+        Stream::new(self, 0, Direction::Out).encode(&mut pdu, State::widest(), &self.values);
+        pdu.len()
+    }
+}
+
+fn values(params: &Params) -> Result<Values, Objection> {
+    match (params.find::<&str>(&DATA_SET), params.find::<usize>(&SIZE)) {
+        (None, _) => Ok(Values::Padded(vec![Data::Boolean(false)], params.get(&SIZE)?)),
+        (Some(text), None) => data_set::parse(text).map(Values::Plain).map_err(|why| {
+            DATA_SET.invalid(format!("`data_set` cannot be read: {why}"), DATA_SET.help)
+        }),
+        (Some(_), Some(_)) => {
+            Err(SIZE.invalid("a cell has both `size` and `data_set`", "keep one"))
+        }
+    }
+}

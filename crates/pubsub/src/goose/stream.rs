@@ -1,0 +1,105 @@
+//! What is fixed about a stream, and how its PDUs are laid out.
+
+use std::time::Duration;
+
+use triptime_wire::data::{Value, encode_all};
+use triptime_wire::envelope::{AppId, Label, Service};
+use triptime_wire::goose::{Counter, Fields};
+use triptime_wire::time::UtcTime;
+
+use super::Settings;
+use crate::service::Direction;
+
+const DAT_SET: &[u8] = b"TT/LLN0$Trip";
+const CONF_REV: u32 = 1;
+
+/// The values in a stream's frames.
+#[derive(Clone)]
+pub(super) enum Values {
+    Plain(Vec<Value>),
+    /// With an octet string that brings the PDU to this size.
+    Padded(Vec<Value>, usize),
+    /// As a reflector received them, with their number.
+    Copied(Vec<u8>, u32),
+}
+
+/// What changes from frame to frame, besides the values.
+#[derive(Clone, Copy)]
+pub(super) struct State {
+    pub(super) t: UtcTime,
+    pub(super) st_num: Counter,
+    pub(super) sq_num: Counter,
+    pub(super) time_allowed_to_live: u32,
+}
+
+impl State {
+    pub(super) fn widest() -> Self {
+        let most = Counter(u32::MAX);
+        // Twice the longest `max_time`.
+        Self {
+            t: UtcTime::new(Duration::ZERO, 0),
+            st_num: most,
+            sq_num: most,
+            time_allowed_to_live: 120_000,
+        }
+    }
+}
+
+/// A control block, as both ends know it.
+pub(super) struct Stream {
+    pub(super) label: Label,
+    gocb_ref: String,
+}
+
+impl Stream {
+    pub(super) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
+        let (letter, offset) = match direction {
+            Direction::Out => ('g', 0),
+            Direction::Back(reflector) => ('r', 1 + reflector as u16),
+            Direction::Background => ('b', 0),
+        };
+        let label = Label {
+            service: Service::Goose,
+            appid: AppId(settings.appid.0 + offset),
+            simulation: settings.simulation,
+        };
+        Self { label, gocb_ref: format!("TT/LLN0$GO${letter}{number:04x}") }
+    }
+
+    /// Whether a received PDU is this control block's, as configured. It is simulated if either
+    /// flag says so, since some publishers set only the PDU's.
+    pub(super) fn describes(&self, label: Label, fields: &Fields<'_>) -> bool {
+        fields.gocb_ref == self.gocb_ref.as_bytes()
+            && fields.dat_set == DAT_SET
+            && fields.conf_rev == CONF_REV
+            && (fields.simulation || label.simulation) == self.label.simulation
+            && !fields.nds_com
+    }
+
+    pub(super) fn encode(&self, out: &mut Vec<u8>, state: State, values: &Values) {
+        let fields = Fields {
+            gocb_ref: self.gocb_ref.as_bytes(),
+            time_allowed_to_live: state.time_allowed_to_live,
+            dat_set: DAT_SET,
+            go_id: Some(b"Trip"),
+            t: state.t,
+            st_num: state.st_num,
+            sq_num: state.sq_num,
+            simulation: self.label.simulation,
+            conf_rev: CONF_REV,
+            nds_com: false,
+            num_dat_set_entries: match values {
+                Values::Plain(values) => values.len() as u32,
+                Values::Padded(values, _) => values.len() as u32 + 1,
+                Values::Copied(_, entries) => *entries,
+            },
+        };
+        match values {
+            Values::Plain(values) => fields.encode(out, |out| encode_all(values, out)),
+            Values::Padded(values, size) => {
+                fields.encode_padded(out, *size, |out| encode_all(values, out))
+            }
+            Values::Copied(octets, _) => fields.encode(out, |out| out.extend_from_slice(octets)),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! GOOSE and Sampled Values, on Ethernet and routed over UDP.
+//!
+//! The four transports are two services times two wrappings, with one protection layer:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `goose`, `sv` | A service: PDUs from a `Publication`, verdicts from a `Subscription` |
+//! | `wrapping`, `seal`, `open` | The envelope or session header around a PDU, and its tag |
+//! | `outlet`, `inlet` | Each half of an end, from a service to packets and back |
+//! | `background` | Other traffic beside the measured stream |
+//! | `endpoint` | The halves on a link. Nothing else does I/O |
+//!
+//! `security = "none"` takes the same path as every scheme.
+
+mod background;
+mod endpoint;
+mod goose;
+mod inlet;
+mod open;
+mod outlet;
+mod seal;
+mod service;
+mod settings;
+mod sv;
+#[cfg(test)]
+mod tests;
+mod wrapping;
+
+use anyhow::Result;
+use triptime_crypto::Protection;
+use triptime_datagram::Medium;
+use triptime_measure::Stage;
+use triptime_transport::keys::Pattern;
+use triptime_transport::{
+    Challenge, Credentials, Endpoint, Key, KeySource, Objection, Params, Profile, Publisher,
+    Secrets, Setup, Site, Transport,
+};
+use triptime_wire::envelope::Service;
+
+use crate::endpoint::{Receiver, Sender};
+use crate::settings::Settings;
+
+const ENCODE: Stage = Stage(0);
+const PROTECT: Stage = Stage(1);
+const VERIFY: Stage = Stage(2);
+const DECODE: Stage = Stage(3);
+
+/// The last is only for a cell whose key changes.
+const CHALLENGES: [Challenge; 5] = [
+    Challenge::Altered,
+    Challenge::WrongKey,
+    Challenge::Unsigned,
+    Challenge::Replayed,
+    Challenge::RetiredKey,
+];
+
+/// One of the four transports.
+#[derive(Clone, Copy)]
+pub struct PubSub {
+    name: &'static str,
+    summary: &'static str,
+    service: Service,
+    medium: Medium,
+}
+
+/// `transport = "goose"`.
+pub const GOOSE: PubSub = PubSub {
+    name: "goose",
+    summary: "GOOSE on raw Ethernet, with the IEC 62351-6 extension",
+    service: Service::Goose,
+    medium: Medium::Ethernet("01-0C-CD-01-01-FE"),
+};
+
+/// `transport = "sv"`.
+pub const SV: PubSub = PubSub {
+    name: "sv",
+    summary: "Sampled Values on raw Ethernet, with the IEC 62351-6 extension",
+    service: Service::Sv,
+    medium: Medium::Ethernet("01-0C-CD-04-01-FE"),
+};
+
+/// `transport = "r-goose"`.
+pub const R_GOOSE: PubSub = PubSub {
+    name: "r-goose",
+    summary: "GOOSE routed over UDP",
+    service: Service::Goose,
+    medium: Medium::Udp("102"),
+};
+
+/// `transport = "r-sv"`.
+pub const R_SV: PubSub = PubSub {
+    name: "r-sv",
+    summary: "Sampled Values routed over UDP",
+    service: Service::Sv,
+    medium: Medium::Udp("102"),
+};
+
+impl PubSub {
+    fn is_routed(&self) -> bool {
+        matches!(self.medium, Medium::Udp(_))
+    }
+}
+
+impl Transport for PubSub {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        settings::keys(self)
+    }
+
+    fn patterns(&self) -> &'static [Pattern] {
+        match self.service {
+            Service::Goose => &[Pattern::OneWay, Pattern::RoundTrip],
+            Service::Sv => &[Pattern::OneWay, Pattern::RoundTrip, Pattern::Throughput],
+        }
+    }
+
+    fn stages(&self, _: Pattern) -> &'static [&'static str] {
+        &["encode", "protect", "verify", "decode"]
+    }
+
+    fn libraries(&self) -> Vec<(&'static str, String)> {
+        triptime_crypto::libraries()
+    }
+
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
+        let settings = Settings::resolve(self, params, files)?;
+        let frames = settings.content.frames();
+        Ok(Profile {
+            weak: settings.protection.and_then(|protection| protection.weakness()),
+            frame_bytes: Some(frames * settings.addressing.wire_bytes(settings.longest_body()?)),
+            payload_bytes: Some(frames * settings.content.longest_pdu()),
+            challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],
+            ..settings.addressing.profile()
+        })
+    }
+
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        Protection::credentials(params, files)
+    }
+
+    fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
+        let Settings { protection, rollover, .. } = Settings::read(self, params)?;
+        Ok(rollover.zip(protection).map(|(rollover, protection)| rollover.source(&protection)))
+    }
+
+    fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
+        Ok(Box::new(Sender::open(&Settings::read(self, &setup.params)?, setup, site)?))
+    }
+
+    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
+        Ok(Box::new(Receiver::open(&Settings::read(self, &setup.params)?, setup, site)?))
+    }
+}

@@ -1,0 +1,118 @@
+//! What GOOSE and Sampled Values each supply. Neither knows how its PDUs travel.
+
+use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_transport::Evidence;
+use triptime_wire::envelope::{AppId, Label, Service};
+
+use crate::{goose, sv};
+
+/// Which of a cell's streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    /// From the publisher.
+    Out,
+    /// From the reflector with this index.
+    Back(usize),
+    /// Beside the measured one.
+    Background,
+}
+
+/// Which message to encode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Message {
+    Current,
+    /// The one after it, for a forgery. The next genuine message then has the forgery's counters,
+    /// and shows that it left no mark.
+    Next,
+}
+
+/// The sending half of a stream.
+pub(crate) trait Publication {
+    /// Moves on to a new message.
+    fn advance(&mut self, watch: &Stopwatch<'_>);
+
+    /// Moves on to a message that repeats an accepted PDU. It takes that one's identity, so that
+    /// the publisher can pair the two even after a loss.
+    fn echo(&mut self, pdu: &[u8], watch: &Stopwatch<'_>);
+
+    fn identity(&self, message: Message) -> Identity;
+
+    /// How many frames a message has.
+    fn frames(&self) -> usize {
+        1
+    }
+
+    fn label(&self, frame: usize) -> Label;
+
+    /// Appends a frame's PDU.
+    fn encode(&self, message: Message, frame: usize, out: &mut Vec<u8>);
+
+    /// How long after its last transmission the message is to be sent again.
+    fn gap(&self) -> Option<Nanos> {
+        None
+    }
+
+    /// Moves on to the message's next retransmission.
+    fn repeat(&mut self) {}
+}
+
+/// The receiving half of a stream.
+pub(crate) trait Subscription {
+    fn covers(&self, service: Service, appid: AppId) -> bool;
+
+    /// Decodes and judges an authentic PDU. A retransmission of the known state yields nothing,
+    /// and a refusal changes nothing.
+    fn accept(
+        &mut self,
+        label: Label,
+        pdu: &[u8],
+        watch: &Stopwatch<'_>,
+    ) -> Result<Option<Heard>, Refusal>;
+
+    /// The message that a refused PDU says it is.
+    fn claim(&self, pdu: &[u8]) -> Option<Identity>;
+
+    /// A parked publisher was silent on purpose.
+    fn resume(&mut self) {}
+
+    fn evidence(&self) -> Evidence {
+        Evidence::new()
+    }
+}
+
+/// A cell's values for its service's keys.
+#[derive(Clone)]
+pub(crate) enum Content {
+    Goose(goose::Settings),
+    Sv(sv::Settings),
+}
+
+impl Content {
+    /// `number` is the cell's.
+    pub(crate) fn publication(&self, number: u16, direction: Direction) -> Box<dyn Publication> {
+        match self {
+            Self::Goose(it) => Box::new(goose::Publishing::new(it, number, direction)),
+            Self::Sv(it) => Box::new(sv::Publishing::new(it, number, direction)),
+        }
+    }
+
+    pub(crate) fn subscription(&self, number: u16, direction: Direction) -> Box<dyn Subscription> {
+        match self {
+            Self::Goose(it) => Box::new(goose::Subscribing::new(it, number, direction)),
+            Self::Sv(it) => Box::new(sv::Subscribing::new(it, number, direction)),
+        }
+    }
+
+    /// How many frames a measured message has.
+    pub(crate) fn frames(&self) -> usize {
+        if let Self::Sv(it) = self { it.streams } else { 1 }
+    }
+
+    /// With every counter at its widest.
+    pub(crate) fn longest_pdu(&self) -> usize {
+        match self {
+            Self::Goose(it) => it.longest_pdu(),
+            Self::Sv(it) => it.pdu_len(),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The scenario keys of the four transports, and a cell's values for them.
+
+use triptime_crypto::{Protection, ROLLOVER_KEYS, Rollover};
+use triptime_datagram::Addressing;
+use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
+use triptime_transport::{Key, Kind, Objection, Params, Secrets};
+use triptime_wire::envelope::{self, Service};
+use triptime_wire::ethernet::MTU;
+
+use crate::background::{self, Load};
+use crate::service::Content;
+use crate::wrapping::{self, Wrapping};
+use crate::{PubSub, goose, sv};
+
+pub(crate) const APPID: Key = Key::new(
+    "appid",
+    Kind::Identifier { max: 0xbffe },
+    "The APPID. Further streams, and then reflectors, take the ones that follow",
+);
+pub(crate) const SIMULATION: Key =
+    Key::new("simulation", Kind::Boolean, "The simulation flag, wherever the message has one")
+        .or("true");
+
+/// A routed PDU may be sent in fragments.
+pub(crate) const MAX_ROUTED_PDU: usize = 8192;
+
+pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
+    let (most, session) = match transport.is_routed() {
+        true => (MAX_ROUTED_PDU, &wrapping::KEYS[..]),
+        false => (MTU - envelope::HEADER, &[][..]),
+    };
+    let service = match transport.service {
+        Service::Goose => goose::keys(most),
+        Service::Sv => sv::keys(most),
+    };
+    let medium = transport.medium.keys();
+    [
+        &triptime_crypto::KEYS[..],
+        &ROLLOVER_KEYS,
+        &service,
+        &[SIMULATION],
+        session,
+        &medium,
+        &background::KEYS,
+    ]
+    .concat()
+}
+
+pub(crate) struct Settings {
+    pub(crate) is_round_trip: bool,
+    pub(crate) subscribers: usize,
+    pub(crate) addressing: Addressing,
+    pub(crate) content: Content,
+    pub(crate) background: Load,
+    pub(crate) wrapping: Wrapping,
+    pub(crate) protection: Option<Protection>,
+    pub(crate) rollover: Option<Rollover>,
+}
+
+impl Settings {
+    pub(crate) fn resolve(
+        transport: &PubSub,
+        params: &mut Params,
+        files: &Secrets,
+    ) -> Result<Self, Objection> {
+        match transport.service {
+            Service::Goose => goose::Settings::resolve(params),
+            Service::Sv => sv::Settings::resolve(params)?,
+        }
+        transport.medium.resolve(params)?;
+        let keyed = Protection::resolve(params, files)
+            .and_then(|it| Rollover::resolve(params, it.as_ref()));
+        // `read` comes to protection last, so a mistake in another key is not hidden behind an
+        // unsupported combination.
+        match keyed {
+            Err(invalid @ Objection::Invalid { .. }) => Err(invalid),
+            keyed => Self::read(transport, params).and_then(|settings| keyed.map(|_| settings)),
+        }
+    }
+
+    pub(crate) fn read(transport: &PubSub, params: &Params) -> Result<Self, Objection> {
+        let content = match transport.service {
+            Service::Goose => {
+                Content::Goose(goose::Settings::read(params, !transport.is_routed())?)
+            }
+            Service::Sv => Content::Sv(sv::Settings::read(params)?),
+        };
+        let (addressing, background) = (transport.medium.read(params)?, Load::read(params)?);
+        let protection = Protection::read(params)?;
+        Ok(Self {
+            is_round_trip: params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip,
+            subscribers: params.find(&SUBSCRIBERS).unwrap_or(1),
+            addressing,
+            content,
+            background,
+            wrapping: Wrapping::read(transport.is_routed(), params, protection.as_ref())?,
+            protection,
+            rollover: Rollover::read(params),
+        })
+    }
+
+    /// The most octets from the Ethertype on, which must fit the MTU; or the longest UDP payload.
+    pub(crate) fn longest_body(&self) -> Result<usize, Objection> {
+        let body = self.wrapping.longest_body(
+            self.content.longest_pdu(),
+            self.protection.as_ref(),
+            self.rollover.is_some(),
+        );
+        let carried = body - size_of_val(&triptime_wire::goose::ETHERTYPE);
+        if self.wrapping == Wrapping::Envelope && carried > MTU {
+            let why = format!(
+                "once secured, the frame would carry {carried} octets, and Ethernet takes {MTU}"
+            );
+            return Err(Objection::Unsupported(why));
+        }
+        Ok(body)
+    }
+}

@@ -1,0 +1,11 @@
+//! Sampled Values. A message is one frame of each stream, and has arrived when they all have: a
+//! relay can compute nothing before that.
+
+mod publication;
+mod settings;
+mod streams;
+mod subscription;
+
+pub(crate) use publication::Publishing;
+pub(crate) use settings::{MAX_STREAMS, Settings, keys};
+pub(crate) use subscription::Subscribing;

@@ -1,0 +1,146 @@
+//! Sampled Values' scenario keys, and a cell's values for them.
+
+use triptime_measure::Nanos;
+use triptime_transport::keys::{PATTERN, Pattern, RATE, variant};
+use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
+use triptime_wire::envelope::AppId;
+
+use super::Publishing;
+use crate::service::{Direction, Message, Publication};
+use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
+
+pub(crate) const MAX_STREAMS: usize = 64;
+
+const PROFILE: Key = Key::new(
+    "sv_profile",
+    Kind::Choice(&["9-2le-50", "9-2le-60", "9-2le-metering-50", "9-2le-metering-60", "61869-9", "61869-9-metering", "61869-9-dc"]),
+    "Sets the default rate and the ASDUs in a frame. In this order: 4000 × 1, 4800 × 1, 1600 × 8, 1920 × 8, 2400 × 2, 2400 × 6, 96000 × 1",
+)
+.or("9-2le-50");
+const STREAMS: Key = Key::new(
+    "streams",
+    Kind::Integer(1, MAX_STREAMS as i64),
+    "How many streams sample together. A message is one frame of each, and has arrived when all have",
+)
+.or("1");
+const SIZE: Key = Key::new(
+    "size",
+    Kind::Integer(100, MAX_ROUTED_PDU as i64),
+    "Octets of each PDU before protection, padded with more samples. By default what the profile's take",
+);
+
+/// `most` is the longest PDU.
+pub(crate) fn keys(most: usize) -> Vec<Key> {
+    vec![
+        PROFILE,
+        STREAMS,
+        Key { kind: Kind::Integer(100, most as i64), ..SIZE },
+        APPID.or("0x7f00"),
+    ]
+}
+
+#[derive(Clone, Copy)]
+struct Profile {
+    frames_a_second: u32,
+    asdus: u32,
+    samples_a_cycle: usize,
+}
+
+impl FromValue<'_> for Profile {
+    fn from_value(value: &Value) -> Option<Self> {
+        let all = [
+            (4000, 1, 80),
+            (4800, 1, 80),
+            (1600, 8, 256),
+            (1920, 8, 256),
+            (2400, 2, 96),
+            (2400, 6, 288),
+            (96_000, 1, 1920),
+        ];
+        let (frames_a_second, asdus, samples_a_cycle) = variant(&PROFILE, &all, value)?;
+        Some(Self { frames_a_second, asdus, samples_a_cycle })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub(super) appid: AppId,
+    pub(super) simulation: bool,
+    pub(crate) streams: usize,
+    pub(super) asdus: u32,
+    pub(super) samples_a_cycle: usize,
+    /// The first value that smpCnt does not reach. A multiple of `asdus`.
+    pub(super) wrap: u32,
+    /// After this much silence, a count that seems to go back may have gone round.
+    pub(super) half_wrap: Nanos,
+    /// If it is padded.
+    pub(super) size: Option<usize>,
+}
+
+impl Settings {
+    pub(crate) fn resolve(params: &mut Params) -> Result<(), Objection> {
+        let profile: Profile = params.get(&PROFILE)?;
+        if params.get::<Pattern>(&PATTERN)? != Pattern::Throughput {
+            params.default_to(&RATE, Value::Integer(profile.frames_a_second.into()));
+        }
+        let size = Self::read(params)?.pdu_len();
+        params.set(&SIZE, Value::Integer(size as i64));
+        Ok(())
+    }
+
+    pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
+        let is_paced = params.get::<Pattern>(&PATTERN)? != Pattern::Throughput;
+        let rate = params.find(&RATE).filter(|_| is_paced);
+        let mut settings =
+            Self::new(params.get(&PROFILE)?, rate, params.get(&STREAMS)?, params.get(&SIMULATION)?);
+        settings.appid = AppId(params.get(&APPID)?);
+
+        let least = settings.pdu_len();
+        settings.size = params.find(&SIZE).filter(|&size| size != least);
+        if let Some(size) = settings.size.filter(|&size| size < least) {
+            return Err(Objection::Unsupported(format!(
+                "this profile's ASDUs take {least} octets, and `size` is {size}"
+            )));
+        }
+        Ok(settings)
+    }
+
+    /// Other merging units.
+    pub(crate) fn background(streams: usize, simulation: bool) -> Self {
+        let profile = Profile { frames_a_second: 4000, asdus: 1, samples_a_cycle: 80 };
+        Self::new(profile, Some(profile.frames_a_second.into()), streams, simulation)
+    }
+
+    pub(crate) fn pdu_len(&self) -> usize {
+        let mut pdu = Vec::new();
+        Publishing::new(self, 0, Direction::Out).encode(Message::Current, 0, &mut pdu);
+        pdu.len()
+    }
+
+    /// Without a `rate`, frames go as fast as they can.
+    fn new(
+        Profile { frames_a_second, asdus, samples_a_cycle }: Profile,
+        rate: Option<f64>,
+        streams: usize,
+        simulation: bool,
+    ) -> Self {
+        const FASTEST: f64 = 600_000.0;
+        let rate = rate.unwrap_or(FASTEST);
+        // A slower stream than any merging unit sends would wrap within a few frames.
+        let mut frames = if rate < 1000.0 { frames_a_second } else { rate as u32 };
+        while frames * asdus > 1 << 16 {
+            frames /= 10;
+        }
+        let half_wrap = Nanos((f64::from(frames) / 2.0 / rate * 1e9) as u64);
+        Self {
+            appid: AppId(0x7e00),
+            simulation,
+            streams,
+            asdus,
+            samples_a_cycle,
+            wrap: frames * asdus,
+            half_wrap,
+            size: None,
+        }
+    }
+}

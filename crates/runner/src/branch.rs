@@ -1,0 +1,81 @@
+//! One subscriber's daemon, and those on the way to it.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use triptime_control::{Block, Client, EndReport, Request};
+use triptime_measure::{Measurement, Nanos};
+use triptime_transport::Passage;
+
+/// What a block found at one subscriber, with every host's part.
+pub(crate) struct Finding {
+    pub(crate) measurement: Measurement,
+    pub(crate) publisher: EndReport,
+    pub(crate) subscriber: EndReport,
+    /// By the name of each element's host.
+    pub(crate) passages: Vec<(String, Passage)>,
+    /// The block's messages a second, unless it saturated.
+    pub(crate) rate: Option<f64>,
+}
+
+impl Finding {
+    /// The share of its time that the busiest end or line worked.
+    pub(crate) fn load(&self) -> f64 {
+        let work =
+            self.publisher.load.work_per_message().max(self.subscriber.load.work_per_message());
+        (work.0 as f64 * self.rate.unwrap_or(0.0) / 1e9).max(self.line_load())
+    }
+
+    /// The messages a second that the slowest end or line could hold.
+    pub(crate) fn capacity(&self) -> Option<f64> {
+        let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
+        let of_line = self.rate.map(|rate| rate / self.line_load()).filter(|it| it.is_finite());
+        of_ends.into_iter().flatten().chain(of_line).reduce(f64::min)
+    }
+
+    fn line_load(&self) -> f64 {
+        self.passages.iter().map(|(_, passage)| passage.line_load).fold(0.0, f64::max)
+    }
+}
+
+pub(crate) struct Branch {
+    pub(crate) subscriber: Client,
+    pub(crate) elements: Vec<(String, Client)>,
+}
+
+impl Branch {
+    /// `chance` seeds what the elements leave to it.
+    pub(crate) async fn begin(
+        &mut self,
+        block: &Block,
+        chance: Option<u64>,
+        capture: bool,
+    ) -> Result<()> {
+        for (_, element) in &mut self.elements {
+            element.order(&Request::BeginPassage(chance)).await?;
+        }
+        if capture {
+            self.subscriber.order(&Request::Capture).await?;
+        }
+        self.subscriber.order(&Request::Listen { stream: block.stream, afresh: block.afresh }).await
+    }
+
+    /// Parks the subscriber, and adds its part and the elements' to what the publisher found.
+    pub(crate) async fn end(
+        &mut self,
+        finding: &mut Finding,
+        timed: Range<Nanos>,
+        discard: bool,
+    ) -> Result<()> {
+        finding.subscriber = self.subscriber.park().await?;
+        let ledger = &mut finding.measurement.ledger;
+        ledger.socket_drops += finding.subscriber.socket_drops;
+        for (name, element) in &mut self.elements {
+            let passage = element.end_passage(timed.clone(), discard).await?;
+            ledger.socket_drops += passage.own_drops;
+            ledger.link_drops += passage.drops;
+            finding.passages.push((name.clone(), passage));
+        }
+        Ok(())
+    }
+}
