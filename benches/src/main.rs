@@ -2,14 +2,28 @@
 //!
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
+mod compared;
 mod mms;
+mod network;
 mod resolution;
+mod samples;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Result, ensure};
 use triptime_results::{Folder, Run};
+
+use crate::compared::{Compared, key};
+
+type Benchmark = fn() -> Result<Vec<Row>>;
+
+const BENCHMARKS: [(&str, Benchmark); 4] = [
+    ("resolution", resolution::rows),
+    ("mms", mms::rows),
+    ("network", network::rows),
+    ("samples", samples::rows),
+];
 
 /// A figure against its target.
 struct Row {
@@ -22,12 +36,12 @@ struct Row {
 fn main() -> Result<ExitCode> {
     let only = std::env::args().nth(1);
     let mut rows = Vec::new();
-    for (name, benchmark) in [("resolution", resolution::rows as fn() -> _), ("mms", mms::rows)] {
+    for (name, benchmark) in BENCHMARKS {
         if only.as_ref().is_none_or(|only| only == name) {
             rows.extend(benchmark()?);
         }
     }
-    ensure!(!rows.is_empty(), "the benchmarks are resolution and mms");
+    ensure!(!rows.is_empty(), "the benchmarks are {}", BENCHMARKS.map(|(name, _)| name).join(", "));
     for Row { what, found, target, met } in &rows {
         println!("{:<6} {what}: {found} (target: {target})", if *met { "met" } else { "MISSED" });
     }

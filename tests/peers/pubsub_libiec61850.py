@@ -201,6 +201,8 @@ def subscribe(protocol: str, session: c_void_p | None) -> None:
     call(f"{kind}Receiver_addSubscriber", receiver, subscriber)
     call(f"{kind}Receiver_startThreadless", receiver)
     assert call(f"{kind}Receiver_isRunning", receiver, returns=c_bool)
+    # The library binds its raw socket on the first tick.
+    call(f"{kind}Receiver_tick", receiver)
     print("ready", file=OUT, flush=True)
 
     give_up, closed = time.monotonic() + LIFETIME_SECONDS, False

@@ -78,7 +78,7 @@ def unprotect(params: dict, key, message: Message) -> bytes:
         check_signature(params, key, covered, tag)
         return message.payload
 
-    assert len(key) * 8 == params["key_bits"]
+    assert len(key) * 8 == params.get("key_bits", 256)
     if security.startswith("salsa20-poly1305"):
         return open_salsa20(security, key, covered, message)
     assert len(iv) * 8 == (params["iv_bits"] if security.startswith("aes-") else 0)

@@ -189,7 +189,11 @@ class Verifier:
 
     def check_key_times(self, since: int, until: int) -> None:
         assert YEAR_2020 < since <= time.time()
-        assert until >= 0 if self.params.get("rekey_every", "never") != "never" else until == -1
+        assert (
+            until >= 0
+            if self.params.get("rekey_every", "never") != "never"
+            else until == -1
+        )
 
     def open(self, message: Message) -> bytes:
         self.key_ids.add(message.key_id)
@@ -200,7 +204,8 @@ class Verifier:
             assert message.iv not in self.ivs, "an IV repeats"
             self.ivs.add(message.iv)
         if self.security.startswith("aes-"):
-            self.counters["IV", appid].append(int.from_bytes(message.iv, "big"))
+            counter = self.counters["IV", appid, message.key_id]
+            counter.append(int.from_bytes(message.iv, "big"))
 
     def check_pdu(self, simulation: int, appid: int, pdu: bytes) -> None:
         assert simulation == self.params.get("simulation", True)

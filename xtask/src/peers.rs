@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 6] = [
+const PACKAGES: [(&str, &str, &[&str]); 8] = [
     ("build-essential", "cc", &["--version"]),
+    ("iproute2", "ip", &["-V"]),
+    ("libsodium23", "sh", &["-c", "/sbin/ldconfig -p | grep -q libsodium.so"]),
     ("make", "make", &["--version"]),
     ("perl", "perl", &["-MFindBin", "-e1"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),

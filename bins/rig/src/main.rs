@@ -4,6 +4,7 @@
 //! get. None of them is in the product's binary.
 
 mod allocations;
+mod flood;
 mod probe;
 mod saboteur;
 
@@ -17,7 +18,7 @@ use crate::probe::Probe;
 fn main() -> ExitCode {
     allocations::count_openssls_too();
     triptime::main(Registry {
-        transports: &[&Probe(GOOSE), &Probe(SV), &Probe(R_GOOSE), &Probe(R_SV)],
+        transports: &[&Probe(GOOSE), &Probe(SV), &Probe(R_GOOSE), &Probe(R_SV), &flood::Flood],
         elements: &[&saboteur::Saboteur],
     })
 }

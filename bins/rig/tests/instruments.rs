@@ -116,7 +116,7 @@ fn a_subscriber_that_breaks_ends_even_a_long_cell_at_once() {
 }
 
 #[test]
-fn the_mac_paths_do_not_allocate() {
+fn the_symmetric_paths_do_not_allocate_even_to_change_keys() {
     let workspace = workspace(
         "messages = 64\nrate = 2000\nbackend = ['ring', 'openssl']
          [[test.case]]
@@ -124,6 +124,11 @@ fn the_mac_paths_do_not_allocate() {
          [[test.case]]
          # Slow enough to retransmit, and asleep between frames.
          security = 'hmac-sha256-80'\nwait = 'block'\nrate = 300\ndata_set = 'trip'
+         [[test.case]]
+         transport = 'r-sv'\nsecurity = 'aes-gcm'\npattern = 'round-trip'\nstreams = 2
+         rekey_every = '20ms'\nkey_overlap = '20ms'\nbackground_sv = 1\nbackground_goose = 500\nbackground_bad_tags = 500
+         [[test.case]]
+         transport = 'r-goose'\nsecurity = 'salsa20-poly1305-encrypt'\nbackend = 'libsodium'\nsize = 8192
          [[test.case]]
          security = 'ecdsa-p256'\nbackend = 'openssl'",
     );
@@ -136,7 +141,7 @@ fn the_mac_paths_do_not_allocate() {
             "{by}'s counter is dead"
         );
     }
-    assert_eq!(cells.len(), 13);
+    assert_eq!(cells.len(), 18);
     for cell in cells {
         for end in ["publisher", "subscriber"] {
             assert_eq!(

@@ -47,7 +47,8 @@ impl Symmetric {
         Ok(Self { key_len: key.len(), expanded })
     }
 
-    /// Expands another key of the same length in the same memory.
+    /// Expands another key of the same length in the same memory. OpenSSL's HMAC alone allocates
+    /// for this.
     pub(crate) fn rekey(&mut self, key: &[u8]) -> Result<()> {
         ensure!(key.len() == self.key_len, "a group key has {} bits", key.len() * 8);
         match &mut self.expanded {

@@ -17,11 +17,12 @@ use triptime_transport::Layer;
 use crate::Layout;
 use crate::layout::{Job, Node, Place};
 
-const SETTINGS: [(&str, &str); 4] = [
+const SETTINGS: [(&str, &str); 5] = [
     // Without a link-local address, IPv6 sends nothing of its own among the measured frames.
     ("ipv6/conf/default/addr_gen_mode", "1"),
-    // A join is reported once, and not again in the middle of a block.
+    // A join is reported at once, and not again in the middle of a block.
     ("ipv4/igmp_qrv", "1"),
+    ("ipv6/conf/default/mldv2_unsolicited_report_interval", "1"),
     // Thousands of handshakes a second would otherwise use up the ports.
     ("ipv4/tcp_tw_reuse", "1"),
     // One cell's connections must not set the next one's window.
@@ -79,7 +80,7 @@ fn new_namespace(node: &Node, layer: Layer) -> Result<(File, Handle)> {
     unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
     let set = |name, value| fs::write(format!("/proc/sys/net/{name}"), value);
     for (name, value) in SETTINGS {
-        // A kernel without IPv6 lacks the first, and a container may not change any. Both are harmless.
+        // A kernel without IPv6 lacks some, and a container may not change any. Both are harmless.
         if let Err(error) = set(name, value) {
             ensure!(
                 [ErrorKind::NotFound, ErrorKind::ReadOnlyFilesystem].contains(&error.kind()),

@@ -39,8 +39,8 @@ pub(crate) const KEYS: [Key; 3] = [GOOSE, SV, BAD_TAGS];
 /// Just over 4000 a second, so that the streams drift through every phase of the measured one.
 const SV_PERIOD: Nanos = Nanos(248_467);
 
-/// A stall of the host is made up for. Falling behind by this much, and by a twentieth of the
-/// block, is not being able to keep up.
+/// Being behind by this much and by a twentieth of the block, beyond the host's longest stall, is
+/// not being able to keep up.
 const MOST_LAG: Nanos = Nanos::millis(50);
 
 /// A cell's values for the keys.
@@ -92,6 +92,8 @@ pub(crate) struct Generator {
     chance: Xoshiro256PlusPlus,
     /// The block's first poll and its last.
     span: Option<[Nanos; 2]>,
+    /// The longest time between two polls, with a frame due.
+    stall: Nanos,
     packet: Vec<u8>,
     /// An attacker has no need to make a new one each time, until the KeyID changes.
     forgery: Vec<u8>,
@@ -120,6 +122,7 @@ impl Generator {
             // The same in every cell, so that a cell and its control meet the same traffic.
             chance: Xoshiro256PlusPlus::seed_from_u64(61850),
             span: None,
+            stall: Nanos(0),
             packet: packet_buffer(),
             forgery: packet_buffer(),
             forged_under: None,
@@ -145,7 +148,8 @@ impl Generator {
                     now + source.mean_gap.map_or(phase, |mean| random_gap(&mut self.chance, mean));
             }
         }
-        self.span.get_or_insert([now; 2])[1] = now;
+        let before = std::mem::replace(&mut self.span.get_or_insert([now; 2])[1], now);
+        self.stall = self.stall.max(self.next_due().unwrap_or(now).max(before).until(now));
         let Some(source) =
             self.sources.iter_mut().min_by_key(|it| it.due).filter(|it| it.due <= now)
         else {
@@ -191,7 +195,7 @@ impl Generator {
         let (Some([first, last]), Some(due)) = (self.span.take(), self.next_due()) else {
             return Ok(());
         };
-        let (lag, lasted) = (due.until(last), last - first);
+        let (lag, lasted) = ((due + std::mem::take(&mut self.stall)).until(last), last - first);
         ensure!(
             lag < MOST_LAG || lag.0 < lasted.0 / 20,
             "this host could send only {} % of the background load; ask for less",

@@ -16,12 +16,12 @@ impl TestView<'_> {
             .filter(|cell| cell.ledger.link_drops > 0 && cell.throughput_bps.is_none());
         notes.extend(lossy.map(|cell| {
             let it = &cell.ledger;
+            let recovered = (it.recovered > 0)
+                .then(|| format!("; recovered by a retransmission: {}", it.recovered));
+            let (label, recovered) = (self.label(cell), recovered.unwrap_or_default());
             format!(
-                "Frames dropped by the link in {}: {}. Messages that a retransmission recovered: {}; lost: {}.",
-                self.label(cell),
-                it.link_drops,
-                it.recovered,
-                it.lost
+                "Frames dropped by the link in {label}: {}. Messages lost: {}{recovered}.",
+                it.link_drops, it.lost
             )
         }));
         notes.extend(self.gathered("", |cell| {

@@ -206,7 +206,12 @@ impl<'a> TestView<'a> {
             }
         }
         let found = if faults.is_empty() {
-            " Every delivered one-way message kept to it.".into()
+            let judged = if shares.len() < self.cells.len() {
+                self.list(&Vec::from_iter(shares.iter().map(|it| it.0)))
+            } else {
+                "every cell".into()
+            };
+            format!(" Every delivered message kept to it in: {judged}.")
         } else {
             faults.concat()
         };

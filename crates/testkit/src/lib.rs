@@ -48,6 +48,22 @@ pub fn stdout_of(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
+/// Whether the calling test is in a network namespace of its own, with only `lo`. If not, it has now
+/// been run again in one, and has passed there.
+pub fn in_own_network() -> bool {
+    const MARK: &str = "TRIPTIME_IN_OWN_NETWORK";
+    if env::var_os(MARK).is_some() {
+        return true;
+    }
+    let (thread, mut again) = (std::thread::current(), Command::new("unshare"));
+    again.args(["--map-root-user", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
+    again.arg(env::current_exe().expect("the test's own binary")).env(MARK, "1");
+    let printed =
+        stdout_of(again.args(["--exact", "--nocapture", thread.name().expect("a test's name")]));
+    assert!(printed.contains("1 passed"), "{printed}");
+    false
+}
+
 /// Reports that the calling test cannot run here.
 pub fn absent<T>(why: &str) -> Option<T> {
     assert!(env::var_os("CI").is_none(), "CI must not skip a test: {why}");

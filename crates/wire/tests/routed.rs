@@ -62,7 +62,7 @@ fn every_version_2_datagram_of_the_corpus_has_tsharks_values_and_is_what_we_woul
         );
         alike += usize::from(again == datagram);
     }
-    assert_eq!((rows.len(), alike), (2571, 2571 - 262));
+    assert_eq!((rows.len(), alike), (2571, 2571 - 146));
 }
 
 #[test]

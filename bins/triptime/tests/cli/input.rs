@@ -111,13 +111,13 @@ fn axes_multiply_collapse_where_they_do_not_apply_and_bring_their_controls() {
     ));
     let ids = [
         "a-b_none_size-128",
-        "a-b_ed25519_ring_size-128",
-        "a-b_rsa-pss_key-bits-1024_openssl_size-128",
-        "a-b_rsa-pss_key-bits-2048_openssl_size-128",
+        "a-b_ed25519_size-128",
+        "a-b_rsa-pss_key-bits-1024_size-128",
+        "a-b_rsa-pss_key-bits-2048_size-128",
         "a-b_none_size-1400",
-        "a-b_ed25519_ring_size-1400",
-        "a-b_rsa-pss_key-bits-1024_openssl_size-1400",
-        "a-b_rsa-pss_key-bits-2048_openssl_size-1400",
+        "a-b_ed25519_size-1400",
+        "a-b_rsa-pss_key-bits-1024_size-1400",
+        "a-b_rsa-pss_key-bits-2048_size-1400",
     ];
     assert_eq!(column(&cells, "/id"), json!(ids));
     assert_eq!(

@@ -8,9 +8,11 @@ mod input;
 mod lab;
 mod manual;
 mod method;
+mod network;
 mod peers;
 mod processes;
 mod results;
+mod routed;
 mod tls;
 
 use triptime_testkit::run::Workspace;

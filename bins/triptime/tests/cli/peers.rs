@@ -32,8 +32,10 @@ fn python_verifies_every_scheme_from_the_captured_octets_and_tshark_finds_no_fau
          security = 'rsa-pss'\nkey_bits = 4096\nrate = 100",
     );
     workspace.run(&["--capture", "--export-keys"], 0);
-    let verified: BTreeMap<String, u64> =
+    let verified: BTreeMap<String, Value> =
         serde_json::from_str(&stdout_of(python.arg(workspace.path("out")))).unwrap();
+    let secured = verified.into_iter().filter(|(_, it)| it["keys"] == 1);
+    let verified: BTreeMap<_, _> = secured.map(|(id, it)| (id, number(&it["frames"]))).collect();
     assert_eq!(verified.len(), 33, "{verified:?}");
     assert!(verified.values().all(|&frames| frames >= 10), "{verified:?}");
 

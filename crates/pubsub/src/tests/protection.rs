@@ -112,5 +112,5 @@ fn what_a_layout_has_no_room_for_is_unsupported() {
     assert!(
         why(R_GOOSE, &[("security", "ed25519"), ("rekey_every", "1s")]).contains("no group key")
     );
-    assert!(why(SV, &[("sv_profile", "61869-9"), ("size", "120")]).contains("196 octets"));
+    assert!(why(SV, &[("sv_profile", "61869-9"), ("size", "120")]).contains("195 octets"));
 }

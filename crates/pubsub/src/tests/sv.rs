@@ -70,7 +70,7 @@ fn a_message_of_many_streams_arrives_with_its_last_frame_or_not_at_all() {
 
 #[test]
 fn a_pdu_has_exactly_the_size_that_was_asked_for() {
-    for (profile, least) in [("9-2le-50", 100), ("61869-9", 196), ("9-2le-metering-50", 755)] {
+    for (profile, least) in [("9-2le-50", 100), ("61869-9", 195), ("9-2le-metering-50", 755)] {
         for size in least..=1492 {
             let mut pair = Pair::new(SV, &[("sv_profile", profile), ("size", &size.to_string())]);
             let frame = pair.change();

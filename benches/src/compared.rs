@@ -1,0 +1,56 @@
+use anyhow::{Context, Result};
+use triptime_results::{Cell, Comparison, Run};
+
+/// A cell beside its test's `reference`.
+pub(crate) struct Compared<'a> {
+    pub(crate) cell: &'a Cell,
+    pub(crate) bare: &'a Cell,
+    pub(crate) comparison: &'a Comparison,
+}
+
+impl<'a> Compared<'a> {
+    pub(crate) fn of(run: &'a Run, cell: &'a Cell) -> Result<Self> {
+        let comparison =
+            cell.reference.as_ref().with_context(|| format!("{} was not compared", cell.id))?;
+        let bare = run
+            .cells
+            .iter()
+            .find(|other| other.id == comparison.control)
+            .context("no bare cell")?;
+        Ok(Self { cell, bare, comparison })
+    }
+
+    /// The test's first cell that is wanted and was compared.
+    pub(crate) fn in_test(
+        run: &'a Run,
+        test: &str,
+        is_wanted: impl Fn(&Cell) -> bool,
+    ) -> Result<Self> {
+        let cell =
+            run.cells.iter().find(|it| it.test == test && it.reference.is_some() && is_wanted(it));
+        Self::of(run, cell.with_context(|| format!("nothing in {test} was compared"))?)
+    }
+
+    /// Its time over the other's.
+    pub(crate) fn ratio(&self) -> f64 {
+        self.ratio_of(self.comparison.p50_ns)
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let [low, high] = self.comparison.ci95_ns.map(|end| self.ratio_of(end));
+        format!(
+            "{:.2}x ({low:.2} to {high:.2}) of the bare {}",
+            self.ratio(),
+            self.comparison.control_p50_ns
+        )
+    }
+
+    fn ratio_of(&self, difference: i64) -> f64 {
+        1.0 + difference as f64 / self.comparison.control_p50_ns.0 as f64
+    }
+}
+
+/// A cell's value, as text.
+pub(crate) fn key(cell: &Cell, name: &str) -> String {
+    cell.params.0.get(name).map(ToString::to_string).unwrap_or_default()
+}
