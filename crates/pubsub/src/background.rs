@@ -1,7 +1,7 @@
 //! Other traffic on the bus: GOOSE and SV streams that the subscriber takes too, under the cell's
 //! protection, and forgeries of the measured stream.
 //!
-//! The publisher's thread sends it between measured messages, one frame at a time.
+//! The publisher's thread sends it, one frame at a time, and a measured message waits its turn.
 
 use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -42,6 +42,9 @@ const SV_PERIOD: Nanos = Nanos(248_467);
 /// Being behind by this much and by a twentieth of the block, beyond the host's longest stall, is
 /// not being able to keep up.
 const MOST_LAG: Nanos = Nanos::millis(50);
+
+/// As a switch's queue does, this bounds the wait behind a load that cannot be sent.
+const MOST_AHEAD: usize = 256;
 
 /// A cell's values for the keys.
 pub(crate) struct Load {
@@ -131,6 +134,26 @@ impl Generator {
 
     pub(crate) fn next_due(&self) -> Option<Nanos> {
         self.sources.iter().map(|source| source.due).min()
+    }
+
+    /// Sends what fell due before a measured message was taken up. Those frames would be ahead of
+    /// it on a bus, so their time is in its latency, though in none of its stages.
+    pub(crate) fn go_first(
+        &mut self,
+        outlet: &mut Outlet,
+        wire: &impl Wire,
+        watch: &mut Stopwatch<'_>,
+    ) -> Result<()> {
+        let taken_up = watch.last();
+        for _ in 0..MOST_AHEAD {
+            if self.next_due().is_none_or(|due| due > taken_up) {
+                break;
+            }
+            self.poll(outlet, wire, watch)?;
+            watch.redivide();
+            watch.enter(ENCODE);
+        }
+        Ok(())
     }
 
     /// Sends the frame that has been due longest, if any is.

@@ -121,6 +121,9 @@ impl Endpoint for Sender {
 
 impl Publisher for Sender {
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        if let Some(background) = &mut self.background {
+            background.go_first(&mut self.outlet, &self.link, watch)?;
+        }
         self.outlet.publication.advance(watch);
         self.outlet.send(&self.link, watch)
     }

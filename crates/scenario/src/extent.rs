@@ -1,5 +1,6 @@
 //! How much a cell sends and how soon it must arrive, where that depends on its pattern.
 
+use triptime_measure::Nanos;
 use triptime_transport::keys::{
     DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
 };
@@ -9,13 +10,19 @@ pub(crate) fn resolve(params: &mut Params, profile: &Profile) -> Result<(), Obje
     let pattern: Pattern = params.get(&PATTERN)?;
     params.default_to(&DEADLINE, if pattern == Pattern::Handshake { "1s" } else { "3ms" });
     if pattern != Pattern::Throughput {
-        if let Some(key) =
-            [DURATION, TRANSFER_BYTES].iter().find(|key| params.0.contains_key(key.name))
-        {
-            let problem = format!("`{}` is only for the throughput pattern", key.name);
+        if params.0.contains_key(TRANSFER_BYTES.name) {
+            let fix = "give `messages`; [[test.case]] rows can differ in this";
             return Err(
-                key.invalid(problem, "give `messages`; [[test.case]] rows can differ in this")
+                TRANSFER_BYTES.invalid("`transfer_bytes` is only for the throughput pattern", fix)
             );
+        }
+        if let Some(duration) = params.find::<Nanos>(&DURATION) {
+            let missing = || {
+                DURATION.invalid("`duration` needs a `rate` here", "add one, or give `messages`")
+            };
+            let messages = params.find::<f64>(&RATE).ok_or_else(missing)? * duration.0 as f64 / 1e9;
+            params.set(&MESSAGES, MESSAGES.check(&Value::number(messages.round().max(1.0)))?);
+            params.collapse(&DURATION);
         }
         params.default_to(&MESSAGES, Value::Integer(3000));
         return Ok(());

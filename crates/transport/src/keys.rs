@@ -58,7 +58,7 @@ mod declared {
     pub const DURATION: Key = Key::new(
         "duration",
         Kind::Time(Nanos::millis(10), Nanos::seconds(3600), &[]),
-        "How long a throughput cell sends. By default 2 s, unless it has messages or transfer_bytes",
+        "How long a cell sends, in place of messages. A throughput cell sends for 2 s, unless it has messages or transfer_bytes",
     );
     pub const TRANSFER_BYTES: Key = Key::new(
         "transfer_bytes",

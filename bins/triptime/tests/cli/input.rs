@@ -42,7 +42,7 @@ fn a_mistake_exits_2_at_once_and_points_at_its_line() {
         ("data_set = '2 * bolean'", "did you mean boolean?", "trip"),
         ("key_bits = 256", "this test protects nothing", "add `security`"),
         ("require = { p99.9 = '1ms' }", "has no dot", "p999"),
-        ("duration = '1s'", "only for the throughput pattern", "messages"),
+        ("duration = '1s'", "`duration` needs a `rate`", "messages"),
         ("size = []", "an empty list", "give it a value"),
         (
             &format!("size = {many:?}\nvlan = [1, 2]"),

@@ -134,7 +134,7 @@ fn a_hundred_rollovers_under_load_lose_nothing_and_a_retired_key_is_refused() {
     // Python asserts that no nonce repeats.
     let workspace = workspace(
         "[[test]]\ntransport = 'r-sv'\nsecurity = 'aes-gcm'\nrekey_every = '50ms'\nkey_overlap = '50ms'
-         subscribers = 2\nrate = 4000\nmessages = 20_800",
+         subscribers = 2\nrate = 4000\nduration = '5.2s'",
     );
     let Some(cells) = verified(&workspace) else { return };
     for (verified, cell) in &cells[2..] {
@@ -175,6 +175,17 @@ fn background_frames_are_sent_verified_and_kept_out_of_the_ledger() {
         );
         assert_eq!((delivered(&cell), &cell["ledger"]["refused"]), (200, &json!({})));
     }
+}
+
+#[test]
+fn a_trip_waits_behind_the_samples_that_are_ahead_of_it_on_the_bus() {
+    // Eight frames of 150 octets take 192 µs, and come every 248 µs.
+    let workspace = workspace(
+        "[[test]]\ntransport = 'goose'\nlink_rate = '50Mbit'\nbackground_sv = 8\nrate = 200\nmessages = 100",
+    );
+    workspace.run(&[], 0);
+    // By itself it takes 28 µs.
+    assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 80_000);
 }
 
 #[test]
