@@ -33,20 +33,18 @@ impl<'a> Compared<'a> {
 
     /// Its time over the other's.
     pub(crate) fn ratio(&self) -> f64 {
-        self.ratio_of(self.comparison.p50_ns)
+        self.ratios()[0]
     }
 
-    pub(crate) fn describe(&self) -> String {
-        let [low, high] = self.comparison.ci95_ns.map(|end| self.ratio_of(end));
-        format!(
-            "{:.2}x ({low:.2} to {high:.2}) of the bare {}",
-            self.ratio(),
-            self.comparison.control_p50_ns
-        )
+    /// The same, and then the ends of its interval.
+    pub(crate) fn ratios(&self) -> [f64; 3] {
+        let &Comparison { p50_ns, ci95_ns: [low, high], control_p50_ns, .. } = self.comparison;
+        [p50_ns, low, high].map(|difference| 1.0 + difference as f64 / control_p50_ns.0 as f64)
     }
 
-    fn ratio_of(&self, difference: i64) -> f64 {
-        1.0 + difference as f64 / self.comparison.control_p50_ns.0 as f64
+    pub(crate) fn describe(&self, other: &str) -> String {
+        let [ratio, low, high] = self.ratios();
+        format!("{ratio:.2}x ({low:.2} to {high:.2}) of {other} {}", self.comparison.control_p50_ns)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
 mod compared;
+mod ipsec;
 mod mms;
 mod network;
 mod resolution;
@@ -18,11 +19,12 @@ use crate::compared::{Compared, key};
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 4] = [
+const BENCHMARKS: [(&str, Benchmark); 5] = [
     ("resolution", resolution::rows),
     ("mms", mms::rows),
     ("network", network::rows),
     ("samples", samples::rows),
+    ("ipsec", ipsec::rows),
 ];
 
 /// A figure against its target.

@@ -34,7 +34,7 @@ fn row(run: &Run, cell: &Cell) -> Result<Row> {
             key(cell, "backend"),
             key(cell, "tls_version")
         ),
-        found: compared.describe(),
+        found: compared.describe("the bare"),
         target,
         met: compared.ratio() <= limit,
     })

@@ -20,7 +20,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         added("1500 octets at 2 Mbit/s (6096 µs)", &line?, 1524.0 * 8.0 / 2e6 * 1e9)?,
         Row {
             what: "Plain R-GOOSE".into(),
-            found: routed.describe(),
+            found: routed.describe("the bare"),
             target: "at most 1.15x",
             met: routed.ratio() <= 1.15,
         },

@@ -1,23 +1,38 @@
 //! Installs the independent programs that the tests check the product against, and the linters.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 8] = [
+const PACKAGES: [(&str, &str, &[&str]); 13] = [
     ("build-essential", "cc", &["--version"]),
     ("iproute2", "ip", &["-V"]),
+    ("kmod", "test", &["-x", "/sbin/modprobe"]),
+    (
+        "libcharon-extra-plugins",
+        "test",
+        &["-f", "/usr/lib/ipsec/plugins/libstrongswan-kernel-libipsec.so"],
+    ),
     ("libsodium23", "sh", &["-c", "/sbin/ldconfig -p | grep -q libsodium.so"]),
+    (
+        "libstrongswan-standard-plugins",
+        "test",
+        &["-f", "/usr/lib/ipsec/plugins/libstrongswan-openssl.so"],
+    ),
     ("make", "make", &["--version"]),
     ("perl", "perl", &["-MFindBin", "-e1"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),
     ("shellcheck", "shellcheck", &["--version"]),
+    (CHARON, "test", &["-x", "/usr/lib/ipsec/charon"]),
     ("tshark", "tshark", &["--version"]),
+    ("user-mode-linux", "linux.uml", &["--version"]),
 ];
+
+const CHARON: &str = "strongswan-charon";
 
 const REQUIREMENTS: &str = "tests/peers/requirements.txt";
 
@@ -41,19 +56,25 @@ fn install_packages() -> Result<()> {
         return Ok(());
     }
     let is_root = command("id", "-u").output()?.stdout == b"0\n";
-    let apt = |arguments: &str| {
-        let line = format!("DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes {arguments}");
+    let as_root = |line: &str| {
+        let line = format!("DEBIAN_FRONTEND=noninteractive {line}");
         run(&mut if is_root {
             command("env", &line)
         } else {
             command("sudo", &format!("env {line}"))
         })
     };
+    let apt = |arguments: &str| as_root(&format!("apt-get --quiet --yes {arguments}"));
     let installed =
         apt("update").and_then(|()| apt(&format!("install --no-install-recommends {missing}")));
     installed.with_context(|| {
         format!("install your system's equivalent of these packages, and try again: {missing}")
-    })
+    })?;
+    // Debian starts an IKE daemon on every interface. Nobody asked for that, and the tests start their own.
+    if missing.contains(CHARON) && Path::new("/run/systemd/system").exists() {
+        as_root("systemctl disable --now strongswan-starter")?;
+    }
+    Ok(())
 }
 
 fn install_python() -> Result<PathBuf> {

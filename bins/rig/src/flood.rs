@@ -87,7 +87,7 @@ impl Endpoint for End {
             .port
             .receive(|it| it.frame.body.strip_prefix(&HEADER[16..])?.first_chunk().copied());
         Ok(number.flatten().map(|number| match u64::from_be_bytes(number) {
-            0 => Heard::Part,
+            0 => Heard::Part { is_first: false },
             last => Heard::Delivered { identity: Identity(last), recovered: false },
         }))
     }

@@ -5,12 +5,15 @@
 
 mod allocations;
 mod flood;
+mod gateways;
 mod probe;
 mod saboteur;
 
 use std::process::ExitCode;
 
+use triptime_bare::{Tcp, UDP};
 use triptime_pubsub::{GOOSE, R_GOOSE, R_SV, SV};
+use triptime_stream::Connected;
 use triptime_transport::Registry;
 
 use crate::probe::Probe;
@@ -18,7 +21,15 @@ use crate::probe::Probe;
 fn main() -> ExitCode {
     allocations::count_openssls_too();
     triptime::main(Registry {
-        transports: &[&Probe(GOOSE), &Probe(SV), &Probe(R_GOOSE), &Probe(R_SV), &flood::Flood],
-        elements: &[&saboteur::Saboteur],
+        transports: &[
+            &Probe(GOOSE),
+            &Probe(SV),
+            &Probe(R_GOOSE),
+            &Probe(R_SV),
+            &flood::Flood,
+            &UDP,
+            &Connected(Tcp),
+        ],
+        elements: &[&saboteur::Saboteur, &gateways::Gateways],
     })
 }

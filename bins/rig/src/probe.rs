@@ -45,6 +45,10 @@ impl Transport for Probe {
         self.0.stages(pattern)
     }
 
+    fn prefer_unicast(&self, params: &mut Params) {
+        self.0.prefer_unicast(params);
+    }
+
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         self.0.resolve(params, files)
     }

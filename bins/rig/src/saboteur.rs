@@ -9,7 +9,8 @@ use serde_json::json;
 use triptime_measure::{Clock, Nanos};
 use triptime_sys::packet::Port;
 use triptime_transport::{
-    Evidence, Forwarder, Interest, Key, Kind, Params, Passage, PathElement, Site,
+    Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post,
+    Site, Stretch, Turn,
 };
 use triptime_wire::envelope::{self, Envelope};
 use triptime_wire::ethernet::Frame;
@@ -33,11 +34,14 @@ impl PathElement for Saboteur {
         vec![SABOTAGE]
     }
 
-    fn hosts(&self, params: &Params) -> usize {
-        params.find::<&str>(&SABOTAGE).is_some().into()
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
+        Ok(Stretch {
+            hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| Duty::Relay)),
+            ..Stretch::default()
+        })
     }
 
-    fn open(&self, params: &Params, _: usize, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+    fn open(&self, Post { params, .. }: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
         let (from, to) = (Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?);
         let method = params.get::<&str>(&SABOTAGE)?.to_owned();
         Ok(Box::new(Tampering { from, to, method, recorded: Vec::new(), forwarded: 0 }))
@@ -97,7 +101,7 @@ impl Tampering {
 }
 
 impl Forwarder for Tampering {
-    fn begin(&mut self, _: Option<u64>) -> Result<()> {
+    fn begin(&mut self, _: Turn, _: &dyn Clock) -> Result<()> {
         self.forwarded = 0;
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use triptime_bare::{Crypto, ETHERNET, Tcp, UDP};
+use triptime_ipsec::Ipsec;
 use triptime_mms::Mms;
 use triptime_network::{Link, Router};
 use triptime_pubsub::{GOOSE, R_GOOSE, R_SV, SV};
@@ -22,7 +23,7 @@ const REGISTRY: Registry = Registry {
         &Connected(Tcp),
         &Crypto,
     ],
-    elements: &[&Link, &Router],
+    elements: &[&Link, &Router, &Ipsec],
 };
 
 fn main() -> ExitCode {

@@ -113,6 +113,10 @@ impl Transport for Numbered {
         &["encode", "decode"]
     }
 
+    fn prefer_unicast(&self, params: &mut Params) {
+        self.medium.prefer_unicast(params);
+    }
+
     fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<Profile, Objection> {
         let addressing = self.medium.resolve(params)?;
         Ok(Profile {

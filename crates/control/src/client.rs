@@ -2,13 +2,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 use triptime_measure::Nanos;
-use triptime_transport::{Evidence, Passage, Secrets};
+use triptime_transport::{Evidence, HostLacks, Passage, Secrets};
 
-use crate::{Captured, Channel, EndReport, Notes, Reply, Request};
+use crate::{Captured, Channel, EndReport, Reply, Request};
 
 /// A daemon that says nothing for this long is taken to hang. A busy one reports its progress.
 pub const SILENCE: Duration = Duration::from_secs(10);
@@ -46,15 +46,25 @@ impl Client {
 
     /// The next reply. [`Reply::Failed`] becomes an error. Safe to cancel.
     pub async fn receive(&mut self) -> Result<Reply> {
-        let name = &self.name;
         let Ok(reply) = timeout(self.silence, self.channel.receive()).await else {
-            bail!("the {name}'s daemon did not answer for {} s", self.silence.as_secs());
+            return Err(self.hangs());
         };
+        let name = &self.name;
         match reply.with_context(|| format!("lost the {name}'s daemon"))? {
             None => bail!("the {name}'s daemon closed its connection"),
             Some(Reply::Failed(why)) => bail!("{name}: {why}"),
+            Some(Reply::Lacking(what)) => bail!(HostLacks(what)),
             Some(reply) => Ok(reply),
         }
+    }
+
+    /// For a caller that waits in short stretches: fails once they add up to too long.
+    pub fn bear(&self, waited: Duration) -> Result<()> {
+        if waited < self.silence { Ok(()) } else { Err(self.hangs()) }
+    }
+
+    fn hangs(&self) -> anyhow::Error {
+        anyhow!("the {}'s daemon did not answer for {} s", self.name, self.silence.as_secs())
     }
 
     /// Makes a request that is answered with [`Reply::Done`].
@@ -75,15 +85,6 @@ impl Client {
     pub async fn end_passage(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage> {
         let pick = |reply| if let Reply::Passage(it) = reply { Some(*it) } else { None };
         self.call(&Request::EndPassage { timed, discard }, pick).await
-    }
-
-    /// [`Request::Notes`].
-    pub async fn notes(&mut self) -> Result<Notes> {
-        self.call(
-            &Request::Notes,
-            |reply| if let Reply::Notes(it) = reply { Some(it) } else { None },
-        )
-        .await
     }
 
     /// [`Request::Frames`].

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace};
-use triptime_transport::{Challenge, Evidence, GroupKey, Params, Passage, Secrets, Setup};
+use triptime_transport::{Challenge, Evidence, GroupKey, Passage, Post, Secrets, Setup, Turn};
 
 /// Which end of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,17 +57,10 @@ pub enum Request {
     },
     /// Opens one end of a cell.
     Open(Role, Setup),
-    /// Opens a path element and runs it from now on.
-    Forward {
-        /// Its name.
-        element: String,
-        /// Which of its hosts this is.
-        position: usize,
-        /// Its keys.
-        params: Params,
-    },
-    /// Tells the path element that a block begins, with the seed for what it leaves to chance.
-    BeginPassage(Option<u64>),
+    /// Opens the path element of this name, and runs it from now on.
+    Forward(String, Post),
+    /// Tells the path element that a block begins.
+    BeginPassage(Turn),
     /// Tells it that the block is over. Answered with [`Reply::Passage`].
     EndPassage {
         /// When its timed messages were due.
@@ -102,7 +95,7 @@ pub enum Request {
     },
     /// The evidence of a cell's endpoint.
     Evidence(u16),
-    /// The session keys of a cell's publisher.
+    /// The session keys of a cell's publisher, or of the path element.
     SessionKeys(u16),
 }
 
@@ -113,6 +106,8 @@ pub enum Reply {
     Done,
     /// It was not, for this reason.
     Failed(String),
+    /// The same, because of something that the host lacks.
+    Lacking(String),
     /// So many of the block's messages are settled. Not final.
     Progress(u64),
     /// What was delivered to this subscriber in about a second. Not final.

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 use crate::Algorithm;
 
 /// Fills `octets` from the system's generator.
-pub(crate) fn randomize(octets: &mut [u8]) -> Result<()> {
+pub fn randomize(octets: &mut [u8]) -> Result<()> {
     SystemRandom::new().fill(octets).map_err(|_| anyhow!("the system's random generator failed"))
 }
 

@@ -8,6 +8,7 @@ mod algorithm;
 mod key;
 mod keyring;
 mod openssl_hmac;
+pub mod packet;
 mod primitive;
 mod protection;
 mod rollover;
@@ -17,6 +18,7 @@ mod symmetric;
 mod tagging;
 
 pub use algorithm::{Algorithm, Backend};
+pub use key::randomize;
 pub use keyring::{Keyring, Rekey, Term};
 pub use primitive::{COMPUTATION_KEYS, Pass, Primitive};
 pub use protection::{KEYS, Protection};

@@ -7,16 +7,19 @@
 use std::ptr::{self, NonNull};
 
 use openssl::error::ErrorStack;
+use openssl::hash::MessageDigest;
 use openssl_sys as ffi;
 
-pub(crate) struct HmacSha256(NonNull<ffi::HMAC_CTX>);
+pub(crate) struct Hmac(NonNull<ffi::HMAC_CTX>, MessageDigest);
 
-impl HmacSha256 {
-    pub(crate) fn new(key: &[u8]) -> Result<Self, ErrorStack> {
+impl Hmac {
+    /// `digest` must give at most 32 octets.
+    pub(crate) fn new(digest: MessageDigest, key: &[u8]) -> Result<Self, ErrorStack> {
+        assert!(digest.size() <= 32);
         openssl::init();
         // SAFETY: it takes no arguments, and the result is checked for null.
-        let mut this =
-            Self(NonNull::new(unsafe { ffi::HMAC_CTX_new() }).ok_or_else(ErrorStack::get)?);
+        let context = NonNull::new(unsafe { ffi::HMAC_CTX_new() }).ok_or_else(ErrorStack::get)?;
+        let mut this = Self(context, digest);
         this.rekey(key)?;
         Ok(this)
     }
@@ -29,25 +32,28 @@ impl HmacSha256 {
                 context,
                 key.as_ptr().cast(),
                 length,
-                ffi::EVP_sha256(),
+                self.1.as_ptr(),
                 ptr::null_mut(),
             )
         })
     }
 
-    pub(crate) fn tag(&mut self, message: &[u8], tag: &mut [u8; 32]) -> Result<(), ErrorStack> {
+    /// Over `parts`, one after the other.
+    pub(crate) fn tag(&mut self, parts: &[&[u8]], tag: &mut [u8; 32]) -> Result<(), ErrorStack> {
         let context = self.0.as_ptr();
-        // SAFETY: the context is live and keyed, and a null key and digest mean "as before".
-        // `message` is read for its own length, and SHA-256 writes the 32 octets of `tag`.
+        // SAFETY: the context is live and keyed, and a null key and digest mean "as before". Each
+        // part is read for its own length, and the digest writes at most the 32 octets of `tag`.
         unsafe {
             check(ffi::HMAC_Init_ex(context, ptr::null(), 0, ptr::null(), ptr::null_mut()))?;
-            check(ffi::HMAC_Update(context, message.as_ptr(), message.len()))?;
+            for part in parts {
+                check(ffi::HMAC_Update(context, part.as_ptr(), part.len()))?;
+            }
             check(ffi::HMAC_Final(context, tag.as_mut_ptr(), ptr::null_mut()))
         }
     }
 }
 
-impl Drop for HmacSha256 {
+impl Drop for Hmac {
     fn drop(&mut self) {
         // SAFETY: the context is ours alone and is not used again. OpenSSL zeroes the key.
         unsafe { ffi::HMAC_CTX_free(self.0.as_ptr()) }

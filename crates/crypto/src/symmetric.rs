@@ -3,9 +3,10 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
+use openssl::hash::MessageDigest;
 use ring::{aead, hmac};
 
-use crate::openssl_hmac::HmacSha256;
+use crate::openssl_hmac::Hmac;
 use crate::sodium::{self, Stream};
 use crate::{Algorithm, Backend, Protection};
 
@@ -23,7 +24,7 @@ pub(crate) struct Symmetric {
 enum Expanded {
     RingHmac(Box<hmac::Key>),
     RingGcm(Box<aead::LessSafeKey>),
-    OpenSslHmac(HmacSha256),
+    OpenSslHmac(Hmac),
     OpenSslGcm(CipherCtx),
     Salsa20(sodium::Key),
 }
@@ -34,7 +35,9 @@ impl Symmetric {
             (Backend::Libsodium, _) => Expanded::Salsa20(sodium::Key::new(key)?),
             (Backend::Ring, Algorithm::Hmac(_)) => Expanded::RingHmac(ring_hmac(key).into()),
             (Backend::Ring, _) => Expanded::RingGcm(ring_gcm(key)?.into()),
-            (Backend::OpenSsl, Algorithm::Hmac(_)) => Expanded::OpenSslHmac(HmacSha256::new(key)?),
+            (Backend::OpenSsl, Algorithm::Hmac(_)) => {
+                Expanded::OpenSslHmac(Hmac::new(MessageDigest::sha256(), key)?)
+            }
             (Backend::OpenSsl, _) => {
                 let aes =
                     if key.len() == 16 { Cipher::aes_128_gcm() } else { Cipher::aes_256_gcm() };
@@ -66,7 +69,7 @@ impl Symmetric {
         let mut tag = FullTag::default();
         match &mut self.expanded {
             Expanded::RingHmac(key) => tag.copy_from_slice(hmac::sign(key, message).as_ref()),
-            Expanded::OpenSslHmac(context) => context.tag(message, &mut tag)?,
+            Expanded::OpenSslHmac(context) => context.tag(&[message], &mut tag)?,
             Expanded::RingGcm(_) | Expanded::OpenSslGcm(_) => {
                 return self.gcm(message, &mut [], iv);
             }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use triptime_transport::Addresses;
+use triptime_transport::{Addresses, Junction};
 
 /// What a daemon may do. No caller can widen it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Config {
     /// The only unicast addresses that it uses.
     #[serde(default)]
     pub addresses: Option<Addresses>,
+    /// For a router: where it stands.
+    #[serde(default)]
+    pub junction: Option<Junction>,
     /// Whether no real device can hear those interfaces and addresses.
     #[serde(default)]
     pub isolated: bool,
@@ -31,6 +34,7 @@ impl Default for Config {
             socket,
             interfaces: Vec::new(),
             addresses: None,
+            junction: None,
             isolated: false,
             peers: BTreeMap::new(),
         }

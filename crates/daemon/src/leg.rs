@@ -1,8 +1,10 @@
 //! One subscriber's part in a block, as the publisher's daemon follows it.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
-use tokio::time::Instant;
-use triptime_control::{Block, Client, Notes, Request, SILENCE};
+use tokio::time::{Instant, timeout};
+use triptime_control::{Block, Client, Notes, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Join, Nanos, Side, Tally};
 use triptime_sys::clock;
 use triptime_transport::GroupKey;
@@ -14,6 +16,10 @@ const SLICED_UP_TO_RATE: f64 = 5000.0;
 /// Notes that may wait for an end that has stopped, which bounds the memory.
 const MAX_BACKLOG: usize = 200_000;
 
+/// No longer than this is a subscriber waited for at a time, so that one which hangs holds up neither
+/// the others' notes nor their keys.
+const BRIEFLY: Duration = Duration::from_millis(20);
+
 pub(crate) struct Leg<'a> {
     number: usize,
     /// `None` where the publisher delivers to itself.
@@ -22,6 +28,9 @@ pub(crate) struct Leg<'a> {
     pub(crate) join: Join,
     /// The time up to which both ends have been heard, and when that last moved.
     reached: (Nanos, Instant),
+    /// How many replies the peer owes, and since when it has given none.
+    owed: (usize, Instant),
+    far_horizon: Nanos,
 }
 
 impl<'a> Leg<'a> {
@@ -32,24 +41,33 @@ impl<'a> Leg<'a> {
         terms: Terms,
     ) -> Self {
         let join = Join::new(terms.route, block.patience, Tally::new(terms.deadline, block.detail));
-        Self { number, peer, block, join, reached: (clock::monotonic(), Instant::now()) }
+        Self {
+            number,
+            peer,
+            block,
+            join,
+            reached: (clock::monotonic(), Instant::now()),
+            owed: (0, Instant::now()),
+            far_horizon: Nanos(0),
+        }
     }
 
-    pub(crate) async fn hand_out(&mut self, keys: &[GroupKey]) -> Result<()> {
-        let Some(peer) = &mut self.peer else { return Ok(()) };
-        peer.order(&Request::Keys(keys.to_vec())).await
+    /// Before the block, it waits until the subscriber has them.
+    pub(crate) async fn hand_out(&mut self, keys: &[GroupKey], is_first: bool) -> Result<()> {
+        self.ask(&Request::Keys(keys.to_vec())).await?;
+        if is_first { self.collect(SILENCE).await } else { Ok(()) }
     }
 
     /// Joins the publisher's latest notes with the subscriber's.
     pub(crate) async fn advance(&mut self, near: &Notes) -> Result<()> {
-        let mut horizon = near.horizon;
-        let own = near.notes.iter().filter(|note| note.concerns(self.number));
-        self.join.add(Side::Near, own.copied());
-        if let Some(peer) = &mut self.peer {
-            let far = peer.notes().await?;
-            horizon = horizon.min(far.horizon);
-            self.join.add(Side::Far, far.notes);
+        self.join
+            .add(Side::Near, near.notes.iter().filter(|note| note.concerns(self.number)).copied());
+        if self.owed.0 == 0 || self.owed.1.elapsed() < BRIEFLY {
+            self.ask(&Request::Notes).await?;
         }
+        self.collect(BRIEFLY).await?;
+        let horizon =
+            if self.peer.is_some() { near.horizon.min(self.far_horizon) } else { near.horizon };
         self.replay(horizon);
         if horizon > self.reached.0 {
             self.reached = (horizon, Instant::now());
@@ -66,7 +84,30 @@ impl<'a> Leg<'a> {
             answer.is_some_and(|cause| self.join.tally().ledger().refused.contains_key(&cause));
         // A short block keeps no ledger, and would otherwise wait out every lost message.
         let has_enough = self.block.detail != Detail::Distributions && self.join.has_ended();
-        self.join.is_drained() || has_enough || (self.join.is_sent() && answered)
+        self.owed.0 == 0
+            && (self.join.is_drained() || has_enough || (self.join.is_sent() && answered))
+    }
+
+    async fn ask(&mut self, request: &Request) -> Result<()> {
+        let Some(peer) = &mut self.peer else { return Ok(()) };
+        self.owed = (self.owed.0 + 1, if self.owed.0 == 0 { Instant::now() } else { self.owed.1 });
+        peer.send(request).await
+    }
+
+    /// Takes the replies that come within `time`.
+    async fn collect(&mut self, time: Duration) -> Result<()> {
+        let Some(peer) = &mut self.peer else { return Ok(()) };
+        while self.owed.0 > 0 {
+            let Ok(reply) = timeout(time, peer.receive()).await else {
+                return peer.bear(self.owed.1.elapsed());
+            };
+            self.owed = (self.owed.0 - 1, Instant::now());
+            if let Reply::Notes(far) = reply? {
+                self.far_horizon = far.horizon;
+                self.join.add(Side::Far, far.notes);
+            }
+        }
+        Ok(())
     }
 
     /// A whole batch takes about a millisecond, and this thread may share the publisher's core.

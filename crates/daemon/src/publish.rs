@@ -16,6 +16,8 @@ use crate::worker::Worker;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 const INTERVAL_EVERY: Duration = Duration::from_secs(1);
+/// A slow line can hold messages for far longer than a user who has pressed Ctrl-C will wait.
+const DRAIN_AFTER_STOP: Duration = Duration::from_millis(500);
 /// Notes are fetched after about so many messages, within the limits below. A short block is then
 /// over before the first fetch.
 const BATCH: u64 = 250;
@@ -46,7 +48,7 @@ impl<'a> Publishing<'a> {
 
     pub(crate) async fn run(mut self) -> Result<Reply> {
         let Self { worker, block, .. } = self;
-        self.hand_out_keys().await?;
+        self.hand_out_keys(true).await?;
         let mut job = worker.run_block(move |station| station.publish(&block));
         let followed = tokio::select! {
             followed = self.follow() => followed,
@@ -71,20 +73,27 @@ impl<'a> Publishing<'a> {
         let [shortest, longest] = FETCH_EVERY;
         let pause = Duration::from(self.block.pace.periods(BATCH)).clamp(shortest, longest);
         let (mut last_progress, mut last_interval) = (Instant::now(), Instant::now());
+        let mut stopped: Option<Instant> = None;
         while !self.legs.iter_mut().flatten().all(Leg::is_over) {
             let is_sent = self.legs.iter().flatten().any(|leg| leg.join.is_sent());
             tokio::select! {
-                () = self.worker.signals.sent.notified() => {}
-                () = sleep(if is_sent { shortest } else { pause }) => {}
-                request = self.caller.receive() => match request? {
-                    Some(Request::Stop) => self.worker.order(Order::Halt)?,
-                    _ => bail!("the caller left in the middle of a block"),
-                },
+                           () = self.worker.signals.sent.notified() => {}
+                           () = sleep(if is_sent { shortest } else { pause }) => {}
+                           request = self.caller.receive() => match request? {
+                               Some(Request::Stop) => {
+            stopped = Some(Instant::now());
+            self.worker.order(Order::Halt)?;
             }
-            self.hand_out_keys().await?;
+                               _ => bail!("the caller left in the middle of a block"),
+                           },
+                       }
+            self.hand_out_keys(false).await?;
             let near = self.worker.notes();
             self.on_each_leg(async |leg| leg.advance(&near).await).await;
 
+            if stopped.is_some_and(|since| since.elapsed() > DRAIN_AFTER_STOP) {
+                self.legs.iter_mut().flatten().for_each(|leg| leg.join.abandon());
+            }
             if lap(&mut last_interval, INTERVAL_EVERY) {
                 for (number, leg) in self.legs.iter_mut().enumerate() {
                     if let Ok(leg) = leg {
@@ -101,13 +110,13 @@ impl<'a> Publishing<'a> {
         Ok(())
     }
 
-    /// The publisher gets a key last, so that it cannot use one that a subscriber lacks.
-    async fn hand_out_keys(&mut self) -> Result<()> {
+    /// The first keys are for use at once, so the publisher gets them only when its subscribers have.
+    async fn hand_out_keys(&mut self, is_first: bool) -> Result<()> {
         let keys = self.group.as_mut().map(|group| group.due()).transpose()?.unwrap_or_default();
         if keys.is_empty() {
             return Ok(());
         }
-        self.on_each_leg(async |leg| leg.hand_out(&keys).await).await;
+        self.on_each_leg(async |leg| leg.hand_out(&keys, is_first).await).await;
         self.worker.hand_out(keys)
     }
 

@@ -39,7 +39,10 @@ impl Daemon {
 /// Serves the control API until SIGINT or SIGTERM. Calls `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
     ensure!(
-        config.isolated || (config.interfaces.is_empty() && config.addresses.is_none()),
+        config.isolated
+            || (config.interfaces.is_empty()
+                && config.addresses.is_none()
+                && config.junction.is_none()),
         "a stray frame can open a breaker, so this version sends only on interfaces that its \
          configuration declares `isolated`"
     );

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 use triptime_control::{Channel, Client, EndReport, Placing, Reply, Request, Role};
+use triptime_measure::Clock;
 use triptime_transport::keys::TRANSPORT;
-use triptime_transport::{Forwarder, Setup};
+use triptime_transport::{Forwarder, HostLacks, Setup};
 
 use crate::capture::{self, Capture};
 use crate::group::Group;
@@ -26,13 +27,14 @@ pub(crate) struct Session {
     cells: HashMap<u16, (Terms, Option<Group>)>,
     /// The subscriber or path element that the measured thread is busy with.
     running: Option<Pending<EndReport>>,
+    is_element: bool,
     capture: Option<Capture>,
 }
 
 impl Session {
     pub(crate) fn new(daemon: Rc<Daemon>, caller: Channel) -> Self {
-        let (worker, peers, cells, running, capture) = Default::default();
-        Self { daemon, caller, worker, peers, cells, running, capture }
+        let (worker, peers, cells, running, is_element, capture) = Default::default();
+        Self { daemon, caller, worker, peers, cells, running, is_element, capture }
     }
 
     /// Serves until the caller closes the connection.
@@ -47,8 +49,7 @@ impl Session {
             };
             let Some(request) = request else { return Ok(()) };
             let reply = self.answer(request).await;
-            if let Some(reply) = reply.unwrap_or_else(|why| Some(Reply::Failed(format!("{why:#}"))))
-            {
+            if let Some(reply) = reply.unwrap_or_else(|why| Some(failure(&why))) {
                 self.caller.send(&reply).await?;
             }
         }
@@ -58,20 +59,19 @@ impl Session {
         Ok(Some(match request {
             Request::Begin { placing, peers } => self.begin(placing, peers).await?,
             Request::Open(role, setup) => self.open(role, setup).await?,
-            Request::Forward { element, position, params } => {
+            Request::Forward(element, post) => {
                 let worker = self.idle_worker()?;
-                worker
-                    .run(move |station| station.open_element(&element, position, &params))
-                    .await?;
+                worker.run(move |station| station.open_element(&element, &post)).await?;
+                self.is_element = true;
                 self.running = Some(worker.run_block(Station::forward));
                 Reply::Done
             }
-            Request::BeginPassage(seed) => {
-                self.tell_element(move |element| element.begin(seed)).await?;
+            Request::BeginPassage(turn) => {
+                self.tell_element(move |element, clock| element.begin(turn, clock)).await?;
                 Reply::Done
             }
             Request::EndPassage { timed, discard } => Reply::Passage(
-                self.tell_element(move |element| element.end(timed, discard)).await?.into(),
+                self.tell_element(move |element, _| element.end(timed, discard)).await?.into(),
             ),
             Request::Listen { stream, afresh } => self.listen(stream, afresh).await?,
             Request::Park => Reply::Parked(self.park().await?),
@@ -104,6 +104,9 @@ impl Session {
                 let (frames, drops) = self.capture.as_mut().context("not capturing")?.take()?;
                 self.capture.take_if(|_| last);
                 Reply::Frames(frames, drops)
+            }
+            Request::SessionKeys(_) if self.is_element => {
+                Reply::SessionKeys(self.tell_element(|element, _| element.session_keys()).await?)
             }
             Request::SessionKeys(stream) => {
                 let mut keys =
@@ -163,11 +166,11 @@ impl Session {
     /// A path element pauses for this. The runner asks only between blocks.
     async fn tell_element<T: Send + 'static>(
         &mut self,
-        tell: impl FnOnce(&mut dyn Forwarder) -> Result<T> + Send + 'static,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.park().await?;
         let worker = self.idle_worker()?;
-        let answer = worker.run(move |station| tell(station.forwarder()?)).await?;
+        let answer = worker.run(move |station| station.tell_element(tell)).await?;
         self.running = Some(worker.run_block(Station::forward));
         Ok(answer)
     }
@@ -176,4 +179,8 @@ impl Session {
         ensure!(self.running.is_none(), "the measured thread is busy");
         self.worker.clone().context("no test has begun on this connection")
     }
+}
+
+fn failure(why: &anyhow::Error) -> Reply {
+    (if why.is::<HostLacks>() { Reply::Lacking } else { Reply::Failed })(format!("{why:#}"))
 }

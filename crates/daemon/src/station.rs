@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport, Role};
-use triptime_measure::{Nanos, Route};
+use triptime_measure::{Clock, Nanos, Route};
 use triptime_sys::clock::SystemClock;
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT, Wait};
 use triptime_transport::{
-    Endpoint, Evidence, Forwarder, Params, Publisher, Registry, Secrets, Setup, Site,
+    Endpoint, Evidence, Forwarder, Post, Publisher, Registry, Secrets, Setup, Site,
 };
 
 use crate::driver::{self, Driver};
@@ -70,27 +70,32 @@ impl Station {
             answers: if one_way { 0 } else { params.find(&SUBSCRIBERS).unwrap_or(1) },
             deadline: params.get(&DEADLINE)?,
         };
-        let site = &mut self.site;
+        // A transport without a handshake of its own shows by a round trip that the path is up.
+        let (is_handshake, mut setup) =
+            (params.get::<Pattern>(&PATTERN)? == Pattern::Handshake, setup.clone());
+        if is_handshake && !transport.patterns().contains(&Pattern::Handshake) {
+            setup.params.set(&PATTERN, "round-trip");
+        }
         match role {
             Role::Publisher => {
-                self.publishers.insert(setup.stream, (transport.publisher(setup, site)?, terms));
+                let mut publisher = transport.publisher(&setup, &mut self.site)?;
+                for element in self.registry.elements.iter().filter(|_| is_handshake) {
+                    publisher = element.before_each(params, publisher)?;
+                }
+                self.publishers.insert(setup.stream, (publisher, terms));
             }
             Role::Subscriber => {
-                self.subscribers.insert(setup.stream, (transport.subscriber(setup, site)?, terms));
+                self.subscribers
+                    .insert(setup.stream, (transport.subscriber(&setup, &mut self.site)?, terms));
             }
         }
         Ok(terms)
     }
 
-    pub(crate) fn open_element(
-        &mut self,
-        name: &str,
-        position: usize,
-        params: &Params,
-    ) -> Result<()> {
+    pub(crate) fn open_element(&mut self, name: &str, post: &Post) -> Result<()> {
         let element =
             self.registry.element(name).with_context(|| format!("no path element {name}"))?;
-        self.forwarder = Some(element.open(params, position, &mut self.site)?);
+        self.forwarder = Some(element.open(post, &mut self.site)?);
         Ok(())
     }
 
@@ -117,8 +122,11 @@ impl Station {
         Ok(EndReport { load, socket_drops: subscriber.park()? })
     }
 
-    pub(crate) fn forwarder(&mut self) -> Result<&mut (dyn Forwarder + 'static)> {
-        self.forwarder.as_deref_mut().context("no path element is open")
+    pub(crate) fn tell_element<T>(
+        &mut self,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T>,
+    ) -> Result<T> {
+        tell(self.forwarder.as_deref_mut().context("no path element is open")?, &self.clock)
     }
 
     pub(crate) fn forward(&mut self) -> Result<EndReport> {

@@ -40,11 +40,16 @@ impl Worker {
         let Placing { cpu, shared } = placing;
         let (jobs, queue) = mpsc::channel::<Job>();
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
-        let (its_clock, interfaces, addresses) =
-            (clock.clone(), config.interfaces.clone(), config.addresses.clone());
+        let (its_clock, Config { interfaces, addresses, junction, .. }) =
+            (clock.clone(), config.clone());
         thread::Builder::new().name("measured".into()).spawn(move || {
-            let mut station =
-                Station::new(registry, Site::new(interfaces, addresses), its_clock, writer, shared);
+            let mut station = Station::new(
+                registry,
+                Site::new(interfaces, addresses).at(junction),
+                its_clock,
+                writer,
+                shared,
+            );
             queue.into_iter().for_each(|job| job(&mut station));
         })?;
         let worker = Self {

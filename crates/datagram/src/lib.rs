@@ -30,6 +30,13 @@ impl Medium {
         }
     }
 
+    /// Makes unicast the default, where there is such a choice.
+    pub fn prefer_unicast(self, params: &mut Params) {
+        if let Self::Udp(_) = self {
+            params.default_to(&udp::DESTINATION, "unicast");
+        }
+    }
+
     /// Checks a cell's addressing keys and gives them their one spelling.
     pub fn resolve(self, params: &mut Params) -> Result<Addressing, Objection> {
         match self {

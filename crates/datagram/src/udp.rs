@@ -19,10 +19,10 @@ const BACKGROUND_PORT: u16 = 61851;
 /// In the organisation-local and the site-local scope.
 const DEFAULT_GROUPS: [&str; 2] = ["239.192.61.85", "ff15::6185"];
 
-const DESTINATION: Key = Key::new(
+pub(crate) const DESTINATION: Key = Key::new(
     "destination",
     Kind::Text,
-    "A multicast group's address; \"multicast\" for 239.192.61.85 or ff15::6185; or \"unicast\" for a copy to each subscriber",
+    "A multicast group's address; \"multicast\" for 239.192.61.85 or ff15::6185; or \"unicast\" for a copy to each subscriber, which is the default in a tunnel",
 )
 .or("multicast");
 const IP_VERSION: Key =

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
+use triptime_transport::HostLacks;
 
 use crate::plan::Event;
 use crate::{HOLDER_COMMAND, Host, Layout};
@@ -16,11 +17,6 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 /// A daemon's connection closes a moment before init hears of its end.
 const NEWS_DELAY: Duration = Duration::from_millis(300);
 const CLOSE_LIMIT: Duration = Duration::from_secs(5);
-
-/// This host cannot do what was asked, as opposed to something having broken.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct HostLacks(pub String);
 
 /// A running lab. Dropping it ends it; [`Lab::close`] also waits for that.
 pub struct Lab {

@@ -13,7 +13,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
-use triptime_transport::{Addresses, Layer};
+use triptime_transport::{Addresses, Duty, Junction, Layer};
 
 /// The interface towards the subscribers, and the one towards the publisher.
 const FORWARD: &str = "fore";
@@ -42,10 +42,14 @@ pub(crate) enum Job {
     #[default]
     Publisher,
     Subscriber,
-    Router,
-    /// A path element without addresses.
-    Relay,
+    Element(Duty),
     Switch,
+}
+
+impl Job {
+    fn routes(self) -> bool {
+        matches!(self, Self::Element(Duty::Router | Duty::UserRouter))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,9 +68,9 @@ pub(crate) struct Place {
 }
 
 impl Layout {
-    /// `branches` has, for each subscriber, whether each host on its path is a router. Without any,
-    /// the publisher is alone.
-    pub fn new(layer: Layer, branches: &[Vec<bool>]) -> Self {
+    /// `branches` has, for each subscriber, the hosts on its path. Without any, the
+    /// publisher is alone.
+    pub fn new(layer: Layer, branches: &[Vec<Duty>]) -> Self {
         let mut layout = Self { layer, nodes: vec![Node::default()], cables: Vec::new() };
         if branches.is_empty() {
             return layout;
@@ -76,7 +80,7 @@ impl Layout {
         let heads = branches
             .iter()
             .zip(2..)
-            .map(|(routers, host)| layout.add_branch(routers, host, &mut segments));
+            .map(|(duties, host)| layout.add_branch(duties, host, &mut segments));
         match heads.collect::<Vec<_>>()[..] {
             [only] => layout.cables.push([publisher, only]),
             ref heads => {
@@ -100,11 +104,42 @@ impl Layout {
         let other_job = match self.nodes[host].job {
             Job::Publisher => Job::Subscriber,
             Job::Subscriber => Job::Publisher,
-            Job::Router | Job::Relay | Job::Switch => return None,
+            Job::Element(_) | Job::Switch => return None,
         };
         let address = |node: &Node| self.address(node.interfaces.first()?.place?);
         let others = self.nodes.iter().filter(|node| node.job == other_job).filter_map(address);
         Some(Addresses { own: address(&self.nodes[host])?, others: others.collect() })
+    }
+
+    /// Where a host stands, if it is a router.
+    pub fn junction(&self, host: usize) -> Option<Junction> {
+        let is_end = |node: &Node| !matches!(node.job, Job::Element(_));
+        let first = self.nodes[..host].iter().rposition(is_end)? + 1;
+        let last = host + self.nodes[host..].iter().position(is_end)?;
+        let mut routers = self.nodes[first..last].iter().filter(|node| node.job.routes());
+        let places =
+            |node: &Node| Some([node.interfaces.first()?.place?, node.interfaces.get(1)?.place?]);
+        let (own, head) = (places(&self.nodes[host])?, places(routers.clone().next()?)?);
+        let tail = places(routers.next_back()?)?;
+
+        let all = || self.nodes.iter().flat_map(|node| &node.interfaces);
+        let hardware = |place| Some(all().find(|it| it.place == Some(place))?.hardware);
+        let subnet = |place| Some((self.address(Place { host: 0, ..place })?, self.prefix_len()));
+        Some(Junction {
+            own: [self.address(own[0])?, self.address(own[1])?],
+            neighbours: [
+                hardware(Place { host: 1, ..own[0] })?,
+                hardware(Place { host: 2, ..own[1] })?,
+            ],
+            outermost: [self.address(head[1])?, self.address(tail[0])?],
+            subnets: [subnet(head[0])?, subnet(tail[1])?],
+        })
+    }
+
+    /// The hardware address of each host on segment 0, in the order of the switch's ports.
+    pub(crate) fn behind_ports(&self) -> impl Iterator<Item = [u8; 6]> {
+        let all = self.nodes.iter().flat_map(|node| &node.interfaces);
+        all.filter(|it| it.place.is_some_and(|place| place.segment == 0)).map(|it| it.hardware)
     }
 
     pub(crate) fn address(&self, Place { segment, host }: Place) -> Option<IpAddr> {
@@ -122,21 +157,20 @@ impl Layout {
     }
 
     /// Returns the interface that faces the publisher. `host` is the branch's number on segment 0.
-    fn add_branch(&mut self, routers: &[bool], host: u8, segments: &mut u8) -> (usize, usize) {
+    fn add_branch(&mut self, duties: &[Duty], host: u8, segments: &mut u8) -> (usize, usize) {
         let head = (self.nodes.len(), 0);
         // Each host so far that sends along the branch, with its neighbour in that direction.
         let mut senders = vec![(0, Place { segment: 0, host })];
         let (mut next, mut loose_end) = (senders[0].1, None);
-        let between =
-            routers.iter().map(|&is_router| if is_router { Job::Router } else { Job::Relay });
+        let between = duties.iter().map(|&duty| Job::Element(duty));
         for job in between.chain([Job::Subscriber]) {
-            let (node, has_address) = (self.add_node(job), job != Job::Relay);
+            let (node, has_address) = (self.add_node(job), job != Job::Element(Duty::Relay));
             let aft = self.add_interface(node, BACKWARD, has_address.then_some(next));
             self.cables.extend(loose_end.map(|fore| [fore, aft]));
             self.nodes[node]
                 .routes
                 .extend(has_address.then_some((None, Place { host: 1, ..next })));
-            if job == Job::Router {
+            if job.routes() {
                 *segments += 1;
                 senders.iter().for_each(|&(sender, via)| {
                     self.nodes[sender].routes.push((Some(*segments), via))

@@ -20,7 +20,7 @@ mod plan;
 mod wiring;
 
 pub use doctor::remedy;
-pub use handle::{HostLacks, Lab};
+pub use handle::Lab;
 pub use holder::{HOLDER_COMMAND, hold};
 pub use init::{INIT_COMMAND, READY_LINE, init};
 pub use layout::Layout;

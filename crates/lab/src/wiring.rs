@@ -10,19 +10,27 @@ use futures_util::TryStreamExt;
 use nix::sched::{CloneFlags, setns, unshare};
 use rtnetlink::packet_route::address::AddressHeaderFlags;
 use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, LinkMessage, State};
+use rtnetlink::packet_route::neighbour::{NeighbourFlags, NeighbourState};
 use rtnetlink::{Handle, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteMessageBuilder};
 use triptime_sys::offload;
-use triptime_transport::Layer;
+use triptime_transport::{Duty, Layer};
 
 use crate::Layout;
 use crate::layout::{Job, Node, Place};
 
-const SETTINGS: [(&str, &str); 5] = [
+const SETTINGS: [(&str, &str); 10] = [
     // Without a link-local address, IPv6 sends nothing of its own among the measured frames.
     ("ipv6/conf/default/addr_gen_mode", "1"),
     // A join is reported at once, and not again in the middle of a block.
     ("ipv4/igmp_qrv", "1"),
     ("ipv6/conf/default/mldv2_unsolicited_report_interval", "1"),
+    // A tunnel's MTU is learnt once, in the proof, and not again at the cost of a measured packet.
+    ("ipv4/route/mtu_expires", "2000000"),
+    // Datagrams that a link has maimed must not fill the memory for putting whole ones together.
+    ("ipv4/ipfrag_time", "10"),
+    ("ipv6/ip6frag_time", "10"),
+    ("ipv4/ipfrag_high_thresh", "1000000000"),
+    ("ipv6/ip6frag_high_thresh", "1000000000"),
     // Thousands of handshakes a second would otherwise use up the ports.
     ("ipv4/tcp_tw_reuse", "1"),
     // One cell's connections must not set the next one's window.
@@ -63,7 +71,8 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
             links.push(await_carrier(netlink, &interface.name).await?);
         }
         match node.job {
-            Job::Switch => bridge(netlink, &links).await.context("cannot make a bridge")?,
+            Job::Element(Duty::UserRouter) => {}
+            Job::Switch => bridge(netlink, layout, &links).await.context("cannot make a bridge")?,
             _ => address(netlink, layout, node, &links).await.context("cannot set up IP")?,
         }
     }
@@ -80,15 +89,17 @@ fn new_namespace(node: &Node, layer: Layer) -> Result<(File, Handle)> {
     unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
     let set = |name, value| fs::write(format!("/proc/sys/net/{name}"), value);
     for (name, value) in SETTINGS {
-        // A kernel without IPv6 lacks some, and a container may not change any. Both are harmless.
+        // A kernel without IPv6 lacks some, an old one caps others, and a container may not
+        // change any. The lab works without them.
         if let Err(error) = set(name, value) {
             ensure!(
-                [ErrorKind::NotFound, ErrorKind::ReadOnlyFilesystem].contains(&error.kind()),
+                [ErrorKind::NotFound, ErrorKind::InvalidInput, ErrorKind::ReadOnlyFilesystem]
+                    .contains(&error.kind()),
                 error
             );
         }
     }
-    if node.job == Job::Router {
+    if node.job == Job::Element(Duty::Router) {
         let name =
             if layer == Layer::Ipv6 { "ipv6/conf/all/forwarding" } else { "ipv4/ip_forward" };
         set(name, "1").context("cannot turn on forwarding in a router's namespace")?;
@@ -98,15 +109,15 @@ fn new_namespace(node: &Node, layer: Layer) -> Result<(File, Handle)> {
     Ok((File::open("/proc/thread-self/ns/net")?, netlink))
 }
 
-/// Floods multicast to every branch, and keeps each branch's frames from the others.
-async fn bridge(netlink: &Handle, ports: &[u32]) -> Result<()> {
+/// Floods multicast to every branch, sends unicast to its own even if that has never spoken, and keeps each branch's frames from the others.
+async fn bridge(netlink: &Handle, layout: &Layout, ports: &[u32]) -> Result<()> {
     netlink
         .link()
         .add(LinkBridge::new(BRIDGE).mcast_snooping(false).up().build())
         .execute()
         .await?;
     let bridge = link(netlink, BRIDGE).await?.header.index;
-    for (number, &port) in ports.iter().enumerate() {
+    for (number, (&port, host)) in ports.iter().zip(layout.behind_ports()).enumerate() {
         netlink
             .link()
             .set(LinkUnspec::new_with_index(port).controller(bridge).build())
@@ -117,6 +128,8 @@ async fn bridge(netlink: &Handle, ports: &[u32]) -> Result<()> {
             .set_port(LinkBridgePort::new(port).isolated(number > 0).build())
             .execute()
             .await?;
+        let entry = netlink.neighbours().add_bridge(port, &host).state(NeighbourState::Noarp);
+        entry.flags(NeighbourFlags::Controller).replace().execute().await?;
     }
     Ok(())
 }

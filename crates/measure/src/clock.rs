@@ -129,6 +129,11 @@ impl<'a> Stopwatch<'a> {
         self.timing.handed_over = self.last;
     }
 
+    /// The same before each further frame of a message, which was handed over with its first.
+    pub fn pause(&mut self) {
+        self.read();
+    }
+
     /// Sets the time of a stage that is not open, where its work did not all fall in this call.
     pub fn assign(&mut self, stage: Stage, time: Nanos) {
         self.timing.stages[stage.0] = time;

@@ -54,6 +54,16 @@ impl Distribution {
         self.spread += from_old_mean * (sample.0 as f64 - self.mean);
     }
 
+    /// Adds another's samples.
+    pub fn merge(&mut self, other: &Self) {
+        let (ours, theirs) = (self.count() as f64, other.count() as f64);
+        let (apart, share) = (other.mean - self.mean, theirs / (ours + theirs).max(1.0));
+        self.histogram.add(&other.histogram).expect("the histogram grows as needed");
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        self.mean += apart * share;
+        self.spread += other.spread + apart * apart * ours * share;
+    }
+
     /// The samples, rounded.
     pub fn histogram(&self) -> &Histogram {
         &self.histogram
@@ -136,6 +146,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn merging_gives_what_recording_all_would() {
+        let of =
+            |range: std::ops::Range<u64>| range.map(|it| Nanos(it * it)).collect::<Distribution>();
+        let (mut merged, whole) = (Distribution::default(), of(0..900));
+        [0..100, 100..100, 100..900].into_iter().for_each(|part| merged.merge(&of(part)));
+        let figures = |it: &Distribution| {
+            (it.count(), it.min(), it.max(), it.mean(), it.stddev(), it.percentile(Percentile::P99))
+        };
+        assert_eq!(figures(&merged), figures(&whole));
+    }
 
     #[test]
     fn moments_are_exact() {

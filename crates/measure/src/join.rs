@@ -108,6 +108,12 @@ impl Join {
         &mut self.tally
     }
 
+    /// Takes whatever is still in flight for never having been scheduled, after an interruption.
+    pub fn abandon(&mut self) {
+        self.first += self.in_flight.drain(..).count();
+        self.serials.clear();
+    }
+
     /// Gives up whatever is still in flight.
     pub fn finish(mut self) -> Tally {
         self.give_up_by(Nanos::NEVER);
@@ -122,7 +128,7 @@ impl Join {
                     self.deliver(side, identity, recovered, timing);
                 }
                 Heard::Refused { identity, cause } => self.refuse(identity, cause),
-                Heard::Part | Heard::Other => {}
+                Heard::Part { .. } | Heard::Other => {}
             },
             Note::Finished { unsent, .. } => {
                 self.finished = true;
@@ -191,10 +197,9 @@ impl Join {
     }
 
     fn give_up(&mut self, identity: Identity) {
-        let Some(InFlight { due: Some(_), refused, .. }) = self.remove(identity) else { return };
-        let ledger = &mut self.tally.ledger;
-        ledger.scheduled += 1;
-        *(if refused { &mut ledger.rejected } else { &mut ledger.lost }) += 1;
+        if let Some(InFlight { due: Some(_), sent, refused, .. }) = self.remove(identity) {
+            self.tally.give_up(sent.began, refused);
+        }
     }
 
     fn find(&mut self, identity: Identity) -> Option<&mut InFlight> {

@@ -39,6 +39,43 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Adds another's counts.
+    pub fn merge(&mut self, other: &Self) {
+        let Self {
+            scheduled,
+            on_time,
+            late,
+            rejected,
+            lost,
+            unsent,
+            recovered,
+            duplicates,
+            reordered,
+            unmatched,
+            socket_drops,
+            link_drops,
+            refused,
+        } = other;
+        self.scheduled += scheduled;
+        self.on_time += on_time;
+        self.late += late;
+        self.rejected += rejected;
+        self.lost += lost;
+        self.unsent += unsent;
+        self.recovered += recovered;
+        self.duplicates += duplicates;
+        self.reordered += reordered;
+        self.unmatched += unmatched;
+        self.socket_drops += socket_drops;
+        self.link_drops += link_drops;
+        self.add_refusals(refused);
+    }
+
+    /// Adds frames that were refused somewhere else.
+    pub fn add_refusals(&mut self, refused: &BTreeMap<Refusal, u64>) {
+        refused.iter().for_each(|(cause, count)| *self.refused.entry(*cause).or_default() += count);
+    }
+
     /// Messages that were delivered, in time or not.
     pub fn delivered(&self) -> u64 {
         self.on_time + self.late

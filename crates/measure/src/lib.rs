@@ -14,6 +14,7 @@ mod overhead;
 mod percentile;
 mod schedule;
 mod tally;
+mod timeline;
 
 pub use clock::{Clock, MAX_STAGES, Stage, Stopwatch, Timing, VirtualClock};
 pub use distribution::{Distribution, Histogram, histogram};
@@ -26,3 +27,4 @@ pub use overhead::{Difference, MIN_ROUNDS, median, paired_difference};
 pub use percentile::Percentile;
 pub use schedule::{Pace, Schedule, Spacing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};
+pub use timeline::{Disturbance, Timeline};

@@ -39,6 +39,14 @@ impl Load {
         self.stall
     }
 
+    /// Adds a later block's.
+    pub fn merge(&mut self, later: Self) {
+        self.busy += later.busy;
+        self.background += later.background;
+        self.messages += later.messages;
+        (self.longest, self.stall) = (self.longest.max(later.longest), self.stall.max(later.stall));
+    }
+
     /// Counts a message.
     pub fn add_message(&mut self) {
         self.messages += 1;

@@ -54,7 +54,10 @@ pub enum Heard {
         cause: Refusal,
     },
     /// It is part of a message, and more must follow. The work counts towards that message.
-    Part,
+    Part {
+        /// Whether any parts before it were of a message that will never be whole.
+        is_first: bool,
+    },
     /// It belongs to another stream that this end has to handle.
     Other,
 }

@@ -6,7 +6,10 @@ use std::mem;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{encoded, record};
-use crate::{Distribution, Histogram, Ledger, MAX_STAGES, Nanos, Timing, histogram, median};
+use crate::{
+    Distribution, Disturbance, Histogram, Ledger, MAX_STAGES, Nanos, Timeline, Timing, histogram,
+    median,
+};
 
 /// Something timed for every delivered message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +26,9 @@ pub enum Metric {
     SubscriberShare,
     /// Round trip: the reflector's own time, up to its send call.
     Turnaround,
+    /// By how much its latency differs from that of the message before. The mean is RFC 3550's
+    /// jitter.
+    Jitter,
     /// A stage of the transport, summed over both legs of a round trip.
     Stage(usize),
 }
@@ -37,6 +43,7 @@ impl Metric {
             Self::PublisherShare => "publisher_share",
             Self::SubscriberShare => "subscriber_share",
             Self::Turnaround => "turnaround",
+            Self::Jitter => "jitter",
             Self::Stage(index) => stages.get(index)?,
         })
     }
@@ -83,6 +90,20 @@ pub struct Measurement {
     pub span: Nanos,
     /// When the first timed message was taken up.
     pub timed_from: Option<Nanos>,
+    /// With [`Detail::Distributions`].
+    pub timeline: Timeline,
+}
+
+impl Measurement {
+    /// Adds a later block's messages and time. The median and the timeline stay this one's.
+    pub fn merge(&mut self, later: &Self) {
+        self.ledger.merge(&later.ledger);
+        self.span += later.span;
+        later
+            .metrics
+            .iter()
+            .for_each(|(metric, samples)| self.metrics.entry(*metric).or_default().merge(samples));
+    }
 }
 
 /// The work done on one delivered message.
@@ -103,6 +124,9 @@ pub struct Tally {
     samples: Vec<f64>,
     pub(crate) timed_from: Option<Nanos>,
     span: Nanos,
+    /// The last delivery's latency and time.
+    last: Option<(Nanos, Nanos)>,
+    timeline: Timeline,
 }
 
 impl Tally {
@@ -117,6 +141,8 @@ impl Tally {
             samples: Vec::new(),
             timed_from: None,
             span: Nanos(0),
+            last: None,
+            timeline: Timeline::default(),
         }
     }
 
@@ -138,6 +164,19 @@ impl Tally {
             median: median(&mut self.samples),
             span: self.span,
             timed_from: self.timed_from,
+            timeline: self.timeline,
+        }
+    }
+
+    pub(crate) fn give_up(&mut self, sent: Nanos, was_refused: bool) {
+        self.ledger.scheduled += 1;
+        *(if was_refused { &mut self.ledger.rejected } else { &mut self.ledger.lost }) += 1;
+        self.disturb(sent, Disturbance { gap: Nanos(0), lost: 1 });
+    }
+
+    fn disturb(&mut self, sent: Nanos, disturbance: Disturbance) {
+        if let (Detail::Distributions, Some(start)) = (self.detail, self.timed_from) {
+            self.timeline.add(start.until(sent), disturbance);
         }
     }
 
@@ -157,6 +196,13 @@ impl Tally {
             Detail::Distributions => {}
         }
 
+        if let Some((its_latency, at)) = self.last.replace((latency, arrived.ended)) {
+            self.metrics
+                .entry(Metric::Jitter)
+                .or_default()
+                .record(Nanos(latency.0.abs_diff(its_latency.0)));
+            self.disturb(sent.began, Disturbance { gap: at.until(arrived.ended), lost: 0 });
+        }
         record(&mut self.interval.latency, latency);
         record(&mut self.interval.since_due, since_due);
         let mut note = |metric, value| self.metrics.entry(metric).or_default().record(value);

@@ -7,7 +7,6 @@
 mod history;
 mod line;
 mod link;
-mod ports;
 mod router;
 
 pub use link::Link;

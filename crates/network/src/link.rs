@@ -1,17 +1,18 @@
 //! A slow link: a [`Line`] in each direction between two sockets.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::json;
 use triptime_measure::{Clock, Distribution, Nanos};
+use triptime_sys::ports::Ports;
 use triptime_transport::{
-    Evidence, Forwarder, Interest, Key, Kind, Params, Passage, PathElement, Site,
+    Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post,
+    Site, Stretch, Turn,
 };
 use triptime_wire::ethernet::MAX_FRAME;
 
 use crate::line::{Line, Properties};
-use crate::ports::Ports;
 
 const TIME: Kind = Kind::Time(Nanos(0), Nanos::seconds(1), &[]);
 const DELAY: Key =
@@ -59,19 +60,23 @@ impl PathElement for Link {
         vec![DELAY, JITTER, LOSS, RATE, QUEUE]
     }
 
-    fn hosts(&self, params: &Params) -> usize {
-        (*self.transit(params).end() > Nanos(0) || properties(params).loss > 0.0).into()
-    }
-
-    fn transit(&self, params: &Params) -> RangeInclusive<Nanos> {
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
+        params.fill_defaults(&self.keys());
         let it = properties(params);
-        it.delay
-            ..=it.delay + it.jitter + Nanos(it.serialization(MAX_FRAME).0 * (it.queue as u64 + 1))
+        let longest =
+            it.delay + it.jitter + Nanos(it.serialization(MAX_FRAME).0 * (it.queue as u64 + 1));
+        let hosts = Vec::from_iter((longest > Nanos(0) || it.loss > 0.0).then_some(Duty::Relay));
+        Ok(Stretch {
+            hosts,
+            transit: [it.delay, longest],
+            line_rate: it.rate,
+            ..Stretch::default()
+        })
     }
 
-    fn open(&self, params: &Params, _: usize, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+    fn open(&self, Post { params, .. }: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
         Ok(Box::new(Emulator {
-            ports: Ports::open(site)?,
+            ports: Ports::open([site.interface(0)?, site.interface(1)?])?,
             lines: [(); 2].map(|()| Line::new(properties(params))),
             last_arrivals: Default::default(),
             frame: Vec::with_capacity(MAX_FRAME),
@@ -89,13 +94,13 @@ struct Emulator {
 }
 
 impl Forwarder for Emulator {
-    fn begin(&mut self, seed: Option<u64>) -> Result<()> {
+    fn begin(&mut self, Turn { seed, .. }: Turn, _: &dyn Clock) -> Result<()> {
         self.lines
             .iter_mut()
             .zip(SALTS)
             .for_each(|(line, salt)| line.begin(seed.map(|seed| seed ^ salt)));
         self.lateness = Distribution::reserved(Nanos::seconds(10));
-        self.ports.take_drops().map(drop)
+        Ok(self.ports.take_drops().map(drop)?)
     }
 
     /// A frame's time runs from the kernel's stamp, so it does not matter how soon it is read.
@@ -151,6 +156,9 @@ impl Forwarder for Emulator {
                 direction.into(),
                 Evidence::from_iter(counts.map(|(name, count)| (name.into(), json!(count)))).into(),
             );
+            if overflowed > 0 {
+                passage.evidence.insert("last_error".into(), "frames found its queue full".into());
+            }
             line.begin(None);
         }
         if discard {

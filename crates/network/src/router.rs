@@ -10,12 +10,12 @@ use pnet::packet::ipv4::{self, MutableIpv4Packet};
 use pnet::packet::ipv6::MutableIpv6Packet;
 use serde_json::json;
 use triptime_measure::{Clock, Nanos};
+use triptime_sys::ports::Ports;
 use triptime_transport::{
-    Evidence, Forwarder, Interest, Key, Kind, Params, Passage, PathElement, Site,
+    Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post,
+    Site, Stretch, Turn,
 };
 use triptime_wire::ethernet::{MAX_FRAME, MacAddr};
-
-use crate::ports::Ports;
 
 const ROUTERS: Key = Key::new(
     "routers",
@@ -36,16 +36,13 @@ impl PathElement for Router {
         vec![ROUTERS]
     }
 
-    fn hosts(&self, params: &Params) -> usize {
-        params.find(&ROUTERS).unwrap_or(0)
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
+        params.fill_defaults(&[ROUTERS]);
+        Ok(Stretch { hosts: vec![Duty::Router; params.get(&ROUTERS)?], ..Stretch::default() })
     }
 
-    fn is_router(&self) -> bool {
-        true
-    }
-
-    fn open(&self, _: &Params, _: usize, site: &mut Site) -> Result<Box<dyn Forwarder>> {
-        let ports = Ports::open(site)?;
+    fn open(&self, _: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        let ports = Ports::open([site.interface(0)?, site.interface(1)?])?;
         ports.directions().iter().try_for_each(|(from, _)| from.keep_to_multicast())?;
         Ok(Box::new(Routing { ports, frame: Vec::with_capacity(MAX_FRAME), counts: [0; 3] }))
     }
@@ -96,9 +93,9 @@ struct Routing {
 }
 
 impl Forwarder for Routing {
-    fn begin(&mut self, _: Option<u64>) -> Result<()> {
+    fn begin(&mut self, _: Turn, _: &dyn Clock) -> Result<()> {
         self.counts = [0; 3];
-        self.ports.take_drops().map(drop)
+        Ok(self.ports.take_drops().map(drop)?)
     }
 
     fn poll(&mut self, _: &dyn Clock) -> Result<bool> {

@@ -64,7 +64,7 @@ impl Load {
         })
     }
 
-    fn is_none(&self) -> bool {
+    pub(crate) fn is_none(&self) -> bool {
         self.goose == 0.0 && self.sv == 0 && self.bad_tags == 0.0
     }
 

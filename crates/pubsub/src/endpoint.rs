@@ -35,6 +35,7 @@ fn timer(outlet: Option<&Outlet>, inlet: Option<&Inlet>) -> Option<Nanos> {
 pub(crate) struct Sender {
     link: Link,
     addressing: Addressing,
+    rolls: bool,
     outlet: Outlet,
     echoes: Option<Inlet>,
     background: Option<Generator>,
@@ -45,6 +46,7 @@ impl Sender {
         Ok(Self {
             link: Link::open(&settings.addressing, End::Publisher, site)?,
             addressing: settings.addressing,
+            rolls: settings.rollover.is_some(),
             outlet: Outlet::new(settings, setup, Direction::Out)?,
             echoes: settings
                 .is_round_trip
@@ -57,6 +59,7 @@ impl Sender {
 
 impl Endpoint for Sender {
     fn resume(&mut self, _: bool) -> Result<()> {
+        self.outlet.sealer.used = None;
         self.echoes.iter_mut().for_each(Inlet::resume);
         self.link.resume()
     }
@@ -105,6 +108,9 @@ impl Endpoint for Sender {
             ("fragments".into(), json!(self.addressing.fragments(body))),
             ("retransmissions".into(), json!(retransmissions)),
         ]);
+        if self.rolls && self.outlet.sealer.used.is_some_and(|[first, last]| first == last) {
+            evidence.insert("remark".into(), "The run was over before the key changed in".into());
+        }
         evidence.extend(self.background.iter().map(|it| ("background".into(), it.evidence())));
         evidence
     }

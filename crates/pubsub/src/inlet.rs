@@ -94,7 +94,7 @@ impl Inlet {
                 let (heard, pdu) = accepted?;
                 self.vlan =
                     if let Body::Frame(frame) = &body { Some(frame.header.vlan) } else { None };
-                if heard != Heard::Part {
+                if matches!(heard, Heard::Delivered { .. }) {
                     on_message(pdu, watch);
                 }
                 Some(heard)

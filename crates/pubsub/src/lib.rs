@@ -129,6 +129,10 @@ impl Transport for PubSub {
         triptime_crypto::libraries()
     }
 
+    fn prefer_unicast(&self, params: &mut Params) {
+        self.medium.prefer_unicast(params);
+    }
+
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         let settings = Settings::resolve(self, params, files)?;
         let frames = settings.content.frames();
@@ -137,6 +141,7 @@ impl Transport for PubSub {
             frame_bytes: Some(frames * settings.addressing.wire_bytes(settings.longest_body()?)),
             payload_bytes: Some(frames * settings.content.longest_pdu()),
             challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],
+            has_background: !settings.background.is_none(),
             ..settings.addressing.profile()
         })
     }

@@ -101,7 +101,11 @@ impl Outlet {
                 forgery: None,
             };
             self.sealer.seal(&mut self.packet, order, watch)?;
-            watch.hand_over();
+            if frame == 0 {
+                watch.hand_over()
+            } else {
+                watch.pause()
+            }
             wire.send(&self.packet, Sender::Own)?;
         }
         self.next_repeat = self.publication.gap().map(|gap| watch.last() + gap);

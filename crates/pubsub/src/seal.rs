@@ -36,6 +36,8 @@ pub(crate) struct Sealer {
     keys: Option<Keys>,
     /// The next SPDU number of each [`Sender`].
     numbers: [u32; 2],
+    /// The KeyIDs of the block's first packet and its last.
+    pub(crate) used: Option<[u32; 2]>,
 }
 
 impl Sealer {
@@ -47,7 +49,12 @@ impl Sealer {
                 first: it.protector(credentials)?,
             })
         });
-        Ok(Self { wrapping: settings.wrapping, keys: keys.transpose()?, numbers: [0; 2] })
+        Ok(Self {
+            wrapping: settings.wrapping,
+            keys: keys.transpose()?,
+            numbers: [0; 2],
+            used: None,
+        })
     }
 
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
@@ -101,6 +108,7 @@ impl Sealer {
             (Some(Challenge::RetiredKey), (_, term)) => (&mut keys.first, term.retired()),
             (_, current) => current,
         };
+        self.used.get_or_insert([term.id; 2])[1] = term.id;
         let iv = protector.next_iv();
         let key = Authentication {
             time_of_current_key: term.since,

@@ -22,8 +22,7 @@ struct Page<'a> {
 struct Section<'a> {
     view: TestView<'a>,
     figures: Vec<Figure>,
-    published: Table,
-    sources: Vec<String>,
+    further: Vec<(Table, Vec<String>)>,
     /// Each cell's label, and its keys and evidence as JSON.
     evidence: Vec<(String, String)>,
 }
@@ -56,7 +55,7 @@ fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
     let each = measured.len().div_ceil(measured.len().div_ceil(MOST_CURVES).max(1)).max(1);
     let figures =
         measured.chunks(each).map(|cells| figure(folder, &view, cells)).collect::<Result<_>>()?;
-    let (published, sources) = view.published_table();
+    let further = view.further_tables();
     let evidence = view.cells.iter().map(|cell| {
         (
             view.label(cell),
@@ -66,7 +65,7 @@ fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
             ),
         )
     });
-    Ok(Section { evidence: evidence.collect(), view, figures, published, sources })
+    Ok(Section { evidence: evidence.collect(), view, figures, further })
 }
 
 fn figure(folder: &Folder, view: &TestView<'_>, cells: &[&Cell]) -> Result<Figure> {

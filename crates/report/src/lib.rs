@@ -4,6 +4,7 @@
 mod html;
 mod network;
 mod plot;
+mod study;
 mod tables;
 mod terminal;
 mod view;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
 use triptime_results::{Cell, LINK_LATENESS, Summary};
 
 use crate::view::TestView;
@@ -29,11 +30,42 @@ impl TestView<'_> {
                 "triptime's own buffers overflowed, so some loss is not the path's, in".into()
             })
         }));
-        notes.extend(self.gathered("Sent in ", |cell| {
-            let fragments = cell.evidence.get("publisher")?.get("fragments")?.as_u64()?;
-            (fragments > 1).then(|| format!("{fragments} IP fragments"))
+        notes.extend(
+            self.gathered("Sent in IP fragments", |cell| cell.fragmented.then(String::new)),
+        );
+        notes.extend(self.gathered(
+            "The line was not full, so this host or the offered rate set the throughput in",
+            |cell| (cell.throughput_bps.is_some() && cell.line_load? < 0.95).then(String::new),
+        ));
+        notes.extend(self.cells.iter().filter_map(|cell| {
+            let (gap, lost) = (cell.rekeys.iter().map(|it| it.gap_ns).max()?, cell.rekeys.iter().map(|it| it.lost).max()?);
+            let (label, count) = (self.label(cell), cell.rekeys.len());
+            Some(format!("Rekeys in {label}: {count}. From one to the next, the longest gap was {gap}, and the most messages lost {lost}."))
+        }));
+        notes.extend(self.cells.iter().filter(|cell| !cell.ledger.refused.is_empty()).map(
+            |cell| {
+                let causes: Vec<_> = cell
+                    .ledger
+                    .refused
+                    .iter()
+                    .map(|(cause, count)| format!("{count} as {}", json!(cause)))
+                    .collect();
+                format!("Frames refused in {}: {}.", self.label(cell), causes.join(", "))
+            },
+        ));
+        notes.extend(self.gathered("", |cell| {
+            cell.evidence.values().find_map(|host| Some(host.get("remark")?.as_str()?.into()))
         }));
         notes.extend(self.crowding());
+        notes.extend(self.gathered(
+            "Faster than its control, which is the host's doing and not the scheme's",
+            |cell| {
+                cell.overhead
+                    .as_ref()
+                    .filter(|it| it.resolved && it.p50_ns < 0)
+                    .map(|_| String::new())
+            },
+        ));
         notes
     }
 

@@ -66,20 +66,28 @@ impl Table {
 impl TestView<'_> {
     /// What a reader looks at first.
     pub(crate) fn main_table(&self) -> Table {
+        type Column = (&'static str, fn(&Cell) -> Option<String>);
+        let columns: [Column; 5] = [
+            ("throughput", |cell| cell.throughput_bps.map(words::throughput)),
+            ("loss", words::loss),
+            ("jitter", |cell| {
+                words::loss(cell).and(cell.metrics.get("jitter")).map(|it| it.mean_ns.to_string())
+            }),
+            ("bytes", |cell| cell.wire_bytes.map(|bytes| bytes.to_string())),
+            ("added", |cell| cell.added_bytes.map(|bytes| format!("{bytes:+.0}"))),
+        ];
+        let columns: Vec<_> = columns
+            .into_iter()
+            .filter(|(_, of)| self.cells.iter().any(|cell| of(cell).is_some()))
+            .collect();
         let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
         let has_reference = self.cells.iter().any(|cell| cell.reference.is_some());
-        let has_throughput = self.cells.iter().any(|cell| cell.throughput_bps.is_some());
-        let has_bytes = self.cells.iter().any(|cell| cell.wire_bytes.is_some());
-        let optional = [
-            (has_throughput, "throughput"),
-            (has_bytes, "bytes"),
-            (has_overhead, "overhead"),
-            (has_reference, "against the reference"),
-        ];
-        let optional = optional.into_iter().filter(|(shown, _)| *shown).map(|(_, name)| name);
+        let comparisons =
+            [has_overhead.then_some("overhead"), has_reference.then_some("against the reference")];
         let header: Vec<_> = ["p50", "p99", "max"]
             .into_iter()
-            .chain(optional)
+            .chain(columns.iter().map(|(name, _)| *name))
+            .chain(comparisons.into_iter().flatten())
             .chain(["missed", "deadline"])
             .collect();
 
@@ -98,12 +106,7 @@ impl TestView<'_> {
             row.extend(times.map(|it| Entry::figure(&time(it))));
             let or_withheld =
                 |text: Option<String>| Entry::figure(&text.unwrap_or(WITHHELD.into()));
-            row.extend(
-                has_throughput.then(|| or_withheld(cell.throughput_bps.map(words::throughput))),
-            );
-            row.extend(
-                has_bytes.then(|| or_withheld(cell.wire_bytes.map(|bytes| bytes.to_string()))),
-            );
+            row.extend(columns.iter().map(|(_, of)| or_withheld(of(cell))));
             row.extend(
                 has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
             );
@@ -235,9 +238,10 @@ impl TestView<'_> {
                 sources.push(source);
                 sources.len() - 1
             });
-            let mut value = match figure.up_to_ns {
-                Some(up_to) => format!("{:#} to {up_to:#}", figure.value_ns),
-                None => format!("{:#}", figure.value_ns),
+            let mut value = match (figure.value_bps, figure.up_to_ns) {
+                (Some(bits), _) => words::throughput(bits),
+                (None, Some(up_to)) => format!("{:#} to {up_to:#}", figure.value_ns),
+                (None, None) => format!("{:#}", figure.value_ns),
             };
             let (statistic, mut measured) = ours(cell, figure);
             if let Some(deviation) = figure.deviation_ns {
@@ -298,6 +302,9 @@ impl TestView<'_> {
 
 /// The name and value of our figure that corresponds to a published one.
 fn ours(cell: &Cell, figure: &Published) -> (&'static str, String) {
+    if figure.value_bps.is_some() {
+        return ("mean", cell.throughput_bps.map_or(WITHHELD.into(), words::throughput));
+    }
     let (name, pick): (_, fn(&Summary) -> _) = match figure.statistic {
         Statistic::Mean => ("mean", |it| Some(it.mean_ns)),
         Statistic::P50 => ("p50", |it| it.p50_ns),

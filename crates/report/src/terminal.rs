@@ -14,9 +14,8 @@ pub fn summary(run: &Run) -> String {
     for view in TestView::all(run) {
         let heading = format!("== {} ==\n{}", view.test.name, view.setting.shared);
         blocks.extend([heading, draw(&view.main_table()), view.notes().join("\n")]);
-        let (published, sources) = view.published_table();
-        if !sources.is_empty() {
-            blocks.extend([draw(&published), sources.join("\n")]);
+        for (table, lines) in view.further_tables() {
+            blocks.extend([draw(&table), lines.join("\n")]);
         }
     }
     blocks.extend([words::LEGEND.join("\n"), words::scope(run).join("\n")]);

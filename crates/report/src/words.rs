@@ -53,6 +53,16 @@ pub(crate) fn throughput(bits_a_second: u64) -> String {
     format!("{megabits:.*} Mbit/s", if megabits < 100.0 { 2 } else { 0 })
 }
 
+/// For a throughput cell that can lose messages: the share that it did.
+pub(crate) fn loss(cell: &Cell) -> Option<String> {
+    let ledger = &cell.ledger;
+    let can_lose =
+        cell.throughput_bps.is_some() && cell.evidence.get("publisher")?.get("fragments").is_some();
+    // Rounded up, so that some loss never reads as none.
+    let tenths = ((ledger.scheduled - ledger.delivered()) * 1000).div_ceil(ledger.scheduled.max(1));
+    can_lose.then(|| format!("{:.1} %", tenths as f64 / 10.0))
+}
+
 /// The largest sample of a metric.
 pub(crate) fn worst(cell: &Cell, metric: &str) -> Option<Nanos> {
     cell.metrics.get(metric).map(|summary| summary.max_ns)
@@ -62,17 +72,15 @@ pub(crate) fn verdict(cell: &Cell) -> String {
     let worst =
         worst(cell, "since_due").map(|worst| format!(", worst {worst}")).unwrap_or_default();
     match (cell.status, &cell.verdict) {
-        (Status::Ok, None) if cell.ledger.delivered() == cell.ledger.scheduled => {
-            "not judged".into()
-        }
+        (Status::Ok, None) => "not judged".into(),
         (Status::Ok, Some(verdict)) if verdict.met => format!("met{worst}"),
         (Status::Ok, _) if cell.ledger.delivered() < cell.ledger.scheduled => {
             format!("MISSED, {} undelivered", cell.ledger.scheduled - cell.ledger.delivered())
         }
         (Status::Ok, _) => format!("MISSED{worst}"),
-        (Status::Overloaded, _) => {
-            format!("OVERLOADED, holds {}/s", cell.capacity_per_s.unwrap_or(0))
-        }
+        (Status::Overloaded, _) => cell
+            .capacity_per_s
+            .map_or("OVERLOADED".into(), |rate| format!("OVERLOADED, holds {rate}/s")),
         (Status::Partial, _) => "partial".into(),
         (Status::Unsupported, _) => "unsupported".into(),
         (Status::Skipped, _) => "not run".into(),
@@ -94,6 +102,10 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         (
             run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == "router")),
             "The routers were software on this host, and took its time, not a real router's.",
+        ),
+        (
+            run.cells.iter().any(|cell| cell.added_bytes.is_some()),
+            "The gateways were software on this host. added: the octets that the tunnel put on each packet.",
         ),
         (
             run.cells.iter().any(|cell| cell.link.is_empty()),

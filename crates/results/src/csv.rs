@@ -28,6 +28,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("capacity_per_s", "/capacity_per_s"),
     ("wire_bytes", "/wire_bytes"),
     ("throughput_bps", "/throughput_bps"),
+    ("added_bytes", "/added_bytes"),
+    ("fragmented", "/fragmented"),
     ("control", "/overhead/control"),
     ("overhead_p50_ns", "/overhead/p50_ns"),
     ("overhead_low_ns", "/overhead/ci95_ns/0"),

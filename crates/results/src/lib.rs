@@ -13,8 +13,8 @@ pub use capture::CaptureFile;
 pub use folder::Folder;
 pub use hdr::IntervalLog;
 pub use model::{
-    Cell, Comparison, Host, Judgement, LINK_LATENESS, Outcome, Published, Run, Statistic, Status,
-    Summary, Test, Verdict,
+    Cell, Comparison, Host, Judgement, LINK_LATENESS, Outcome, Published, Rekey, Run, Spread,
+    Statistic, Status, Summary, Test, Verdict,
 };
 
 /// The version of `results.json`.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use statrs::statistics::Statistics;
 use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
-use triptime_transport::{Evidence, Params};
+use triptime_transport::{Assessment, Evidence, Params};
 
 /// The metric of how late an emulated link released its frames. A cell has it if it crossed one.
 pub const LINK_LATENESS: &str = "link_lateness";
@@ -135,6 +136,25 @@ pub struct Cell {
     pub wire_bytes: Option<u64>,
     /// For the throughput pattern: bits of payload a second.
     pub throughput_bps: Option<u64>,
+    /// How much longer a tunnel made a packet from the publisher, on average.
+    #[serde(default)]
+    pub added_bytes: Option<f64>,
+    /// Whether its packets were sent in IP fragments on any part of the way.
+    #[serde(default)]
+    pub fragmented: bool,
+    /// What its line was offered, as a share of what it can carry.
+    #[serde(default)]
+    pub line_load: Option<f64>,
+    /// With several repetitions: how each one's `latency_ns` and `jitter_ns` (both means), `loss`
+    /// and `throughput_bps` were spread.
+    #[serde(default)]
+    pub repetitions: BTreeMap<String, Spread>,
+    /// Each change of its tunnel's keys.
+    #[serde(default)]
+    pub rekeys: Vec<Rekey>,
+    /// Against the interface or the security levels that its test names.
+    #[serde(default)]
+    pub assessment: Option<Assessment>,
     /// What was really used, and the proof that security was on.
     pub evidence: Evidence,
     /// Figures from the literature.
@@ -190,6 +210,42 @@ impl From<&Distribution> for Summary {
             bounds_ns: bounds.into_iter().flatten().collect(),
         }
     }
+}
+
+/// One figure over a cell's repetitions.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Spread {
+    pub count: usize,
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
+    /// The sample's, with n - 1.
+    pub stddev: f64,
+}
+
+impl Spread {
+    /// `None` for fewer than two figures.
+    pub fn of(each: &[f64]) -> Option<Self> {
+        (each.len() > 1).then(|| Self {
+            count: each.len(),
+            mean: each.mean(),
+            min: Statistics::min(each),
+            max: Statistics::max(each),
+            stddev: each.std_dev(),
+        })
+    }
+}
+
+/// What happened from one rekey until the next.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Rekey {
+    /// Since the first timed message.
+    pub at_ns: Nanos,
+    /// The longest time between two deliveries.
+    pub gap_ns: Nanos,
+    /// Messages that were not delivered.
+    pub lost: u64,
 }
 
 /// A cell against its deadline.
@@ -258,8 +314,11 @@ pub enum Statistic {
 /// Someone else's figure for a cell. It is context, and never a target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Published {
-    /// The figure, or the lower end of its range.
+    /// The figure, or the lower end of its range. 0 for a throughput.
     pub value_ns: Nanos,
+    /// The figure, if it is a throughput.
+    #[serde(default)]
+    pub value_bps: Option<u64>,
     /// The upper end of its range.
     pub up_to_ns: Option<Nanos>,
     /// The standard deviation about it.

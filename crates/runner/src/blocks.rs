@@ -1,13 +1,11 @@
 //! The shape of each kind of block.
 
-use std::ops::RangeInclusive;
-
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
 use triptime_scenario::Cell;
 use triptime_transport::Challenge;
-use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING};
+use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, Pattern, RATE, REPETITIONS, SPACING};
 
 use crate::path::Trip;
 
@@ -16,8 +14,6 @@ pub(crate) const TOP_DEFAULT_RATE: f64 = 5000.0;
 
 /// Stands for a throughput cell's rate in estimates, and sets how often its notes are fetched.
 const GUESSED_TOP_RATE: f64 = 50_000.0;
-
-const UNTIMED_RATE: f64 = 2000.0;
 
 /// Short enough that the host does not drift within a round.
 const MESSAGES_A_TURN: u64 = 50;
@@ -30,6 +26,11 @@ const LONGEST_TURN: u64 = 1000;
 /// How many rounds a test has whose longest cell has so many messages.
 pub(crate) fn rounds(messages: u64) -> u64 {
     (messages / MESSAGES_A_TURN).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+}
+
+/// The messages of all of a cell's continuous runs.
+pub(crate) fn messages_in_all(cell: &Cell) -> Option<u64> {
+    Some(cell.params.find::<u64>(&MESSAGES)? * cell.params.find::<u64>(&REPETITIONS)?)
 }
 
 /// The fastest of 1, 2 and 5 times a power of ten that is under half of `capacity`.
@@ -49,14 +50,27 @@ pub(crate) fn transit(cell: &Cell) -> [Nanos; 2] {
         Pattern::RoundTrip => 2,
         Pattern::OneWay | Pattern::Throughput => 1,
     };
-    let longest = |pick: fn(&RangeInclusive<Nanos>) -> &Nanos| {
-        let sums =
-            cell.subscribers.iter().map(|it| it.path.iter().map(|hop| pick(&hop.transit).0).sum());
+    let longest = |end: usize| {
+        let sums = cell
+            .subscribers
+            .iter()
+            .map(|it| it.path.iter().map(|hop| hop.stretch.transit[end].0).sum());
         sums.max().unwrap_or(0u64)
     };
     // Any block may have to set its connection up, which takes up to six round trips.
     let most = if cell.profile.is_connected { 12 } else { crossings };
-    [Nanos(longest(RangeInclusive::start) * crossings), Nanos(longest(RangeInclusive::end) * most)]
+    [Nanos(longest(0) * crossings), Nanos(longest(1) * most)]
+}
+
+/// The messages a second that a cell's slowest line can carry, if each is `longer` octets longer
+/// than its transport says.
+fn line_holds(cell: &Cell, longer: impl Fn(usize) -> usize) -> f64 {
+    let octets = cell.profile.frame_bytes.or(cell.profile.payload_bytes).unwrap_or(0);
+    let lines =
+        cell.subscribers.iter().flat_map(|it| &it.path).filter_map(|hop| hop.stretch.line_rate);
+    lines
+        .map(|line| 1e9 / line.time_for(octets + longer(octets)).0 as f64)
+        .fold(f64::INFINITY, f64::min)
 }
 
 /// Makes one cell's blocks.
@@ -64,21 +78,32 @@ pub(crate) fn transit(cell: &Cell) -> [Nanos; 2] {
 pub(crate) struct Blocks {
     stream: u16,
     pace: Pace,
+    /// The messages that its turns share out.
+    in_turns: u64,
     saturate_for: Option<Nanos>,
     patience: Nanos,
     is_connected: bool,
+    is_throughput: bool,
+    /// The proof's messages a second.
+    untimed_rate: f64,
+    primes: bool,
 }
 
 impl Blocks {
     pub(crate) fn new(stream: u16, cell: &Cell) -> Result<Self> {
         let params = &cell.params;
-        let saturating = params.get::<Pattern>(&PATTERN)? == Pattern::Throughput;
+        let is_throughput = cell.pattern() == Pattern::Throughput;
+        let saturating = is_throughput && !params.0.contains_key(RATE.name);
+        let line = line_holds(cell, |_| 24);
+        let one_at_a_time =
+            (cell.pattern() == Pattern::Handshake).then(|| 1e9 / transit(cell)[0].0 as f64);
+        let guess = if saturating {
+            line.min(GUESSED_TOP_RATE)
+        } else {
+            default_rate(one_at_a_time.map_or(line, |it| it.min(line)))
+        };
         let pace = Pace {
-            rate: params.find(&RATE).unwrap_or(if saturating {
-                GUESSED_TOP_RATE
-            } else {
-                TOP_DEFAULT_RATE
-            }),
+            rate: params.find(&RATE).unwrap_or(guess),
             messages: params.find(&MESSAGES).unwrap_or(u32::MAX.into()),
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             seed: 0,
@@ -87,15 +112,21 @@ impl Blocks {
         Ok(Self {
             stream,
             pace,
+            in_turns: messages_in_all(cell).filter(|_| !is_throughput).unwrap_or(pace.messages),
             saturate_for,
             patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + transit(cell)[1],
+            is_throughput,
+            // With room for framing, and for a tunnel.
+            untimed_rate: line_holds(cell, |octets| octets / 2 + 200).min(2000.0),
+            // Priming that is still in a queue would count in the timed messages' time.
+            primes: !is_throughput && pace.rate <= line,
             is_connected: cell.profile.is_connected,
         })
     }
 
     /// A few messages, to see that they arrive and what they cost.
     pub(crate) fn trial(&self) -> Trip {
-        self.untimed(5, 20, UNTIMED_RATE)
+        self.untimed(5, 20, self.untimed_rate)
     }
 
     /// The same at a rate that might become the cell's own.
@@ -104,35 +135,44 @@ impl Blocks {
     }
 
     pub(crate) fn challenge(&self, challenge: Challenge) -> Trip {
-        let trip = self.untimed(2, 1, UNTIMED_RATE);
+        let trip = self.untimed(2, 1, self.untimed_rate);
         Trip { block: Block { afresh: true, challenge: Some(challenge), ..trip.block }, ..trip }
+    }
+
+    /// The same for a path element to make, beside genuine messages.
+    pub(crate) fn challenge_on_path(&self, challenge: Challenge) -> Trip {
+        Trip { challenge: Some(challenge), ..self.untimed(0, 10, self.untimed_rate) }
     }
 
     /// For a block whose figures count.
     pub(crate) fn timed(&self, block: Block) -> Trip {
-        Trip { block, by_chance: true, discard: !self.is_connected }
+        Trip { block, by_chance: true, challenge: None, discard: !self.is_connected }
     }
 
     pub(crate) fn continuous(&self, seed: u64) -> Block {
-        let warm_up = ((self.pace.rate / 25.0) as u64).clamp(2, 200);
+        let warm_up = if self.primes { ((self.pace.rate / 25.0) as u64).clamp(2, 200) } else { 0 };
         let block = self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions);
         Block { afresh: true, saturate_for: self.saturate_for, ..block }
     }
 
     /// One of `rounds` turns.
     pub(crate) fn turn(&self, rounds: u64, seed: u64) -> Block {
-        let warm_up = ((self.pace.rate / 1000.0) as u64).clamp(1, 8);
-        let pace = Pace { messages: self.pace.messages.div_ceil(rounds), seed, ..self.pace };
-        match self.saturate_for {
-            Some(time) => Block {
-                saturate_for: Some(Nanos(time.0 / rounds)),
-                ..self.block(warm_up, pace, Detail::Counts)
-            },
-            None => self.block(
+        let warm_up = if self.primes { ((self.pace.rate / 1000.0) as u64).clamp(1, 8) } else { 0 };
+        let pace = Pace { messages: self.in_turns.div_ceil(rounds), seed, ..self.pace };
+        let block = match self.is_throughput {
+            true => self.block(warm_up, pace, Detail::Counts),
+            false => self.block(
                 warm_up,
                 Pace { messages: pace.messages.min(LONGEST_TURN), ..pace },
                 Detail::Median,
             ),
+        };
+        // A link may drop the last message of any turn, and a second's wait for each adds up.
+        let spared = if self.is_connected { Nanos(0) } else { Nanos::millis(900) };
+        Block {
+            saturate_for: self.saturate_for.map(|time| Nanos(time.0 / rounds)),
+            patience: self.patience - spared,
+            ..block
         }
     }
 

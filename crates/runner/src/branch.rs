@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use triptime_control::{Block, Client, EndReport, Request};
 use triptime_measure::{Measurement, Nanos};
-use triptime_transport::Passage;
+use triptime_transport::{Passage, Secrets, Turn};
 
 /// What a block found at one subscriber, with every host's part.
 pub(crate) struct Finding {
@@ -33,29 +33,50 @@ impl Finding {
         of_ends.into_iter().flatten().chain(of_line).reduce(f64::min)
     }
 
-    fn line_load(&self) -> f64 {
+    /// Adds a later block's.
+    pub(crate) fn merge(&mut self, later: Self) {
+        self.measurement.merge(&later.measurement);
+        self.publisher.load.merge(later.publisher.load);
+        self.subscriber.load.merge(later.subscriber.load);
+        self.passages.extend(later.passages);
+    }
+
+    pub(crate) fn line_load(&self) -> f64 {
         self.passages.iter().map(|(_, passage)| passage.line_load).fold(0.0, f64::max)
     }
 }
 
 pub(crate) struct Branch {
     pub(crate) subscriber: Client,
+    /// From the publisher's side.
     pub(crate) elements: Vec<(String, Client)>,
+    /// Whether the last of those is a tunnel's far end.
+    pub(crate) has_tunnel: bool,
 }
 
 impl Branch {
-    /// `chance` seeds what the elements leave to it.
-    pub(crate) async fn begin(
-        &mut self,
-        block: &Block,
-        chance: Option<u64>,
-        capture: bool,
-    ) -> Result<()> {
+    /// The host that captures: inside a tunnel if there is one.
+    pub(crate) fn recorder(&mut self) -> &mut Client {
+        self.elements
+            .last_mut()
+            .filter(|_| self.has_tunnel)
+            .map_or(&mut self.subscriber, |(_, client)| client)
+    }
+
+    pub(crate) async fn session_keys(&mut self) -> Result<Secrets> {
+        let mut keys = Secrets::new();
         for (_, element) in &mut self.elements {
-            element.order(&Request::BeginPassage(chance)).await?;
+            keys.extend(element.session_keys(0).await?);
+        }
+        Ok(keys)
+    }
+
+    pub(crate) async fn begin(&mut self, block: &Block, turn: Turn, capture: bool) -> Result<()> {
+        for (_, element) in self.elements.iter_mut().rev() {
+            element.order(&Request::BeginPassage(turn)).await?;
         }
         if capture {
-            self.subscriber.order(&Request::Capture).await?;
+            self.recorder().order(&Request::Capture).await?;
         }
         self.subscriber.order(&Request::Listen { stream: block.stream, afresh: block.afresh }).await
     }
@@ -74,6 +95,7 @@ impl Branch {
             let passage = element.end_passage(timed.clone(), discard).await?;
             ledger.socket_drops += passage.own_drops;
             ledger.link_drops += passage.drops;
+            ledger.add_refusals(&passage.refused);
             finding.passages.push((name.clone(), passage));
         }
         Ok(())

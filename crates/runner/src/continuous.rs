@@ -2,17 +2,18 @@
 
 use anyhow::{Context, Result};
 use triptime_control::Block;
-use triptime_measure::{Metric, Nanos};
+use triptime_measure::{Distribution, Metric, Nanos, Pace};
 use triptime_results::{self as results, Folder, Status, Summary, Verdict};
 use triptime_scenario::Cell;
-use triptime_transport::Evidence;
-use triptime_transport::keys::{DEADLINE, Pattern};
+use triptime_transport::keys::{DEADLINE, Pattern, REPETITIONS};
+use triptime_transport::{Duty, Evidence};
 
 use crate::branch::Finding;
 use crate::entrant::Entrant;
 use crate::launch::PUBLISHER;
 use crate::path::Path;
 use crate::recorder::Recorder;
+use crate::repetitions::{Repetitions, throughput};
 use crate::test::Running;
 use crate::{Estimate, judge};
 
@@ -41,38 +42,63 @@ impl Running<'_> {
         context.progress.doing(format!("measuring {}", cell.id));
         let capturing = context.options.capture && cell.transport.is_networked();
         let mut recorder = Recorder::new(folder, results, block, capturing, &context.progress)?;
+        let (count, payload): (u64, _) = (cell.params.get(&REPETITIONS)?, payload_bytes(cell));
 
+        // They are all made in one lab, whose evidence and keys then cover them.
+        let mut all: Vec<_> = results.iter().map(|_| Repetitions::default()).collect();
         let run = async |path: &mut Path| {
-            let findings = path.run(blocks.timed(block), &mut recorder, &context.interrupt).await?;
-            Ok((
-                findings,
-                path.evidence(block.stream).await?,
-                path.session_keys(block.stream).await?,
-            ))
+            for number in
+                (0..count).take_while(|&number| number == 0 || !context.interrupt.is_set())
+            {
+                let block = blocks.continuous(number << 48 | u64::from(context.seed));
+                let findings =
+                    path.run(blocks.timed(block), &mut recorder, &context.interrupt).await?;
+                let found =
+                    all.iter_mut().zip(findings).filter_map(|(it, finding)| Some((it, finding?)));
+                found.for_each(|(repetitions, finding)| repetitions.add(finding, payload));
+                context.progress.finished(Estimate::of_block(&block));
+            }
+            let keys = if context.options.export_keys {
+                path.session_keys(block.stream).await?
+            } else {
+                Vec::new()
+            };
+            Ok((path.evidence(block.stream).await?, keys))
         };
-        let (findings, evidence, keys) = self.on_path(index, block.stream, run).await?;
-        context.progress.finished(Estimate::of_block(&block));
+        let (evidence, keys) = self.on_path(index, block.stream, run).await?;
 
-        for (subscriber, (finding, mut evidence)) in findings.into_iter().zip(evidence).enumerate()
-        {
+        let messages = block.pace.messages * count;
+        let block = Block { pace: Pace { messages, ..block.pace }, ..block };
+        for (subscriber, (repetitions, mut evidence)) in all.into_iter().zip(evidence).enumerate() {
             let Entrant { cell, results, .. } = &mut self.entrants[index];
-            let result = &mut results[subscriber];
-            let Some(finding) = finding.filter(|_| result.status != Status::Failed) else {
+            let (result, spreads) = (&mut results[subscriber], repetitions.spreads());
+            let Some(finding) = repetitions.whole.filter(|_| result.status != Status::Failed)
+            else {
                 continue;
             };
-            folder.export_keys(&result.id, &keys)?;
+            (result.repetitions, result.rekeys) = (spreads, repetitions.rekeys);
+            keys.get(subscriber).map(|keys| folder.export_keys(&result.id, keys)).transpose()?;
             evidence.extend(
                 recorder
                     .capture_drops(subscriber)
                     .map(|drops| ("capture_drops".into(), drops.into())),
             );
             record(result, &finding, evidence, folder)?;
-            if let Err(why) = conclude(cell, result, &block, finding, context.interrupt.is_set()) {
-                self.drop_subscriber(index, subscriber, &why);
+            match conclude(cell, result, &block, finding, context.interrupt.is_set()) {
+                Ok(()) => {
+                    result.assessment =
+                        judge::assess(&cell.subscribers[subscriber], result, context.registry)
+                }
+                Err(why) => self.drop_subscriber(index, subscriber, &why),
             }
         }
         Ok(())
     }
+}
+
+/// A message's, if the cell is one for throughput.
+fn payload_bytes(cell: &Cell) -> Option<usize> {
+    cell.profile.payload_bytes.filter(|_| cell.pattern() == Pattern::Throughput)
 }
 
 /// What holds whatever the verdict is.
@@ -82,15 +108,21 @@ fn record(
     evidence: Evidence,
     folder: &Folder,
 ) -> Result<()> {
-    result.wire_bytes = evidence[PUBLISHER].get("wire_bytes").and_then(|it| it.as_u64());
+    let of_publisher = |name| evidence[PUBLISHER].get(name).and_then(|it| it.as_u64());
+    (result.wire_bytes, result.fragmented) =
+        (of_publisher("wire_bytes"), of_publisher("fragments") > Some(1));
     result.evidence.extend(evidence);
+    let mut lateness = Distribution::default();
     for (host, passage) in &finding.passages {
         result.evidence.insert(host.clone(), passage.evidence.clone().into());
-        let lateness = passage.lateness.iter().filter(|lateness| lateness.count() > 0);
-        result
-            .metrics
-            .extend(lateness.map(|it| (results::LINK_LATENESS.into(), Summary::from(it))));
+        result.fragmented |= passage.fragmented;
+        result.added_bytes = passage.added_bytes.or(result.added_bytes);
+        passage.lateness.iter().for_each(|it| lateness.merge(it));
     }
+    result.metrics.extend(
+        (lateness.count() > 0).then(|| (results::LINK_LATENESS.into(), Summary::from(&lateness))),
+    );
+    result.line_load = Some(finding.line_load()).filter(|&load| load > 0.0);
     let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
     result.host_stall_ns = stalls.into_iter().max();
     if let Some(latency) = finding.measurement.metrics.get(&Metric::Latency) {
@@ -112,7 +144,7 @@ fn conclude(
     let capacity = finding.capacity();
     let (measurement, pace) = (finding.measurement, block.pace);
     let ledger = &measurement.ledger;
-    let saturated = block.saturate_for.is_some();
+    let saturated = cell.pattern() == Pattern::Throughput;
     anyhow::ensure!(
         !saturated || !cell.profile.is_connected || ledger.delivered() == ledger.scheduled,
         "the connection stalled or broke after {} messages, so there is no throughput to state",
@@ -125,6 +157,10 @@ fn conclude(
             Status::Partial,
             Some(format!("interrupted after {} of {} messages", ledger.scheduled, pace.messages)),
         ),
+        Some(capacity) if capacity < pace.rate && cell.profile.has_background => (
+            Status::Overloaded,
+            Some("it cannot keep up with its rate and its background load".into()),
+        ),
         Some(capacity) if capacity < pace.rate => (
             Status::Overloaded,
             Some(format!(
@@ -135,19 +171,19 @@ fn conclude(
         ),
         _ => (Status::Ok, None),
     };
-    result.capacity_per_s = capacity.map(|capacity| capacity as u64);
+    result.capacity_per_s = capacity.filter(|_| !cell.profile.has_background).map(|it| it as u64);
+    result.throughput_bps =
+        payload_bytes(cell).map(|octets| throughput(&measurement, octets).unwrap_or(0.0) as u64);
 
-    if let Some(octets) =
-        cell.profile.payload_bytes.filter(|_| saturated && measurement.span > Nanos(0))
-    {
-        let bits = ledger.delivered() as f64 * octets as f64 * 8.0;
-        result.throughput_bps = Some((bits * 1e9 / measurement.span.0 as f64) as u64);
-    }
-
-    // The subscriber's share is timed from the send call, and would hold an emulated link's time.
+    // The subscriber's share is timed from the send call, and would hold a link's or a tunnel's
+    // time.
     let has_shares = cell.transport.is_networked()
         && cell.pattern() == Pattern::OneWay
-        && !result.metrics.contains_key(results::LINK_LATENESS);
+        && cell
+            .subscribers
+            .iter()
+            .flat_map(|it| &it.path)
+            .all(|hop| hop.duty() == Duty::Router && !hop.stretch.is_tunnel);
     if result.status != Status::Partial {
         let deadline: Nanos = cell.params.get(&DEADLINE)?;
         let share_ns = has_shares.then_some(Nanos(deadline.0 * SHARE_PERCENT / 100));

@@ -29,9 +29,14 @@ impl Entrant {
         }
     }
 
-    /// Whether this subscriber was measured to the end, and kept up.
+    /// Whether this subscriber was measured to the end, kept up, and received anything.
     pub(crate) fn is_ok(&self, subscriber: usize) -> bool {
         self.results[subscriber].status == Status::Ok
+            && self.results[subscriber].ledger.delivered() > 0
+    }
+
+    pub(crate) fn has_failed(&self, subscriber: usize) -> bool {
+        self.results[subscriber].status == Status::Failed
     }
 
     /// A subscriber that fails in its rounds keeps its figures, and no verdict in its favour.
@@ -40,6 +45,7 @@ impl Entrant {
         if result.status == Status::Failed {
             return;
         }
+        result.assessment = None;
         result.verdict.take_if(|verdict| verdict.met);
         if result.require.iter().all(|limit| limit.outcome != Outcome::Failed) {
             result.require = judge::not_measured(&self.cell.require);
@@ -77,6 +83,12 @@ fn blank(test: &Test, cell: &Cell, subscriber: &Subscriber) -> results::Cell {
         require: judge::not_measured(&cell.require),
         wire_bytes: None,
         throughput_bps: None,
+        added_bytes: None,
+        fragmented: false,
+        line_load: None,
+        repetitions: Default::default(),
+        rekeys: Vec::new(),
+        assessment: None,
         evidence: Default::default(),
         published: subscriber.published.clone(),
         hlog: None,

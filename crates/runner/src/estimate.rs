@@ -3,6 +3,7 @@ use std::time::Duration;
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_scenario::Test;
+use triptime_transport::keys::REPETITIONS;
 
 use crate::blocks::{Blocks, transit};
 use crate::rounds::Lineup;
@@ -28,10 +29,11 @@ impl Estimate {
             let mut estimate = Self::default();
             if cell.unsupported.is_none() {
                 let blocks = Blocks::new(0, cell)?;
-                estimate.add(&blocks.continuous(0), 1);
+                let repetitions = cell.params.get(&REPETITIONS)?;
+                estimate.add(&blocks.continuous(0), repetitions);
                 estimate
                     .add(&blocks.turn(lineup.rounds, 0), lineup.rounds * lineup.turns_of(index));
-                let blocks = 1 + lineup.rounds * lineup.turns_of(index);
+                let blocks = repetitions + lineup.rounds * lineup.turns_of(index);
                 estimate.duration += Duration::from(transit(cell)[0]) * blocks as u32;
             }
             Ok(estimate)

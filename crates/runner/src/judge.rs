@@ -1,8 +1,9 @@
 //! `require`, and the exit code.
 
-use triptime_measure::{Measurement, Metric};
-use triptime_results::{Judgement, Outcome, Run, Status};
-use triptime_scenario::Limit;
+use triptime_measure::{Measurement, Metric, Nanos};
+use triptime_results::{Cell, Judgement, Outcome, Run, Status};
+use triptime_scenario::{Limit, Subscriber};
+use triptime_transport::{Assessment, Figures, Registry};
 
 /// How a run ended. The values are the exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,14 +79,34 @@ pub(crate) fn limit(limit: Limit, measurement: &Measurement, kept_up: bool) -> J
     }
 }
 
+/// What the elements on a subscriber's path make of its result.
+pub(crate) fn assess(
+    subscriber: &Subscriber,
+    result: &Cell,
+    registry: Registry,
+) -> Option<Assessment> {
+    let is_whole =
+        result.ledger.delivered() == result.ledger.scheduled && result.status == Status::Ok;
+    let worst =
+        result.metrics.get("since_due").filter(|_| is_whole).map_or(Nanos::NEVER, |it| it.max_ns);
+    let figures = Figures {
+        worst: result.verdict.as_ref().map(|it| (worst, it.met)),
+        throughput_bps: result.throughput_bps,
+    };
+    subscriber
+        .path
+        .iter()
+        .find_map(|hop| registry.element(hop.element)?.assess(&hop.params, &figures))
+}
+
 fn judgement(limit: Limit, outcome: Outcome, found: String) -> Judgement {
     Judgement { limit: limit.to_string(), outcome, found }
 }
 
 #[cfg(test)]
 mod tests {
+    use triptime_measure::Ledger;
     use triptime_measure::Percentile::{P99, P999};
-    use triptime_measure::{Ledger, Nanos};
 
     use super::*;
 

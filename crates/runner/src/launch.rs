@@ -1,10 +1,13 @@
 //! Starts the lab for a cell's paths, and a measured thread on each of its hosts.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use triptime_control::{Client, Placing, Request};
 use triptime_daemon::Config;
 use triptime_lab::{Host, Lab, Layout};
 use triptime_scenario::{Cell, Hop, Subscriber};
+use triptime_transport::{Post, Registry};
 
 use crate::branch::Branch;
 use crate::placement::Placement;
@@ -16,6 +19,7 @@ pub(crate) const SUBSCRIBER: &str = "subscriber";
 pub(crate) async fn launch(
     cell: &Cell,
     placement: &Placement,
+    registry: Registry,
 ) -> Result<(Lab, Client, Vec<Branch>)> {
     let subscribers = if cell.transport.is_networked() { &cell.subscribers[..] } else { &[] };
     let names: Vec<_> = subscribers
@@ -24,8 +28,8 @@ pub(crate) async fn launch(
         .map(|(it, number)| host_names(it, (subscribers.len() > 1).then_some(number)))
         .collect();
     let peers: Vec<_> = names.iter().filter_map(|branch| branch.last().cloned()).collect();
-    let routers = subscribers.iter().map(|it| it.path.iter().map(|hop| hop.is_router).collect());
-    let layout = Layout::new(cell.profile.layer, &routers.collect::<Vec<_>>());
+    let duties = subscribers.iter().map(|it| it.path.iter().map(Hop::duty).collect());
+    let layout = Layout::new(cell.profile.layer, &duties.collect::<Vec<_>>());
     let all = [PUBLISHER].into_iter().chain(names.iter().flatten().map(String::as_str));
     let hosts = all.enumerate().map(|(index, name)| host(&layout, index, name, &peers));
     let lab = Lab::start(&layout, &hosts.collect::<Result<Vec<_>>>()?).await?;
@@ -38,16 +42,22 @@ pub(crate) async fn launch(
     let alone = |cpu| Placing { cpu, shared: false };
     let mut branches = Vec::new();
     for (index, (subscriber, names)) in subscribers.iter().zip(&names).enumerate() {
-        let mut elements = Vec::new();
-        for (hop, name) in subscriber.path.iter().zip(names) {
-            let mut client = begin(name, alone(placement.elements), Vec::new()).await?;
+        let (mut elements, mut credentials) = (Vec::new(), HashMap::new());
+        for (hop, name) in subscriber.path.iter().zip(names).rev() {
             let Hop { element, position, params, .. } = hop.clone();
-            client.order(&Request::Forward { element: element.into(), position, params }).await?;
-            elements.push((hop_name(hop), client));
+            if !credentials.contains_key(element) {
+                let plug_in = registry.element(element).context("no such path element")?;
+                credentials.insert(element, plug_in.credentials(&params)?);
+            }
+            let mut client = begin(name, alone(placement.elements), Vec::new()).await?;
+            let post = Post { position, params, credentials: credentials[element].clone() };
+            client.order(&Request::Forward(element.into(), post)).await?;
+            elements.insert(0, (hop_name(hop), client));
         }
+        let has_tunnel = subscriber.path.last().is_some_and(|hop| hop.stretch.is_tunnel);
         let subscriber =
             begin(&peers[index], alone(placement.subscriber(index)), Vec::new()).await?;
-        branches.push(Branch { subscriber, elements });
+        branches.push(Branch { subscriber, elements, has_tunnel });
     }
     let shared = placement.publisher_shares_core();
     let publisher = begin(PUBLISHER, Placing { cpu: placement.publisher, shared }, peers).await?;
@@ -75,6 +85,7 @@ fn host(layout: &Layout, index: usize, name: &str, peers: &[String]) -> Result<H
         socket: socket(name).into(),
         interfaces: layout.interfaces(index),
         addresses: layout.addresses(index),
+        junction: layout.junction(index),
         isolated: true,
         peers: peers.map(|peer| (peer.clone(), socket(peer).into())).collect(),
     };

@@ -16,6 +16,7 @@ mod placement;
 mod progress;
 mod proof;
 mod recorder;
+mod repetitions;
 mod rounds;
 mod run;
 mod test;

@@ -7,7 +7,8 @@ use triptime_control::{Block, Captured, Client, EndReport, Reply, Request, Role}
 use triptime_lab::Lab;
 use triptime_measure::{Interval, Measurement, Nanos};
 use triptime_scenario::Cell;
-use triptime_transport::{Evidence, Secrets, Setup};
+use triptime_sys::clock;
+use triptime_transport::{Challenge, Evidence, Registry, Secrets, Setup, Turn};
 
 use crate::branch::{Branch, Finding};
 use crate::interrupt::Interrupt;
@@ -40,6 +41,8 @@ pub(crate) struct Trip {
     pub(crate) block: Block,
     /// Whether links may lose and jitter. A proof must get through.
     pub(crate) by_chance: bool,
+    /// What the path elements are to try on each other.
+    pub(crate) challenge: Option<Challenge>,
     /// Whether frames still on a link afterwards are forgotten. A connection needs them.
     pub(crate) discard: bool,
 }
@@ -47,6 +50,10 @@ pub(crate) struct Trip {
 pub(crate) struct Path {
     /// A cell that it was started for.
     pattern: Cell,
+    /// Whether it was started beside another like it.
+    is_twin: bool,
+    /// How long its blocks have taken so far.
+    active: Nanos,
     lab: Lab,
     publisher: Client,
     /// One that has failed leaves its error, and the others finish the block.
@@ -55,14 +62,27 @@ pub(crate) struct Path {
 }
 
 impl Path {
-    pub(crate) async fn start(cell: &Cell, placement: &Placement) -> Result<Self> {
-        let (lab, publisher, branches) = launch(cell, placement).await?;
-        let branches = branches.into_iter().map(Ok).collect();
-        Ok(Self { pattern: cell.clone(), lab, publisher, branches, open: HashSet::new() })
+    pub(crate) async fn start(
+        cell: &Cell,
+        is_twin: bool,
+        placement: &Placement,
+        registry: Registry,
+    ) -> Result<Self> {
+        let (lab, publisher, branches) = launch(cell, placement, registry).await?;
+        let (pattern, branches) = (cell.clone(), branches.into_iter().map(Ok).collect());
+        Ok(Self {
+            pattern,
+            is_twin,
+            active: Nanos(0),
+            lab,
+            publisher,
+            branches,
+            open: HashSet::new(),
+        })
     }
 
-    pub(crate) fn carries(&self, cell: &Cell) -> bool {
-        self.pattern.shares_lab_with(cell)
+    pub(crate) fn carries(&self, cell: &Cell, is_twin: bool) -> bool {
+        self.is_twin == is_twin && self.pattern.shares_lab_with(cell)
     }
 
     /// Opens every end of a cell, unless they are open.
@@ -88,11 +108,12 @@ impl Path {
         observer: &mut dyn Observer,
         interrupt: &Interrupt,
     ) -> Result<Vec<Option<Finding>>> {
-        let (Trip { block, by_chance, discard }, captures) = (trip, observer.captures());
+        let (Trip { block, by_chance, challenge, discard }, captures) = (trip, observer.captures());
+        let origin = clock::monotonic() - self.active;
         self.on_each_branch(async |index, branch| {
             // Each branch loses other frames.
-            let chance = by_chance.then_some(block.pace.seed ^ (index as u64).reverse_bits());
-            branch.begin(&block, chance, captures).await
+            let seed = by_chance.then_some(block.pace.seed ^ (index as u64).reverse_bits());
+            branch.begin(&block, Turn { seed, challenge, origin }, captures).await
         })
         .await?;
         let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
@@ -116,10 +137,13 @@ impl Path {
         self.on_each_branch(async |index, branch| {
             let Some(finding) = &mut findings[index] else { return Ok(()) };
             let from = finding.measurement.timed_from.unwrap_or(Nanos::NEVER);
-            let lasted = block.pace.periods(finding.measurement.ledger.scheduled);
+            let Measurement { ledger, span, .. } = &finding.measurement;
+            let lasted =
+                if finding.rate.is_some() { block.pace.periods(ledger.scheduled) } else { *span };
             branch.end(finding, from..from + lasted, discard).await
         })
         .await?;
+        self.active = clock::monotonic() - origin;
         self.fetch_frames(observer, true).await?;
         let has_failed = |index: usize| self.branches.get(index).is_some_and(Result::is_err);
         Ok(findings
@@ -144,8 +168,15 @@ impl Path {
         Ok(all)
     }
 
-    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
-        self.publisher.session_keys(stream).await
+    /// For each subscriber, the publisher's keys and those of its path.
+    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Vec<Secrets>> {
+        let mut all = vec![self.publisher.session_keys(stream).await?; self.branches.len().max(1)];
+        self.on_each_branch(async |index, branch| {
+            all[index].extend(branch.session_keys().await?);
+            Ok(())
+        })
+        .await?;
+        Ok(all)
     }
 
     pub(crate) fn is_whole(&self) -> bool {
@@ -212,7 +243,7 @@ impl Path {
             return Ok(());
         }
         self.on_each_branch(async |index, branch| {
-            let (frames, drops) = branch.subscriber.frames(last).await?;
+            let (frames, drops) = branch.recorder().frames(last).await?;
             observer.frames(index, &frames, drops)
         })
         .await

@@ -1,11 +1,13 @@
 //! Before anything is timed: messages arrive, and security is really on.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use triptime_transport::{Challenge, Evidence};
+use triptime_measure::Ledger;
+use triptime_transport::{Challenge, Evidence, Key};
 
 use crate::branch::Finding;
 use crate::launch::PUBLISHER;
+use crate::path::Trip;
 use crate::test::Running;
 
 /// A path may lose a challenge, which shows nothing either way.
@@ -15,11 +17,22 @@ impl Running<'_> {
     /// Returns the messages a second that the cell could hold.
     pub(crate) async fn prove(&mut self, index: usize) -> Result<f64> {
         let trial = self.run_block(index, self.blocks(index)?.trial()).await?;
-        let is_silent = |it: &Finding| it.measurement.ledger.delivered() == 0;
-        if let Some(subscriber) = trial.iter().position(|it| it.as_ref().is_some_and(is_silent)) {
-            let evidence = self.evidence(index).await?.swap_remove(subscriber);
-            let clues: String = trial[subscriber].iter().map(|it| clues(it, &evidence)).collect();
-            bail!("no trial message was delivered{clues}");
+        for (subscriber, finding) in trial.iter().enumerate() {
+            let Some(finding) =
+                finding.as_ref().filter(|it| it.measurement.ledger.delivered() == 0)
+            else {
+                continue;
+            };
+            let why = anyhow!(
+                "no trial message was delivered{}",
+                clues(finding, &self.evidence(index).await?[subscriber])
+            );
+            if (0..trial.len())
+                .all(|other| other == subscriber || self.entrants[index].has_failed(other))
+            {
+                return Err(why);
+            }
+            self.drop_subscriber(index, subscriber, &why);
         }
 
         if self.entrants[index].cell.control.is_some() {
@@ -32,6 +45,26 @@ impl Running<'_> {
     }
 
     async fn show_security(&mut self, index: usize) -> Result<Vec<Value>> {
+        let (cell, mut proof) = (self.entrants[index].cell.clone(), Vec::new());
+        let is_on = |key: &Key| {
+            key.protects && cell.params.find::<&str>(key).is_some_and(|it| it != "none")
+        };
+        if cell.transport.keys().iter().any(is_on) {
+            proof.extend(self.show_transports(index).await?);
+        }
+        let hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
+        if let Some(hop) = { hops }.find(|hop| !hop.stretch.challenges.is_empty()) {
+            for &challenge in hop.stretch.challenges {
+                self.challenge(index, self.blocks(index)?.challenge_on_path(challenge), challenge)
+                    .await?;
+                proof.push(json!({ "sent": challenge, "to": hop.element, "refused_as": challenge.answer() }));
+            }
+        }
+        ensure!(!proof.is_empty(), "nothing on its path can show that security is on");
+        Ok(proof)
+    }
+
+    async fn show_transports(&mut self, index: usize) -> Result<Vec<Value>> {
         let challenges = self.entrants[index].cell.profile.challenges;
         if !challenges.contains(&Challenge::Altered) {
             let evidence = self.evidence(index).await?;
@@ -42,20 +75,24 @@ impl Running<'_> {
         }
         let mut proof = Vec::new();
         for &challenge in challenges {
-            self.challenge(index, challenge).await?;
+            self.challenge(index, self.blocks(index)?.challenge(challenge), challenge).await?;
             proof.push(json!({ "sent": challenge, "refused_as": challenge.answer() }));
         }
         Ok(proof)
     }
 
     /// Every subscriber must refuse it.
-    async fn challenge(&mut self, index: usize, challenge: Challenge) -> Result<()> {
-        let trip = self.blocks(index)?.challenge(challenge);
+    async fn challenge(&mut self, index: usize, trip: Trip, challenge: Challenge) -> Result<()> {
+        // Beside genuine messages, an accepted one shows as a second copy.
+        let accepted =
+            |it: &Ledger| if trip.challenge.is_some() { it.unmatched } else { it.delivered() };
         for _ in 0..ATTEMPTS {
             let findings = self.run_block(index, trip).await?;
-            let mut ledgers = findings.iter().flatten().map(|it| &it.measurement.ledger);
+            let able =
+                findings.iter().enumerate().filter(|&(it, _)| !self.entrants[index].has_failed(it));
+            let mut ledgers = able.flat_map(|(_, it)| it).map(|it| &it.measurement.ledger);
             ensure!(
-                ledgers.clone().all(|ledger| ledger.delivered() == 0),
+                ledgers.clone().all(|ledger| accepted(ledger) == 0),
                 "security is not on: {} was accepted",
                 challenge.describe()
             );

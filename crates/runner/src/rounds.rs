@@ -8,10 +8,10 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime_control::Block;
-use triptime_measure::{Measurement, Nanos, median, paired_difference};
+use triptime_measure::{Detail, Measurement, Nanos, median, paired_difference};
 use triptime_results::{Comparison, Status};
 use triptime_scenario::Cell;
-use triptime_transport::keys::{MESSAGES, Pattern};
+use triptime_transport::keys::Pattern;
 
 use crate::branch::Finding;
 use crate::entrant::Entrant;
@@ -39,7 +39,7 @@ impl Lineup {
             cells.iter().copied().chain(able()).find(|&index| all[index].control.is_none());
         cells.extend(twinned);
         let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
-        let longest = paced.filter_map(|&index| all[index].params.find(&MESSAGES)).max();
+        let longest = paced.filter_map(|&index| blocks::messages_in_all(&all[index])).max();
         Self { cells, twinned, rounds: blocks::rounds(longest.unwrap_or(0)) }
     }
 
@@ -154,7 +154,7 @@ impl Running<'_> {
             // Under saturation, latency is mostly queueing. The time for each message is what differs.
             let time_each =
                 (ledger.delivered() > 0).then(|| span.0 as f64 / ledger.delivered() as f64);
-            if block.saturate_for.is_some() { time_each } else { median }
+            if block.detail == Detail::Counts { time_each } else { median }
         };
         Ok(findings.into_iter().map(figure).collect())
     }

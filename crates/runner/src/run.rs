@@ -29,6 +29,7 @@ pub struct Options {
 
 /// What all tests of a run share.
 pub(crate) struct Context<'a> {
+    pub(crate) registry: Registry,
     pub(crate) options: &'a Options,
     pub(crate) folder: Option<&'a Folder>,
     pub(crate) seed: u32,
@@ -41,12 +42,14 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(
+        registry: Registry,
         options: &'a Options,
         folder: Option<&'a Folder>,
         expected: Duration,
     ) -> Result<Self> {
         cpu::become_housekeeper()?;
         Ok(Self {
+            registry,
             options,
             folder,
             seed: options.seed.unwrap_or_else(rand::random),
@@ -87,7 +90,7 @@ pub async fn run(
         .map(|test| Ok(Estimate::of_cells(test)?.iter().map(|it| it.duration).sum()));
     let expected: Vec<Duration> = expected.collect::<Result<_>>()?;
     let (context, began) =
-        (Context::new(options, Some(folder), expected.iter().sum())?, Instant::now());
+        (Context::new(registry, options, Some(folder), expected.iter().sum())?, Instant::now());
     let (tests, cells): (_, Vec<_>) = plan.tests.iter().map(test::blank).unzip();
     let mut run = Run {
         format: FORMAT,

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use triptime_lab::HostLacks;
 use triptime_results::{self as results, Status};
 use triptime_scenario::{Cell, Test};
 use triptime_transport::keys::{Pattern, RATE, WAIT, Wait};
-use triptime_transport::{Setup, Value};
+use triptime_transport::{HostLacks, Registry, Setup, Value};
 
 use crate::blocks::{Blocks, TOP_DEFAULT_RATE, default_rate};
 use crate::branch::Finding;
@@ -52,9 +51,9 @@ pub(crate) async fn run(
 }
 
 /// Sends a few messages of the test's first cell through a lab of its own.
-pub async fn try_cell(test: &Test) -> Result<()> {
+pub async fn try_cell(test: &Test, registry: Registry) -> Result<()> {
     let options = Options::default();
-    let context = Context::new(&options, None, Duration::ZERO)?;
+    let context = Context::new(registry, &options, None, Duration::ZERO)?;
     let mut running = Running::new(&context, test).await?;
     let tried = async {
         running.prepare(0).await?;
@@ -206,9 +205,11 @@ impl<'a> Running<'a> {
         work: impl AsyncFnOnce(&mut Path) -> Result<T>,
     ) -> Result<T> {
         let Entrant { cell, credentials, .. } = &self.entrants[index];
-        let mut path = match self.paths.iter().position(|path| path.carries(cell)) {
+        // Two labs differ by a little, so if cells are compared across labs, the twin must be too.
+        let is_twin = usize::from(stream) == self.entrants.len() && self.compares_labs();
+        let mut path = match self.paths.iter().position(|path| path.carries(cell, is_twin)) {
             Some(position) => self.paths.swap_remove(position),
-            None => Path::start(cell, &self.placement).await?,
+            None => Path::start(cell, is_twin, &self.placement, self.context.registry).await?,
         };
         let setup = || Setup {
             stream,
@@ -233,6 +234,13 @@ impl<'a> Running<'a> {
             }
         }
         Ok(value)
+    }
+
+    fn compares_labs(&self) -> bool {
+        self.entrants.iter().any(|Entrant { cell, .. }| {
+            let mut bases = cell.control.iter().chain(&cell.reference);
+            bases.any(|&base| !cell.shares_lab_with(&self.entrants[base].cell))
+        })
     }
 
     pub(crate) fn drop_subscriber(&mut self, index: usize, subscriber: usize, why: &anyhow::Error) {

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use triptime_transport::keys::{PATTERN, Pattern, TRANSPORT, TTL};
+use triptime_transport::keys::{COMMON, PATTERN, Pattern, TRANSPORT, TTL};
 use triptime_transport::{
     Key, Kind, Objection, Params, Profile, Registry, Secrets, Transport, Value,
 };
 
 use crate::matrix::Choice;
+use crate::shape::Shape;
 use crate::source::{Fault, Span, read_file};
-use crate::{Cell, Limit, Subscriber, shape};
+use crate::{Cell, Limit};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
@@ -45,22 +46,37 @@ impl<'a> Cells<'a> {
                 objection,
             )
         };
-        let mut cell = self.cell(choices).map_err(blame)?;
-        let keys = self.registry.keys(cell.transport);
-        let protecting = keys.iter().filter(|key| {
-            key.protects && cell.params.find(key).is_some_and(|it: &str| it != "none")
-        });
-        let mut plain = cell.params.clone();
-        protecting.for_each(|key| plain.set(key, "none"));
-        if plain != cell.params && cell.unsupported.is_none() {
-            let control = self.resolve(cell.transport, plain, Secrets::new()).map_err(blame)?;
-            cell.control = Some(self.insert(control));
-        }
+        let (transport, params, files) = self.read(choices).map_err(blame)?;
+        for params in self.expand(params).map_err(blame)? {
+            let mut cell = self.resolve(transport, params, files.clone()).map_err(blame)?;
+            let mut plain = cell.params.clone();
+            for key in self.registry.keys(transport).iter().filter(|key| key.protects) {
+                plain.0.entry(key.name.into()).and_modify(|value| *value = "none".into());
+            }
+            if plain != cell.params && cell.unsupported.is_none() {
+                let control = self.resolve(transport, plain, Secrets::new()).map_err(blame)?;
+                cell.control = Some(self.insert(control));
+            }
 
-        let index = self.insert(cell);
-        let limits = &mut self.cells[index].require;
-        limits.extend(require.iter().filter(|limit| !limits.contains(limit)).collect::<Vec<_>>());
+            let index = self.insert(cell);
+            let limits = &mut self.cells[index].require;
+            limits
+                .extend(require.iter().filter(|limit| !limits.contains(limit)).collect::<Vec<_>>());
+        }
         Ok(())
+    }
+
+    /// A path element may let one combination stand for several cells.
+    fn expand(&self, params: Params) -> Result<Vec<Params>, Objection> {
+        let mut all = vec![params];
+        for element in self.registry.elements {
+            let expand = |params: &Params| {
+                let each = element.expand(&params.only(&element.keys()))?;
+                Ok(each.iter().map(|own| params.overlaid(own)).collect::<Vec<_>>())
+            };
+            all = all.iter().map(expand).collect::<Result<Vec<_>, _>>()?.concat();
+        }
+        Ok(all)
     }
 
     fn insert(&mut self, cell: Cell) -> usize {
@@ -70,7 +86,10 @@ impl<'a> Cells<'a> {
         })
     }
 
-    fn cell(&self, choices: &[Choice<'_>]) -> Result<Cell, Objection> {
+    fn read(
+        &self,
+        choices: &[Choice<'_>],
+    ) -> Result<(&'static dyn Transport, Params, Secrets), Objection> {
         let chosen = |key: &Key| {
             choices.iter().find(|choice| choice.name == key.name).map(|choice| choice.value)
         };
@@ -95,7 +114,7 @@ impl<'a> Cells<'a> {
             params.set(&key, value);
         }
         params.set(&TRANSPORT, transport.name());
-        self.resolve(transport, params, files)
+        Ok((transport, params, files))
     }
 
     fn resolve(
@@ -104,28 +123,39 @@ impl<'a> Cells<'a> {
         mut params: Params,
         files: Secrets,
     ) -> Result<Cell, Objection> {
-        let subscribers = match transport.is_networked() {
-            true => shape::subscribers(&mut params, self.rows, self.registry)?,
-            false => vec![Subscriber::default()],
+        let shape = match transport.is_networked() {
+            true => Shape::resolve(&params, self.rows, self.registry)?,
+            false => Shape::alone(),
         };
-        params.fill_defaults(triptime_transport::keys::COMMON.iter().chain(&transport.keys()));
-        let (profile, mut unsupported) = match transport.resolve(&mut params, &files) {
-            Ok(profile) => (profile, None),
+        let keys = [COMMON, &transport.keys()].concat();
+        params = params.only(&keys);
+        if shape.stretches().any(|it| it.is_tunnel) {
+            transport.prefer_unicast(&mut params);
+        }
+        params.fill_defaults(&keys);
+        let (mut profile, unsupported) = match transport.resolve(&mut params, &files) {
+            Ok(profile) => (profile, shape.unsupported.clone()),
             Err(Objection::Unsupported(why)) => (Profile::default(), Some(why)),
             Err(invalid) => return Err(invalid),
         };
-        let has_ttl = transport.keys().iter().any(|key| key.name == TTL.name);
-        unsupported =
-            unsupported.or_else(|| shape::obstacle(&mut params, has_ttl, &profile, &subscribers));
+        params = params.overlaid(&shape.params);
+        profile.weak = profile.weak.or(shape.stretches().find_map(|it| it.weak.clone()));
+        let has_ttl = keys.iter().any(|key| key.name == TTL.name);
+        let mut unsupported =
+            unsupported.or_else(|| shape.obstacle(&mut params, has_ttl, &profile));
+
         crate::extent::resolve(&mut params, &profile)?;
-        if !transport.patterns().contains(&params.get::<Pattern>(&PATTERN)?) {
+        let pattern: Pattern = params.get(&PATTERN)?;
+        let times_path = pattern == Pattern::Handshake && shape.stretches().any(|it| it.is_set_up);
+        if !transport.patterns().contains(&pattern) && !times_path && shape.unsupported.is_none() {
             unsupported = Some(format!(
                 "`{}` has no {} pattern",
                 transport.name(),
                 params.get::<&str>(&PATTERN)?
             ));
         }
-        let (id, control, reference, require) = Default::default();
+        let ((id, control, reference, require), subscribers) =
+            (Default::default(), shape.subscribers);
         Ok(Cell {
             id,
             transport,

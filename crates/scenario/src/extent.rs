@@ -16,19 +16,15 @@ pub(crate) fn resolve(params: &mut Params, profile: &Profile) -> Result<(), Obje
                 TRANSFER_BYTES.invalid("`transfer_bytes` is only for the throughput pattern", fix)
             );
         }
-        if let Some(duration) = params.find::<Nanos>(&DURATION) {
-            let missing = || {
-                DURATION.invalid("`duration` needs a `rate` here", "add one, or give `messages`")
-            };
-            let messages = params.find::<f64>(&RATE).ok_or_else(missing)? * duration.0 as f64 / 1e9;
-            params.set(&MESSAGES, MESSAGES.check(&Value::number(messages.round().max(1.0)))?);
-            params.collapse(&DURATION);
-        }
+        count_messages(params)?;
         params.default_to(&MESSAGES, Value::Integer(3000));
         return Ok(());
     }
 
-    params.collapse(&RATE);
+    // A connection sets its own pace.
+    if profile.is_connected {
+        params.collapse(&RATE);
+    }
     params.collapse(&SPACING);
     if let Some((total, each)) = params.find::<u64>(&TRANSFER_BYTES).zip(profile.payload_bytes) {
         params.set(&MESSAGES, Value::Integer(total.div_ceil(each as u64) as i64));
@@ -36,6 +32,21 @@ pub(crate) fn resolve(params: &mut Params, profile: &Profile) -> Result<(), Obje
         params.collapse(&MESSAGES);
     } else if !params.0.contains_key(MESSAGES.name) {
         params.set(&DURATION, "2s");
+    }
+    if params.0.contains_key(RATE.name) {
+        count_messages(params)?;
+    }
+    Ok(())
+}
+
+/// Turns the duration of a cell that has a rate into messages.
+fn count_messages(params: &mut Params) -> Result<(), Objection> {
+    if let Some(duration) = params.find::<Nanos>(&DURATION) {
+        let missing =
+            || DURATION.invalid("`duration` needs a `rate` here", "add one, or give `messages`");
+        let messages = params.find::<f64>(&RATE).ok_or_else(missing)? * duration.0 as f64 / 1e9;
+        params.set(&MESSAGES, MESSAGES.check(&Value::number(messages.round().max(1.0)))?);
+        params.collapse(&DURATION);
     }
     Ok(())
 }

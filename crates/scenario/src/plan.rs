@@ -1,12 +1,11 @@
 //! What a scenario asks for.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::RangeInclusive;
 
 use triptime_measure::Nanos;
 use triptime_results::Published;
-use triptime_transport::keys::{DURATION, MESSAGES, PATTERN, Pattern};
-use triptime_transport::{Params, Profile, Secrets, Transport, Value};
+use triptime_transport::keys::{DURATION, MESSAGES, PATTERN, Pattern, REPETITIONS};
+use triptime_transport::{Duty, Params, Profile, Secrets, Stretch, Transport, Value};
 
 use crate::Limit;
 
@@ -75,12 +74,17 @@ pub struct Hop {
     pub element: &'static str,
     /// Which of that element's hosts it is.
     pub position: usize,
-    /// Whether it is an IP router.
-    pub is_router: bool,
-    /// For how long it holds a frame.
-    pub transit: RangeInclusive<Nanos>,
+    /// All that the element puts on the path.
+    pub stretch: Stretch,
     /// That element's keys.
     pub params: Params,
+}
+
+impl Hop {
+    /// What it is to its neighbours.
+    pub fn duty(&self) -> Duty {
+        self.stretch.hosts[self.position]
+    }
 }
 
 impl Cell {
@@ -110,12 +114,14 @@ impl Cell {
 
 impl Plan {
     /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64 or than its limits
-    /// need, and each duration
-    /// to at most 200 ms.
+    /// need; each duration to at most 200 ms; and repetitions to two.
     pub fn shorten(&mut self) {
         for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
             if cell.params.find(&DURATION) > Some(Nanos::millis(200)) {
                 cell.params.set(&DURATION, "200ms");
+            }
+            if cell.params.find(&REPETITIONS) > Some(2u32) {
+                cell.params.set(&REPETITIONS, Value::Integer(2));
             }
             if let Some(messages) = cell.params.find::<u32>(&MESSAGES) {
                 let needed =

@@ -1,9 +1,9 @@
 //! `[[test.published]]`: figures from the literature.
 
-use triptime_measure::Metric;
+use triptime_measure::{Metric, Nanos};
 use triptime_results::{Published, Statistic};
 use triptime_transport::keys::LIMIT;
-use triptime_transport::{Key, Registry};
+use triptime_transport::{BitRate, Key, Kind, Registry};
 
 use crate::Cell;
 use crate::document::Table;
@@ -29,18 +29,26 @@ pub(crate) fn assign(
     let whole =
         [Metric::Latency, Metric::SinceDue].into_iter().filter_map(|metric| metric.name(&[]));
     let stages = chosen.iter().flat_map(|&(index, _)| cells[index].stages()).copied();
-    let metrics: Vec<_> = whole.chain(stages).map(|name| (name, name)).collect();
+    let metrics: Vec<_> =
+        whole.chain(["throughput"]).chain(stages).map(|name| (name, name)).collect();
 
+    let metric = one_of(&mut row, "metric", &metrics)?;
+    let value = row.take_required("value", "the published figure")?;
+    let (value_ns, value_bps) = match metric {
+        "throughput" => {
+            (Nanos(0), Some(value.read::<BitRate>(&Key::new("value", Kind::BitRate, ""))?.0))
+        }
+        _ => (value.read(&Key::new("value", LIMIT, ""))?, None),
+    };
     let figure = Published {
-        value_ns: row
-            .take_required("value", "the published time")?
-            .read(&Key::new("value", LIMIT, ""))?,
+        value_ns,
+        value_bps,
         up_to_ns: row.take("up_to").map(|it| it.read(&Key::new("up_to", LIMIT, ""))).transpose()?,
         deviation_ns: row
             .take("deviation")
             .map(|it| it.read(&Key::new("deviation", LIMIT, "")))
             .transpose()?,
-        metric: one_of(&mut row, "metric", &metrics)?.to_owned(),
+        metric: metric.to_owned(),
         statistic: one_of(&mut row, "statistic", &STATISTICS)?,
         source: row.take_required("source", "who published the figure")?.text()?,
         hardware: row.take_required("hardware", "what it was measured on")?.text()?,

@@ -1,7 +1,7 @@
 //! The file's structure: `[defaults]`, then each `[[test]]`, then its `[[test.case]]` rows.
 
 use toml::de::DeTable;
-use triptime_transport::keys::{COMMON, SUBSCRIBER, TRANSPORT};
+use triptime_transport::keys::{COMMON, REPETITIONS, SUBSCRIBER, TRANSPORT};
 use triptime_transport::{Key, Kind, Registry};
 
 use crate::cells::Cells;
@@ -208,7 +208,7 @@ impl<'a> Reader<'a> {
             |name: &str| self.keys.iter().any(|key| key.qualifies && key.name == name);
         listed.iter().find(|axis| is_of_protection(&axis.name)).map_or(Ok(()), |axis| {
             let problem = format!("`{}` is given, but this test protects nothing", axis.name);
-            Err(Fault::new(&axis.name_at, problem, "add `security`, or remove it"))
+            Err(Fault::new(&axis.name_at, problem, "add `security` or `tunnel`, or remove it"))
         })
     }
 
@@ -248,7 +248,13 @@ impl<'a> Reader<'a> {
             .chain(self.registry.network_keys())
             .collect();
         names.sort_by_key(|name| order.iter().position(|key| key.name == *name));
-        names.extend(COMMON[1..].iter().map(|key| key.name));
+        let repeats = cells.iter().any(|cell| cell.params.find(&REPETITIONS) > Some(1u32));
+        names.extend(
+            COMMON[1..]
+                .iter()
+                .map(|key| key.name)
+                .filter(|&name| repeats || name != REPETITIONS.name),
+        );
         names
     }
 }

@@ -1,7 +1,7 @@
 //! A cell's subscribers, and what lies on the way to each.
 
-use triptime_transport::keys::{MAX_SUBSCRIBERS, SUBSCRIBER, SUBSCRIBERS, TTL};
-use triptime_transport::{Layer, Objection, Params, Profile, Registry, Value};
+use triptime_transport::keys::{MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBERS, TTL};
+use triptime_transport::{Duty, Layer, Objection, Params, Profile, Registry, Stretch, Value};
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
@@ -37,73 +37,119 @@ pub(crate) fn read_rows(rows: Vec<Table<'_>>, registry: Registry) -> Result<Vec<
     rows.into_iter().map(read).collect()
 }
 
-/// Completes a networked cell's keys for the lab's shape.
-pub(crate) fn subscribers(
-    params: &mut Params,
-    rows: &[Params],
-    registry: Registry,
-) -> Result<Vec<Subscriber>, Objection> {
-    params.default_to(&SUBSCRIBERS, Value::Integer(rows.len().max(1) as i64));
-    let count: usize = params.get(&SUBSCRIBERS)?;
-    if !rows.is_empty() && count != rows.len() {
-        let problem =
-            format!("`subscribers` is {count}, and {} have a [[test.subscriber]] row", rows.len());
-        return Err(SUBSCRIBERS.invalid(problem, "leave `subscribers` out"));
-    }
-    let keys = registry.network_keys();
-    params.fill_defaults(&keys);
+/// What the path elements make of a networked cell's keys.
+#[derive(Default)]
+pub(crate) struct Shape {
+    /// Their keys, and the number of subscribers.
+    pub(crate) params: Params,
+    pub(crate) subscribers: Vec<Subscriber>,
+    pub(crate) unsupported: Option<String>,
+}
 
-    let subscriber = |index: usize| {
-        let mut own = rows.get(index).cloned().unwrap_or_default();
-        let path = path(&params.overlaid(&own), registry);
-        if count > 1 {
-            own.set(&SUBSCRIBER, Value::Integer(index as i64 + 1));
+impl Shape {
+    /// For a transport without a network.
+    pub(crate) fn alone() -> Self {
+        Self { subscribers: vec![Subscriber::default()], ..Self::default() }
+    }
+
+    pub(crate) fn resolve(
+        given: &Params,
+        rows: &[Params],
+        registry: Registry,
+    ) -> Result<Self, Objection> {
+        let count = given.find(&SUBSCRIBERS).unwrap_or(rows.len().max(1));
+        if !rows.is_empty() && count != rows.len() {
+            let problem = format!(
+                "`subscribers` is {count}, and {} have a [[test.subscriber]] row",
+                rows.len()
+            );
+            return Err(SUBSCRIBERS.invalid(problem, "leave `subscribers` out"));
         }
-        Subscriber { own, path, ..Subscriber::default() }
-    };
-    Ok((0..count).map(subscriber).collect())
-}
-
-fn path(params: &Params, registry: Registry) -> Vec<Hop> {
-    let mut path = Vec::new();
-    for element in registry.elements {
-        let (keys, mut own) = (element.keys(), params.clone());
-        own.0.retain(|name, _| keys.iter().any(|key| key.name == name));
-        path.extend((0..element.hosts(&own)).map(|position| Hop {
-            element: element.name(),
-            position,
-            is_router: element.is_router(),
-            transit: element.transit(&own),
-            params: own.clone(),
-        }));
+        let mut shape = Self::default();
+        shape.params = shape.path(given, registry)?.0;
+        // An axis that every row overrides collapses.
+        shape
+            .params
+            .0
+            .retain(|name, _| rows.is_empty() || rows.iter().any(|row| !row.0.contains_key(name)));
+        shape.params.set(&SUBSCRIBERS, Value::Integer(count as i64));
+        for index in 0..count {
+            let mut own = rows.get(index).cloned().unwrap_or_default();
+            let path = shape.path(&given.overlaid(&own), registry)?.1;
+            if count > 1 {
+                own.set(&SUBSCRIBER, Value::Integer(index as i64 + 1));
+            }
+            shape.subscribers.push(Subscriber { own, path, ..Subscriber::default() });
+        }
+        Ok(shape)
     }
-    path
-}
 
-/// Gives a TTL its default, and says why the cell's messages cannot reach every subscriber, if so.
-pub(crate) fn obstacle(
-    params: &mut Params,
-    has_ttl: bool,
-    profile: &Profile,
-    subscribers: &[Subscriber],
-) -> Option<String> {
-    let routers =
-        |subscriber: &Subscriber| subscriber.path.iter().filter(|hop| hop.is_router).count();
-    let routers = subscribers.iter().map(routers).max().unwrap_or(0);
-    if has_ttl {
-        params.default_to(
-            &TTL,
-            Value::Integer(if profile.is_multicast { routers as i64 + 1 } else { 64 }),
-        );
+    pub(crate) fn stretches(&self) -> impl Iterator<Item = &Stretch> {
+        self.subscribers.iter().flat_map(|subscriber| &subscriber.path).map(|hop| &hop.stretch)
     }
-    if routers > 0 && profile.layer == Layer::Ethernet {
-        Some("its frames are not IP, and so cross no router".into())
-    } else if let Some(ttl) = params.find::<usize>(&TTL).filter(|&ttl| ttl <= routers) {
-        Some(format!("a TTL of {ttl} runs out on the way; it takes {}", routers + 1))
-    } else if subscribers.len() > 1 && profile.is_connected {
-        Some("a connection has one subscriber".into())
-    } else {
-        None
+
+    /// Gives a TTL its default, and says why the cell's messages cannot reach every subscriber, if so.
+    pub(crate) fn obstacle(
+        &self,
+        params: &mut Params,
+        has_ttl: bool,
+        profile: &Profile,
+    ) -> Option<String> {
+        let routers = |subscriber: &Subscriber| {
+            subscriber.path.iter().filter(|hop| hop.duty() != Duty::Relay).count()
+        };
+        let routers = self.subscribers.iter().map(routers).max().unwrap_or(0);
+        if has_ttl {
+            params.default_to(
+                &TTL,
+                Value::Integer(if profile.is_multicast { routers as i64 + 1 } else { 64 }),
+            );
+        }
+        if routers > 0 && profile.layer == Layer::Ethernet {
+            Some("its frames are not IP, and so cross no router or gateway".into())
+        } else if self.stretches().any(|it| it.is_tunnel)
+            && (profile.is_multicast || profile.layer == Layer::Ipv6)
+        {
+            Some("a tunnel carries IPv4 unicast".into())
+        } else if let Some(ttl) = params.find::<usize>(&TTL).filter(|&ttl| ttl <= routers) {
+            Some(format!("a TTL of {ttl} runs out on the way; it takes {}", routers + 1))
+        } else if self.subscribers.len() > 1
+            && (profile.is_connected || params.find(&PATTERN) == Some(Pattern::Handshake))
+        {
+            Some("a connection has one subscriber".into())
+        } else {
+            None
+        }
+    }
+
+    /// The elements' resolved keys, and their hosts in order.
+    fn path(
+        &mut self,
+        given: &Params,
+        registry: Registry,
+    ) -> Result<(Params, Vec<Hop>), Objection> {
+        let (mut all, mut path) = (Params::default(), Vec::new());
+        for element in registry.elements {
+            let mut params = given.only(&element.keys());
+            let stretch = match element.resolve(&mut params) {
+                Err(Objection::Unsupported(why)) => {
+                    self.unsupported = Some(why);
+                    Stretch::default()
+                }
+                resolved => resolved?,
+            };
+            for position in 0..stretch.hosts.len() {
+                let hop = Hop {
+                    element: element.name(),
+                    position,
+                    stretch: stretch.clone(),
+                    params: params.clone(),
+                };
+                path.insert(if stretch.is_tunnel && position == 0 { 0 } else { path.len() }, hop);
+            }
+            all.0.extend(params.0);
+        }
+        Ok((all, path))
     }
 }
 

@@ -124,6 +124,7 @@ impl<F: Family> Transport for Connected<F> {
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,
             is_multicast: false,
+            has_background: false,
             is_connected: true,
         })
     }

@@ -4,9 +4,11 @@
 #![allow(unsafe_code)]
 
 pub mod clock;
+pub mod counter;
 pub mod cpu;
 pub mod host;
 pub mod offload;
 pub mod packet;
+pub mod ports;
 mod ring;
 pub mod udp;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType};
+use pnet::datalink::NetworkInterface;
 use socket2::{SockFilter, SockRef};
 use triptime_wire::ethernet::{Frame, MacAddr, Vlan};
 
@@ -42,8 +43,7 @@ impl Port {
     }
 
     fn bind(interface: &str, ignore_outgoing: bool) -> io::Result<Self> {
-        let found = pnet::datalink::interfaces().into_iter().find(|it| it.name == interface);
-        let found = found.ok_or_else(|| io::Error::other(format!("no interface {interface}")))?;
+        let found = find(interface)?;
         let index = found.index.cast_signed();
 
         // Without a protocol, the socket receives nothing until it is bound to its interface.
@@ -54,19 +54,7 @@ impl Port {
         set(&socket, libc::PACKET_RX_RING, &GEOMETRY)?;
         let ring = Ring::map(socket.as_fd())?;
 
-        let link = libc::sockaddr_ll {
-            sll_family: libc::AF_PACKET as _,
-            // A socket bound to one Ethertype is served after the kernel has discarded the tag.
-            sll_protocol: (libc::ETH_P_ALL as u16).to_be(),
-            sll_ifindex: index,
-            sll_hatype: 0,
-            sll_pkttype: 0,
-            sll_halen: 0,
-            sll_addr: [0; 8],
-        };
-        let size = size_of_val(&link) as libc::socklen_t;
-        // SAFETY: `link` is a whole `sockaddr_ll` of `size` octets, and outlives the call.
-        Errno::result(unsafe { libc::bind(socket.as_raw_fd(), (&raw const link).cast(), size) })?;
+        attach(&socket, index)?;
         Ok(Self { ring, socket, index, address: found.mac.unwrap_or_default() })
     }
 
@@ -127,14 +115,7 @@ impl Port {
 
     /// How many frames found the ring full since the last call.
     pub fn take_drops(&self) -> io::Result<u64> {
-        let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
-        let mut size = size_of_val(&counts) as libc::socklen_t;
-        let (fd, place) = (self.socket.as_raw_fd(), (&raw mut counts).cast());
-        // SAFETY: the kernel writes at most `size` octets to `counts`.
-        Errno::result(unsafe {
-            libc::getsockopt(fd, libc::SOL_PACKET, libc::PACKET_STATISTICS, place, &mut size)
-        })?;
-        Ok(counts.tp_drops.into())
+        Ok(take_statistics(&self.socket)?.tp_drops.into())
     }
 }
 
@@ -142,6 +123,41 @@ impl AsFd for Port {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.socket.as_fd()
     }
+}
+
+pub(crate) fn find(interface: &str) -> io::Result<NetworkInterface> {
+    let found = pnet::datalink::interfaces().into_iter().find(|it| it.name == interface);
+    found.ok_or_else(|| io::Error::other(format!("no interface {interface}")))
+}
+
+/// Binds a packet socket to every protocol on one interface.
+pub(crate) fn attach(socket: &OwnedFd, index: libc::c_int) -> io::Result<()> {
+    let link = libc::sockaddr_ll {
+        sll_family: libc::AF_PACKET as _,
+        // A socket bound to one Ethertype is served after the kernel has discarded the tag.
+        sll_protocol: (libc::ETH_P_ALL as u16).to_be(),
+        sll_ifindex: index,
+        sll_hatype: 0,
+        sll_pkttype: 0,
+        sll_halen: 0,
+        sll_addr: [0; 8],
+    };
+    let size = size_of_val(&link) as libc::socklen_t;
+    // SAFETY: `link` is a whole `sockaddr_ll` of `size` octets, and outlives the call.
+    Errno::result(unsafe { libc::bind(socket.as_raw_fd(), (&raw const link).cast(), size) })?;
+    Ok(())
+}
+
+/// How many frames came to a packet socket since the last call, and how many of them found no room.
+pub(crate) fn take_statistics(socket: &OwnedFd) -> io::Result<libc::tpacket_stats> {
+    let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
+    let mut size = size_of_val(&counts) as libc::socklen_t;
+    let (fd, place) = (socket.as_raw_fd(), (&raw mut counts).cast());
+    // SAFETY: the kernel writes at most `size` octets to `counts`.
+    Errno::result(unsafe {
+        libc::getsockopt(fd, libc::SOL_PACKET, libc::PACKET_STATISTICS, place, &mut size)
+    })?;
+    Ok(counts)
 }
 
 fn set<T>(socket: &OwnedFd, option: libc::c_int, value: &T) -> io::Result<()> {

@@ -6,6 +6,7 @@
 pub mod keys;
 pub mod run;
 pub mod tshark;
+pub mod uml;
 
 use std::env;
 use std::io::Write;
@@ -38,6 +39,17 @@ pub fn python_peer(script: &str) -> Option<Command> {
     let mut command = Command::new(python);
     command.arg(root().join("tests/peers").join(script));
     Some(command)
+}
+
+/// Whether strongSwan is installed, and may open the TUN device that its own ESP needs.
+pub fn has_strongswan() -> bool {
+    let tun = std::fs::File::options().read(true).write(true).open("/dev/net/tun");
+    let why = match (Path::new("/usr/lib/ipsec/charon").exists(), tun) {
+        (true, Ok(_)) => return true,
+        (false, _) => "strongSwan is not installed",
+        (true, Err(_)) => "/dev/net/tun is closed to this user",
+    };
+    absent::<()>(why).is_some()
 }
 
 /// Runs `command`, which must succeed, and returns its standard output.

@@ -1,15 +1,18 @@
-use std::ops::{Range, RangeInclusive};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Clock, Distribution, Nanos};
+use triptime_measure::{Clock, Distribution, Nanos, Refusal};
 
-use crate::{Evidence, Interest, Key, Params, Site};
+use crate::{
+    BitRate, Challenge, Evidence, Interest, Key, Objection, Params, Publisher, Secrets, Site,
+};
 
-/// Something between the publisher and a subscriber: a slow link, a router, a gateway.
+/// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.
 ///
 /// Any transport can cross it, and none knows of it. Cells that agree in the element's keys share
-/// a path; each other path has its own namespaces and daemons.
+/// a path; each other path has its own namespaces and daemons. Here `params` holds only those keys.
 pub trait PathElement: Send + Sync {
     /// Its name in results.
     fn name(&self) -> &'static str;
@@ -18,32 +21,100 @@ pub trait PathElement: Send + Sync {
     /// crosses the same hosts in the clear.
     fn keys(&self) -> Vec<Key>;
 
-    /// How many hosts in a row it takes on a path. With none, it is not on it.
-    fn hosts(&self, params: &Params) -> usize;
-
-    /// Whether its hosts are IP routers. Their kernel then forwards unicast, and no other frame
-    /// crosses them by itself. Otherwise they have no addresses, and pass on frames as they are.
-    fn is_router(&self) -> bool {
-        false
+    /// The cells that one combination of values stands for.
+    fn expand(&self, params: &Params) -> Result<Vec<Params>, Objection> {
+        Ok(vec![params.clone()])
     }
 
-    /// The least and the most time for which it holds a frame on purpose, one way.
-    fn transit(&self, params: &Params) -> RangeInclusive<Nanos> {
+    /// Completes a cell's values, as [`Transport::resolve`](crate::Transport::resolve) does.
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection>;
+
+    /// Makes the keys that its hosts share. Each lab gets new ones.
+    fn credentials(&self, params: &Params) -> Result<Secrets> {
         let _ = params;
-        Nanos(0)..=Nanos(0)
+        Ok(Secrets::new())
     }
 
-    /// Opens it on host `position` of those, counted from the publisher's side.
-    fn open(&self, params: &Params, position: usize, site: &mut Site)
-    -> Result<Box<dyn Forwarder>>;
+    /// Opens it on one of its hosts. Hosts are opened from the subscriber's side.
+    fn open(&self, post: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>>;
+
+    /// For the handshake pattern: makes each message of `publisher` begin by
+    /// [setting the element up](Stretch::is_set_up). It is given all of the cell's keys.
+    fn before_each(
+        &self,
+        params: &Params,
+        publisher: Box<dyn Publisher>,
+    ) -> Result<Box<dyn Publisher>> {
+        let _ = params;
+        Ok(publisher)
+    }
+
+    /// Sets a result against what its keys ask for.
+    fn assess(&self, params: &Params, figures: &Figures) -> Option<Assessment> {
+        let _ = (params, figures);
+        None
+    }
+}
+
+/// What a host on a path is to its neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Duty {
+    /// It has no addresses, and passes on frames as they are.
+    Relay,
+    /// Its kernel forwards unicast.
+    Router,
+    /// A router whose kernel is told nothing: the element answers for its addresses.
+    UserRouter,
+}
+
+/// What an element puts on a cell's path.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stretch {
+    /// From the publisher's side. With none, it is not on the path.
+    pub hosts: Vec<Duty>,
+    /// The least and the most time for which it holds a frame on purpose, one way.
+    pub transit: [Nanos; 2],
+    /// The rate of its line, if it has one.
+    pub line_rate: Option<BitRate>,
+    /// Whether its first and last host enclose the elements before it in the registry. A tunnel
+    /// carries IPv4 unicast, and captures are taken inside it.
+    pub is_tunnel: bool,
+    /// Whether setting it up takes an exchange that the handshake pattern can time.
+    pub is_set_up: bool,
+    /// How it shows that security is on.
+    pub challenges: &'static [Challenge],
+    /// Why its protection should not be chosen today, if so.
+    pub weak: Option<String>,
+}
+
+/// What a daemon is told to open a path element.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Post {
+    /// Which of the element's hosts this is, counted from the publisher's side.
+    pub position: usize,
+    /// The resolved keys.
+    pub params: Params,
+    /// The keys in the other sense.
+    pub credentials: Secrets,
+}
+
+/// What a path element is told of a block.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Turn {
+    /// For whatever it does by chance. Without one, as in a proof, it leaves nothing to chance.
+    pub seed: Option<u64>,
+    /// What to send beside the messages, for its own far host to refuse.
+    pub challenge: Option<Challenge>,
+    /// When the lab would have begun had it never been idle. It gives all hosts one schedule that
+    /// stands still between blocks.
+    pub origin: Nanos,
 }
 
 /// An open path element. It runs for as long as its path exists, under the rules for an
 /// [`Endpoint`](crate::Endpoint), and sleeps when idle.
 pub trait Forwarder {
-    /// Begins a block's counts. Whatever it does by chance follows `seed`. Without one, as in a
-    /// proof and between blocks, it leaves nothing to chance.
-    fn begin(&mut self, seed: Option<u64>) -> Result<()>;
+    /// Begins a block's counts.
+    fn begin(&mut self, turn: Turn, clock: &dyn Clock) -> Result<()>;
 
     /// Takes one step. Returns whether there was anything to do.
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool>;
@@ -51,9 +122,14 @@ pub trait Forwarder {
     /// When polling next makes sense.
     fn interest(&self) -> Interest<'_>;
 
-    /// Ends a block whose timed messages were due within `timed`. With `discard`, it forgets the
+    /// Ends a block whose timed messages were sent within `timed`. With `discard`, it forgets the
     /// frames that it still holds, which would otherwise arrive in another cell's block.
     fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage>;
+
+    /// The keys that it has used, by file name.
+    fn session_keys(&self) -> Result<Secrets> {
+        Ok(Secrets::new())
+    }
 }
 
 /// What a path element did to a block's frames.
@@ -63,10 +139,37 @@ pub struct Passage {
     pub drops: u64,
     /// Frames for which its own sockets or memory had no room.
     pub own_drops: u64,
+    /// Frames that it refused, by cause.
+    pub refused: BTreeMap<Refusal, u64>,
     /// What its line was offered during the timed messages, as a share of what it can carry.
     pub line_load: f64,
     /// If it holds frames back: by how much it overshot.
     pub lateness: Option<Distribution>,
+    /// How much longer a packet left it than it came, on average.
+    pub added_bytes: Option<f64>,
+    /// Whether IP fragments came to it or left it.
+    pub fragmented: bool,
+    /// When it changed keys.
+    pub rekeys: Vec<Nanos>,
     /// Its own counts, priming included. `last_error` explains why nothing arrives.
     pub evidence: Evidence,
+}
+
+/// What was measured at one subscriber.
+#[derive(Clone, Copy, Debug)]
+pub struct Figures {
+    /// For a cell with a deadline: the longest `since_due`, which is [`Nanos::NEVER`] if a message
+    /// never arrived, and whether the deadline was met.
+    pub worst: Option<(Nanos, bool)>,
+    /// For the throughput pattern.
+    pub throughput_bps: Option<u64>,
+}
+
+/// A result against requirements that a path element knows of.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assessment {
+    /// What it is set against, in a sentence or two.
+    pub against: String,
+    /// Each aspect, and what was found.
+    pub findings: Vec<(String, String)>,
 }

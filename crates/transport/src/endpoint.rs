@@ -43,8 +43,9 @@ pub trait Endpoint {
 
     /// What the endpoint has used and seen so far.
     ///
-    /// Two names mean something to the runner: a publisher's `wire_bytes` for each message, and
-    /// either end's `last_error`, which explains why nothing arrives.
+    /// Some names mean something to the runner: a publisher's `wire_bytes` and `fragments` for each
+    /// message; any host's `last_error`, which explains why nothing arrives; and its `remark` on
+    /// the last block, which the table prints.
     fn evidence(&self) -> Evidence;
 
     /// At a publisher with several reflectors: which of them the last poll heard, counted from 0.

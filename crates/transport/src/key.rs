@@ -156,6 +156,7 @@ impl Key {
                 let same = |known: &&&str| known.replace('_', "-").eq_ignore_ascii_case(&word);
                 words.iter().find(same).map(|&known| known.into())
             }
+            Kind::Text if matches!(value, Value::Integer(_)) => Some(word.as_str().into()),
             Kind::Text | Kind::File => <&str>::from_value(value).map(|text| text.trim().into()),
         };
         checked.ok_or_else(|| {

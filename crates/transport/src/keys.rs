@@ -32,7 +32,7 @@ mod declared {
     pub const RATE: Key = Key::new(
         "rate",
         Kind::Rate(0.01, 1e6),
-        "Messages a second. By default at most 5000, and under half of what the test's slowest cell can hold",
+        "Messages a second. By default at most 5000, and under half of what the test's slowest cell can hold. In a throughput cell without a connection, what is offered",
     );
     pub const MESSAGES: Key = Key::new(
         "messages",
@@ -65,12 +65,28 @@ mod declared {
         Kind::Integer(1, 10_000_000_000),
         "How much a throughput cell sends, in place of messages",
     );
+    pub const REPETITIONS: Key = Key::new(
+        "repetitions",
+        Kind::Integer(1, 1000),
+        "How often the continuous run is made. The figures cover all, and their spread is given too",
+    )
+    .or("1");
 }
 pub use declared::*;
 
 /// All of the above.
-pub const COMMON: &[Key] =
-    &[TRANSPORT, PATTERN, RATE, MESSAGES, DURATION, TRANSFER_BYTES, SPACING, WAIT, DEADLINE];
+pub const COMMON: &[Key] = &[
+    TRANSPORT,
+    PATTERN,
+    RATE,
+    MESSAGES,
+    DURATION,
+    TRANSFER_BYTES,
+    REPETITIONS,
+    SPACING,
+    WAIT,
+    DEADLINE,
+];
 
 /// The most subscribers in a cell.
 pub const MAX_SUBSCRIBERS: usize = 16;

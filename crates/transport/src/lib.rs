@@ -16,7 +16,9 @@ mod secret;
 mod site;
 
 pub use bit_rate::BitRate;
-pub use element::{Forwarder, Passage, PathElement};
+pub use element::{
+    Assessment, Duty, Figures, Forwarder, Passage, PathElement, Post, Stretch, Turn,
+};
 pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};
 pub use group_key::{GroupKey, KeySource};
 pub use key::{Key, Kind, nearest};
@@ -24,4 +26,4 @@ pub use params::{FromValue, Objection, Params, Value};
 pub use plugin::{Layer, Profile, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
-pub use site::{Addresses, Site};
+pub use site::{Addresses, HostLacks, Junction, Site};

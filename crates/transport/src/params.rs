@@ -144,6 +144,13 @@ impl Params {
             .collect()
     }
 
+    /// Those of `keys`.
+    #[must_use]
+    pub fn only(&self, keys: &[Key]) -> Self {
+        let is_wanted = |name: &String| keys.iter().any(|key| key.name == name);
+        Self(self.0.clone().into_iter().filter(|(name, _)| is_wanted(name)).collect())
+    }
+
     /// These, with `own` in place of any that it has too.
     #[must_use]
     pub fn overlaid(&self, own: &Self) -> Self {

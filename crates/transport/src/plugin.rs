@@ -32,6 +32,8 @@ pub struct Profile {
     pub challenges: &'static [Challenge],
     /// What carries it.
     pub layer: Layer,
+    /// Whether other traffic goes with it, whose load does not follow `rate`.
+    pub has_background: bool,
     /// Whether one message reaches every subscriber.
     pub is_multicast: bool,
     /// Whether it runs over a connection, which has two ends, and loses nothing unless it breaks.
@@ -88,6 +90,12 @@ pub trait Transport: Send + Sync {
     /// other keys, and collapses keys that do not apply. `files` holds the content of each file
     /// key. Resolving a resolved cell changes nothing.
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection>;
+
+    /// Before [`resolve`](Self::resolve), on a path that carries no multicast: changes the
+    /// defaults to suit.
+    fn prefer_unicast(&self, params: &mut Params) {
+        let _ = params;
+    }
 
     /// Makes the keys that a resolved cell needs.
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {

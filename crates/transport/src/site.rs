@@ -17,17 +17,48 @@ pub struct Addresses {
     pub others: Vec<IpAddr>,
 }
 
+/// Where a router stands on its path. Each pair is towards the publisher, then the subscriber.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Junction {
+    /// Its own addresses.
+    pub own: [IpAddr; 2],
+    /// The hardware addresses of the next hops.
+    pub neighbours: [[u8; 6]; 2],
+    /// The addresses with which the path's first and last router face each other.
+    pub outermost: [IpAddr; 2],
+    /// The two ends' subnets.
+    pub subnets: [(IpAddr, u8); 2],
+}
+
+/// This host cannot do what was asked, as opposed to something having broken.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct HostLacks(pub String);
+
 /// What a daemon lends to the endpoints and path elements on one measured thread.
 pub struct Site {
     interfaces: Vec<String>,
     addresses: Option<Addresses>,
+    junction: Option<Junction>,
     shared: HashMap<TypeId, Rc<dyn Any>>,
 }
 
 impl Site {
     /// A site that may use `interfaces`, listed from the publisher's side to the subscriber's.
     pub fn new(interfaces: Vec<String>, addresses: Option<Addresses>) -> Self {
-        Self { interfaces, addresses, shared: HashMap::new() }
+        Self { interfaces, addresses, junction: None, shared: HashMap::new() }
+    }
+
+    /// The same on a router.
+    #[must_use]
+    pub fn at(self, junction: Option<Junction>) -> Self {
+        Self { junction, ..self }
+    }
+
+    /// Where it stands, if it is a router.
+    pub fn junction(&self) -> anyhow::Result<&Junction> {
+        self.junction.as_ref().context("this host is no router")
     }
 
     /// An interface that may be used. An endpoint has one, a path element two.

@@ -20,7 +20,7 @@ pub(crate) fn doctor(registry: Registry) -> Result<ExitCode, Failure> {
         host.kernel.as_deref().unwrap_or("of unknown release")
     ));
 
-    let lab = block_on(triptime_runner::try_cell(&plan.tests[0]));
+    let lab = block_on(triptime_runner::try_cell(&plan.tests[0], registry));
     match &lab {
         Ok(()) => print("ok       The lab comes up, and frames cross it."),
         Err(why) => print(&format!(

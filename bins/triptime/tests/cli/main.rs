@@ -14,6 +14,7 @@ mod processes;
 mod results;
 mod routed;
 mod tls;
+mod tunnels;
 
 use triptime_testkit::run::Workspace;
 

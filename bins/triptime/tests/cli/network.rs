@@ -76,7 +76,7 @@ fn every_transport_crosses_a_link_and_pays_for_it_each_way() {
 fn the_ledger_matches_what_the_link_dropped_and_the_seed_repeats_it() {
     let run = |seed| {
         let workspace = workspace(
-            "[[test]]\ntransport = 'udp'\nlink_loss = '10%'\nrate = 5000\nmessages = 500\nsubscribers = 2",
+            "[[test]]\ntransport = 'udp'\ndestination = 'unicast'\nlink_loss = '10%'\nrate = 5000\nmessages = 500\nsubscribers = 2",
         );
         workspace.run(&["--seed", seed], 0);
         let lost = |cell: &Value| {
@@ -170,6 +170,42 @@ fn round_trips_give_each_subscriber_its_own_figures_and_losing_one_leaves_the_ot
 }
 
 #[test]
+fn a_subscriber_that_hangs_keeps_neither_keys_nor_notes_from_the_other() {
+    let workspace = workspace(
+        "[[test]]\nname = 't'\ntransport = 'r-sv'\nsubscribers = 2\nrate = 1000
+         security = 'aes-gcm'\nrekey_every = '200ms'\nkey_overlap = '200ms'\nmessages = 3500",
+    );
+    let run = Background::start(&workspace);
+    run.wait_for("t_aes-gcm_subscriber-1", 1);
+    run.daemon("subscriber-1").signal(Signal::SIGSTOP);
+    let cells = || workspace.results()["cells"].take();
+    run.finish(4);
+    assert_has(cells()[2]["reason"].as_str().unwrap(), "did not answer");
+    assert_eq!((delivered(&cells()[3]), &cells()[3]["ledger"]["refused"]), (3500, &json!({})));
+}
+
+#[test]
+fn a_full_line_gives_its_own_rate_as_the_throughput() {
+    let workspace = workspace(
+        "[[test]]\ntransport = ['udp', 'tcp']\npattern = 'throughput'\nsize = 1448\nlink_rate = '10Mbit'\nmessages = 200",
+    );
+    workspace.run(&[], 0);
+    for (cell, frame) in workspace.cells().iter().zip([1448 + 42 + 24, 1448 + 66 + 24]) {
+        let share = number(&cell["throughput_bps"]) as f64 / (10e6 * 1448.0 / f64::from(frame));
+        // The emulator may be late, and is never early.
+        assert!((0.7..=1.0).contains(&share), "{share} of {cell}");
+    }
+}
+
+#[test]
+fn the_proof_fits_a_line_that_only_the_cells_own_rate_would() {
+    let workspace = workspace(
+        "[[test]]\ntransport = 'sv'\nsecurity = 'aes-gmac-64'\nstreams = 64\nlink_rate = '30Mbit'\nlink_queue = 70\nrate = 100\nmessages = 5",
+    );
+    workspace.run(&[], 0);
+}
+
+#[test]
 fn reflectors_on_ethernet_are_told_apart_too() {
     let workspace = workspace(
         "[[test]]\ntransport = ['goose', 'sv', 'ethernet']\npattern = 'round-trip'\nsecurity = 'aes-gmac-128'\nstreams = 2
@@ -215,6 +251,9 @@ fn a_path_that_messages_cannot_take_is_named() {
     ] {
         assert_has(&check(keys, 2).stderr, mistake);
     }
-    let local = workspace("[[test]]\ntransport = 'udp'\ndestination = '224.0.0.200'\nrouters = 1");
+    let local = workspace(
+        "[[test]]\ntransport = 'udp'\ndestination = '224.0.0.200'\nmessages = 32\nsubscriber = [{}, { routers = 1 }]",
+    );
     assert_has(&local.run(&[], 4).stdout, "router-1: a link-local group crosses no router");
+    assert_eq!(local.cells().iter().map(delivered).collect::<Vec<_>>(), [32, 0]);
 }

@@ -37,13 +37,27 @@ pub(crate) struct Driver<'a> {
     awaited: Option<(Identity, usize)>,
     /// The stages of the parts of a message that is not complete yet.
     carried: [Nanos; MAX_STAGES],
+    /// Work for other streams. It counts once a message follows it, and so not while a block drains.
+    for_others: Nanos,
 }
 
 impl<'a> Driver<'a> {
     pub(crate) fn new(clock: &'a dyn Clock, ring: &'a mut Writer, terms: Terms) -> Self {
         ring.signals.wake();
-        let (load, has_sent, busy_since, idle_since, awaited, carried) = Default::default();
-        Self { clock, ring, terms, load, has_sent, busy_since, idle_since, awaited, carried }
+        let (load, has_sent, busy_since, idle_since, awaited, carried, for_others) =
+            Default::default();
+        Self {
+            clock,
+            ring,
+            terms,
+            load,
+            has_sent,
+            busy_since,
+            idle_since,
+            awaited,
+            carried,
+            for_others,
+        }
     }
 
     /// Polls a subscriber until it is parked.
@@ -64,7 +78,7 @@ impl<'a> Driver<'a> {
     pub(crate) fn publish(mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Load> {
         let start = self.prime(publisher, block)?;
         let unsent = match block.saturate_for {
-            Some(time) => self.saturate(publisher, block, start + time)?,
+            Some(time) => self.saturate(publisher, block, time)?,
             None => self.measure(publisher, block, start)?,
         };
         self.tick();
@@ -118,12 +132,13 @@ impl<'a> Driver<'a> {
         &mut self,
         publisher: &mut dyn Publisher,
         block: &Block,
-        end: Nanos,
+        time: Nanos,
     ) -> Result<u64> {
-        let mut last = self.tick();
+        // The time runs from the first message, which may have to wait for its connection.
+        let (mut last, mut end) = (self.tick(), None);
         for _ in 0..block.pace.messages {
             match self.await_turn(publisher, last, last + block.patience)? {
-                Some(now) if now < end => last = now,
+                Some(now) if now < *end.get_or_insert(now + time) => last = now,
                 Some(_) => break,
                 None => return Ok(self.ring.signals.is(Order::Run).into()),
             }
@@ -225,14 +240,21 @@ impl<'a> Driver<'a> {
             return Ok(None);
         };
         let mut timing = watch.stop();
-        self.busy_since = Some(now);
+        self.busy_since = (heard != Heard::Other).then_some(now);
         match heard {
-            Heard::Other => return Ok(Some(heard)),
-            Heard::Part => {
+            Heard::Other => {
+                self.for_others += timing.ended - now;
+                return Ok(Some(heard));
+            }
+            Heard::Part { is_first } => {
+                if is_first {
+                    self.carried = Default::default();
+                }
                 self.carried.iter_mut().zip(timing.stages).for_each(|(sum, part)| *sum += part);
                 return Ok(Some(heard));
             }
             Heard::Delivered { identity, .. } => {
+                self.load.add_work(std::mem::take(&mut self.for_others));
                 let carried = std::mem::take(&mut self.carried);
                 timing.stages.iter_mut().zip(carried).for_each(|(sum, part)| *sum += part);
                 if let Some((_, answers)) =

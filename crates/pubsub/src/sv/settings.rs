@@ -89,8 +89,7 @@ impl Settings {
     }
 
     pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
-        let is_paced = params.get::<Pattern>(&PATTERN)? != Pattern::Throughput;
-        let rate = params.find(&RATE).filter(|_| is_paced);
+        let rate = params.find(&RATE);
         let mut settings =
             Self::new(params.get(&PROFILE)?, rate, params.get(&STREAMS)?, params.get(&SIMULATION)?);
         settings.appid = AppId(params.get(&APPID)?);

@@ -95,7 +95,7 @@ impl Subscription for Subscribing {
         Ok(Some(if is_whole {
             Heard::Delivered { identity, recovered: false }
         } else {
-            Heard::Part
+            Heard::Part { is_first: self.arriving.1 == 1 }
         }))
     }
 

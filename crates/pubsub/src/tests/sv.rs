@@ -64,8 +64,8 @@ fn a_message_of_many_streams_arrives_with_its_last_frame_or_not_at_all() {
 
     let heard: Vec<_> =
         whole.iter().chain(&maimed[1..]).chain(&next).map(|frame| pair.hear(frame)).collect();
-    let part = Some(Heard::Part);
-    assert_eq!(heard, [part, part, delivered(0), part, part, part, part, delivered(2)]);
+    let [first, part] = [true, false].map(|is_first| Some(Heard::Part { is_first }));
+    assert_eq!(heard, [first, part, delivered(0), first, part, first, part, delivered(2)]);
 }
 
 #[test]

@@ -1,0 +1,36 @@
+//! The builtin engine against strongSwan's user-space ESP.
+
+use anyhow::{Result, ensure};
+
+use crate::{Compared, Row, key, run};
+
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let run = run("triptime", "ipsec.toml")?;
+    let [round_trip, throughput] = ["round trip", "throughput"].map(|test| {
+        let it = Compared::in_test(&run, test, |cell| key(cell, "tunnel_engine") == "builtin" && key(cell, "tunnel") != "none")?;
+        ensure!(
+            it.bare.evidence["gateway-1"]["esp"] == "kernel-libipsec",
+            "this kernel has ESP, so strongSwan does not use its own; the comparison needs a kernel without"
+        );
+        anyhow::Ok(it)
+    });
+    let (round_trip, throughput) = (round_trip?, throughput?);
+    // A throughput cell's figure is its time for each message.
+    let [gain, low, high] = throughput.ratios().map(f64::recip);
+    let theirs = key(throughput.bare, "size").parse::<f64>()? * 8e3
+        / throughput.comparison.control_p50_ns.0 as f64;
+    Ok(vec![
+        Row {
+            what: "Round trip through builtin".into(),
+            found: round_trip.describe("strongSwan's"),
+            target: "at most 0.6x",
+            met: round_trip.ratio() <= 0.6,
+        },
+        Row {
+            what: "TCP throughput through builtin".into(),
+            found: format!("{gain:.2}x ({high:.2} to {low:.2}) of strongSwan's {theirs:.0} Mbit/s"),
+            target: "at least 2.5x",
+            met: gain >= 2.5,
+        },
+    ])
+}

@@ -1,0 +1,113 @@
+//! The product's gateways, with unlike engines at the two sites, or with a fault planted in one.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde_json::json;
+use triptime_ipsec::Ipsec;
+use triptime_measure::{Clock, Nanos};
+use triptime_sys::packet::Port;
+use triptime_transport::{
+    Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post, Secrets, Site,
+    Stretch, Turn,
+};
+
+use crate::allocations;
+
+const FAR_ENGINE: Key = Key::new(
+    "far_engine",
+    Kind::Choice(&["builtin", "kernel"]),
+    "What the subscriber's gateway runs",
+);
+const FAULT: Key = Key::new(
+    "gateway_fault",
+    Kind::Choice(&["leak", "never-rekey"]),
+    "The near gateway also passes its 100th packet on in the clear, or the far one never rekeys",
+);
+
+pub(crate) struct Gateways;
+
+/// The keys as the subscriber's gateway gets them.
+fn far(params: &Params) -> Params {
+    let mut far = params.clone();
+    far.0.extend(
+        params.0.get(FAR_ENGINE.name).map(|engine| ("tunnel_engine".into(), engine.clone())),
+    );
+    if params.find(&FAULT) == Some("never-rekey") {
+        far.0.remove("rekey_every");
+    }
+    far
+}
+
+impl PathElement for Gateways {
+    fn name(&self) -> &'static str {
+        Ipsec.name()
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        [Ipsec.keys(), vec![FAR_ENGINE, FAULT]].concat()
+    }
+
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
+        let mut stretch = Ipsec.resolve(params)?;
+        stretch.hosts.pop();
+        stretch.hosts.extend(Ipsec.resolve(&mut far(params))?.hosts.pop());
+        Ok(stretch)
+    }
+
+    fn credentials(&self, params: &Params) -> Result<Secrets> {
+        Ipsec.credentials(params)
+    }
+
+    fn open(&self, post: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        let is_near = post.position == 0;
+        let params = if is_near { post.params.clone() } else { far(&post.params) };
+        let leak = match is_near && params.find(&FAULT) == Some("leak") {
+            true => Some([Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?]),
+            false => None,
+        };
+        let gateway = Ipsec.open(&Post { params, ..post.clone() }, site)?;
+        Ok(Box::new(Watched { gateway, leak, packets: 0, allocations: 0 }))
+    }
+}
+
+struct Watched {
+    gateway: Box<dyn Forwarder>,
+    /// From the site, and into the tunnel.
+    leak: Option<[Port; 2]>,
+    packets: u64,
+    allocations: u64,
+}
+
+impl Forwarder for Watched {
+    fn begin(&mut self, turn: Turn, clock: &dyn Clock) -> Result<()> {
+        self.allocations = 0;
+        self.gateway.begin(turn, clock)
+    }
+
+    fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
+        let mut frame = Vec::new();
+        if let Some([from, to]) = &self.leak
+            && from.receive(|arrival| arrival.frame.encode(&mut frame)).is_some()
+        {
+            self.packets += 1;
+            if self.packets == 100 {
+                to.send(&frame)?;
+            }
+        }
+        let before: u64 = allocations::so_far().iter().sum();
+        let has_worked = self.gateway.poll(clock)?;
+        self.allocations += allocations::so_far().iter().sum::<u64>() - before;
+        Ok(has_worked)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        self.gateway.interest()
+    }
+
+    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage> {
+        let mut passage = self.gateway.end(timed, discard)?;
+        passage.evidence.insert("allocations".into(), json!(self.allocations));
+        Ok(passage)
+    }
+}

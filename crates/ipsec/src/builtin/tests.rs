@@ -1,0 +1,217 @@
+//! Two relays, joined without a socket.
+
+use std::net::Ipv4Addr;
+
+use pnet::packet::ipv4::Ipv4Flags::DontFragment;
+use proptest::prelude::*;
+
+use super::ip;
+use super::relay::{Relay, Side};
+use crate::association::{Schedule, credentials};
+use crate::engine::{Place, Refusals};
+
+const SETS: [&str; 9] = [
+    "null-sha1",
+    "des-md5",
+    "3des-sha1",
+    "aes192-sha1",
+    "aes256-sha256-esn",
+    "aes128gcm16",
+    "chacha20poly1305-esn",
+    "ah-sha256",
+    "aes128-sha1+ah-md5-esn",
+];
+
+fn pair(proposal: &str) -> [Relay; 2] {
+    let schedule = Schedule::new(proposal.parse().unwrap(), &credentials().unwrap()).unwrap();
+    [0, 1].map(|position| {
+        let sides = [position as u8, 1 - position as u8];
+        let place = Place {
+            position,
+            interfaces: Default::default(),
+            neighbours: Default::default(),
+            inside: Ipv4Addr::new(10, 0, sides[0], 9),
+            gateways: sides.map(|side| Ipv4Addr::new(10, 9, 9, side + 1)),
+            subnets: sides.map(|side| (Ipv4Addr::new(10, 0, side, 0), 24)),
+        };
+        Relay::new(&place, Some(schedule.clone()), None).unwrap()
+    })
+}
+
+/// From the first site to the second.
+fn packet(size: usize, flags: u8, ttl: u8) -> Vec<u8> {
+    let mut packet = vec![0x5a; size];
+    ip::edit(&mut packet, |it| {
+        it.set_version(4);
+        it.set_header_length(5);
+        it.set_total_length(size as u16);
+        it.set_flags(flags);
+        it.set_ttl(ttl);
+        it.set_source(Ipv4Addr::new(10, 0, 0, 1));
+        it.set_destination(Ipv4Addr::new(10, 0, 1, 1));
+    });
+    packet
+}
+
+/// What a relay sends to `to` for these packets.
+fn relay(relay: &mut Relay, [from, to]: [Side; 2], packets: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    let mut sent = Vec::new();
+    for packet in packets {
+        let mut keep = |side, parts: &[&[u8]]| {
+            sent.extend((side == to).then(|| parts.concat()));
+            Ok(())
+        };
+        relay.take(from, packet, &mut keep).unwrap();
+    }
+    sent
+}
+
+fn seal(near: &mut Relay, size: usize) -> Vec<Vec<u8>> {
+    relay(near, [Side::Site, Side::Tunnel], &[packet(size, 0, 64)])
+}
+
+fn open(far: &mut Relay, packets: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    relay(far, [Side::Tunnel, Side::Site], packets)
+}
+
+#[test]
+fn every_size_gets_through_two_hops_older_and_no_frame_outgrows_the_mtu() {
+    for set in SETS {
+        let [mut near, mut far] = pair(set);
+        for size in (20..60).chain(1380..=1500) {
+            let outer = seal(&mut near, size);
+            assert!(outer.iter().all(|it| it.len() <= 1500) && outer.len() <= 2, "{set}");
+            assert_eq!(open(&mut far, &outer), [packet(size, 0, 62)], "{set}, {size}");
+        }
+    }
+}
+
+#[test]
+fn a_packet_that_may_not_be_cut_is_answered_with_the_largest_size_that_fits() {
+    for (set, mtu) in
+        [("aes128gcm16", 1446), ("aes128-sha1", 1438), ("ah-sha1", 1456), ("3des-md5+ah-md5", 1422)]
+    {
+        let [mut near, _] = pair(set);
+        assert_eq!(
+            relay(&mut near, [Side::Site, Side::Tunnel], &[packet(mtu, DontFragment, 64)]).len(),
+            1
+        );
+        let answer =
+            relay(&mut near, [Side::Site, Side::Site], &[packet(mtu + 1, DontFragment, 64)])
+                .remove(0);
+        assert_eq!(
+            (&answer[20..22], &answer[26..28]),
+            (&[3, 4][..], &(mtu as u16).to_be_bytes()[..]),
+            "{set}"
+        );
+    }
+}
+
+#[test]
+fn altered_and_replayed_packets_are_dropped_and_counted_and_leave_no_mark() {
+    for set in SETS {
+        let [mut near, mut far] = pair(set);
+        let (early, genuine) = (seal(&mut near, 40), seal(&mut near, 40));
+        for bit in 20 * 8..genuine[0].len() * 8 {
+            let mut altered = genuine.clone();
+            altered[0][bit / 8] ^= 1 << (bit % 8);
+            assert_eq!(open(&mut far, &altered), [[0; 0]; 0], "{set}, bit {bit}");
+        }
+        let before = far.account().refusals;
+        assert!(before.altered > 400, "{set}: {before:?}");
+        assert_eq!(
+            [&genuine, &early, &genuine, &early].map(|it| open(&mut far, it).len()),
+            [1, 1, 0, 0],
+            "{set}"
+        );
+        assert_eq!(far.account().refusals, Refusals { replayed: before.replayed + 2, ..before });
+    }
+}
+
+#[test]
+fn nothing_comes_out_that_was_not_protected_in_full() {
+    let [mut near, mut far] = pair("aes128-sha1+ah-sha1");
+    let mut without_ah = seal(&mut near, 40).remove(0);
+    without_ah.drain(20..44);
+    let length = without_ah.len() as u16;
+    ip::edit(&mut without_ah, |it| {
+        it.set_next_level_protocol(pnet::packet::ip::IpNextHeaderProtocols::Esp);
+        it.set_total_length(length);
+    });
+    assert_eq!(open(&mut far, &[without_ah, packet(40, 0, 64)]).len(), 0);
+    assert_eq!(far.account().evidence["discarded"], 2);
+}
+
+#[test]
+fn either_gateway_may_rekey_first_and_only_the_last_but_one_is_retired() {
+    for set in SETS {
+        let [mut near, mut far] = pair(set);
+        let (first, second) = (seal(&mut near, 40), seal(&mut near, 40));
+        near.rekey(1).unwrap();
+        let ahead = seal(&mut near, 40);
+        assert_eq!(open(&mut far, &ahead).len(), 1);
+        far.rekey(1).unwrap();
+        assert_eq!(
+            [&first, &ahead].map(|it| open(&mut far, it).len()),
+            [1, 0],
+            "the window survives"
+        );
+        far.rekey(2).unwrap();
+        assert_eq!(
+            (open(&mut far, &second).len(), far.account().refusals.unknown),
+            (0, 1),
+            "{set}"
+        );
+    }
+}
+
+#[test]
+fn extended_numbers_carry_past_32_bits_with_the_high_half_authenticated() {
+    for set in ["aes128gcm16-esn", "aes128-sha1-esn", "ah-sha1-esn"] {
+        let [mut near, mut far] = pair(set);
+        let from_the_first_epoch = seal(&mut near, 40);
+        let (sender, receiver) =
+            (near.associations.as_mut().unwrap(), far.associations.as_mut().unwrap());
+        for bundle in [&mut sender.outbound, &mut receiver.inbound[0]] {
+            let sequences = bundle
+                .esp
+                .iter_mut()
+                .map(|it| &mut it.sequence)
+                .chain(bundle.ah.iter_mut().map(|it| &mut it.sequence));
+            sequences.for_each(|it| it.highest = u64::from(u32::MAX) - 2);
+        }
+        assert_eq!(
+            (open(&mut far, &from_the_first_epoch).len(), far.account().refusals.altered),
+            (0, 1),
+            "{set}"
+        );
+        let across: Vec<_> = (0..5).flat_map(|_| seal(&mut near, 40)).collect();
+        assert_eq!(open(&mut far, &across).len(), 5, "{set}");
+    }
+}
+
+#[test]
+fn a_lost_fragment_costs_its_own_packet_alone() {
+    let [mut near, mut far] = pair("aes128gcm16");
+    let [first, second, third] = [(); 3].map(|()| seal(&mut near, 1500));
+    assert_eq!(
+        open(&mut far, &[&first[..1], &second[1..], &third].concat()),
+        [packet(1500, 0, 62)]
+    );
+    assert_eq!(far.account().refusals, Refusals::default());
+}
+
+proptest! {
+    #![proptest_config(triptime_testkit::seeded())]
+
+    #[test]
+    fn a_packet_of_any_claimed_length_is_dropped_without_a_panic(set in prop::sample::select(&SETS[..]), length in 0..130u16, fragment in 0..4u16) {
+        let [mut near, mut far] = pair(set);
+        let mut outer = seal(&mut near, 100);
+        ip::edit(&mut outer[0], |it| {
+            it.set_total_length(length);
+            it.set_fragment_offset(fragment);
+        });
+        prop_assert!(open(&mut far, &outer).is_empty());
+    }
+}

@@ -1,0 +1,91 @@
+//! The seam between a gateway and what protects its packets.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::os::fd::BorrowedFd;
+
+use anyhow::{Result, bail};
+use triptime_transport::{Evidence, Site};
+
+/// Where a gateway stands. Each pair is its own site's, then the other's.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    /// 0 at the publisher's site.
+    pub(crate) position: usize,
+    /// The interface towards its own site, and the one towards the other.
+    pub(crate) interfaces: [String; 2],
+    /// The next hops on those.
+    pub(crate) neighbours: [[u8; 6]; 2],
+    /// Its address within its site.
+    pub(crate) inside: Ipv4Addr,
+    /// The ends of the tunnel.
+    pub(crate) gateways: [Ipv4Addr; 2],
+    pub(crate) subnets: [(Ipv4Addr, u8); 2],
+}
+
+impl Place {
+    pub(crate) fn read(position: usize, site: &Site) -> Result<Self> {
+        let (junction, [own, other]) = (site.junction()?, [position & 1, !position & 1]);
+        let v4 = |address| {
+            if let IpAddr::V4(it) = address { Ok(it) } else { bail!("a tunnel needs IPv4") }
+        };
+        let subnet =
+            |side: usize| v4(junction.subnets[side].0).map(|it| (it, junction.subnets[side].1));
+        Ok(Self {
+            position,
+            interfaces: [site.interface(own)?.into(), site.interface(other)?.into()],
+            neighbours: [junction.neighbours[own], junction.neighbours[other]],
+            inside: v4(junction.own[own])?,
+            gateways: [v4(junction.outermost[own])?, v4(junction.outermost[other])?],
+            subnets: [subnet(own)?, subnet(other)?],
+        })
+    }
+}
+
+/// Packets that came out of the tunnel and were dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Refusals {
+    pub(crate) altered: u64,
+    pub(crate) replayed: u64,
+    /// For a security association that the gateway does not have.
+    pub(crate) unknown: u64,
+}
+
+/// What an engine has done since it was opened.
+#[derive(Default)]
+pub(crate) struct Account {
+    pub(crate) refusals: Refusals,
+    /// Frames for which its own sockets had no room.
+    pub(crate) own_drops: u64,
+    /// What it really uses, and its counts.
+    pub(crate) evidence: Evidence,
+}
+
+pub(crate) trait Engine {
+    /// Changes to the security associations of a later generation. Both gateways are told at about
+    /// the same time, and neither may depend on the other having been.
+    fn rekey(&mut self, generation: u32) -> Result<()>;
+
+    /// Forwards what is waiting, unless something else does. Returns whether there was anything.
+    fn poll(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn readable(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    fn account(&mut self) -> Result<Account>;
+}
+
+/// The control of an engine that leaves forwarding to the kernel.
+pub(crate) struct Clear;
+
+impl Engine for Clear {
+    fn rekey(&mut self, _: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn account(&mut self) -> Result<Account> {
+        Ok(Account::default())
+    }
+}

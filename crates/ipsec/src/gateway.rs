@@ -1,0 +1,154 @@
+//! What a gateway does whichever engine it has.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde_json::json;
+use triptime_measure::{Clock, Nanos, Refusal};
+use triptime_transport::{Forwarder, Interest, Passage, Post, Secrets, Site, Turn};
+
+use crate::association::Schedule;
+use crate::builtin::Builtin;
+use crate::engine::{Account, Clear, Engine, Place};
+use crate::kernel::Kernel;
+use crate::settings::{EngineKind, Settings};
+use crate::strongswan::Strongswan;
+use crate::tamper::Tamper;
+use crate::watch::Watch;
+
+/// No more rekeys than this are reported for a block.
+const MOST_REKEYS: usize = 1 << 16;
+
+pub(crate) struct Gateway {
+    settings: Settings,
+    place: Place,
+    engine: Box<dyn Engine>,
+    /// Its keys, unless it is in the clear or IKE makes them.
+    schedule: Option<Schedule>,
+    /// `None` in the clear.
+    watch: Option<Watch>,
+    tamper: Option<Tamper>,
+    /// From which the rekeys are counted, during a block.
+    origin: Option<Nanos>,
+    generation: u32,
+    rekeys: Vec<Nanos>,
+    /// As the block began.
+    before: Account,
+}
+
+impl Gateway {
+    pub(crate) fn open(settings: &Settings, post: &Post, site: &Site) -> Result<Self> {
+        let place = Place::read(post.position, site)?;
+        let keyed = settings.proposal.filter(|_| settings.ike.is_none());
+        let schedule =
+            keyed.map(|proposal| Schedule::new(proposal, &post.credentials)).transpose()?;
+        let engine: Box<dyn Engine> =
+            match (settings.engine, &schedule, settings.ike.zip(settings.proposal)) {
+                (EngineKind::Builtin, ..) => {
+                    Box::new(Builtin::open(&place, schedule.clone(), settings.mtu)?)
+                }
+                (_, Some(schedule), _) => Box::new(Kernel::open(&place, schedule.clone())?),
+                (_, _, Some((ike, proposal))) => {
+                    Box::new(Strongswan::open(&place, ike, proposal, &post.credentials)?)
+                }
+                (_, None, None) => Box::new(Clear),
+            };
+        Ok(Self {
+            settings: *settings,
+            watch: settings.proposal.map(|_| Watch::open(&place)).transpose()?,
+            place,
+            engine,
+            schedule,
+            tamper: None,
+            origin: None,
+            generation: 0,
+            rekeys: Vec::with_capacity(MOST_REKEYS),
+            before: Account::default(),
+        })
+    }
+
+    fn next_rekey(&self) -> Option<Nanos> {
+        Some(self.origin? + Nanos(self.settings.rekey_every?.0 * (u64::from(self.generation) + 1)))
+    }
+
+    fn rekey_if_due(&mut self, clock: &dyn Clock) -> Result<()> {
+        let (Some(origin), Some(every)) = (self.origin, self.settings.rekey_every) else {
+            return Ok(());
+        };
+        let now = clock.now();
+        let due = (origin.until(now).0 / every.0) as u32;
+        if due > self.generation {
+            self.generation = due;
+            self.rekeys.extend((self.rekeys.len() < MOST_REKEYS).then_some(now));
+            self.engine.rekey(due)?;
+        }
+        Ok(())
+    }
+}
+
+impl Forwarder for Gateway {
+    fn begin(&mut self, turn: Turn, clock: &dyn Clock) -> Result<()> {
+        self.origin = Some(turn.origin);
+        self.rekey_if_due(clock)?;
+        self.rekeys.clear();
+        self.before = self.engine.account()?;
+        let challenge = turn.challenge.filter(|_| self.place.position == 0);
+        self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
+        self.watch.as_mut().map_or(Ok(()), Watch::begin)
+    }
+
+    fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
+        self.rekey_if_due(clock)?;
+        if self.tamper.as_mut().map(Tamper::poll).transpose()? == Some(true) {
+            self.tamper = None;
+        }
+        self.engine.poll()
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        // A proof is short and untimed, so its tap is simply polled without pause.
+        Interest {
+            readable: self.engine.readable(),
+            timer: self.tamper.as_ref().map(|_| Nanos(0)).or(self.next_rekey()),
+        }
+    }
+
+    fn end(&mut self, timed: Range<Nanos>, _: bool) -> Result<Passage> {
+        (self.origin, self.tamper) = (None, None);
+        let (Account { refusals, own_drops, mut evidence }, before) =
+            (self.engine.account()?, self.before.refusals);
+        let refused = [
+            (Refusal::BadTag, refusals.altered - before.altered),
+            (Refusal::Stale, refusals.replayed - before.replayed),
+            (Refusal::UnknownKey, refusals.unknown - before.unknown),
+        ];
+        evidence
+            .insert("engine".into(), json!(format!("{:?}", self.settings.engine).to_lowercase()));
+        evidence.insert("refused".into(), json!({ "altered": refusals.altered, "replayed": refusals.replayed, "unknown_spi": refusals.unknown }));
+        let is_first = self.place.position == 0;
+        if is_first
+            && self.settings.rekey_every.is_some()
+            && !self.rekeys.iter().any(|it| timed.contains(it))
+        {
+            evidence.insert(
+                "remark".into(),
+                "The run was over before the tunnel was rekeyed in".into(),
+            );
+        }
+
+        let mut passage = Passage {
+            own_drops: own_drops - self.before.own_drops,
+            refused: refused.into_iter().filter(|&(_, count)| count > 0).collect(),
+            rekeys: if is_first { self.rekeys.clone() } else { Vec::new() },
+            evidence,
+            ..Passage::default()
+        };
+        self.watch.iter().try_for_each(|watch| watch.end(&mut passage, is_first))?;
+        Ok(passage)
+    }
+
+    fn session_keys(&self) -> Result<Secrets> {
+        let exporter = self.schedule.as_ref().filter(|_| self.place.position == 0);
+        exporter.map_or(Ok(Secrets::new()), |it| it.export(&self.place, self.generation + 1))
+    }
+}

@@ -1,0 +1,69 @@
+//! `tunnel_engine = "kernel"`: our associations, installed in Linux's own IPsec.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::association::{Schedule, accepted};
+use crate::engine::{Account, Engine, Place};
+use crate::xfrm::{self, Xfrm};
+
+pub(crate) struct Kernel {
+    xfrm: Xfrm,
+    place: Place,
+    schedule: Schedule,
+    generation: u32,
+}
+
+impl Kernel {
+    pub(crate) fn open(place: &Place, schedule: Schedule) -> Result<Self> {
+        let this = Self { xfrm: Xfrm::open()?, place: place.clone(), schedule, generation: 0 };
+        accepted(0).try_for_each(|generation| this.add(1, generation))?;
+        this.add(0, 0)?;
+        this.xfrm.require(&this.schedule.proposal, place)?;
+        Ok(this)
+    }
+
+    /// `side` is 0 for what this gateway sends, and 1 for what it receives.
+    fn add(&self, side: usize, generation: u32) -> Result<()> {
+        let keys = self.schedule.association(self.place.position ^ side, generation)?;
+        self.xfrm.add(
+            &self.schedule.proposal,
+            [side, 1 - side].map(|it| self.place.gateways[it]),
+            &keys,
+        )
+    }
+
+    fn delete(&self, side: usize, generation: u32) -> Result<()> {
+        let spi = Schedule::spi(self.place.position ^ side, generation);
+        self.xfrm.delete(
+            &self.schedule.proposal,
+            [side, 1 - side].map(|it| self.place.gateways[it]),
+            spi,
+        )
+    }
+}
+
+impl Engine for Kernel {
+    /// Makes before it breaks, so that neither direction is ever without an association.
+    fn rekey(&mut self, generation: u32) -> Result<()> {
+        let (old, new) = (accepted(self.generation), accepted(generation));
+        new.clone().filter(|it| !old.contains(it)).try_for_each(|it| self.add(1, it))?;
+        self.add(0, generation)?;
+        self.delete(0, self.generation)?;
+        self.generation = generation;
+        old.filter(|it| !new.contains(it)).try_for_each(|it| self.delete(1, it))
+    }
+
+    fn account(&mut self) -> Result<Account> {
+        let listed = self.xfrm.packets()?.into_iter().map(|(spi, protocol, packets)| json!({ "spi": spi, "protocol": protocol, "packets": packets }));
+        let evidence = [
+            ("proposal".into(), json!(self.schedule.proposal.to_string())),
+            ("associations".into(), listed.collect()),
+        ];
+        Ok(Account {
+            refusals: xfrm::refusals()?,
+            own_drops: 0,
+            evidence: evidence.into_iter().collect(),
+        })
+    }
+}

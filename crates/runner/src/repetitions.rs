@@ -1,0 +1,76 @@
+//! The continuous runs of one cell at one subscriber, taken together and side by side.
+
+use std::collections::BTreeMap;
+
+use triptime_measure::{Measurement, Metric, Nanos};
+use triptime_results::{Rekey, Spread};
+
+use crate::branch::Finding;
+
+/// A result lists no more rekeys than this. The later ones are taken together with the last.
+const MOST_REKEYS: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct Repetitions {
+    /// All of them as one.
+    pub(crate) whole: Option<Finding>,
+    pub(crate) rekeys: Vec<Rekey>,
+    figures: BTreeMap<&'static str, Vec<f64>>,
+}
+
+impl Repetitions {
+    /// `payload_bytes` is a message's, if throughput is wanted.
+    pub(crate) fn add(&mut self, finding: Finding, payload_bytes: Option<usize>) {
+        let it = &finding.measurement;
+        let mean = |metric| it.metrics.get(&metric).map(|samples| samples.mean().0 as f64);
+        let undelivered = (it.ledger.scheduled - it.ledger.delivered()) as f64;
+        for (name, figure) in [
+            ("latency_ns", mean(Metric::Latency)),
+            ("jitter_ns", mean(Metric::Jitter)),
+            ("loss", (it.ledger.scheduled > 0).then(|| undelivered / it.ledger.scheduled as f64)),
+            ("throughput_bps", payload_bytes.and_then(|octets| throughput(it, octets))),
+        ] {
+            self.figures.entry(name).or_default().extend(figure);
+        }
+        self.add_rekeys(&finding);
+        match &mut self.whole {
+            Some(whole) => whole.merge(finding),
+            None => self.whole = Some(finding),
+        }
+    }
+
+    /// Of each figure that more than one repetition has.
+    pub(crate) fn spreads(&self) -> BTreeMap<String, Spread> {
+        self.figures
+            .iter()
+            .filter_map(|(&name, each)| Some((name.into(), Spread::of(each)?)))
+            .collect()
+    }
+
+    /// A rekey is charged with all that happens until the next, so its figures are upper bounds.
+    fn add_rekeys(&mut self, finding: &Finding) {
+        let Measurement { timed_from: Some(start), timeline, span, .. } = &finding.measurement
+        else {
+            return;
+        };
+        let so_far = self.whole.as_ref().map_or(Nanos(0), |whole| whole.measurement.span);
+        let times = finding
+            .passages
+            .iter()
+            .flat_map(|(_, passage)| &passage.rekeys)
+            .filter(|&time| time >= start);
+        let times = times.map(|&time| time - *start).filter(|time| time < span);
+        let times: Vec<_> =
+            times.take(MOST_REKEYS - self.rekeys.len()).chain([Nanos::NEVER]).collect();
+        self.rekeys.extend(times.windows(2).map(|pair| {
+            let found = timeline.during(pair[0]..pair[1]);
+            Rekey { at_ns: so_far + pair[0], gap_ns: found.gap, lost: found.lost }
+        }));
+    }
+}
+
+/// The bits of payload that were delivered, each second.
+pub(crate) fn throughput(measurement: &Measurement, payload_bytes: usize) -> Option<f64> {
+    let bits = measurement.ledger.delivered() as f64 * payload_bytes as f64 * 8.0;
+    (measurement.span > Nanos(0)).then(|| bits * 1e9 / measurement.span.0 as f64)
+}

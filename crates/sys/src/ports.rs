@@ -1,0 +1,47 @@
+//! A pair of packet sockets.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+
+use crate::packet::Port;
+
+/// The two sides of a host on a path.
+pub struct Ports {
+    ports: [Port; 2],
+    either: Epoll,
+}
+
+impl Ports {
+    /// Opens a port on each interface.
+    pub fn open([one, other]: [&str; 2]) -> io::Result<Self> {
+        let ports = [Port::open(one)?, Port::open(other)?];
+        let either = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        ports
+            .iter()
+            .try_for_each(|port| either.add(port, EpollEvent::new(EpollFlags::EPOLLIN, 0)))?;
+        Ok(Self { ports, either })
+    }
+
+    /// Where frames come from and go to: from the first interface, then back.
+    pub fn directions(&self) -> [(&Port, &Port); 2] {
+        let [aft, fore] = &self.ports;
+        [(aft, fore), (fore, aft)]
+    }
+
+    /// What to wait on for a frame at either.
+    pub fn readable(&self) -> BorrowedFd<'_> {
+        self.either.0.as_fd()
+    }
+
+    /// [`Port::flush`].
+    pub fn flush(&self) -> io::Result<()> {
+        self.ports.iter().try_for_each(Port::flush)
+    }
+
+    /// [`Port::take_drops`].
+    pub fn take_drops(&self) -> io::Result<u64> {
+        self.ports.iter().map(Port::take_drops).sum()
+    }
+}
