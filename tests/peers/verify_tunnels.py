@@ -24,14 +24,19 @@ CIPHERS = {
     "aes256gcm16": "AES-GCM",
     "chacha20poly1305": "CHACHA20-POLY1305",
 }
-HASHES = {"": "NULL", "md5": "HMAC-MD5-96", "sha1": "HMAC-SHA1-96", "sha256": "SHA2-256-128"}
+HASHES = {
+    "": "NULL",
+    "md5": "HMAC-MD5-96",
+    "sha1": "HMAC-SHA1-96",
+    "sha256": "SHA2-256-128",
+}
 PUBLISHER, SUBSCRIBER = "198.18.0.1", "198.18.2.2"
 
 
 def layers(proposal: str, keys: dict) -> Iterator[SecurityAssociation]:
-    """The associations that one SPI stands for, outermost first."""
+    """The associations that one SPI stands for. AH around ESP has no outer header of its own."""
     parts = proposal.removesuffix("-esn").split("+")
-    for part in reversed(parts):
+    for part in parts:
         first, _, hash_name = part.partition("-")
         outer = IP(src=keys["source"], dst=keys["destination"])
         common = {
@@ -55,19 +60,30 @@ def layers(proposal: str, keys: dict) -> Iterator[SecurityAssociation]:
 
 def verify(folder: Path, cell: dict) -> dict:
     capture = (folder / cell["capture"]).read_bytes()
-    listed = json.loads((folder / "keys" / f"{cell['id']}.associations.json").read_text())
-    bundles = {keys["spi"]: list(layers(cell["params"]["tunnel"], keys)) for keys in listed}
+    listed = json.loads(
+        (folder / "keys" / f"{cell['id']}.associations.json").read_text()
+    )
+    proposal = cell["params"]["tunnel"]
+    associations = {
+        (it.spi, it.proto): it for keys in listed for it in layers(proposal, keys)
+    }
     secrets = [keys[name] for keys in listed for name in keys if name.endswith("_key")]
-    assert len(set(filter(None, secrets))) == len(list(filter(None, secrets))), "a key repeats"
+    assert len(set(filter(None, secrets))) == len(list(filter(None, secrets))), (
+        "a key repeats"
+    )
 
     inner, numbers, in_clear = [], set(), 0
     for packet in defragment([IP(frame[14:]) for frame in captures.frames(capture)]):
-        header = packet.payload
+        header, depth = packet.payload, 0
         assert isinstance(header, AH | ESP), f"{packet.summary()} is not in the tunnel"
         assert (header.spi, header.seq) not in numbers, "a sequence number repeats"
         numbers.add((header.spi, header.seq))
-        for association in bundles[header.spi]:
+        while isinstance(packet.payload, AH | ESP):
+            # Linux rekeys AH and ESP one after the other, so a packet's two SPIs may differ.
+            association = associations[packet.payload.spi, type(packet.payload)]
             packet = IP(bytes(association.decrypt(packet)))
+            depth += 1
+        assert depth == len(proposal.split("+")), "a layer is missing"
         assert {packet.src, packet.dst} == {PUBLISHER, SUBSCRIBER}, packet.summary()
         # The two addresses, and what follows them.
         in_clear += bytes(packet)[12:32] in capture
@@ -76,8 +92,15 @@ def verify(folder: Path, cell: dict) -> dict:
     for packet in defragment(inner):
         sent = packet.payload.chksum
         del packet.payload.chksum
-        assert isinstance(packet.payload, TCP | UDP) and IP(bytes(packet)).payload.chksum == sent
-    return {"packets": len(inner), "in_clear": in_clear, "spis": len({spi for spi, _ in numbers})}
+        assert (
+            isinstance(packet.payload, TCP | UDP)
+            and IP(bytes(packet)).payload.chksum == sent
+        )
+    return {
+        "packets": len(inner),
+        "in_clear": in_clear,
+        "spis": len({spi for spi, _ in numbers}),
+    }
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 13] = [
+const PACKAGES: [(&str, &str, &[&str]); 14] = [
     ("build-essential", "cc", &["--version"]),
     ("iproute2", "ip", &["-V"]),
     ("kmod", "test", &["-x", "/sbin/modprobe"]),
@@ -28,6 +28,7 @@ const PACKAGES: [(&str, &str, &[&str]); 13] = [
     ("python3-venv", "python3", &["-c", "import ensurepip"]),
     ("shellcheck", "shellcheck", &["--version"]),
     (CHARON, "test", &["-x", "/usr/lib/ipsec/charon"]),
+    ("strongswan-swanctl", "test", &["-f", "/usr/lib/ipsec/plugins/libstrongswan-vici.so"]),
     ("tshark", "tshark", &["--version"]),
     ("user-mode-linux", "linux.uml", &["--version"]),
 ];

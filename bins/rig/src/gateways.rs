@@ -110,4 +110,8 @@ impl Forwarder for Watched {
         passage.evidence.insert("allocations".into(), json!(self.allocations));
         Ok(passage)
     }
+
+    fn session_keys(&self) -> Result<Secrets> {
+        self.gateway.session_keys()
+    }
 }

@@ -86,8 +86,13 @@ pub enum Request {
     Notes,
     /// From the same: group keys for the running cell.
     Keys(Vec<GroupKey>),
-    /// Starts recording the daemon's first interface.
-    Capture,
+    /// Starts recording an interface.
+    Capture {
+        /// Its place in the daemon's list.
+        interface: usize,
+        /// Leaves out what arrives.
+        departures_only: bool,
+    },
     /// Hands over what was recorded.
     Frames {
         /// Stops recording, too.

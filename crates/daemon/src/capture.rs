@@ -21,8 +21,9 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    pub(crate) fn start(interface: &str) -> Result<Self> {
-        Ok(Self { tap: Port::tap(interface)?, frames: Vec::new(), held: 0, drops: 0 })
+    pub(crate) fn start(interface: &str, departures_only: bool) -> Result<Self> {
+        let tap = if departures_only { Port::departures(interface) } else { Port::tap(interface) };
+        Ok(Self { tap: tap?, frames: Vec::new(), held: 0, drops: 0 })
     }
 
     pub(crate) fn collect(&mut self) {

@@ -95,9 +95,10 @@ impl Session {
                 worker.hand_out(keys)?;
                 Reply::Done
             }
-            Request::Capture => {
-                let interface = self.daemon.config.interfaces.first().context("no interface")?;
-                self.capture = Some(Capture::start(interface)?);
+            Request::Capture { interface, departures_only } => {
+                let interface =
+                    self.daemon.config.interfaces.get(interface).context("no interface")?;
+                self.capture = Some(Capture::start(interface, departures_only)?);
                 Reply::Done
             }
             Request::Frames { last } => {

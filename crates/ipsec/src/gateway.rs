@@ -106,10 +106,13 @@ impl Forwarder for Gateway {
     }
 
     fn interest(&self) -> Interest<'_> {
-        // A proof is short and untimed, so its tap is simply polled without pause.
-        Interest {
-            readable: self.engine.readable(),
-            timer: self.tamper.as_ref().map(|_| Nanos(0)).or(self.next_rekey()),
+        match (&self.tamper, self.engine.readable()) {
+            (None, readable) => Interest { readable, timer: self.next_rekey() },
+            (Some(tamper), None) => {
+                Interest { readable: Some(tamper.readable()), timer: self.next_rekey() }
+            }
+            // A proof is short and untimed, so the two are simply polled without pause.
+            (Some(_), readable) => Interest { readable, timer: Some(Nanos(0)) },
         }
     }
 
@@ -126,10 +129,8 @@ impl Forwarder for Gateway {
             .insert("engine".into(), json!(format!("{:?}", self.settings.engine).to_lowercase()));
         evidence.insert("refused".into(), json!({ "altered": refusals.altered, "replayed": refusals.replayed, "unknown_spi": refusals.unknown }));
         let is_first = self.place.position == 0;
-        if is_first
-            && self.settings.rekey_every.is_some()
-            && !self.rekeys.iter().any(|it| timed.contains(it))
-        {
+        self.rekeys.retain(|it| is_first && timed.contains(it));
+        if is_first && self.settings.rekey_every.is_some() && self.rekeys.is_empty() {
             evidence.insert(
                 "remark".into(),
                 "The run was over before the tunnel was rekeyed in".into(),
@@ -139,7 +140,7 @@ impl Forwarder for Gateway {
         let mut passage = Passage {
             own_drops: own_drops - self.before.own_drops,
             refused: refused.into_iter().filter(|&(_, count)| count > 0).collect(),
-            rekeys: if is_first { self.rekeys.clone() } else { Vec::new() },
+            rekeys: self.rekeys.clone(),
             evidence,
             ..Passage::default()
         };

@@ -1,4 +1,6 @@
-//! The proof: plays an attacker on the wire, with a packet that the engine has just sent.
+//! The proof: plays an attacker on the wire, with packets that the engine has just sent.
+
+use std::os::fd::{AsFd, BorrowedFd};
 
 use anyhow::Result;
 use pnet::packet::Packet;
@@ -13,43 +15,67 @@ const ETHERNET: usize = 14;
 /// ESP in UDP goes to IKE's second port, where four zero octets mark IKE itself (RFC 3948).
 const ENCAPSULATING_PORT: [u8; 2] = 4500u16.to_be_bytes();
 
+/// More than one, since a handshake's tunnel may be gone before the copy arrives. Fewer than a
+/// proof has messages, so that the last is refused before the block ends.
+const PACKETS: usize = 5;
+
 pub(crate) struct Tamper {
     challenge: Challenge,
     tap: Port,
     /// The frames of one packet, so far.
     frames: Vec<Vec<u8>>,
+    sent: usize,
 }
 
 impl Tamper {
     pub(crate) fn open(challenge: Challenge, place: &Place) -> Result<Self> {
-        Ok(Self { challenge, tap: Port::tap(&place.interfaces[1])?, frames: Vec::new() })
+        Ok(Self {
+            challenge,
+            tap: Port::departures(&place.interfaces[1])?,
+            frames: Vec::new(),
+            sent: 0,
+        })
     }
 
-    /// Returns whether it has sent its packet.
+    pub(crate) fn readable(&self) -> BorrowedFd<'_> {
+        self.tap.as_fd()
+    }
+
+    /// Returns whether it is done.
     pub(crate) fn poll(&mut self) -> Result<bool> {
-        let (mut frame, own) = (Vec::new(), self.tap.address());
-        self.tap.receive(|it| (it.frame.header.source == own).then(|| it.frame.encode(&mut frame)));
-        let Some(packet) = frame.get(ETHERNET..).and_then(Ipv4Packet::new) else {
-            return Ok(false);
-        };
+        let mut frame = Vec::new();
+        while self.sent < PACKETS && self.tap.receive(|it| it.frame.encode(&mut frame)).is_some() {
+            self.take(std::mem::take(&mut frame))?;
+        }
+        Ok(self.sent == PACKETS)
+    }
+
+    fn take(&mut self, mut frame: Vec<u8>) -> Result<()> {
+        let Some(packet) = frame.get(ETHERNET..).and_then(Ipv4Packet::new) else { return Ok(()) };
         let (is_last, is_first) =
             (packet.get_flags() & Ipv4Flags::MoreFragments == 0, packet.get_fragment_offset() == 0);
+        let is_in_udp = packet.get_next_level_protocol() == UDP;
         match (is_first, sequence_number_at(&packet)) {
             (true, Some(at)) if self.challenge == Challenge::Altered => {
                 // A number that is still to come, or the packet would be dropped as a replay before
                 // its ICV is looked at. The next octet in ESP is its IV's, and in AH its ICV's.
                 frame[at + 1] = frame[at + 1].wrapping_add(1);
                 frame[at + 4] ^= 1;
+                if is_in_udp {
+                    // No checksum, since a wrong one would stop the packet before ESP sees it.
+                    frame[at - 6..at - 4].fill(0);
+                }
             }
             (true, Some(_)) => {}
             (false, _) if !self.frames.is_empty() => {}
-            _ => return Ok(false),
+            _ => return Ok(()),
         }
         self.frames.push(frame);
         if is_last {
-            self.frames.iter().try_for_each(|frame| self.tap.send(frame))?;
+            self.frames.drain(..).try_for_each(|frame| self.tap.send(&frame))?;
+            self.sent += 1;
         }
-        Ok(is_last)
+        Ok(())
     }
 }
 

@@ -2,14 +2,15 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use triptime_sys::counter::{self, Counter, Wanted};
+use triptime_sys::counter::{self, Counter};
+use triptime_sys::filter::Test::{Ipv4, LaterFragment, Leaves, NotTo};
 use triptime_transport::Passage;
 
 use crate::engine::Place;
 
 pub(crate) struct Watch {
     interfaces: [String; 2],
-    /// Between the gateways, a packet that is for neither is not in the tunnel.
+    /// A packet that goes towards the other gateway, and is not for it, is not in the tunnel.
     cleartext: Counter,
     /// That the ends made, and that this gateway did.
     fragments: [Counter; 2],
@@ -20,14 +21,15 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) fn open(place: &Place) -> Result<Self> {
-        let ([inside, outside], later_fragments) =
-            (&place.interfaces, Wanted::LaterFragmentsNotFor(place.gateways[0]));
+        let [inside, outside] = &place.interfaces;
+        // Arrivals from the tunnel would not do: Linux shows them again once it has decrypted them.
+        let sent = |test| Counter::open(outside, &[Leaves(true), Ipv4, test]);
         Ok(Self {
             interfaces: place.interfaces.clone(),
-            cleartext: Counter::open(outside, Wanted::NotFor(place.gateways))?,
+            cleartext: sent(NotTo(place.gateways[1]))?,
             fragments: [
-                Counter::open(inside, later_fragments)?,
-                Counter::open(outside, later_fragments)?,
+                Counter::open(inside, &[Leaves(false), Ipv4, LaterFragment])?,
+                sent(LaterFragment)?,
             ],
             before: Default::default(),
         })
@@ -43,15 +45,21 @@ impl Watch {
     /// Only the publisher's gateway says what the tunnel adds, since the messages go its way.
     pub(crate) fn end(&self, passage: &mut Passage, is_first: bool) -> Result<()> {
         let cleartext = self.cleartext.take()?;
-        ensure!(cleartext == 0, "{cleartext} packets crossed between the gateways in the clear");
+        ensure!(cleartext == 0, "packets crossed between the gateways in the clear: {cleartext}");
         let (inner, outer, now) =
             (self.fragments[0].take()?, self.fragments[1].take()?, self.traffic()?);
         let [[octets_in, frames_in], [octets_out, frames_out]] =
             [0, 1].map(|side| [0, 1].map(|it| now[side][it] - self.before[side][it]));
         let packets_out = frames_out.saturating_sub(outer);
 
-        // Means, not sums, so that a packet which the gateway dropped does not count against it.
-        let added = || octets_out as f64 / packets_out as f64 - octets_in as f64 / frames_in as f64;
+        // Either can only err downwards: the means if the gateway sent more packets than it got, as
+        // with IKE, and the sums if it dropped some.
+        let added = || {
+            let [each_in, each_out, out_for_each_in] =
+                [(octets_in, frames_in), (octets_out, packets_out), (octets_out, frames_in)]
+                    .map(|(octets, count)| octets as f64 / count as f64);
+            each_out.max(out_for_each_in) - each_in
+        };
         passage.added_bytes =
             (is_first && frames_in > 0 && packets_out > 0).then(|| (added() * 10.0).round() / 10.0);
         passage.fragmented = inner + outer > 0;

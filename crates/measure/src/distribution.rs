@@ -137,7 +137,12 @@ pub(crate) mod encoded {
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Histogram, D::Error> {
         let octets: Vec<u8> = serde_bytes::deserialize(from)?;
-        serialization::Deserializer::new().deserialize(&mut &octets[..]).map_err(de::Error::custom)
+        let mut histogram: Histogram = serialization::Deserializer::new()
+            .deserialize(&mut &octets[..])
+            .map_err(de::Error::custom)?;
+        // The encoding does not hold this.
+        histogram.auto(true);
+        Ok(histogram)
     }
 }
 
@@ -177,6 +182,16 @@ mod tests {
         let back: Distribution =
             rmp_serde::from_slice(&rmp_serde::to_vec(&distribution).unwrap()).unwrap();
         assert_eq!((back.count(), back.max()), (2, Nanos(u64::MAX - 1)));
+    }
+
+    #[test]
+    fn a_decoded_one_still_grows() {
+        let [small, large] =
+            [Nanos(1), Nanos::seconds(100)].map(|it| Distribution::from_iter([it]));
+        let mut back: Distribution =
+            rmp_serde::from_slice(&rmp_serde::to_vec(&small).unwrap()).unwrap();
+        back.merge(&large);
+        assert_eq!(back.at_rank(2), Some(Nanos::seconds(100)));
     }
 
     proptest! {

@@ -171,7 +171,9 @@ impl Tally {
     pub(crate) fn give_up(&mut self, sent: Nanos, was_refused: bool) {
         self.ledger.scheduled += 1;
         *(if was_refused { &mut self.ledger.rejected } else { &mut self.ledger.lost }) += 1;
-        self.disturb(sent, Disturbance { gap: Nanos(0), lost: 1 });
+        // If deliveries never resume, nothing else would show the gap.
+        let gap = self.last.map_or(Nanos(0), |(_, at)| at.until(sent));
+        self.disturb(sent, Disturbance { gap, lost: 1 });
     }
 
     fn disturb(&mut self, sent: Nanos, disturbance: Disturbance) {

@@ -93,8 +93,14 @@ impl TestView<'_> {
 
         let rows = self.cells.iter().map(|&cell| {
             let mut values = self.setting.values(&cell.params);
-            if let Some(first) = values.first_mut().filter(|_| cell.weak.is_some()) {
-                first.push_str(" (weak)");
+            let protection = values
+                .iter()
+                .enumerate()
+                .position(|(at, it)| it != "none" && self.is_off_in_any(at));
+            if let Some(value) =
+                values.get_mut(protection.unwrap_or(0)).filter(|_| cell.weak.is_some())
+            {
+                value.push_str(" (weak)");
             }
             let latency = cell.metrics.get("latency");
             let times = [
@@ -265,6 +271,13 @@ impl TestView<'_> {
             .map(|(source, number)| format!("[{number}] {source}"))
             .collect();
         (Table::new(["cell", "our figure", "measured here", "published", "on"], rows), sources)
+    }
+
+    /// Whether some cell has "none" on this axis, as a control has for a protection.
+    fn is_off_in_any(&self, axis: usize) -> bool {
+        self.cells
+            .iter()
+            .any(|cell| cell.params.0.get(self.setting.axes[axis]) == Some(&"none".into()))
     }
 
     pub(crate) fn measured(&self) -> impl Iterator<Item = &Cell> {

@@ -105,7 +105,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             run.cells.iter().any(|cell| cell.added_bytes.is_some()),
-            "The gateways were software on this host. added: the octets that the tunnel put on each packet.",
+            "The gateways were software on this host. added: the octets that the tunnel put on each packet, on average and with IKE's.",
         ),
         (
             run.cells.iter().any(|cell| cell.link.is_empty()),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use triptime_control::{Block, Client, EndReport, Request};
+use triptime_control::{Block, Captured, Client, EndReport, Request};
 use triptime_measure::{Measurement, Nanos};
 use triptime_transport::{Passage, Secrets, Turn};
 
@@ -50,17 +50,33 @@ pub(crate) struct Branch {
     pub(crate) subscriber: Client,
     /// From the publisher's side.
     pub(crate) elements: Vec<(String, Client)>,
-    /// Whether the last of those is a tunnel's far end.
+    /// Whether the first and the last of those are a tunnel's ends.
     pub(crate) has_tunnel: bool,
 }
 
 impl Branch {
-    /// The host that captures: inside a tunnel if there is one.
-    pub(crate) fn recorder(&mut self) -> &mut Client {
-        self.elements
-            .last_mut()
-            .filter(|_| self.has_tunnel)
-            .map_or(&mut self.subscriber, |(_, client)| client)
+    /// What was recorded since the last call, and how many frames are missing from it.
+    pub(crate) async fn frames(&mut self, last: bool) -> Result<(Vec<Captured>, u64)> {
+        let (mut frames, mut drops) = (Vec::new(), 0);
+        for (host, _) in self.taps() {
+            let (more, dropped) = host.frames(last).await?;
+            frames.extend(more);
+            drops += dropped;
+        }
+        frames.sort_by_key(|frame| frame.time);
+        Ok((frames, drops))
+    }
+
+    /// Each end of a tunnel records what it sends into it. What arrives would not do, since Linux
+    /// shows a packet that it has decrypted as arriving a second time.
+    fn taps(&mut self) -> Vec<(&mut Client, Request)> {
+        let tap = |interface, departures_only| Request::Capture { interface, departures_only };
+        match &mut self.elements[..] {
+            [(_, near), .., (_, far)] if self.has_tunnel => {
+                vec![(near, tap(1, true)), (far, tap(0, true))]
+            }
+            _ => vec![(&mut self.subscriber, tap(0, false))],
+        }
     }
 
     pub(crate) async fn session_keys(&mut self) -> Result<Secrets> {
@@ -76,7 +92,9 @@ impl Branch {
             element.order(&Request::BeginPassage(turn)).await?;
         }
         if capture {
-            self.recorder().order(&Request::Capture).await?;
+            for (host, request) in self.taps() {
+                host.order(&request).await?;
+            }
         }
         self.subscriber.order(&Request::Listen { stream: block.stream, afresh: block.afresh }).await
     }

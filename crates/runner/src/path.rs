@@ -243,7 +243,7 @@ impl Path {
             return Ok(());
         }
         self.on_each_branch(async |index, branch| {
-            let (frames, drops) = branch.recorder().frames(last).await?;
+            let (frames, drops) = branch.frames(last).await?;
             observer.frames(index, &frames, drops)
         })
         .await

@@ -49,8 +49,7 @@ impl Repetitions {
 
     /// A rekey is charged with all that happens until the next, so its figures are upper bounds.
     fn add_rekeys(&mut self, finding: &Finding) {
-        let Measurement { timed_from: Some(start), timeline, span, .. } = &finding.measurement
-        else {
+        let Measurement { timed_from: Some(start), timeline, .. } = &finding.measurement else {
             return;
         };
         let so_far = self.whole.as_ref().map_or(Nanos(0), |whole| whole.measurement.span);
@@ -58,8 +57,7 @@ impl Repetitions {
             .passages
             .iter()
             .flat_map(|(_, passage)| &passage.rekeys)
-            .filter(|&time| time >= start);
-        let times = times.map(|&time| time - *start).filter(|time| time < span);
+            .map(|&time| start.until(time));
         let times: Vec<_> =
             times.take(MOST_REKEYS - self.rekeys.len()).chain([Nanos::NEVER]).collect();
         self.rekeys.extend(times.windows(2).map(|pair| {

@@ -1,67 +1,23 @@
 //! Counting an interface's packets without reading them.
 
-use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
 use std::{fs, io};
 
-use libc::{BPF_ABS, BPF_H, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType};
-use socket2::{SockFilter, SockRef};
+use socket2::SockRef;
 
+use crate::filter::{self, Test};
 use crate::packet::{attach, find, take_statistics};
-
-/// Where fields lie in a frame with IPv4.
-const ETHERTYPE: u32 = 12;
-const FRAGMENT: u32 = 20;
-const DESTINATION: u32 = 30;
-
-/// Which IPv4 packets to count, in either direction.
-#[derive(Clone, Copy, Debug)]
-pub enum Wanted {
-    /// Those to neither of these addresses.
-    NotFor([Ipv4Addr; 2]),
-    /// Fragments after a datagram's first, to any address but this one.
-    LaterFragmentsNotFor(Ipv4Addr),
-}
 
 /// A socket with a filter and next to no buffer. The kernel counts what passes, and wakes nobody.
 pub struct Counter(OwnedFd);
 
 impl Counter {
-    /// Begins to count.
-    pub fn open(interface: &str, wanted: Wanted) -> io::Result<Self> {
-        let load = |width: u32, at| SockFilter::new((BPF_LD | width | BPF_ABS) as u16, 0, 0, at);
-        let jump = |test: u32, value, [if_so, if_not]: [u8; 2]| {
-            SockFilter::new((BPF_JMP | test | BPF_K) as u16, if_so, if_not, value)
-        };
-        let verdict = |keep| SockFilter::new((BPF_RET | BPF_K) as u16, 0, 0, keep);
-        // Each jump that fails ends on the last step.
-        let [third, fourth, last_address] = match wanted {
-            Wanted::NotFor([one, other]) => [
-                load(BPF_W, DESTINATION),
-                jump(BPF_JEQ, one.into(), [3, 0]),
-                jump(BPF_JEQ, other.into(), [1, 0]),
-            ],
-            Wanted::LaterFragmentsNotFor(own) => [
-                load(BPF_H, FRAGMENT),
-                jump(BPF_JSET, 0x1fff, [0, 3]),
-                jump(BPF_JEQ, own.into(), [1, 0]),
-            ],
-        };
-        let program = [
-            load(BPF_H, ETHERTYPE),
-            jump(BPF_JEQ, 0x0800, [0, 5]),
-            third,
-            fourth,
-            load(BPF_W, DESTINATION),
-            last_address,
-            verdict(1),
-            verdict(0),
-        ];
-
+    /// Begins to count the frames that pass every test.
+    pub fn open(interface: &str, tests: &[Test]) -> io::Result<Self> {
         let socket =
             socket::socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, None)?;
-        SockRef::from(&socket).attach_filter(&program)?;
+        SockRef::from(&socket).attach_filter(&filter::all_of(tests, 1))?;
         SockRef::from(&socket).set_recv_buffer_size(0)?;
         attach(&socket, find(interface)?.index.cast_signed())?;
         Ok(Self(socket))

@@ -6,6 +6,7 @@
 pub mod clock;
 pub mod counter;
 pub mod cpu;
+pub mod filter;
 pub mod host;
 pub mod offload;
 pub mod packet;

@@ -13,6 +13,7 @@ use pnet::datalink::NetworkInterface;
 use socket2::{SockFilter, SockRef};
 use triptime_wire::ethernet::{Frame, MacAddr, Vlan};
 
+use crate::filter::{self, Test};
 use crate::ring::{GEOMETRY, Ring};
 
 /// A frame, lent from the ring.
@@ -34,15 +35,20 @@ pub struct Port {
 impl Port {
     /// A port that receives what arrives on `interface`, and never what leaves it.
     pub fn open(interface: &str) -> io::Result<Self> {
-        Self::bind(interface, true)
+        Self::bind(interface, true, &[])
     }
 
     /// A port that sees both directions, for capturing.
     pub fn tap(interface: &str) -> io::Result<Self> {
-        Self::bind(interface, false)
+        Self::bind(interface, false, &[])
     }
 
-    fn bind(interface: &str, ignore_outgoing: bool) -> io::Result<Self> {
+    /// A port that sees what other sockets and the kernel send.
+    pub fn departures(interface: &str) -> io::Result<Self> {
+        Self::bind(interface, false, &filter::all_of(&[Test::Leaves(true)], u32::MAX))
+    }
+
+    fn bind(interface: &str, ignore_outgoing: bool, program: &[SockFilter]) -> io::Result<Self> {
         let found = find(interface)?;
         let index = found.index.cast_signed();
 
@@ -53,6 +59,9 @@ impl Port {
         set(&socket, libc::PACKET_VERSION, &(libc::tpacket_versions::TPACKET_V2 as libc::c_int))?;
         set(&socket, libc::PACKET_RX_RING, &GEOMETRY)?;
         let ring = Ring::map(socket.as_fd())?;
+        if !program.is_empty() {
+            SockRef::from(&socket).attach_filter(program)?;
+        }
 
         attach(&socket, index)?;
         Ok(Self { ring, socket, index, address: found.mac.unwrap_or_default() })
@@ -77,14 +86,7 @@ impl Port {
 
     /// From now on it receives only frames to a group, and so is not woken for any other.
     pub fn keep_to_multicast(&self) -> io::Result<()> {
-        use libc::{BPF_ABS, BPF_B, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET};
-        let step = |code: u32, jf, k| SockFilter::new(code as u16, 0, jf, k);
-        SockRef::from(&self.socket).attach_filter(&[
-            step(BPF_LD | BPF_B | BPF_ABS, 0, 0),
-            step(BPF_JMP | BPF_JSET | BPF_K, 1, 1),
-            step(BPF_RET | BPF_K, 0, u32::MAX),
-            step(BPF_RET | BPF_K, 0, 0),
-        ])
+        SockRef::from(&self.socket).attach_filter(&filter::all_of(&[Test::ToGroup], u32::MAX))
     }
 
     /// Sends a whole frame.

@@ -21,6 +21,10 @@ impl Workspace {
         Self { binary: binary.into(), folder }
     }
 
+    pub(crate) fn binary(&self) -> &Path {
+        &self.binary
+    }
+
     /// The path of `name` in the folder.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)

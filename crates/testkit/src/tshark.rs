@@ -32,6 +32,15 @@ impl Tshark {
         Self { preferences: [&self.preferences[..], &more].concat() }
     }
 
+    /// The same, decrypting and verifying ESP with the rows of an `esp_sa` file.
+    pub fn with_associations(&self, table: &Path) -> Self {
+        let table = std::fs::read_to_string(table).expect("the table was written");
+        let switches =
+            ["encryption_decode", "authentication_check"].map(|it| format!("esp.enable_{it}:TRUE"));
+        let more = table.lines().map(|row| format!("uat:esp_sa:{row}")).chain(switches);
+        Self { preferences: self.preferences.iter().cloned().chain(more).collect() }
+    }
+
     /// The lines that describe `protocol` in every frame that passes the display filter.
     pub fn details(&self, capture: &Path, filter: &str, protocol: &str) -> Vec<String> {
         let text = stdout_of(self.command(capture, filter).args(["-O", protocol]));

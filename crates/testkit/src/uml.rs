@@ -1,1 +1,83 @@
-//! Another Linux kernel as a process, for what the host's may lack.
+//! User-mode Linux: a kernel with ESP and AH, as a process. It is far too slow to time anything.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::absent;
+use crate::run::Workspace;
+
+const KERNEL: &str = "/usr/bin/linux.uml";
+const MODULES: &str = "/usr/lib/uml/modules";
+
+/// The guest sees the host's files, and can write only to the workspace. It has no network device.
+const INIT: &str = r#"#!/bin/sh
+cd "$(dirname "$0")"
+mount -t hostfs -o "$PWD" none "$PWD" && cd "$PWD"
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+echo "$PWD/modprobe" > /proc/sys/kernel/modprobe
+./modprobe ipv6
+"$TRIPTIME" run scenario.toml --out out --capture --export-keys > printed 2>&1
+echo $? > code
+sync
+echo o > /proc/sysrq-trigger
+sleep 10
+"#;
+const MODPROBE: &str = r#"#!/bin/sh
+exec /sbin/modprobe --dirname "$(dirname "$0")" "$@"
+"#;
+
+/// An installed guest kernel.
+pub struct Uml(());
+
+impl Uml {
+    /// Finds Debian's.
+    pub fn find() -> Option<Self> {
+        Path::new(KERNEL)
+            .exists()
+            .then_some(Self(()))
+            .or_else(|| absent("user-mode-linux is not installed"))
+    }
+
+    /// Boots, runs the workspace's scenario into `out`, and checks the exit code.
+    #[track_caller]
+    pub fn run(&self, workspace: &Workspace, code: i32) {
+        for (name, text) in [("init", INIT), ("modprobe", MODPROBE)] {
+            fs::write(workspace.path(name), text).expect("a writable folder");
+            fs::set_permissions(workspace.path(name), PermissionsExt::from_mode(0o755))
+                .expect("our own file");
+        }
+        fs::create_dir(workspace.path("lib")).expect("a first run");
+        std::os::unix::fs::symlink(MODULES, workspace.path("lib/modules")).expect("a first run");
+
+        let mut command = Command::new("timeout");
+        command.args([
+            "600",
+            KERNEL,
+            "mem=1G",
+            "rootfstype=hostfs",
+            "rootflags=/",
+            "ro",
+            "quiet",
+            "con=null",
+            "con0=null,fd:1",
+        ]);
+        command.arg(format!("uml_dir={}", workspace.path("").display()));
+        command.arg(format!("init={}", workspace.path("init").display()));
+        command.arg(format!("TRIPTIME={}", workspace.binary().display()));
+        // Its memory is a file there, and /dev/shm is small in a container.
+        command.env("TMPDIR", workspace.path(""));
+        let console = command.stdin(Stdio::null()).output().expect("the guest starts");
+
+        let read = |name| fs::read_to_string(workspace.path(name)).unwrap_or_default();
+        assert_eq!(
+            read("code").trim(),
+            code.to_string(),
+            "{}\n{}",
+            read("printed"),
+            String::from_utf8_lossy(&console.stdout)
+        );
+    }
+}

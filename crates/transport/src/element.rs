@@ -149,7 +149,7 @@ pub struct Passage {
     pub added_bytes: Option<f64>,
     /// Whether IP fragments came to it or left it.
     pub fragmented: bool,
-    /// When it changed keys.
+    /// When it changed keys during the timed messages.
     pub rekeys: Vec<Nanos>,
     /// Its own counts, priming included. `last_error` explains why nothing arrives.
     pub evidence: Evidence,

@@ -32,8 +32,10 @@ fn without_namespaces(workspace: &Workspace, arguments: &str) -> Command {
 }
 
 #[test]
-fn an_ordinary_user_can_run_a_scenario() {
-    let workspace = goose("security = 'aes-gmac-128'\nmessages = 64");
+fn an_ordinary_user_can_run_a_scenario_and_a_tunnel() {
+    let workspace = goose(
+        "security = 'aes-gmac-128'\nmessages = 64\n[[test]]\ntransport = 'udp'\ntunnel = 'aes128gcm16'\nmessages = 64",
+    );
     // A copy, since the build folder may be closed to that user. `cp` writes it, so that no other
     // test's child can inherit it open and make it busy.
     triptime_testkit::stdout_of(Command::new("cp").arg(BINARY).arg(workspace.path("triptime")));
@@ -46,7 +48,7 @@ fn an_ordinary_user_can_run_a_scenario() {
         command.uid(NOBODY).gid(NOBODY);
     }
     Printed::of(&mut command, 0);
-    assert_eq!(workspace.cells().iter().map(delivered).collect::<Vec<_>>(), [64, 64]);
+    assert_eq!(workspace.cells().iter().map(delivered).collect::<Vec<_>>(), [64; 4]);
 }
 
 #[test]

@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use triptime_transport::HostLacks;
 
+use super::vici::{PATIENCE, Vici};
 use crate::engine::Refusals;
 
 /// Where distributions put it.
@@ -20,7 +22,7 @@ const PROGRAMS: [&str; 4] = [
     "/usr/lib/strongswan/charon",
 ];
 const PLUGINS: &str = "random nonce openssl hmac kdf gcm pem pkcs1 pkcs8 x509 pubkey";
-const PACKAGES: &str = "on Debian, install strongswan-charon, libcharon-extra-plugins and libstrongswan-standard-plugins";
+const PACKAGES: &str = "on Debian, install strongswan-charon, strongswan-swanctl, libcharon-extra-plugins and libstrongswan-standard-plugins";
 
 /// All in its private `/run`.
 const CONFIG: &str = "/run/charon.conf";
@@ -79,15 +81,21 @@ impl Charon {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(output);
-        Ok(Self {
-            process: command.spawn().context("starting charon")?,
-            log: (log, String::new()),
-            refusals: Refusals::default(),
-        })
+        let process = command.spawn().context("starting charon")?;
+        Ok(Self { process, log: (log, String::new()), refusals: Refusals::default() })
     }
 
-    pub(super) fn socket(&self) -> PathBuf {
-        SOCKET.into()
+    /// Waits until it listens, or has given up.
+    pub(super) fn connect(&mut self) -> Result<Vici> {
+        let began = Instant::now();
+        loop {
+            match Vici::connect(Path::new(SOCKET)) {
+                Err(_) if self.process.try_wait()?.is_none() && began.elapsed() < PATIENCE / 2 => {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                connected => return connected.map_err(|why| self.explain(&why)),
+            }
+        }
     }
 
     /// charon's own ESP keeps no counts of what it drops, and logs each.
@@ -128,8 +136,7 @@ fn configuration(in_kernel: bool) -> String {
     let esp = if in_kernel { "" } else { "kernel-libipsec! " };
     format!(
         "charon {{
-  load = {PLUGINS} {esp}kernel-netlink! socket-default! vici!
-  threads = 8
+  load = {PLUGINS} {esp}kernel-netlink socket-default! vici!
   dos_protection = no
   retransmit_timeout = 1
   delete_rekeyed = yes
@@ -140,7 +147,8 @@ fn configuration(in_kernel: bool) -> String {
   }}
   filelog {{
     stderr {{
-      default = 0
+      default = -1
+      dmn = 1
       lib = 1
       esp = 1
       knl = 1

@@ -53,7 +53,7 @@ impl Strongswan {
         }
 
         let mut charon = Charon::start(place.position, in_kernel)?;
-        let mut vici = Vici::connect(&charon.socket()).map_err(|why| charon.explain(&why))?;
+        let mut vici = charon.connect()?;
         let is_initiator = place.position == 0;
         let brought_up = ike
             .load(&mut vici, place, proposal, credentials)

@@ -16,7 +16,7 @@ use triptime_transport::Evidence;
 pub(super) const NAME: &str = "tunnel";
 
 /// Under the time after which a daemon is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(8);
+pub(super) const PATIENCE: Duration = Duration::from_secs(8);
 
 #[derive(Deserialize)]
 struct Outcome {
@@ -70,17 +70,10 @@ pub(super) struct Vici {
 }
 
 impl Vici {
-    /// Waits for a charon that is starting.
     pub(super) fn connect(socket: &Path) -> Result<Self> {
-        let (runtime, began) = (crate::xfrm::runtime()?, Instant::now());
-        let mut client = loop {
-            match runtime.block_on(rsvici::unix::connect(socket)) {
-                Err(_) if began.elapsed() < PATIENCE / 2 => {
-                    std::thread::sleep(Duration::from_millis(5))
-                }
-                connected => break connected.context("cannot reach charon")?,
-            }
-        };
+        let runtime = crate::xfrm::runtime()?;
+        let mut client =
+            runtime.block_on(rsvici::unix::connect(socket)).context("cannot reach charon")?;
         let Version { version } = runtime
             .block_on(async { timeout(PATIENCE / 2, client.request("version", ())).await })??;
         Ok(Self { client, runtime, version })
