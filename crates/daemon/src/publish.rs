@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, Channel, Client, Reply, Request};
 use triptime_measure::{Detail, Tally};
@@ -77,16 +77,14 @@ impl<'a> Publishing<'a> {
         while !self.legs.iter_mut().flatten().all(Leg::is_over) {
             let is_sent = self.legs.iter().flatten().any(|leg| leg.join.is_sent());
             tokio::select! {
-                           () = self.worker.signals.sent.notified() => {}
-                           () = sleep(if is_sent { shortest } else { pause }) => {}
-                           request = self.caller.receive() => match request? {
-                               Some(Request::Stop) => {
-            stopped = Some(Instant::now());
-            self.worker.order(Order::Halt)?;
+                () = self.worker.signals.sent.notified() => {}
+                () = sleep(if is_sent { shortest } else { pause }) => {}
+                request = self.caller.receive() => {
+                    ensure!(matches!(request?, Some(Request::Stop)), "the caller left in the middle of a block");
+                    stopped = Some(Instant::now());
+                    self.worker.order(Order::Halt)?;
+                }
             }
-                               _ => bail!("the caller left in the middle of a block"),
-                           },
-                       }
             self.hand_out_keys(false).await?;
             let near = self.worker.notes();
             self.on_each_leg(async |leg| leg.advance(&near).await).await;

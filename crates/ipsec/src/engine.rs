@@ -13,8 +13,8 @@ pub(crate) struct Place {
     pub(crate) position: usize,
     /// The interface towards its own site, and the one towards the other.
     pub(crate) interfaces: [String; 2],
-    /// The next hops on those.
-    pub(crate) neighbours: [[u8; 6]; 2],
+    /// On each of those, the next hop's hardware address and its own.
+    pub(crate) hardware: [[[u8; 6]; 2]; 2],
     /// Its address within its site.
     pub(crate) inside: Ipv4Addr,
     /// The ends of the tunnel.
@@ -33,7 +33,7 @@ impl Place {
         Ok(Self {
             position,
             interfaces: [site.interface(own)?.into(), site.interface(other)?.into()],
-            neighbours: [junction.neighbours[own], junction.neighbours[other]],
+            hardware: [own, other].map(|side| [junction.neighbours[side], junction.hardware[side]]),
             inside: v4(junction.own[own])?,
             gateways: [v4(junction.outermost[own])?, v4(junction.outermost[other])?],
             subnets: [subnet(own)?, subnet(other)?],

@@ -25,8 +25,7 @@ pub(crate) struct Gateway {
     engine: Box<dyn Engine>,
     /// Its keys, unless it is in the clear or IKE makes them.
     schedule: Option<Schedule>,
-    /// `None` in the clear.
-    watch: Option<Watch>,
+    watch: Watch,
     tamper: Option<Tamper>,
     /// From which the rekeys are counted, during a block.
     origin: Option<Nanos>,
@@ -55,7 +54,7 @@ impl Gateway {
             };
         Ok(Self {
             settings: *settings,
-            watch: settings.proposal.map(|_| Watch::open(&place)).transpose()?,
+            watch: Watch::open(&place, settings.proposal.is_some())?,
             place,
             engine,
             schedule,
@@ -94,7 +93,7 @@ impl Forwarder for Gateway {
         self.before = self.engine.account()?;
         let challenge = turn.challenge.filter(|_| self.place.position == 0);
         self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
-        self.watch.as_mut().map_or(Ok(()), Watch::begin)
+        self.watch.begin()
     }
 
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
@@ -144,7 +143,7 @@ impl Forwarder for Gateway {
             evidence,
             ..Passage::default()
         };
-        self.watch.iter().try_for_each(|watch| watch.end(&mut passage, is_first))?;
+        self.watch.end(&mut passage, is_first)?;
         Ok(passage)
     }
 

@@ -3,12 +3,14 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use triptime_sys::counter::{self, Counter};
-use triptime_sys::filter::Test::{Ipv4, LaterFragment, Leaves, NotTo};
+use triptime_sys::filter::Test::{Ipv4, LaterFragment, Leaves, NotTo, ToGroup};
 use triptime_transport::Passage;
 
 use crate::engine::Place;
 
+/// A gateway in the clear has one too, so that watching is no part of a tunnel's overhead.
 pub(crate) struct Watch {
+    has_tunnel: bool,
     interfaces: [String; 2],
     /// A packet that goes towards the other gateway, and is not for it, is not in the tunnel.
     cleartext: Counter,
@@ -20,13 +22,14 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    pub(crate) fn open(place: &Place) -> Result<Self> {
+    pub(crate) fn open(place: &Place, has_tunnel: bool) -> Result<Self> {
         let [inside, outside] = &place.interfaces;
         // Arrivals from the tunnel would not do: Linux shows them again once it has decrypted them.
         let sent = |test| Counter::open(outside, &[Leaves(true), Ipv4, test]);
         Ok(Self {
+            has_tunnel,
             interfaces: place.interfaces.clone(),
-            cleartext: sent(NotTo(place.gateways[1]))?,
+            cleartext: sent(if has_tunnel { NotTo(place.gateways[1]) } else { ToGroup })?,
             fragments: [
                 Counter::open(inside, &[Leaves(false), Ipv4, LaterFragment])?,
                 sent(LaterFragment)?,
@@ -44,6 +47,9 @@ impl Watch {
 
     /// Only the publisher's gateway says what the tunnel adds, since the messages go its way.
     pub(crate) fn end(&self, passage: &mut Passage, is_first: bool) -> Result<()> {
+        if !self.has_tunnel {
+            return Ok(());
+        }
         let cleartext = self.cleartext.take()?;
         ensure!(cleartext == 0, "packets crossed between the gateways in the clear: {cleartext}");
         let (inner, outer, now) =

@@ -52,6 +52,16 @@ impl Job {
     }
 }
 
+impl Node {
+    /// The address that an interface is given. A user-space router's is not the one that its neighbours
+    /// send to, so that its kernel drops their frames without looking for a route.
+    pub(crate) fn configured_address(&self, interface: usize) -> Vec<u8> {
+        let mut address = self.interfaces[interface].hardware;
+        address[3] = (self.job == Job::Element(Duty::UserRouter)).into();
+        address.into()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Interface {
     pub(crate) name: String,
@@ -127,6 +137,7 @@ impl Layout {
         let subnet = |place| Some((self.address(Place { host: 0, ..place })?, self.prefix_len()));
         Some(Junction {
             own: [self.address(own[0])?, self.address(own[1])?],
+            hardware: [hardware(own[0])?, hardware(own[1])?],
             neighbours: [
                 hardware(Place { host: 1, ..own[0] })?,
                 hardware(Place { host: 2, ..own[1] })?,

@@ -46,11 +46,13 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
         hosts.push(new_namespace(node, layout.layer)?);
     }
     for &[(here, ours), (there, theirs)] in &layout.cables {
-        let (ours, theirs) =
-            (&layout.nodes[here].interfaces[ours], &layout.nodes[there].interfaces[theirs]);
-        let peer = LinkUnspec::new_with_name(&theirs.name).address(theirs.hardware.into());
+        let [(name, address), (peer_name, peer_address)] =
+            [(here, ours), (there, theirs)].map(|(node, at)| {
+                (&layout.nodes[node].interfaces[at].name, layout.nodes[node].configured_address(at))
+            });
+        let peer = LinkUnspec::new_with_name(peer_name).address(peer_address);
         let peer = InfoVeth::Peer(peer.setns_by_fd(hosts[there].0.as_raw_fd()).build());
-        let veth = LinkVeth::new(&ours.name, &theirs.name).address(ours.hardware.into());
+        let veth = LinkVeth::new(name, peer_name).address(address);
         let veth = veth.set_info_data(InfoData::Veth(peer)).build();
         hosts[here].1.link().add(veth).execute().await.context("cannot make a veth pair")?;
     }

@@ -165,7 +165,9 @@ impl<'a> TestView<'a> {
     fn stalls(&self) -> Option<String> {
         let explained = |&cell: &&'a Cell| {
             let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
-            let few = cell.ledger.late > 0 && cell.ledger.late * 20 < cell.ledger.scheduled;
+            let few = cell.verdict.is_some()
+                && cell.ledger.late > 0
+                && cell.ledger.late * 20 < cell.ledger.scheduled;
             // One stall at each end.
             (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some((cell, stall))
         };

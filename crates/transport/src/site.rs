@@ -23,7 +23,9 @@ pub struct Addresses {
 pub struct Junction {
     /// Its own addresses.
     pub own: [IpAddr; 2],
-    /// The hardware addresses of the next hops.
+    /// The hardware addresses that its neighbours send to.
+    pub hardware: [[u8; 6]; 2],
+    /// Those of the next hops.
     pub neighbours: [[u8; 6]; 2],
     /// The addresses with which the path's first and last router face each other.
     pub outermost: [IpAddr; 2],

@@ -16,8 +16,9 @@ mod tests;
 use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
+use triptime_sys::batch::Batch;
+use triptime_sys::packet::Arrival;
 use triptime_sys::ports::Ports;
-use triptime_wire::ethernet::MAX_FRAME;
 
 use self::relay::{Relay, Side};
 pub(crate) use self::sequence::WINDOW;
@@ -27,9 +28,9 @@ use crate::engine::{Account, Engine, Place};
 pub(crate) struct Builtin {
     /// By [`Side`].
     ports: Ports,
-    neighbours: [[u8; 6]; 2],
+    hardware: [[[u8; 6]; 2]; 2],
     relay: Relay,
-    frame: Vec<u8>,
+    batches: [Batch; 2],
     own_drops: u64,
 }
 
@@ -41,9 +42,9 @@ impl Builtin {
     ) -> Result<Self> {
         Ok(Self {
             ports: Ports::open([&place.interfaces[0], &place.interfaces[1]])?,
-            neighbours: place.neighbours,
+            hardware: place.hardware,
             relay: Relay::new(place, schedule, mtu)?,
-            frame: Vec::with_capacity(MAX_FRAME),
+            batches: Default::default(),
             own_drops: 0,
         })
     }
@@ -54,26 +55,28 @@ impl Engine for Builtin {
         self.relay.rekey(generation)
     }
 
+    /// What has arrived together leaves together. Nothing waits for more to come.
     fn poll(&mut self) -> Result<bool> {
         let (ports, mut has_worked) = (self.ports.directions().map(|(from, _)| from), false);
-        let mut send = |side: Side, parts: &[&[u8]]| {
-            self.frame.clear();
-            self.frame.extend(self.neighbours[side as usize]);
-            self.frame.extend(ports[side as usize].address().octets());
-            self.frame.extend(ip::ETHERTYPE);
-            parts.iter().for_each(|part| self.frame.extend_from_slice(part));
-            Ok(ports[side as usize].send(&self.frame)?)
-        };
-        for (port, side) in ports.iter().zip([Side::Site, Side::Tunnel]) {
-            let relayed = port.receive(|it| {
-                let packet = it
-                    .frame
-                    .body
-                    .strip_prefix(&ip::ETHERTYPE)
-                    .filter(|_| it.frame.header.destination == port.address());
-                packet.map_or(Ok(()), |packet| self.relay.take(side, packet, &mut send))
-            });
-            has_worked |= relayed.transpose()?.is_some();
+        for side in [Side::Site, Side::Tunnel] {
+            let mut send = |side: Side, parts: &[&[u8]]| {
+                let frame = self.batches[side as usize].next(ports[side as usize])?;
+                frame.extend(self.hardware[side as usize].as_flattened());
+                frame.extend(ip::ETHERTYPE);
+                parts.iter().for_each(|part| frame.extend_from_slice(part));
+                Ok(())
+            };
+            for _ in 0..Batch::MOST {
+                let relayed = ports[side as usize].receive(|Arrival { frame, .. }| {
+                    let is_ours =
+                        frame.header.destination.octets() == self.hardware[side as usize][1];
+                    let packet = frame.body.strip_prefix(&ip::ETHERTYPE).filter(|_| is_ours);
+                    packet.map_or(Ok(()), |packet| self.relay.take(side, packet, &mut send))
+                });
+                let Some(()) = relayed.transpose()? else { break };
+                has_worked = true;
+            }
+            self.batches.iter_mut().zip(ports).try_for_each(|(batch, port)| batch.flush(port))?;
         }
         Ok(has_worked)
     }

@@ -29,7 +29,7 @@ fn pair(proposal: &str) -> [Relay; 2] {
         let place = Place {
             position,
             interfaces: Default::default(),
-            neighbours: Default::default(),
+            hardware: Default::default(),
             inside: Ipv4Addr::new(10, 0, sides[0], 9),
             gateways: sides.map(|side| Ipv4Addr::new(10, 9, 9, side + 1)),
             subnets: sides.map(|side| (Ipv4Addr::new(10, 0, side, 0), 24)),
