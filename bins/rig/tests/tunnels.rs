@@ -122,12 +122,15 @@ fn one_packet_in_the_clear_fails_the_cell() {
 fn a_rekey_that_leaves_a_direction_without_an_association_shows_its_loss() {
     // A gateway accepts the generation after its own, so the second rekey is the fatal one.
     let workspace = workspace(
-        "[[test]]\ntunnel = 'aes128gcm16'\ngateway_fault = 'never-rekey'\nrekey_every = '1s'\nrate = 200\nmessages = 500",
+        "[[test]]\ntunnel = 'aes128gcm16'\ngateway_fault = 'never-rekey'\npattern = 'throughput'\nrekey_every = '1s'\nrate = 200\nmessages = 500",
     );
     let printed = workspace.run(&["--only", "aes128gcm16"], 0);
     let cell = &tunnelled(&workspace)[0];
     let (lost, rekeys) = (number(&cell["ledger"]["lost"]), cell["rekeys"].as_array().unwrap());
     assert!(lost > 100 && number(&cell["ledger"]["refused"]["unknown_key"]) == lost, "{cell}");
+    // The time after the last delivery counts, too.
+    let (offered, share) = (128.0 * 8.0 * 200.0, delivered(cell) as f64 / 500.0);
+    assert!((number(&cell["throughput_bps"]) as f64) < offered * share * 1.05, "{cell}");
     let each: Vec<_> = rekeys.iter().map(|it| number(&it["lost"])).collect();
     assert!(each.iter().sum::<u64>() == lost && each[1] > each[0], "{cell}");
     assert!(number(&rekeys[1]["gap_ns"]) >= 400_000_000, "{cell}");

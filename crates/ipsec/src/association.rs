@@ -26,9 +26,10 @@ pub(crate) fn credentials() -> Result<Secrets> {
     Ok([(SECRET.into(), secret.into())].into())
 }
 
-/// The generations whose packets a gateway accepts, while it sends under `current`.
+/// The generations whose packets a gateway accepts, while it sends under `current`. A slow line can
+/// hold a packet for several.
 pub(crate) fn accepted(current: u32) -> RangeInclusive<u32> {
-    current.saturating_sub(1)..=current + 1
+    current.saturating_sub(16)..=current + 1
 }
 
 /// ESP's and AH's association in one direction. They have the same SPI. A key that the proposal
@@ -84,8 +85,7 @@ impl Schedule {
             let it = self.association(place.position ^ side, generation)?;
             let (spi, source, destination) =
                 (it.spi, place.gateways[side], place.gateways[1 - side]);
-            let [encryption, integrity, ah] =
-                [it.encryption, it.integrity, it.ah].map(|key| hex::encode(key));
+            let [encryption, integrity, ah] = [it.encryption, it.integrity, it.ah].map(hex::encode);
             if let Some([cipher, mac]) = self.proposal.esp.and_then(wiresharks_names) {
                 let length = if self.proposal.esn { 64 } else { 32 };
                 writeln!(

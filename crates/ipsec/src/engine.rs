@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::BorrowedFd;
 
 use anyhow::{Result, bail};
+use triptime_measure::Nanos;
 use triptime_transport::{Evidence, Site};
 
 /// Where a gateway stands. Each pair is its own site's, then the other's.
@@ -56,14 +57,16 @@ pub(crate) struct Account {
     pub(crate) refusals: Refusals,
     /// Frames for which its own sockets had no room.
     pub(crate) own_drops: u64,
+    /// The processor time of whatever it forwards with. The kernel's is that of the sending end.
+    pub(crate) work: Nanos,
     /// What it really uses, and its counts.
     pub(crate) evidence: Evidence,
 }
 
 pub(crate) trait Engine {
     /// Changes to the security associations of a later generation. Both gateways are told at about
-    /// the same time, and neither may depend on the other having been.
-    fn rekey(&mut self, generation: u32) -> Result<()>;
+    /// the same time, and neither may depend on the other having been. Returns whether it began to.
+    fn rekey(&mut self, generation: u32) -> Result<bool>;
 
     /// Forwards what is waiting, unless something else does. Returns whether there was anything.
     fn poll(&mut self) -> Result<bool> {
@@ -81,8 +84,8 @@ pub(crate) trait Engine {
 pub(crate) struct Clear;
 
 impl Engine for Clear {
-    fn rekey(&mut self, _: u32) -> Result<()> {
-        Ok(())
+    fn rekey(&mut self, _: u32) -> Result<bool> {
+        Ok(false)
     }
 
     fn account(&mut self) -> Result<Account> {

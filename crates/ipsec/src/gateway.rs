@@ -78,8 +78,9 @@ impl Gateway {
         let due = (origin.until(now).0 / every.0) as u32;
         if due > self.generation {
             self.generation = due;
-            self.rekeys.extend((self.rekeys.len() < MOST_REKEYS).then_some(now));
-            self.engine.rekey(due)?;
+            if self.engine.rekey(due)? && self.rekeys.len() < MOST_REKEYS {
+                self.rekeys.push(now);
+            }
         }
         Ok(())
     }
@@ -117,7 +118,7 @@ impl Forwarder for Gateway {
 
     fn end(&mut self, timed: Range<Nanos>, _: bool) -> Result<Passage> {
         (self.origin, self.tamper) = (None, None);
-        let (Account { refusals, own_drops, mut evidence }, before) =
+        let (Account { refusals, own_drops, work, mut evidence }, before) =
             (self.engine.account()?, self.before.refusals);
         let refused = [
             (Refusal::BadTag, refusals.altered - before.altered),
@@ -138,6 +139,7 @@ impl Forwarder for Gateway {
 
         let mut passage = Passage {
             own_drops: own_drops - self.before.own_drops,
+            work: work - self.before.work,
             refused: refused.into_iter().filter(|&(_, count)| count > 0).collect(),
             rekeys: self.rekeys.clone(),
             evidence,

@@ -20,6 +20,7 @@ impl Kernel {
         accepted(0).try_for_each(|generation| this.add(1, generation))?;
         this.add(0, 0)?;
         this.xfrm.require(&this.schedule.proposal, place)?;
+        xfrm::refusals()?;
         Ok(this)
     }
 
@@ -45,13 +46,14 @@ impl Kernel {
 
 impl Engine for Kernel {
     /// Makes before it breaks, so that neither direction is ever without an association.
-    fn rekey(&mut self, generation: u32) -> Result<()> {
+    fn rekey(&mut self, generation: u32) -> Result<bool> {
         let (old, new) = (accepted(self.generation), accepted(generation));
         new.clone().filter(|it| !old.contains(it)).try_for_each(|it| self.add(1, it))?;
         self.add(0, generation)?;
         self.delete(0, self.generation)?;
         self.generation = generation;
-        old.filter(|it| !new.contains(it)).try_for_each(|it| self.delete(1, it))
+        old.filter(|it| !new.contains(it)).try_for_each(|it| self.delete(1, it))?;
+        Ok(true)
     }
 
     fn account(&mut self) -> Result<Account> {
@@ -62,8 +64,8 @@ impl Engine for Kernel {
         ];
         Ok(Account {
             refusals: xfrm::refusals()?,
-            own_drops: 0,
             evidence: evidence.into_iter().collect(),
+            ..Account::default()
         })
     }
 }

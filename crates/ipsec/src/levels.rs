@@ -124,7 +124,7 @@ impl Need {
         }
     }
 
-    /// IKE's ways to authenticate, and its groups.
+    /// IKE's ways to authenticate, and its groups, each from the weakest.
     fn ike(&self) -> (&'static [&'static str], &'static [&'static str]) {
         match (self.is_study, self.confidentiality.max(self.integrity)) {
             (true, None | Some(Low)) => (&["psk"], &["modp768"]),
@@ -146,33 +146,27 @@ impl Need {
             Some(Esp::Combined(Combined::ChaCha20Poly1305)) => (Some(256), Some(Hash::Sha256)),
             None => (None, None),
         };
-        let confidentiality = cipher.and_then(|bits| match (self.is_study, bits) {
-            (true, ..112) => Some(Low),
-            (true, _) => Some(if proposal.ah.is_some() { High } else { Medium }),
-            (false, ..128) => None,
-            (false, bits) => Some(if bits < 256 { Medium } else { High }),
+        let confidentiality = cipher.map(|bits| match (self.is_study, bits) {
+            (true, ..112) => Low,
+            (true, _) if proposal.ah.is_some() => High,
+            (false, 256..) => High,
+            _ => Medium,
         });
-        let integrity = hash.max(proposal.ah).and_then(|hash| match (self.is_study, hash) {
-            (true, Hash::Md5) | (false, Hash::Sha1) => Some(Medium),
-            (false, Hash::Md5) => None,
-            _ => Some(High),
+        let integrity = hash.max(proposal.ah).map(|hash| match (self.is_study, hash) {
+            (true, Hash::Md5) | (false, Hash::Sha1) => Medium,
+            _ => High,
         });
         [confidentiality, integrity]
     }
 
     fn judge(&self, proposal: Option<Proposal>, ike: Option<Ike>) -> String {
-        let credit = proposal.map_or([None; 2], |it| self.credit(it));
-        let weak_group = match self.is_study {
-            true => {
-                self.confidentiality.max(self.integrity) == Some(High)
-                    && ike.is_some_and(|it| it.group() == "modp768")
-            }
-            false => ike.is_some_and(|it| it.weakness().is_some()),
-        };
+        let credited = proposal.filter(|it| self.is_study || it.weakness().is_none());
+        let (credit, (auths, groups)) =
+            (credited.map_or([None; 2], |it| self.credit(it)), self.ike());
         if credit[0] < self.confidentiality || credit[1] < self.integrity {
-            format!("NOT MET: {} and {}", word(credit[0]), word(credit[1]))
-        } else if weak_group {
-            "NOT MET: too small a DH group".into()
+            format!("NOT MET: it gives {} and {}", word(credit[0]), word(credit[1]))
+        } else if ike.is_some_and(|it| !it.is_at_least(auths[0], groups[0])) {
+            format!("NOT MET: IKE needs at least {} and {}", auths[0], groups[0])
         } else {
             "met".into()
         }
@@ -248,7 +242,7 @@ pub(crate) fn assess(params: &Params, figures: &Figures) -> Option<Assessment> {
         findings.push(("deadline".into(), if met { "met" } else { "MISSED" }.into()));
     }
     if let Some((found, [least, most])) = figures.throughput_bps.zip(throughput) {
-        let place = ["too little for any", "within", "enough for all"]
+        let place = ["too little for any", "enough for some", "enough for all"]
             [usize::from(found >= least) + usize::from(found >= most)];
         findings.push((
             format!("throughput {}/s to {}/s", BitRate(least), BitRate(most)),
@@ -335,6 +329,33 @@ mod tests {
     }
 
     #[test]
+    fn a_weak_part_or_a_lesser_ike_does_not_meet_the_levels() {
+        let found = |tunnel, auth, group| {
+            let mut params = given(&[
+                ("interface", "CT-12"),
+                ("tunnel_engine", "strongswan"),
+                ("tunnel", tunnel),
+                ("ike_auth", auth),
+                ("ike_group", group),
+            ]);
+            Ipsec.resolve(&mut params).unwrap();
+            assess(&params, &Figures { worst: None, throughput_bps: None })
+                .unwrap()
+                .findings
+                .remove(0)
+                .1
+        };
+        assert_eq!(found("aes256gcm16", "ecdsa-p256", "21"), "met");
+        assert_eq!(found("des-sha256", "ecdsa-p256", "21"), "NOT MET: it gives none and none");
+        for (auth, group) in [("psk", "20"), ("ecdsa-p256", "19")] {
+            assert_eq!(
+                found("aes256gcm16", auth, group),
+                "NOT MET: IKE needs at least ecdsa-p256 and ecp384"
+            );
+        }
+    }
+
+    #[test]
     fn a_result_is_placed_in_each_range_and_a_lesser_set_does_not_meet_the_levels() {
         let found = |tunnel, worst, throughput_bps| {
             let assessment = assess(
@@ -347,15 +368,15 @@ mod tests {
         };
         assert_eq!(
             found("aes128-sha1", Some((Nanos::micros(900), true)), None),
-            ["NOT MET: medium and medium", "900 µs: within", "900 µs: fast enough for all", "met"]
+            ["NOT MET: it gives medium and medium", "900 µs: within", "900 µs: fast enough for all", "met"]
         );
         assert_eq!(
             found("none", Some((Nanos::seconds(2), false)), None),
-            ["NOT MET: none and none", "2.00 s: too slow for any", "2.00 s: within", "MISSED"]
+            ["NOT MET: it gives none and none", "2.00 s: too slow for any", "2.00 s: within", "MISSED"]
         );
         assert_eq!(
             [999, 1_900_000, 94_000_000].map(|it| found("aes256gcm16", None, Some(it)).remove(1)),
-            ["too little for any", "within", "enough for all"]
+            ["too little for any", "enough for some", "enough for all"]
         );
     }
 }

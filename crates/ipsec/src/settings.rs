@@ -4,6 +4,7 @@ use triptime_measure::Nanos;
 use triptime_transport::keys::variant;
 use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
 
+use crate::builtin::widest_packet;
 use crate::proposal::Proposal;
 use crate::strongswan::{self, Ike};
 
@@ -25,7 +26,7 @@ pub(crate) const ENGINE: Key = Key::new(
 const MTU: Key = Key::new(
     "tunnel_mtu",
     Kind::Integer(576, 1500),
-    "For builtin: the longest packet that enters the tunnel whole. By default as much as then fits 1500 octets",
+    "For builtin: the longest packet that enters the tunnel whole. By default, and at most, as much as then fits 1500 octets",
 )
 .qualifying();
 const REKEY_EVERY: Key = Key::new(
@@ -76,8 +77,11 @@ impl Settings {
         if proposal.is_none() {
             params.collapse(&REKEY_EVERY);
         }
-        if proposal.is_none() || engine != EngineKind::Builtin {
-            params.collapse(&MTU);
+        match params.find::<usize>(&MTU).zip(proposal).filter(|_| engine == EngineKind::Builtin) {
+            Some((given, proposal)) => {
+                params.set(&MTU, Value::Integer(given.min(widest_packet(&proposal)) as i64))
+            }
+            None => params.collapse(&MTU),
         }
         let settings = Self::read(params)?;
         settings

@@ -52,6 +52,11 @@ impl Load {
         self.messages += 1;
     }
 
+    /// How many there were, untimed ones included.
+    pub fn messages(&self) -> u64 {
+        self.messages
+    }
+
     /// The messages a second that would keep this end busy all the time. The longest stretch is
     /// left out, so that one stall of the host does not pass for overload.
     pub fn capacity(&self) -> Option<f64> {

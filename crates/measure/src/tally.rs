@@ -171,7 +171,8 @@ impl Tally {
     pub(crate) fn give_up(&mut self, sent: Nanos, was_refused: bool) {
         self.ledger.scheduled += 1;
         *(if was_refused { &mut self.ledger.rejected } else { &mut self.ledger.lost }) += 1;
-        // If deliveries never resume, nothing else would show the gap.
+        // If deliveries never resume, nothing else would show the time that passes.
+        self.span = self.span.max(self.timed_from.map_or(Nanos(0), |start| start.until(sent)));
         let gap = self.last.map_or(Nanos(0), |(_, at)| at.until(sent));
         self.disturb(sent, Disturbance { gap, lost: 1 });
     }
@@ -191,7 +192,7 @@ impl Tally {
         } else {
             self.ledger.late += 1;
         }
-        self.span = arrived.ended - *self.timed_from.get_or_insert(sent.began);
+        self.span = self.span.max(arrived.ended - *self.timed_from.get_or_insert(sent.began));
         match self.detail {
             Detail::Counts => return,
             Detail::Median => return self.samples.push(latency.0 as f64),

@@ -6,7 +6,7 @@ use serde_json::json;
 use triptime_results::{Cell, LINK_LATENESS, Summary};
 
 use crate::view::TestView;
-use crate::words::time;
+use crate::words::{self, time};
 
 impl TestView<'_> {
     pub(crate) fn network_notes(&self) -> Vec<String> {
@@ -36,6 +36,10 @@ impl TestView<'_> {
         notes.extend(self.gathered(
             "The line was not full, so this host or the offered rate set the throughput in",
             |cell| (cell.throughput_bps.is_some() && cell.line_load? < 0.95).then(String::new),
+        ));
+        notes.extend(self.gathered(
+            "The line was offered more than it can carry, and what its queue held is not in the loss, in",
+            |cell| (words::loss(cell).is_some() && cell.line_load? > 1.02).then(String::new),
         ));
         notes.extend(self.cells.iter().filter_map(|cell| {
             let (gap, lost) = (cell.rekeys.iter().map(|it| it.gap_ns).max()?, cell.rekeys.iter().map(|it| it.lost).max()?);

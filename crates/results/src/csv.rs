@@ -28,6 +28,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("capacity_per_s", "/capacity_per_s"),
     ("wire_bytes", "/wire_bytes"),
     ("throughput_bps", "/throughput_bps"),
+    ("line_load", "/line_load"),
     ("added_bytes", "/added_bytes"),
     ("fragmented", "/fragmented"),
     ("control", "/overhead/control"),
@@ -53,11 +54,16 @@ pub(crate) fn table(run: &Run) -> Result<String> {
         );
     }
 
+    let findings = run.cells.iter().flat_map(|cell| &cell.assessment).flat_map(|it| &it.findings);
+    let aspects: BTreeSet<_> = findings.map(|(aspect, _)| aspect).collect();
+
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns.iter().map(|(name, _)| name))?;
+    writer.write_record(columns.iter().map(|(name, _)| name).chain(aspects.iter().copied()))?;
     for cell in &run.cells {
+        let findings = || cell.assessment.iter().flat_map(|it| &it.findings);
+        let found = aspects.iter().map(|&aspect| findings().find(|it| it.0 == *aspect).map(|it| it.1.as_str().into()));
         let cell = serde_json::to_value(cell)?;
-        writer.write_record(columns.iter().map(|(_, place)| field(cell.pointer(place))))?;
+        writer.write_record(columns.iter().map(|(_, place)| field(cell.pointer(place))).chain(found.map(|it| field(it.as_ref()))))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

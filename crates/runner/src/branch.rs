@@ -19,18 +19,25 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    /// The share of its time that the busiest end or line worked.
+    /// The share of its time that the busiest end, line or path worked.
     pub(crate) fn load(&self) -> f64 {
-        let work =
-            self.publisher.load.work_per_message().max(self.subscriber.load.work_per_message());
+        let of_ends = [self.publisher, self.subscriber].map(|end| end.load.work_per_message());
+        let work = of_ends.into_iter().fold(self.work_on_path(), Nanos::max);
         (work.0 as f64 * self.rate.unwrap_or(0.0) / 1e9).max(self.line_load())
     }
 
-    /// The messages a second that the slowest end or line could hold.
+    /// The messages a second that the slowest end, line or path could hold.
     pub(crate) fn capacity(&self) -> Option<f64> {
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
         let of_line = self.rate.map(|rate| rate / self.line_load()).filter(|it| it.is_finite());
-        of_ends.into_iter().flatten().chain(of_line).reduce(f64::min)
+        let of_path = Some(1e9 / self.work_on_path().0 as f64).filter(|it| it.is_finite());
+        of_ends.into_iter().chain([of_line, of_path]).flatten().reduce(f64::min)
+    }
+
+    /// For each message.
+    fn work_on_path(&self) -> Nanos {
+        let all: u64 = self.passages.iter().map(|(_, passage)| passage.work.0).sum();
+        Nanos(all / self.publisher.load.messages().max(1))
     }
 
     /// Adds a later block's.

@@ -90,13 +90,20 @@ impl Running<'_> {
             let findings = self.run_block(index, trip).await?;
             let able =
                 findings.iter().enumerate().filter(|&(it, _)| !self.entrants[index].has_failed(it));
-            let mut ledgers = able.flat_map(|(_, it)| it).map(|it| &it.measurement.ledger);
+            let mut findings = able.flat_map(|(_, it)| it);
             ensure!(
-                ledgers.clone().all(|ledger| accepted(ledger) == 0),
+                findings.clone().all(|it| accepted(&it.measurement.ledger) == 0),
                 "security is not on: {} was accepted",
                 challenge.describe()
             );
-            if ledgers.all(|ledger| ledger.refused.contains_key(&challenge.answer())) {
+            // A subscriber may refuse what a gateway has let through, and that shows nothing.
+            let is_refused = |it: &Finding| match trip.challenge {
+                Some(_) => {
+                    it.passages.iter().any(|(_, it)| it.refused.contains_key(&challenge.answer()))
+                }
+                None => it.measurement.ledger.refused.contains_key(&challenge.answer()),
+            };
+            if findings.all(is_refused) {
                 return Ok(());
             }
         }

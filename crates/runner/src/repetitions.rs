@@ -20,7 +20,10 @@ pub(crate) struct Repetitions {
 
 impl Repetitions {
     /// `payload_bytes` is a message's, if throughput is wanted.
-    pub(crate) fn add(&mut self, finding: Finding, payload_bytes: Option<usize>) {
+    pub(crate) fn add(&mut self, mut finding: Finding, payload_bytes: Option<usize>) {
+        if let Some(rate) = finding.rate.filter(|_| payload_bytes.is_some()) {
+            finding.measurement.span = time_taken(&finding.measurement, rate);
+        }
         let it = &finding.measurement;
         let mean = |metric| it.metrics.get(&metric).map(|samples| samples.mean().0 as f64);
         let undelivered = (it.ledger.scheduled - it.ledger.delivered()) as f64;
@@ -67,8 +70,32 @@ impl Repetitions {
     }
 }
 
+/// For messages that were offered at a rate: without the path's delay, and with the last one's turn.
+fn time_taken(it: &Measurement, rate: f64) -> Nanos {
+    let (delay, count) = (it.metrics.get(&Metric::Latency).map_or(Nanos(0), |it| it.min()), it.ledger.scheduled as f64);
+    let each = delay.until(it.span).0 as f64 / (count - 1.0).max(1.0);
+    Nanos((each.max(1e9 / rate) * count).ceil() as u64)
+}
+
 /// The bits of payload that were delivered, each second.
 pub(crate) fn throughput(measurement: &Measurement, payload_bytes: usize) -> Option<f64> {
     let bits = measurement.ledger.delivered() as f64 * payload_bytes as f64 * 8.0;
     (measurement.span > Nanos(0)).then(|| bits * 1e9 / measurement.span.0 as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use triptime_measure::Ledger;
+
+    use super::*;
+
+    #[test]
+    fn an_offered_rate_is_neither_beaten_nor_charged_with_the_delay() {
+        // Three messages at 5 a second, over a delay of 2 s.
+        let taken = |span| {
+            let (ledger, metrics) = (Ledger { scheduled: 3, ..Ledger::default() }, [(Metric::Latency, [Nanos::seconds(2)].into_iter().collect())].into());
+            time_taken(&Measurement { ledger, metrics, span: Nanos::millis(span), ..Measurement::default() }, 5.0)
+        };
+        assert_eq!([2390, 2400, 2800].map(taken), [600, 600, 1200].map(Nanos::millis));
+    }
 }

@@ -202,13 +202,34 @@ impl<'a> Reader<'a> {
         let protected =
             cells.iter().any(|cell| cell.control.is_some() || cell.unsupported.is_some());
         if protected || listed.iter().any(|axis| protecting(&axis.name)) {
-            return Ok(());
+            return self.check_keys_are_used(listed, cells);
         }
         let is_of_protection =
             |name: &str| self.keys.iter().any(|key| key.qualifies && key.name == name);
         listed.iter().find(|axis| is_of_protection(&axis.name)).map_or(Ok(()), |axis| {
             let problem = format!("`{}` is given, but this test protects nothing", axis.name);
             Err(Fault::new(&axis.name_at, problem, "add `security` or `tunnel`, or remove it"))
+        })
+    }
+
+    /// A test that gives `ike_group` and forgets the engine would time no IKE.
+    fn check_keys_are_used(&self, listed: &[Axis], cells: &[Cell]) -> Result<(), Fault> {
+        let is_idle = |key: &&Key| {
+            key.qualifies
+                && cells
+                    .iter()
+                    .all(|it| it.unsupported.is_none() && !it.params.0.contains_key(key.name))
+        };
+        let mut idle = self.keys.iter().filter(is_idle);
+        let found = idle.find_map(|key| {
+            Some((key, listed.iter().find(|axis| !axis.inherited && axis.name == key.name)?))
+        });
+        found.map_or(Ok(()), |(key, axis)| {
+            Err(Fault::new(
+                &axis.name_at,
+                format!("`{}` applies to no cell of this test", key.name),
+                key.help,
+            ))
         })
     }
 

@@ -9,12 +9,27 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::time::ClockId;
+use nix::unistd::Pid;
 use triptime_measure::{Clock, Nanos};
 
 /// `CLOCK_MONOTONIC`, which every process on a host shares.
 pub fn monotonic() -> Nanos {
     let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has CLOCK_MONOTONIC");
     Nanos::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
+}
+
+/// The processor time that the calling thread has had.
+pub fn thread_time() -> io::Result<Nanos> {
+    processor_time(ClockId::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// The same for all threads of a process.
+pub fn process_time(id: u32) -> io::Result<Nanos> {
+    processor_time(ClockId::pid_cpu_clock_id(Pid::from_raw(id.cast_signed()))?)
+}
+
+fn processor_time(clock: ClockId) -> io::Result<Nanos> {
+    Ok(Duration::from(clock.now()?).into())
 }
 
 /// The real [`Clock`]. Clones share one wake-up signal.

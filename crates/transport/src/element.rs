@@ -143,6 +143,8 @@ pub struct Passage {
     pub refused: BTreeMap<Refusal, u64>,
     /// What its line was offered during the timed messages, as a share of what it can carry.
     pub line_load: f64,
+    /// The processor time that it took, if that can limit the rate. All elements share one core.
+    pub work: Nanos,
     /// If it holds frames back: by how much it overshot.
     pub lateness: Option<Distribution>,
     /// How much longer a packet left it than it came, on average.

@@ -184,26 +184,51 @@ fn an_interface_stands_for_its_sets_and_each_result_is_set_against_it() {
     assert_eq!(
         workspace.cells().iter().map(found).collect::<Value>(),
         json!([
-            ["none", "NOT MET: none and none"],
+            ["none", "NOT MET: it gives none and none"],
             ["aes256gcm16", "met"],
             ["chacha20poly1305", "met"],
             ["aes256-sha256", "met"]
         ])
     );
+    assert_has(&fs::read_to_string(workspace.path("out/results.csv")).unwrap(), ",NOT MET: it gives none and none\n");
     assert_has(&printed.stdout, "latency 1 ms to 15 s");
     assert_has(&printed.stdout, "availability high, for which IPsec does nothing");
 }
 
 #[test]
 fn what_no_engine_has_is_refused_by_name() {
-    for (keys, cause) in
-        [("tunnel = 'seal-sha1'", "SEAL"), ("tunnel = 'aes128-sha1'\nike_group = 7", "DH group 7")]
-    {
+    for (keys, cause) in [
+        ("tunnel = 'seal-sha1'", "SEAL"),
+        ("tunnel = 'aes128-sha1'\ntunnel_engine = 'strongswan'\nike_group = 7", "DH group 7"),
+    ] {
         assert_has(
             &Printed::of(&mut udp(keys).command(&["check", "scenario.toml"]), 2).stderr,
             cause,
         );
     }
+}
+
+#[test]
+fn a_key_for_another_engine_is_a_mistake() {
+    let mut check = udp("tunnel = 'aes128-sha1'\nike_group = [2, 14]");
+    assert_has(
+        &Printed::of(&mut check.command(&["check", "scenario.toml"]), 2).stderr,
+        "`ike_group` applies to no cell",
+    );
+    check = udp("tunnel = 'aes128gcm16'\ntunnel_mtu = [1400, 1450, 1500]");
+    assert_has(
+        &Printed::of(&mut check.command(&["check", "scenario.toml"]), 0).stdout,
+        "Cells: 3.",
+    );
+}
+
+#[test]
+fn gateways_that_cannot_keep_up_are_overloaded() {
+    // 3DES takes about a millisecond for so much.
+    let workspace = udp("tunnel = '3des-sha1'\nsize = 16000\nrate = 10_000\nmessages = 50");
+    workspace.run(&[], 0);
+    let cell = &tunnelled(&workspace)[0];
+    assert!(cell["status"] == "overloaded" && number(&cell["capacity_per_s"]) < 3000, "{cell}");
 }
 
 #[test]

@@ -17,9 +17,11 @@ use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
 use triptime_sys::batch::Batch;
+use triptime_sys::clock::thread_time;
 use triptime_sys::packet::Arrival;
 use triptime_sys::ports::Ports;
 
+pub(crate) use self::relay::widest_packet;
 use self::relay::{Relay, Side};
 pub(crate) use self::sequence::WINDOW;
 use crate::association::Schedule;
@@ -51,8 +53,8 @@ impl Builtin {
 }
 
 impl Engine for Builtin {
-    fn rekey(&mut self, generation: u32) -> Result<()> {
-        self.relay.rekey(generation)
+    fn rekey(&mut self, generation: u32) -> Result<bool> {
+        self.relay.rekey(generation).map(|()| true)
     }
 
     /// What has arrived together leaves together. Nothing waits for more to come.
@@ -87,6 +89,6 @@ impl Engine for Builtin {
 
     fn account(&mut self) -> Result<Account> {
         self.own_drops += self.ports.take_drops()?;
-        Ok(Account { own_drops: self.own_drops, ..self.relay.account() })
+        Ok(Account { own_drops: self.own_drops, work: thread_time()?, ..self.relay.account() })
     }
 }

@@ -14,6 +14,7 @@ use super::bundle::{Bundle, outer_len, spi_of};
 use super::ip::{self, Reassembly};
 use crate::association::{Schedule, accepted};
 use crate::engine::{Account, Place, Refusals};
+use crate::proposal::Proposal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Side {
@@ -60,10 +61,7 @@ impl Relay {
         schedule: Option<Schedule>,
         mtu: Option<usize>,
     ) -> Result<Self> {
-        let fits = |inner: &usize| {
-            schedule.as_ref().is_none_or(|it| outer_len(&it.proposal, *inner) <= MTU)
-        };
-        let mtu = (0..=mtu.unwrap_or(MTU)).rfind(fits).unwrap_or(0);
+        let mtu = mtu.or(schedule.as_ref().map(|it| widest_packet(&it.proposal))).unwrap_or(MTU);
         let associations = schedule.map(|schedule| {
             anyhow::Ok(Associations {
                 outbound: Bundle::new(&schedule, place.position, 0, true)?,
@@ -119,7 +117,7 @@ impl Relay {
         let Some(outer) = self.reassembly.add((header, packet)) else { return Ok(()) };
         let spi = spi_of(outer).ok_or(Refusal::Unsigned);
         let bundle = spi.and_then(|spi| {
-            associations.inbound.iter_mut().find(|it| it.spi == spi).ok_or(Refusal::UnknownKey)
+            associations.inbound.iter_mut().rfind(|it| it.spi == spi).ok_or(Refusal::UnknownKey)
         });
         let inner = bundle.and_then(|it| it.open(outer)).and_then(|inner| {
             let is_ours = ip::parse(inner)
@@ -150,7 +148,7 @@ impl Relay {
             let more = json!({ "proposal": schedule.proposal.to_string(), "spi": outbound.spi, "sealed": sealed, "opened": opened, "too_big": too_big });
             evidence.extend(more.as_object().cloned().unwrap_or_default());
         }
-        Account { refusals, own_drops: 0, evidence }
+        Account { refusals, evidence, ..Account::default() }
     }
 
     /// For a packet that is in the clear as it comes.
@@ -183,6 +181,11 @@ impl Relay {
         outbound.seal(&mut self.outer, &self.inner, self.gateways, self.counts.sealed as u16)?;
         ip::fragment(&self.outer, |parts| send(Side::Tunnel, parts))
     }
+}
+
+/// The longest packet that still fits a frame once it is in the tunnel.
+pub(crate) fn widest_packet(proposal: &Proposal) -> usize {
+    (0..=MTU).rfind(|&inner| outer_len(proposal, inner) <= MTU).unwrap_or(0)
 }
 
 fn is_between(packet: &Ipv4Packet<'_>, from: Ipv4Network, to: Ipv4Network) -> bool {

@@ -143,7 +143,7 @@ fn nothing_comes_out_that_was_not_protected_in_full() {
 }
 
 #[test]
-fn either_gateway_may_rekey_first_and_only_the_last_but_one_is_retired() {
+fn either_gateway_may_rekey_first_and_an_old_association_is_retired() {
     for set in SETS {
         let [mut near, mut far] = pair(set);
         let (first, second) = (seal(&mut near, 40), seal(&mut near, 40));
@@ -156,7 +156,9 @@ fn either_gateway_may_rekey_first_and_only_the_last_but_one_is_retired() {
             [1, 0],
             "the window survives"
         );
-        far.rekey(2).unwrap();
+        far.rekey(16).unwrap();
+        assert_eq!((open(&mut far, &first).len(), far.account().refusals.unknown), (0, 0));
+        far.rekey(17).unwrap();
         assert_eq!(
             (open(&mut far, &second).len(), far.account().refusals.unknown),
             (0, 1),

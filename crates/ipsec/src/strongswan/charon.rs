@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
+use triptime_measure::Nanos;
 use triptime_transport::HostLacks;
 
 use super::vici::{PATIENCE, Vici};
@@ -98,6 +99,11 @@ impl Charon {
         }
     }
 
+    /// Its processor time so far.
+    pub(super) fn work(&self) -> Result<Nanos> {
+        Ok(triptime_sys::clock::process_time(self.process.id())?)
+    }
+
     /// charon's own ESP keeps no counts of what it drops, and logs each.
     pub(super) fn refusals(&mut self) -> Result<Refusals> {
         let (file, unread) = &mut self.log;
@@ -138,7 +144,6 @@ fn configuration(in_kernel: bool) -> String {
         "charon {{
   load = {PLUGINS} {esp}kernel-netlink socket-default! vici!
   dos_protection = no
-  retransmit_timeout = 1
   delete_rekeyed = yes
   plugins {{
     vici {{

@@ -32,18 +32,18 @@ pub(crate) const GROUP: Key = Key::new(
 
 pub(crate) const KEYS: [Key; 3] = [VERSION, AUTH, GROUP];
 
-/// The weak ones come first.
+/// From the weakest to the strongest.
 const GROUPS: [(&str, &str); 10] = [
     ("1", "modp768"),
     ("2", "modp1024"),
     ("5", "modp1536"),
     ("14", "modp2048"),
+    ("19", "ecp256"),
+    ("31", "curve25519"),
     ("15", "modp3072"),
     ("16", "modp4096"),
-    ("19", "ecp256"),
     ("20", "ecp384"),
     ("21", "ecp521"),
-    ("31", "curve25519"),
 ];
 const WEAK_GROUPS: usize = 3;
 
@@ -85,8 +85,14 @@ impl Ike {
         })
     }
 
-    pub(crate) fn group(&self) -> &'static str {
+    fn group(&self) -> &'static str {
         GROUPS[self.group].1
+    }
+
+    /// Whether it is no weaker than this way to authenticate and this group.
+    pub(crate) fn is_at_least(&self, auth: &str, group: &str) -> bool {
+        (auth == "psk" || self.certificate.is_some())
+            && GROUPS[..=self.group].iter().any(|(_, name)| *name == group)
     }
 
     pub(crate) fn weakness(&self) -> Option<String> {
@@ -99,7 +105,7 @@ impl Ike {
         rekey_every: Option<Nanos>,
     ) -> Result<(), Objection> {
         let why = match proposal {
-            Proposal { esp: Some(_), ah: Some(_), .. } => "strongSwan does not put AH around ESP",
+            Proposal { esp: Some(_), ah: Some(_), .. } => "strongSwan does not put AH around ESP; the other engines do",
             Proposal { esp: Some(Esp::Combined(Combined::ChaCha20Poly1305)), .. }
                 if self.version == 1 =>
             {

@@ -5,6 +5,8 @@ mod ike;
 mod setting_up;
 mod vici;
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, bail, ensure};
 use rtnetlink::RouteMessageBuilder;
 use rtnetlink::packet_route::route::RouteType;
@@ -26,9 +28,8 @@ pub(crate) struct Strongswan {
     is_initiator: bool,
     /// Whether ESP is the kernel's, and not charon's own.
     in_kernel: bool,
-    /// The highest number that charon had given a child SA when a rekey was last asked for, and how
-    /// many have been asked for since it last rose.
-    unanswered: (u64, u32),
+    /// The child SA that charon was last told to replace, and when.
+    replacing: Option<(u64, Instant)>,
 }
 
 impl Strongswan {
@@ -59,23 +60,24 @@ impl Strongswan {
             .load(&mut vici, place, proposal, credentials)
             .and_then(|()| if is_initiator { vici.initiate() } else { Ok(()) });
         brought_up.map_err(|why| charon.explain(&why))?;
-        Ok(Self { vici, charon, is_initiator, in_kernel, unanswered: (0, 0) })
+        Ok(Self { vici, charon, is_initiator, in_kernel, replacing: None })
     }
 }
 
 impl Engine for Strongswan {
-    fn rekey(&mut self, _: u32) -> Result<()> {
-        /// Enough for one exchange to be retransmitted.
-        const MOST_UNANSWERED: u32 = 50;
-        if !self.is_initiator {
-            return Ok(());
-        }
+    /// A rekey that falls due before the last is complete is left out.
+    fn rekey(&mut self, _: u32) -> Result<bool> {
+        /// Enough for an exchange to be retransmitted three times.
+        const LONGEST: Duration = Duration::from_secs(30);
+        let tunnel = if self.is_initiator { self.vici.tunnel()? } else { None };
         // Between handshakes there is nothing to rekey.
-        let Some(newest) = self.vici.tunnel()?.map(|it| it.child_number) else { return Ok(()) };
-        self.unanswered =
-            (newest, if newest == self.unanswered.0 { self.unanswered.1 + 1 } else { 0 });
-        ensure!(self.unanswered.1 < MOST_UNANSWERED, "charon does not complete its rekeys");
-        self.vici.rekey(newest)
+        let Some(newest) = tunnel.map(|it| it.child_number) else { return Ok(false) };
+        if let Some((_, since)) = self.replacing.filter(|&(child, _)| child == newest) {
+            ensure!(since.elapsed() < LONGEST, "charon does not complete its rekey");
+            return Ok(false);
+        }
+        self.replacing = Some((newest, Instant::now()));
+        self.vici.rekey(newest).map(|()| true)
     }
 
     fn account(&mut self) -> Result<Account> {
@@ -87,6 +89,7 @@ impl Engine for Strongswan {
         Ok(Account {
             refusals: if self.in_kernel { xfrm::refusals()? } else { self.charon.refusals()? },
             own_drops: 0,
+            work: self.charon.work()?,
             evidence,
         })
     }
@@ -97,7 +100,8 @@ fn kernel_has(place: &Place, proposal: Proposal) -> Result<()> {
     let (xfrm, keys) =
         (Xfrm::open()?, Schedule::new(proposal, &association::credentials()?)?.association(0, 0)?);
     xfrm.add(&proposal, place.gateways, &keys)?;
-    xfrm.delete(&proposal, place.gateways, keys.spi)
+    xfrm.delete(&proposal, place.gateways, keys.spi)?;
+    xfrm::refusals().map(drop)
 }
 
 /// charon's own route is in a table that comes first.

@@ -75,8 +75,7 @@ impl Endpoint for SettingUp {
             (Tunnel::InUse(until), None) if watch.last() >= until => self.tunnel = Tunnel::Spent,
             // Not before a connection has been closed through it.
             (Tunnel::Spent, None) if self.publisher.is_ready() => {
-                self.gateways[0].terminate()?;
-                self.gateways[1].await_tunnel(false)?;
+                self.gateways.iter_mut().try_for_each(Vici::terminate)?;
                 self.tunnel = Tunnel::Down;
                 return Ok(Some(Heard::Other));
             }

@@ -56,7 +56,7 @@ struct ChildSa {
     packets_out: Option<u64>,
 }
 
-/// The newest child SA that is installed.
+/// The newest child SA that carries traffic.
 pub(super) struct Tunnel {
     pub(super) child_number: u64,
     /// What was negotiated, and its counts.
@@ -94,8 +94,11 @@ impl Vici {
         self.order("initiate", json!({ "child": NAME, "loglevel": "-1" }))
     }
 
+    /// Returns once this end has no tunnel, even if the other does not answer.
     pub(super) fn terminate(&mut self) -> Result<()> {
-        self.order("terminate", json!({ "ike": NAME, "loglevel": "-1" }))
+        // It counts as a failure to have no tunnel, or to get no answer.
+        self.order("terminate", json!({ "ike": NAME, "force": "yes", "timeout": "200", "loglevel": "-1" })).ok();
+        self.await_tunnel(false)
     }
 
     /// Returns at once.
@@ -112,7 +115,7 @@ impl Vici {
             .flat_map(|it| it.values())
             .flat_map(|ike| ike.child_sas.values().map(move |child| (ike, child)));
         let newest = children
-            .filter(|(_, child)| child.state == "INSTALLED")
+            .filter(|(_, child)| ["INSTALLED", "REKEYING"].contains(&child.state.as_str()))
             .max_by_key(|(_, child)| child.uniqueid);
         Ok(newest.map(|(ike, child)| Tunnel {
             child_number: child.uniqueid,
