@@ -3,23 +3,28 @@
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
 mod compared;
+mod floor;
 mod ipsec;
 mod mms;
 mod network;
 mod resolution;
 mod samples;
+mod scale;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Result, ensure};
+use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
 use triptime_results::{Folder, Run};
 
 use crate::compared::{Compared, key};
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 5] = [
+const BENCHMARKS: [(&str, Benchmark); 7] = [
+    ("floor", floor::rows),
+    ("scale", scale::rows),
     ("resolution", resolution::rows),
     ("mms", mms::rows),
     ("network", network::rows),
@@ -37,6 +42,17 @@ struct Row {
 
 fn main() -> Result<ExitCode> {
     let only = std::env::args().nth(1);
+    match only.as_deref() {
+        // The floor benchmark drives the runner itself, so its labs are made of this binary.
+        Some(HOLDER_COMMAND | INIT_COMMAND | "daemon") => {
+            return Ok(triptime::main(triptime::REGISTRY));
+        }
+        Some(floor::bare::COMMAND) => {
+            return floor::bare::serve(&std::env::args().nth(2).unwrap_or_default())
+                .map(|()| ExitCode::SUCCESS);
+        }
+        _ => {}
+    }
     let mut rows = Vec::new();
     for (name, benchmark) in BENCHMARKS {
         if only.as_ref().is_none_or(|only| only == name) {
@@ -50,10 +66,15 @@ fn main() -> Result<ExitCode> {
     Ok(if rows.iter().all(|row| row.met) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Runs one of this folder's scenarios through `program`, which is built beside this binary.
+/// A program that is built beside this binary.
+fn product(program: &str) -> Result<Command> {
+    Ok(Command::new(std::env::current_exe()?.with_file_name(program)))
+}
+
+/// Runs one of this folder's scenarios through such a program.
 fn run(program: &str, scenario: &str) -> Result<Run> {
     let out = tempfile::tempdir()?;
-    let mut command = Command::new(std::env::current_exe()?.with_file_name(program));
+    let mut command = product(program)?;
     command
         .arg("run")
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(scenario))

@@ -12,7 +12,8 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 cargo xtask run-scenario [SCENARIO] [FLAGS]   build, then `triptime run` (by default the quickstart)
 cargo xtask test [FILTER]                     install the test peers; check format and lints; test
-cargo xtask bench [NAME]                      measure the instrument itself, on an idle host";
+cargo xtask bench [NAME]                      measure the instrument itself, on an idle host
+cargo xtask libiec61850                       fetch a build of libiec61850 (GPL), and print its path";
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -20,6 +21,9 @@ fn main() -> ExitCode {
         Some((Some("run-scenario"), rest)) => run_scenario::run_scenario(rest),
         Some((Some("test"), rest)) => test::test(rest),
         Some((Some("bench"), rest)) => bench::bench(rest),
+        Some((Some("libiec61850"), [])) => {
+            peers::libiec61850().map(|file| println!("{}", file.display()))
+        }
         Some((Some("help" | "--help" | "-h"), _)) => {
             println!("{USAGE}");
             Ok(())

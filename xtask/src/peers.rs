@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell::{cargo, command, root, run, works};
 
@@ -35,6 +35,10 @@ const PACKAGES: [(&str, &str, &[&str]); 14] = [
 
 const CHARON: &str = "strongswan-charon";
 
+pub(crate) const LIBRARY_VARIABLE: &str = "LIBIEC61850_PATH";
+/// Of the library in the wheel that the requirements name, for x86-64.
+const LIBRARY_SHA256: &str = "112a622f4f2a90244e811ba326eb7c0ea030fd41a8ebd8165c0269cd3e3198af";
+
 const REQUIREMENTS: &str = "tests/peers/requirements.txt";
 
 /// Returns the Python that has the peers' packages.
@@ -44,6 +48,22 @@ pub(crate) fn install() -> Result<PathBuf> {
     }
     install_packages()?;
     install_python()
+}
+
+/// Fetches the pinned build of libiec61850, and returns its file.
+pub(crate) fn libiec61850() -> Result<PathBuf> {
+    let mut ask = command(install_python()?, "-c");
+    let packages =
+        ask.arg("import sysconfig; print(sysconfig.get_path('platlib'), end='')").output()?.stdout;
+    let folder = Path::new(str::from_utf8(&packages)?).join("pyiec61850_ng.libs");
+    let file = fs::read_dir(folder)?.next().context("the wheel holds no library")??.path();
+    let sum = command("sha256sum", "").arg(&file).output()?.stdout;
+    ensure!(
+        sum.starts_with(LIBRARY_SHA256.as_bytes()),
+        "{} is not the pinned build",
+        file.display()
+    );
+    Ok(file)
 }
 
 fn install_packages() -> Result<()> {

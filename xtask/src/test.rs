@@ -19,5 +19,8 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     if let Some(corpus) = std::env::var_os("TRIPTIME_CORPUS") {
         tests.env("TRIPTIME_CORPUS", std::path::absolute(corpus)?);
     }
-    run(tests.args(filter).env("TRIPTIME_PYTHON", python))
+    run(tests
+        .args(filter)
+        .env("TRIPTIME_PYTHON", python)
+        .env(peers::LIBRARY_VARIABLE, peers::libiec61850()?))
 }

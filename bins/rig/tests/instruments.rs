@@ -126,7 +126,10 @@ fn the_symmetric_paths_do_not_allocate_even_to_change_keys() {
          security = 'hmac-sha256-80'\nwait = 'block'\nrate = 300\ndata_set = 'trip'
          [[test.case]]
          transport = 'r-sv'\nsecurity = 'aes-gcm'\npattern = 'round-trip'\nstreams = 2
-         rekey_every = '20ms'\nkey_overlap = '20ms'\nbackground_sv = 1\nbackground_goose = 500\nbackground_bad_tags = 500
+         rekey_every = '20ms'\nkey_overlap = '20ms'\nbackground_sv = 1\nbackground_goose = 500
+         [[test.case]]
+         # OpenSSL allocates to report a wrong tag.
+         transport = 'r-sv'\nsecurity = 'aes-gcm'\nbackend = 'ring'\nbackground_bad_tags = 500
          [[test.case]]
          transport = 'r-goose'\nsecurity = 'salsa20-poly1305-encrypt'\nbackend = 'libsodium'\nsize = 8192
          [[test.case]]
@@ -141,7 +144,7 @@ fn the_symmetric_paths_do_not_allocate_even_to_change_keys() {
             "{by}'s counter is dead"
         );
     }
-    assert_eq!(cells.len(), 18);
+    assert_eq!(cells.len(), 20);
     for cell in cells {
         for end in ["publisher", "subscriber"] {
             assert_eq!(

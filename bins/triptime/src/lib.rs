@@ -4,6 +4,7 @@ mod arguments;
 mod bundled;
 mod commands;
 mod failure;
+mod plugins;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use triptime_transport::Registry;
 use crate::arguments::{Arguments, Command};
 use crate::commands::{certs, check, daemon, doctor, init, list, report, run};
 use crate::failure::Failure;
+pub use crate::plugins::REGISTRY;
 
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {

@@ -21,6 +21,8 @@ pub struct Block {
     pub stream: u16,
     /// Untimed messages first.
     pub warm_up: u64,
+    /// Between those and the measured ones.
+    pub pause: Nanos,
     /// The measured messages.
     pub pace: Pace,
     /// For throughput: each message is due as soon as it can be taken up, for at most this long.
@@ -140,6 +142,8 @@ pub struct EndReport {
     pub load: Load,
     /// Frames that its own socket dropped.
     pub socket_drops: u64,
+    /// Packets that a foreign stack read, and dropped without a word.
+    pub discarded: u64,
 }
 
 /// A batch from one end's ring.

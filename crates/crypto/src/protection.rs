@@ -106,7 +106,8 @@ impl Protection {
             );
         }
 
-        let backend = params.get(&BACKEND)?;
+        // A cell that runs another stack at both ends has none.
+        let backend = params.find(&BACKEND).unwrap_or(Backend::Ring);
         if (backend == Backend::Libsodium) != algorithm.is_salsa() {
             let why = "libsodium is used for Salsa20-Poly1305, and nothing else is";
             return Err(Objection::Unsupported(why.into()));
@@ -162,6 +163,11 @@ impl Protection {
     /// Expands the cell's key for checking.
     pub fn verifier(&self, credentials: &Credentials) -> Result<Verifier> {
         Verifier::new(*self, self.checked(credentials.key(self.key_name())?)?)
+    }
+
+    /// The octets of a symmetric cell's key, for a stack that does its own cryptography.
+    pub fn symmetric_key(&self, credentials: &Credentials) -> Result<Secret> {
+        Ok(key::symmetric(self.checked(credentials.key(self.key_name())?)?)?.to_vec().into())
     }
 
     /// What an endpoint that holds this protection records.

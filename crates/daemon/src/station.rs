@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport, Role};
-use triptime_measure::{Clock, Nanos, Route};
-use triptime_sys::clock::SystemClock;
+use triptime_measure::{Clock, Load, Nanos, Route};
+use triptime_sys::clock::{Meter, SystemClock};
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT, Wait};
 use triptime_transport::{
     Endpoint, Evidence, Forwarder, Post, Publisher, Registry, Secrets, Setup, Site,
@@ -30,6 +30,8 @@ pub(crate) struct Station {
     registry: Registry,
     site: Site,
     clock: SystemClock,
+    /// Leaves out the bookkeeping.
+    meter: Meter,
     ring: Writer,
     shares_core: bool,
     publishers: HashMap<u16, (Box<dyn Publisher>, Terms)>,
@@ -42,11 +44,22 @@ impl Station {
         registry: Registry,
         site: Site,
         clock: SystemClock,
+        meter: Meter,
         ring: Writer,
         shares_core: bool,
     ) -> Self {
         let (publishers, subscribers) = Default::default();
-        Self { registry, site, clock, ring, shares_core, publishers, subscribers, forwarder: None }
+        Self {
+            registry,
+            site,
+            clock,
+            meter,
+            ring,
+            shares_core,
+            publishers,
+            subscribers,
+            forwarder: None,
+        }
     }
 
     pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<Terms> {
@@ -101,10 +114,13 @@ impl Station {
 
     pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
         let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
+        if block.challenge.is_some() {
+            publisher.expect_challenge();
+        }
         publisher.resume(block.afresh)?;
         let driver = Driver::new(&self.clock, &mut self.ring, *terms);
-        let load = driver.publish(publisher.as_mut(), block)?;
-        Ok(EndReport { load, socket_drops: publisher.park()? })
+        let (load, times) = self.meter.time(|| driver.publish(publisher.as_mut(), block))?;
+        park(publisher.as_mut(), load?, times)
     }
 
     /// Calls `listening` once nothing that arrives can be missed.
@@ -118,8 +134,8 @@ impl Station {
         subscriber.resume(afresh)?;
         let driver = Driver::new(&self.clock, &mut self.ring, *terms);
         listening();
-        let load = driver.listen(subscriber.as_mut())?;
-        Ok(EndReport { load, socket_drops: subscriber.park()? })
+        let (load, times) = self.meter.time(|| driver.listen(subscriber.as_mut()))?;
+        park(subscriber.as_mut(), load?, times)
     }
 
     pub(crate) fn tell_element<T>(
@@ -144,4 +160,9 @@ impl Station {
             .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
             .context("no such cell")
     }
+}
+
+fn park(endpoint: &mut dyn Endpoint, mut load: Load, times: [Nanos; 2]) -> Result<EndReport> {
+    load.set_processor_time(times);
+    Ok(EndReport { load, socket_drops: endpoint.park()?, discarded: endpoint.discarded() })
 }

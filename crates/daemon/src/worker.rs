@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 use triptime_control::{Notes, Placing};
-use triptime_sys::clock::{self, SystemClock};
+use triptime_sys::clock::{self, Meter, SystemClock};
 use triptime_sys::cpu;
 use triptime_transport::{GroupKey, Registry, Site};
 
@@ -42,11 +42,13 @@ impl Worker {
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
         let (its_clock, Config { interfaces, addresses, junction, .. }) =
             (clock.clone(), config.clone());
+        let meter = Meter::without_this_thread()?;
         thread::Builder::new().name("measured".into()).spawn(move || {
             let mut station = Station::new(
                 registry,
                 Site::new(interfaces, addresses).at(junction),
                 its_clock,
+                meter,
                 writer,
                 shared,
             );

@@ -29,8 +29,8 @@ pub(crate) fn keys(destination: &'static str) -> [Key; 3] {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Addressing {
-    destination: MacAddr,
-    vlan: Option<Vlan>,
+    pub(crate) destination: MacAddr,
+    pub(crate) vlan: Option<Vlan>,
 }
 
 impl Addressing {

@@ -6,11 +6,12 @@
 mod ethernet;
 mod udp;
 
+use std::net::IpAddr;
 use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
 use triptime_transport::{Key, Layer, Objection, Params, Profile, Site};
-use triptime_wire::ethernet::{Frame, MIN_FRAME};
+use triptime_wire::ethernet::{Frame, MIN_FRAME, MacAddr, Vlan};
 
 /// What carries a transport, with its defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +81,18 @@ impl Addressing {
         if let Either::Udp(it) = &self.0 { it.frames(body).count() } else { 1 }
     }
 
+    /// Where they go, for a stack that has sockets of its own.
+    pub fn target(&self) -> Target {
+        match self.0 {
+            Either::Ethernet(ethernet::Addressing { destination, vlan }) => {
+                Target::Frames { destination, vlan }
+            }
+            Either::Udp(udp::Addressing { group, port, ttl, .. }) => {
+                Target::Datagrams { group, port, ttl }
+            }
+        }
+    }
+
     /// A profile that says what the lab must provide.
     pub fn profile(&self) -> Profile {
         let (layer, is_multicast) = match &self.0 {
@@ -89,6 +102,16 @@ impl Addressing {
         };
         Profile { layer, is_multicast, ..Profile::default() }
     }
+}
+
+/// A cell's destination.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are the scenario's keys")]
+pub enum Target {
+    /// On Ethernet.
+    Frames { destination: MacAddr, vlan: Option<Vlan> },
+    /// Over UDP. Without a group, to each other end.
+    Datagrams { group: Option<IpAddr>, port: u16, ttl: u8 },
 }
 
 /// Which end of a cell a link serves.

@@ -40,8 +40,8 @@ pub(crate) fn keys(port: &'static str) -> [Key; 5] {
 pub(crate) struct Addressing {
     pub(crate) group: Option<IpAddr>,
     pub(crate) layer: Layer,
-    port: u16,
-    ttl: u8,
+    pub(crate) port: u16,
+    pub(crate) ttl: u8,
     dscp: u8,
 }
 

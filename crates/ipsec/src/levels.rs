@@ -368,11 +368,21 @@ mod tests {
         };
         assert_eq!(
             found("aes128-sha1", Some((Nanos::micros(900), true)), None),
-            ["NOT MET: it gives medium and medium", "900 µs: within", "900 µs: fast enough for all", "met"]
+            [
+                "NOT MET: it gives medium and medium",
+                "900 µs: within",
+                "900 µs: fast enough for all",
+                "met"
+            ]
         );
         assert_eq!(
             found("none", Some((Nanos::seconds(2), false)), None),
-            ["NOT MET: it gives none and none", "2.00 s: too slow for any", "2.00 s: within", "MISSED"]
+            [
+                "NOT MET: it gives none and none",
+                "2.00 s: too slow for any",
+                "2.00 s: within",
+                "MISSED"
+            ]
         );
         assert_eq!(
             [999, 1_900_000, 94_000_000].map(|it| found("aes256gcm16", None, Some(it)).remove(1)),

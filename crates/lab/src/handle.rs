@@ -31,6 +31,8 @@ impl Lab {
     pub async fn start(layout: &Layout, hosts: &[Host]) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(HOLDER_COMMAND).args((hosts.len() > 1).then_some("--namespaces"));
+        // The lab works in a folder of its own, and a path in the environment may be relative to ours.
+        command.env("PWD", std::env::current_dir().unwrap_or_default());
         // In its own process group, Ctrl-C passes it by, and the runner can still collect results.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut holder = command.spawn().context("starting the lab's holder")?;

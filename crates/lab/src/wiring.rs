@@ -58,6 +58,7 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
     }
     for (node, (namespace, netlink)) in layout.nodes.iter().zip(&hosts) {
         enter(namespace)?;
+        netlink.link().set(LinkUnspec::new_with_name("lo").up().build()).execute().await?;
         for interface in &node.interfaces {
             offload::disable(&interface.name).context("cannot turn off offloads")?;
             netlink

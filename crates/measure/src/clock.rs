@@ -147,8 +147,16 @@ impl<'a> Stopwatch<'a> {
         self.last
     }
 
+    /// For work that a foreign stack's own thread did, and finished at this reading of the same clock.
+    pub fn ended_elsewhere(&mut self, at: Nanos) {
+        self.timing = Timing { began: at, handed_over: at, ended: at, ..Timing::default() };
+    }
+
     /// Ends the open stage and the work.
     pub fn stop(mut self) -> Timing {
+        if self.timing.ended != Nanos(0) {
+            return self.timing;
+        }
         self.read();
         self.timing.ended = self.last;
         if self.timing.handed_over == Nanos(0) {

@@ -10,6 +10,10 @@ pub struct Load {
     messages: u64,
     background: Nanos,
     stall: Nanos,
+    /// Processor time: of the measured thread, of a stack's own threads, and of keeping to a due time.
+    own: Nanos,
+    elsewhere: Nanos,
+    pacing: Nanos,
 }
 
 impl Load {
@@ -26,7 +30,22 @@ impl Load {
 
     /// All work for each message, at the rate that it was given.
     pub fn work_per_message(&self) -> Nanos {
-        Nanos((self.busy + self.background).0 / self.messages.max(1))
+        Nanos((self.busy + self.background + self.elsewhere).0 / self.messages.max(1))
+    }
+
+    /// Adds a stretch that a blocking publisher spun, only to be punctual.
+    pub fn add_pacing(&mut self, time: Nanos) {
+        self.pacing += time;
+    }
+
+    /// Sets the block's processor time: the measured thread's, and that of a stack's own threads.
+    pub fn set_processor_time(&mut self, [own, elsewhere]: [Nanos; 2]) {
+        (self.own, self.elsewhere) = (own, elsewhere);
+    }
+
+    /// All of that, less the pacing.
+    pub fn processor_time(&self) -> Nanos {
+        self.pacing.until(self.own) + self.elsewhere
     }
 
     /// Adds a time for which the end had nothing to do, wanted to run, and did not.
@@ -44,6 +63,9 @@ impl Load {
         self.busy += later.busy;
         self.background += later.background;
         self.messages += later.messages;
+        self.own += later.own;
+        self.elsewhere += later.elsewhere;
+        self.pacing += later.pacing;
         (self.longest, self.stall) = (self.longest.max(later.longest), self.stall.max(later.stall));
     }
 
@@ -60,7 +82,7 @@ impl Load {
     /// The messages a second that would keep this end busy all the time. The longest stretch is
     /// left out, so that one stall of the host does not pass for overload.
     pub fn capacity(&self) -> Option<f64> {
-        let busy = self.busy - self.longest;
+        let busy = self.busy - self.longest + self.elsewhere;
         (self.messages > 1 && busy > Nanos(0))
             .then(|| (self.messages - 1) as f64 * 1e9 / busy.0 as f64)
     }

@@ -34,6 +34,8 @@ pub enum Refusal {
     Untrusted,
     /// The connection failed, stalled or was cut.
     Broken,
+    /// A foreign stack would not take it, and does not say why.
+    Unexplained,
 }
 
 /// What a receiving end made of something that arrived.

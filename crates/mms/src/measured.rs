@@ -35,14 +35,18 @@ impl Family for Mms {
             payload_for(size, |payload, out| sample_report(sequence, payload, out))
         });
         let shared = SharedIed { report_payload, ..SharedIed::default() };
-        let read = |payload: &Value, out: &mut Vec<u8>| {
-            response::read(out, SAMPLE_IDENTITY, None, |out| payload.encode(out))
-        };
-        shared.ied.borrow_mut().fill_payload(
-            if server_sends { report_payload[0] } else { payload_for(size, read) },
-            0,
-        );
+        shared.ied.borrow_mut().fill_payload(Self::payload_len(size, server_sends), 0);
         Box::new(Measured { shared, subscribes: server_sends })
+    }
+}
+
+impl Mms {
+    /// The payload that brings a first report to `size` octets, or else a Read's response.
+    pub fn payload_len(size: usize, is_report: bool) -> usize {
+        payload_for(size, |payload, out| match is_report {
+            true => sample_report(0, payload, out),
+            false => response::read(out, SAMPLE_IDENTITY, None, |out| payload.encode(out)),
+        })
     }
 }
 
@@ -131,7 +135,9 @@ impl Dialogue for Caller {
                 other => return unwanted(&other),
             },
             Incoming::Response(invoke_id, Response::Read(mut results)) => match results.next() {
-                Some(Ok(Ok(Data::OctetString(_)))) => Some(invoke_id.into()),
+                Some(Ok(Ok(Data::OctetString(_) | Data::VisibleString(_)))) => {
+                    Some(invoke_id.into())
+                }
                 other => return unwanted(&other),
             },
             Incoming::Response(ENABLING, Response::Write(outcomes)) if outcomes == [Ok(())] => None,

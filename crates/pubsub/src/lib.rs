@@ -9,6 +9,7 @@
 //! | `outlet`, `inlet` | Each half of an end, from a service to packets and back |
 //! | `background` | Other traffic beside the measured stream |
 //! | `endpoint` | The halves on a link. Nothing else does I/O |
+//! | `outline` | What another stack must know to stand in for an end |
 //!
 //! `security = "none"` takes the same path as every scheme.
 
@@ -18,6 +19,7 @@ mod goose;
 mod inlet;
 mod open;
 mod outlet;
+mod outline;
 mod seal;
 mod service;
 mod settings;
@@ -38,7 +40,10 @@ use triptime_transport::{
 use triptime_wire::envelope::Service;
 
 use crate::endpoint::{Receiver, Sender};
+pub use crate::outline::{Outline, Specimen};
+pub use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
+pub use crate::sv::SampleCount;
 
 const ENCODE: Stage = Stage(0);
 const PROTECT: Stage = Stage(1);

@@ -8,7 +8,7 @@ use crate::{goose, sv};
 
 /// Which of a cell's streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub enum Direction {
     /// From the publisher.
     Out,
     /// From the reflector with this index.
@@ -19,7 +19,8 @@ pub(crate) enum Direction {
 
 /// Which message to encode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Message {
+pub enum Message {
+    /// The one that the publication is at.
     Current,
     /// The one after it, for a forgery. The next genuine message then has the forgery's counters,
     /// and shows that it left no mark.
@@ -27,7 +28,7 @@ pub(crate) enum Message {
 }
 
 /// The sending half of a stream.
-pub(crate) trait Publication {
+pub trait Publication {
     /// Moves on to a new message.
     fn advance(&mut self, watch: &Stopwatch<'_>);
 
@@ -35,6 +36,7 @@ pub(crate) trait Publication {
     /// the publisher can pair the two even after a loss.
     fn echo(&mut self, pdu: &[u8], watch: &Stopwatch<'_>);
 
+    /// What the protocol calls a message.
     fn identity(&self, message: Message) -> Identity;
 
     /// How many frames a message has.
@@ -42,6 +44,7 @@ pub(crate) trait Publication {
         1
     }
 
+    /// A frame's stream.
     fn label(&self, frame: usize) -> Label;
 
     /// Appends a frame's PDU.

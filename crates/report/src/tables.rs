@@ -76,8 +76,11 @@ impl TestView<'_> {
             ("bytes", |cell| cell.wire_bytes.map(|bytes| bytes.to_string())),
             ("added", |cell| cell.added_bytes.map(|bytes| format!("{bytes:+.0}"))),
         ];
+        // It stands in for the stages, which a foreign stack does not show.
+        let has_foreign = self.measured().any(|cell| cell.stages.is_empty());
         let columns: Vec<_> = columns
             .into_iter()
+            .chain(has_foreign.then_some::<Column>(("CPU", words::cpu)))
             .filter(|(_, of)| self.cells.iter().any(|cell| of(cell).is_some()))
             .collect();
         let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
@@ -180,7 +183,7 @@ impl TestView<'_> {
             .iter()
             .copied()
             .chain(worst_names.iter().map(String::as_str))
-            .chain(["host stall, max", "could hold"])
+            .chain(["host stall, max", "could hold", "CPU"])
             .collect();
         self.table(&header, self.measured(), |cell| {
             let medians =
@@ -190,7 +193,10 @@ impl TestView<'_> {
                 .chain([cell.host_stall_ns])
                 .map(time);
             let capacity = cell.capacity_per_s.map_or(WITHHELD.into(), |rate| format!("{rate}/s"));
-            times.chain([capacity]).map(|text| Entry::figure(&text)).collect()
+            times
+                .chain([capacity, words::cpu(cell).unwrap_or(WITHHELD.into())])
+                .map(|text| Entry::figure(&text))
+                .collect()
         })
     }
 

@@ -63,6 +63,11 @@ pub(crate) fn loss(cell: &Cell) -> Option<String> {
     can_lose.then(|| format!("{:.1} %", tenths as f64 / 10.0))
 }
 
+/// Both ends' processor time for a message.
+pub(crate) fn cpu(cell: &Cell) -> Option<String> {
+    cell.cpu_per_message.map(|it| (it.publisher_ns + it.subscriber_ns).to_string())
+}
+
 /// The largest sample of a metric.
 pub(crate) fn worst(cell: &Cell, metric: &str) -> Option<Nanos> {
     cell.metrics.get(metric).map(|summary| summary.max_ns)

@@ -26,6 +26,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("socket_drops", "/ledger/socket_drops"),
     ("link_drops", "/ledger/link_drops"),
     ("capacity_per_s", "/capacity_per_s"),
+    ("publisher_cpu_ns", "/cpu_per_message/publisher_ns"),
+    ("subscriber_cpu_ns", "/cpu_per_message/subscriber_ns"),
     ("wire_bytes", "/wire_bytes"),
     ("throughput_bps", "/throughput_bps"),
     ("line_load", "/line_load"),
@@ -61,9 +63,16 @@ pub(crate) fn table(run: &Run) -> Result<String> {
     writer.write_record(columns.iter().map(|(name, _)| name).chain(aspects.iter().copied()))?;
     for cell in &run.cells {
         let findings = || cell.assessment.iter().flat_map(|it| &it.findings);
-        let found = aspects.iter().map(|&aspect| findings().find(|it| it.0 == *aspect).map(|it| it.1.as_str().into()));
+        let found = aspects
+            .iter()
+            .map(|&aspect| findings().find(|it| it.0 == *aspect).map(|it| it.1.as_str().into()));
         let cell = serde_json::to_value(cell)?;
-        writer.write_record(columns.iter().map(|(_, place)| field(cell.pointer(place))).chain(found.map(|it| field(it.as_ref()))))?;
+        writer.write_record(
+            columns
+                .iter()
+                .map(|(_, place)| field(cell.pointer(place)))
+                .chain(found.map(|it| field(it.as_ref()))),
+        )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

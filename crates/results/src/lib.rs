@@ -13,7 +13,7 @@ pub use capture::CaptureFile;
 pub use folder::Folder;
 pub use hdr::IntervalLog;
 pub use model::{
-    Cell, Comparison, Host, Judgement, LINK_LATENESS, Outcome, Published, Rekey, Run, Spread,
+    Cell, Comparison, Cpu, Host, Judgement, LINK_LATENESS, Outcome, Published, Rekey, Run, Spread,
     Statistic, Status, Summary, Test, Verdict,
 };
 

@@ -97,6 +97,15 @@ pub enum Status {
     Failed,
 }
 
+/// Processor time for a message. An end that spins takes all there is.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cpu {
+    /// Without its spinning to be punctual, if it blocks.
+    pub publisher_ns: Nanos,
+    /// With its waking up, and a foreign stack's own threads.
+    pub subscriber_ns: Nanos,
+}
+
 /// One combination of values, and what was found at one of its subscribers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cell {
@@ -124,6 +133,9 @@ pub struct Cell {
     pub capacity_per_s: Option<u64>,
     /// The longest that the host kept an idle end from running.
     pub host_stall_ns: Option<Nanos>,
+    /// What each end took of the processor.
+    #[serde(default)]
+    pub cpu_per_message: Option<Cpu>,
     /// Whether it met its deadline.
     pub verdict: Option<Verdict>,
     /// Against its control.

@@ -1,6 +1,8 @@
 //! The shape of each kind of block.
 
 use anyhow::Result;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use triptime_control::Block;
 use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
 use triptime_scenario::Cell;
@@ -73,6 +75,12 @@ fn line_holds(cell: &Cell, longer: impl Fn(usize) -> usize) -> f64 {
         .fold(f64::INFINITY, f64::min)
 }
 
+/// A foreign stack sleeps in cycles of up to 20 ms, which begin anew with its connection. Without
+/// this, every turn would meet them in the same phase.
+fn pause(seed: u64) -> Nanos {
+    Nanos::micros(Xoshiro256PlusPlus::seed_from_u64(seed).random_range(20_000..60_000))
+}
+
 /// Makes one cell's blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct Blocks {
@@ -83,6 +91,7 @@ pub(crate) struct Blocks {
     saturate_for: Option<Nanos>,
     patience: Nanos,
     is_connected: bool,
+    is_foreign: bool,
     is_throughput: bool,
     /// The proof's messages a second.
     untimed_rate: f64,
@@ -121,6 +130,7 @@ impl Blocks {
             // Priming that is still in a queue would count in the timed messages' time.
             primes: !is_throughput && pace.rate <= line,
             is_connected: cell.profile.is_connected,
+            is_foreign: cell.profile.is_foreign,
         })
     }
 
@@ -185,9 +195,10 @@ impl Blocks {
         Block {
             stream: self.stream,
             warm_up,
+            pause: if self.is_foreign { pause(pace.seed) } else { Nanos(0) },
             pace,
             saturate_for: None,
-            afresh: false,
+            afresh: self.is_foreign,
             challenge: None,
             patience: self.patience,
             detail,

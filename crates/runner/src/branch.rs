@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 use triptime_control::{Block, Captured, Client, EndReport, Request};
-use triptime_measure::{Measurement, Nanos};
+use triptime_measure::{Measurement, Nanos, Refusal};
+use triptime_results::Cpu;
 use triptime_transport::{Passage, Secrets, Turn};
 
 /// What a block found at one subscriber, with every host's part.
@@ -32,6 +33,14 @@ impl Finding {
         let of_line = self.rate.map(|rate| rate / self.line_load()).filter(|it| it.is_finite());
         let of_path = Some(1e9 / self.work_on_path().0 as f64).filter(|it| it.is_finite());
         of_ends.into_iter().chain([of_line, of_path]).flatten().reduce(f64::min)
+    }
+
+    /// What each end took of the processor for a message.
+    pub(crate) fn cpu(&self) -> Cpu {
+        let each = |end: EndReport| {
+            Nanos(end.load.processor_time().0 / self.publisher.load.messages().max(1))
+        };
+        Cpu { publisher_ns: each(self.publisher), subscriber_ns: each(self.subscriber) }
     }
 
     /// For each message.
@@ -116,6 +125,9 @@ impl Branch {
         finding.subscriber = self.subscriber.park().await?;
         let ledger = &mut finding.measurement.ledger;
         ledger.socket_drops += finding.subscriber.socket_drops;
+        let discarded =
+            Some((Refusal::Unexplained, finding.subscriber.discarded)).filter(|it| it.1 > 0);
+        ledger.add_refusals(&discarded.into_iter().collect());
         for (name, element) in &mut self.elements {
             let passage = element.end_passage(timed.clone(), discard).await?;
             ledger.socket_drops += passage.own_drops;

@@ -123,6 +123,7 @@ fn record(
         (lateness.count() > 0).then(|| (results::LINK_LATENESS.into(), Summary::from(&lateness))),
     );
     result.line_load = Some(finding.line_load()).filter(|&load| load > 0.0);
+    result.cpu_per_message = Some(finding.cpu());
     let stalls = [finding.publisher, finding.subscriber].map(|end| end.load.longest_stall());
     result.host_stall_ns = stalls.into_iter().max();
     if let Some(latency) = finding.measurement.metrics.get(&Metric::Latency) {
@@ -178,6 +179,7 @@ fn conclude(
     // The subscriber's share is timed from the send call, and would hold a link's or a tunnel's
     // time.
     let has_shares = cell.transport.is_networked()
+        && !cell.profile.is_foreign
         && cell.pattern() == Pattern::OneWay
         && cell
             .subscribers

@@ -77,6 +77,7 @@ fn blank(test: &Test, cell: &Cell, subscriber: &Subscriber) -> results::Cell {
         stages: cell.stages().iter().map(|&name| name.into()).collect(),
         capacity_per_s: None,
         host_stall_ns: None,
+        cpu_per_message: None,
         verdict: None,
         overhead: None,
         reference: None,

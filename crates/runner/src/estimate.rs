@@ -42,7 +42,7 @@ impl Estimate {
     }
 
     pub(crate) fn of_block(block: &Block) -> Duration {
-        Duration::from(block.pace.periods(Self::messages_of(block))) + BETWEEN_BLOCKS
+        Duration::from(block.pace.periods(Self::messages_of(block)) + block.pause) + BETWEEN_BLOCKS
     }
 
     fn messages_of(block: &Block) -> u64 {

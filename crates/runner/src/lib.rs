@@ -20,8 +20,10 @@ mod repetitions;
 mod rounds;
 mod run;
 mod test;
+mod turns;
 
 pub use estimate::Estimate;
 pub use judge::Ending;
 pub use run::{Options, host, run};
 pub use test::try_cell;
+pub use turns::{Taken, Turns};

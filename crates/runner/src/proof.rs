@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use triptime_measure::Ledger;
+use triptime_measure::{Ledger, Refusal};
 use triptime_transport::{Challenge, Evidence, Key};
 
 use crate::branch::Finding;
@@ -75,42 +75,57 @@ impl Running<'_> {
         }
         let mut proof = Vec::new();
         for &challenge in challenges {
-            self.challenge(index, self.blocks(index)?.challenge(challenge), challenge).await?;
-            proof.push(json!({ "sent": challenge, "refused_as": challenge.answer() }));
+            let cause =
+                self.challenge(index, self.blocks(index)?.challenge(challenge), challenge).await?;
+            proof.push(json!({ "sent": challenge, "refused_as": cause }));
         }
         Ok(proof)
     }
 
-    /// Every subscriber must refuse it.
-    async fn challenge(&mut self, index: usize, trip: Trip, challenge: Challenge) -> Result<()> {
+    /// The refusals that pass a challenge. A foreign stack gives no cause: it drops the message, or
+    /// the connection.
+    fn answers(&self, index: usize, challenge: Challenge) -> Vec<Refusal> {
+        let profile = &self.entrants[index].cell.profile;
+        let mute = profile.is_foreign.then_some([Refusal::Unexplained, Refusal::Broken]);
+        [challenge.answer()].into_iter().chain(mute.into_iter().flatten()).collect()
+    }
+
+    /// Every subscriber must refuse it. Returns the cause that one of them gave.
+    async fn challenge(
+        &mut self,
+        index: usize,
+        trip: Trip,
+        challenge: Challenge,
+    ) -> Result<Refusal> {
         // Beside genuine messages, an accepted one shows as a second copy.
         let accepted =
             |it: &Ledger| if trip.challenge.is_some() { it.unmatched } else { it.delivered() };
+        let answers = self.answers(index, challenge);
         for _ in 0..ATTEMPTS {
             let findings = self.run_block(index, trip).await?;
             let able =
                 findings.iter().enumerate().filter(|&(it, _)| !self.entrants[index].has_failed(it));
-            let mut findings = able.flat_map(|(_, it)| it);
+            let findings = able.flat_map(|(_, it)| it);
             ensure!(
                 findings.clone().all(|it| accepted(&it.measurement.ledger) == 0),
                 "security is not on: {} was accepted",
                 challenge.describe()
             );
             // A subscriber may refuse what a gateway has let through, and that shows nothing.
-            let is_refused = |it: &Finding| match trip.challenge {
-                Some(_) => {
-                    it.passages.iter().any(|(_, it)| it.refused.contains_key(&challenge.answer()))
-                }
-                None => it.measurement.ledger.refused.contains_key(&challenge.answer()),
+            let cause = |it: &Finding| {
+                answers.iter().copied().find(|answer| match trip.challenge {
+                    Some(_) => it.passages.iter().any(|(_, it)| it.refused.contains_key(answer)),
+                    None => it.measurement.ledger.refused.contains_key(answer),
+                })
             };
-            if findings.all(is_refused) {
-                return Ok(());
+            if let Some(cause) = findings.map(cause).reduce(Option::and).flatten() {
+                return Ok(cause);
             }
         }
         bail!("could not show that {} is refused", challenge.describe())
     }
 
-    async fn evidence(&mut self, index: usize) -> Result<Vec<Evidence>> {
+    pub(crate) async fn evidence(&mut self, index: usize) -> Result<Vec<Evidence>> {
         self.on_path(index, index as u16, async |path| path.evidence(index as u16).await).await
     }
 }

@@ -72,7 +72,10 @@ impl Repetitions {
 
 /// For messages that were offered at a rate: without the path's delay, and with the last one's turn.
 fn time_taken(it: &Measurement, rate: f64) -> Nanos {
-    let (delay, count) = (it.metrics.get(&Metric::Latency).map_or(Nanos(0), |it| it.min()), it.ledger.scheduled as f64);
+    let (delay, count) = (
+        it.metrics.get(&Metric::Latency).map_or(Nanos(0), |it| it.min()),
+        it.ledger.scheduled as f64,
+    );
     let each = delay.until(it.span).0 as f64 / (count - 1.0).max(1.0);
     Nanos((each.max(1e9 / rate) * count).ceil() as u64)
 }
@@ -93,8 +96,19 @@ mod tests {
     fn an_offered_rate_is_neither_beaten_nor_charged_with_the_delay() {
         // Three messages at 5 a second, over a delay of 2 s.
         let taken = |span| {
-            let (ledger, metrics) = (Ledger { scheduled: 3, ..Ledger::default() }, [(Metric::Latency, [Nanos::seconds(2)].into_iter().collect())].into());
-            time_taken(&Measurement { ledger, metrics, span: Nanos::millis(span), ..Measurement::default() }, 5.0)
+            let (ledger, metrics) = (
+                Ledger { scheduled: 3, ..Ledger::default() },
+                [(Metric::Latency, [Nanos::seconds(2)].into_iter().collect())].into(),
+            );
+            time_taken(
+                &Measurement {
+                    ledger,
+                    metrics,
+                    span: Nanos::millis(span),
+                    ..Measurement::default()
+                },
+                5.0,
+            )
         };
         assert_eq!([2390, 2400, 2800].map(taken), [600, 600, 1200].map(Nanos::millis));
     }

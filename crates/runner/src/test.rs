@@ -20,7 +20,7 @@ use crate::{Estimate, Options};
 pub(crate) struct Running<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) entrants: Vec<Entrant>,
-    placement: Placement,
+    pub(crate) placement: Placement,
     paths: Vec<Path>,
 }
 
@@ -65,7 +65,7 @@ pub async fn try_cell(test: &Test, registry: Registry) -> Result<()> {
 }
 
 impl<'a> Running<'a> {
-    async fn new(context: &'a Context<'a>, test: &Test) -> Result<Self> {
+    pub(crate) async fn new(context: &'a Context<'a>, test: &Test) -> Result<Self> {
         let networked = || {
             test.cells
                 .iter()
@@ -86,7 +86,7 @@ impl<'a> Running<'a> {
 
     /// Opens and proves each cell. Returns the slowest of those that leave their rate to the runner,
     /// and the rate that it could hold.
-    async fn admit_all(&mut self, optional: bool) -> Option<(usize, f64)> {
+    pub(crate) async fn admit_all(&mut self, optional: bool) -> Option<(usize, f64)> {
         let mut slowest = None;
         for index in 0..self.entrants.len() {
             if self.entrants[index].cell.unsupported.is_some() || self.context.interrupt.is_set() {
@@ -171,10 +171,14 @@ impl<'a> Running<'a> {
         Ok(())
     }
 
-    async fn finish(self) -> Vec<results::Cell> {
-        for path in self.paths {
+    pub(crate) async fn close_labs(&mut self) {
+        for path in self.paths.drain(..) {
             path.close().await;
         }
+    }
+
+    pub(crate) async fn finish(mut self) -> Vec<results::Cell> {
+        self.close_labs().await;
         self.entrants.into_iter().flat_map(|entrant| entrant.results).collect()
     }
 
@@ -206,7 +210,8 @@ impl<'a> Running<'a> {
     ) -> Result<T> {
         let Entrant { cell, credentials, .. } = &self.entrants[index];
         // Two labs differ by a little, so if cells are compared across labs, the twin must be too.
-        let is_twin = usize::from(stream) == self.entrants.len() && self.compares_labs();
+        let is_twin = usize::from(stream) == self.entrants.len()
+            && (self.compares_labs() || cell.profile.is_foreign);
         let mut path = match self.paths.iter().position(|path| path.carries(cell, is_twin)) {
             Some(position) => self.paths.swap_remove(position),
             None => Path::start(cell, is_twin, &self.placement, self.context.registry).await?,

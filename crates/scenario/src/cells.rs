@@ -81,7 +81,7 @@ impl<'a> Cells<'a> {
 
     fn insert(&mut self, cell: Cell) -> usize {
         *self.known.entry(format!("{:?}", cell.params)).or_insert_with(|| {
-            self.cells.push(cell);
+            self.cells.push(Cell { number: self.cells.len(), ..cell });
             self.cells.len() - 1
         })
     }
@@ -158,6 +158,7 @@ impl<'a> Cells<'a> {
             (Default::default(), shape.subscribers);
         Ok(Cell {
             id,
+            number: 0,
             transport,
             params,
             files,

@@ -34,6 +34,8 @@ pub struct Test {
 pub struct Cell {
     /// Unique in the scenario, and safe as a file name.
     pub id: String,
+    /// Tells it from its test's other cells, even before it has an id.
+    pub(crate) number: usize,
     /// Its transport.
     pub transport: &'static dyn Transport,
     /// Every key, but `rate` and `wait` if they are left to the runner.
@@ -104,11 +106,13 @@ impl Cell {
         self.transport.is_networked() == other.transport.is_networked()
             && self.profile.layer == other.profile.layer
             && ours.eq(theirs)
+            && (!(self.profile.is_foreign || other.profile.is_foreign)
+                || self.number == other.number)
     }
 
     /// The names of its stages.
     pub fn stages(&self) -> &'static [&'static str] {
-        self.transport.stages(self.pattern())
+        if self.profile.is_foreign { &[] } else { self.transport.stages(self.pattern()) }
     }
 }
 

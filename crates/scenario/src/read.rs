@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
             Err(Fault::new(
                 &axis.name_at,
                 format!("`{}` applies to no cell of this test", key.name),
-                key.help,
+                "remove it; `triptime list` says what each key is for",
             ))
         })
     }
@@ -253,7 +253,7 @@ impl<'a> Reader<'a> {
         {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
-                if params.0.get(key.name) != key.default_value().as_ref()
+                if params.0.get(key.name) != key.default_in(&params).as_ref()
                     && !names.contains(&key.name)
                 {
                     names.push(key.name);

@@ -126,6 +126,7 @@ impl<F: Family> Transport for Connected<F> {
             is_multicast: false,
             has_background: false,
             is_connected: true,
+            is_foreign: false,
         })
     }
 

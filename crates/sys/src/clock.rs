@@ -85,3 +85,37 @@ impl Clock for SystemClock {
         Ok(())
     }
 }
+
+/// Tells the processor time of a process's threads apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Meter(ClockId);
+
+impl Meter {
+    /// One that leaves out the calling thread, which must outlive it.
+    pub fn without_this_thread() -> io::Result<Self> {
+        let mut clock = 0;
+        // SAFETY: the thread is the caller, and `clock` outlives the call.
+        match unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) } {
+            0 => Ok(Self(ClockId::from_raw(clock))),
+            error => Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+
+    /// Does `work`, and returns what that took of the calling thread, and of all the others.
+    pub fn time<T>(&self, work: impl FnOnce() -> T) -> io::Result<(T, [Nanos; 2])> {
+        let (before, done, after) = (self.read()?, work(), self.read()?);
+        let [left_out, own, all] = [0, 1, 2].map(|it| before[it].until(after[it]));
+        // The readings are not simultaneous. So little is no thread's work.
+        let others = Some((left_out + own).until(all)).filter(|&it| it > Nanos::micros(50));
+        Ok((done, [own, others.unwrap_or_default()]))
+    }
+
+    /// A running thread's time enters the process's only when it is read, so that comes last.
+    fn read(&self) -> io::Result<[Nanos; 3]> {
+        Ok([
+            processor_time(self.0)?,
+            thread_time()?,
+            processor_time(ClockId::CLOCK_PROCESS_CPUTIME_ID)?,
+        ])
+    }
+}

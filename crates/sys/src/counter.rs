@@ -43,3 +43,15 @@ pub fn traffic(interface: &str) -> io::Result<[[u64; 2]; 2]> {
         _ => Err(io::Error::other(format!("no counts for {interface}"))),
     }
 }
+
+/// The datagrams that this network namespace's UDP sockets have read, and those that found no room.
+pub fn udp() -> io::Result<[u64; 2]> {
+    let table = fs::read_to_string("/proc/thread-self/net/snmp")?;
+    let mut rows = table.lines().filter(|line| line.starts_with("Udp:")).map(str::split_whitespace);
+    let pairs = rows.next().zip(rows.next()).map(|(names, counts)| names.zip(counts));
+    let count = |wanted| pairs.clone()?.find(|&(name, _)| name == wanted)?.1.parse().ok();
+    count("InDatagrams")
+        .zip(count("RcvbufErrors"))
+        .map(Into::into)
+        .ok_or_else(|| io::Error::other("no counts for UDP"))
+}

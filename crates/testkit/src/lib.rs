@@ -41,6 +41,13 @@ pub fn python_peer(script: &str) -> Option<Command> {
     Some(command)
 }
 
+/// The build of libiec61850 that the product will load.
+pub fn libiec61850() -> Option<PathBuf> {
+    env::var_os("LIBIEC61850_PATH")
+        .map(PathBuf::from)
+        .or_else(|| absent("LIBIEC61850_PATH is not set; `cargo xtask test` sets it"))
+}
+
 /// Whether strongSwan is installed, and may open the TUN device that its own ESP needs.
 pub fn has_strongswan() -> bool {
     let tun = std::fs::File::options().read(true).write(true).open("/dev/net/tun");

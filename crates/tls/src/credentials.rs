@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 use triptime_pki::{Identity, KeyKind, Profile, Trust, cache, load};
-use triptime_transport::{Credentials, Key, Objection, Params, Secrets};
+use triptime_transport::{Credentials, Key, Objection, Params, Secret, Secrets};
 
 use crate::keys::{
     CA_FILE, CLIENT_CERTIFICATE_FILE, CLIENT_KEY_FILE, CRL_FILE, SERVER_CERTIFICATE_FILE,
@@ -149,6 +149,52 @@ impl Material {
             trust.load_crls(&load::crls(file.expose())?)?;
         }
         Ok(Self { chain, key, trust: trust.into() })
+    }
+}
+
+/// The same in PEM. What the policy has no use for is empty.
+pub struct PemFiles {
+    /// Its certificate, and any intermediates.
+    pub chain: Vec<u8>,
+    /// Its key.
+    pub key: Secret,
+    /// What the peer's certificate must lead to.
+    pub authorities: Vec<u8>,
+    /// Their CRLs.
+    pub crls: Vec<u8>,
+    /// The certificate that the peer must have.
+    pub pinned: Vec<u8>,
+}
+
+impl PemFiles {
+    pub(crate) fn new(policy: &Policy, role: Role, credentials: &Credentials) -> Result<Self> {
+        let Material { chain, key, .. } = Material::new(policy, role, credentials)?;
+        let pem = |all: &[X509]| {
+            anyhow::Ok(all.iter().map(|it| it.to_pem()).collect::<Result<Vec<_>, _>>()?.concat())
+        };
+        let certificates = |name| load::certificates(credentials.key(name)?.expose());
+        let crls = credentials
+            .keys
+            .get(CRL)
+            .filter(|_| policy.chain)
+            .map(|file| load::crls(file.expose()))
+            .transpose()?;
+        Ok(Self {
+            chain: pem(&chain)?,
+            key: key.private_key_to_pem_pkcs8()?.into(),
+            authorities: if policy.chain { pem(&certificates(CA)?)? } else { Vec::new() },
+            crls: crls
+                .iter()
+                .flatten()
+                .map(|it| it.to_pem())
+                .collect::<Result<Vec<_>, _>>()?
+                .concat(),
+            pinned: if policy.pin {
+                pem(&certificates(files_of(role.other()).1[0])?[..1])?
+            } else {
+                Vec::new()
+            },
+        })
     }
 }
 

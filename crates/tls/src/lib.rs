@@ -14,6 +14,7 @@ mod with_openssl;
 mod with_rustls;
 
 pub use context::{Context, Role};
+pub use credentials::PemFiles;
 pub use keys::KEYS;
 pub use policy::Policy;
 pub use session::{Negotiated, Session};

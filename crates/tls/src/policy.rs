@@ -11,21 +11,23 @@ use crate::keys::{
     SECURITY, TLS_VERSION, TRUST,
 };
 use crate::suite::{Exchange, Suite};
-use crate::{Negotiated, credentials, with_rustls};
+use crate::{Negotiated, PemFiles, Role, credentials, with_rustls};
 
 /// Both ends offer exactly this and nothing else.
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub(crate) suite: Suite,
-    pub(crate) version: String,
+    /// Such as "1.2".
+    pub version: String,
     pub(crate) group: Option<String>,
     /// The server's.
-    pub(crate) certificate: KeyKind,
+    pub certificate: KeyKind,
     client: KeyKind,
     pub(crate) rustls: bool,
     pub(crate) chain: bool,
     pub(crate) pin: bool,
-    pub(crate) check_dates: bool,
+    /// Whether a certificate outside its dates is refused.
+    pub check_dates: bool,
     /// Whether sessions are resumed.
     pub resumption: bool,
     /// How often the client renews the keys.
@@ -109,7 +111,7 @@ impl Policy {
             group: params.find::<&str>(&GROUP).map(Into::into),
             certificate,
             client: client.unwrap_or(certificate),
-            rustls: params.get::<&str>(&BACKEND)? == "rustls",
+            rustls: params.find(&BACKEND) == Some("rustls"),
             chain: trust.contains("chain"),
             pin: trust.contains("pin"),
             check_dates: params.get(&CHECK_DATES)?,
@@ -123,6 +125,16 @@ impl Policy {
         Self::read(params)?.map_or(Ok(Credentials::default()), |policy| {
             credentials::gather(policy.certificate, files)
         })
+    }
+
+    /// One end's part of those, for a stack that has TLS of its own.
+    pub fn pem_files(&self, role: Role, credentials: &Credentials) -> Result<PemFiles> {
+        PemFiles::new(self, role, credentials)
+    }
+
+    /// Its suite's IANA name.
+    pub fn suite_name(&self) -> &'static str {
+        self.suite.0
     }
 
     /// Why this should not be chosen today, if so.

@@ -41,6 +41,11 @@ pub trait Endpoint {
     /// Returns how many frames its own socket dropped during the block.
     fn park(&mut self) -> Result<u64>;
 
+    /// How many packets a foreign stack read in the last block, and dropped without a word.
+    fn discarded(&self) -> u64 {
+        0
+    }
+
     /// What the endpoint has used and seen so far.
     ///
     /// Some names mean something to the runner: a publisher's `wire_bytes` and `fragments` for each
@@ -76,6 +81,9 @@ pub trait Publisher: Endpoint {
 
     /// Takes up the next message and sends it.
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity>;
+
+    /// Before [`resume`](Endpoint::resume), if the block is one for a challenge.
+    fn expect_challenge(&mut self) {}
 
     /// Sends something that the other end must refuse. At least two messages have just gone.
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {

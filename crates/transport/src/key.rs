@@ -42,6 +42,8 @@ pub struct Key {
     pub kind: Kind,
     /// Its value when the scenario gives none, unless that depends on other keys.
     pub default: Option<&'static str>,
+    /// An earlier key, whose value is its default.
+    pub follows: Option<&'static str>,
     /// A word that it takes besides its kind's values, for "not at all". Reading it gives `None`.
     pub off: Option<&'static str>,
     /// Whether it selects protection. A cell's control has `"none"` for every such key.
@@ -55,7 +57,16 @@ pub struct Key {
 impl Key {
     /// A key without a fixed default.
     pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
-        Self { name, kind, default: None, off: None, protects: false, qualifies: false, help }
+        Self {
+            name,
+            kind,
+            default: None,
+            follows: None,
+            off: None,
+            protects: false,
+            qualifies: false,
+            help,
+        }
     }
 
     /// The same with a default, as a scenario would spell it.
@@ -101,6 +112,11 @@ impl Key {
     /// Its values, in words.
     pub fn describe(&self) -> String {
         self.kind.describe() + &self.off.map(|word| format!(", or \"{word}\"")).unwrap_or_default()
+    }
+
+    /// Its default in a cell, unless that is left to a plug-in.
+    pub fn default_in(&self, params: &crate::Params) -> Option<Value> {
+        self.follows.map_or_else(|| self.default_value(), |other| params.0.get(other).cloned())
     }
 
     /// Its fixed default, in its one spelling.

@@ -175,7 +175,7 @@ impl Params {
     /// Gives each of `keys` its default, unless the cell has a value for it.
     pub fn fill_defaults<'a>(&mut self, keys: impl IntoIterator<Item = &'a Key>) {
         for key in keys {
-            if let Some(default) = key.default_value() {
+            if let Some(default) = key.default_in(self) {
                 self.default_to(key, default);
             }
         }

@@ -38,6 +38,9 @@ pub struct Profile {
     pub is_multicast: bool,
     /// Whether it runs over a connection, which has two ends, and loses nothing unless it breaks.
     pub is_connected: bool,
+    /// Whether an end runs someone else's code. Such a cell has processes of its own, connects anew
+    /// for each block, and has no stages.
+    pub is_foreign: bool,
 }
 
 /// What a daemon is told to open one end of a cell.

@@ -13,6 +13,7 @@ mod peers;
 mod processes;
 mod results;
 mod routed;
+mod stacks;
 mod tls;
 mod tunnels;
 

@@ -190,7 +190,10 @@ fn an_interface_stands_for_its_sets_and_each_result_is_set_against_it() {
             ["aes256-sha256", "met"]
         ])
     );
-    assert_has(&fs::read_to_string(workspace.path("out/results.csv")).unwrap(), ",NOT MET: it gives none and none\n");
+    assert_has(
+        &fs::read_to_string(workspace.path("out/results.csv")).unwrap(),
+        ",NOT MET: it gives none and none\n",
+    );
     assert_has(&printed.stdout, "latency 1 ms to 15 s");
     assert_has(&printed.stdout, "availability high, for which IPsec does nothing");
 }

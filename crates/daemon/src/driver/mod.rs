@@ -23,6 +23,9 @@ use crate::station::Terms;
 /// is always spun.
 const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
 
+/// A turn of the waiting loop that took longer than this was interrupted.
+const LONGEST_SPIN: Nanos = Nanos::micros(5);
+
 /// Runs one end for one block.
 pub(crate) struct Driver<'a> {
     clock: &'a dyn Clock,
@@ -30,6 +33,7 @@ pub(crate) struct Driver<'a> {
     terms: Terms,
     load: Load,
     has_sent: bool,
+    has_slept: bool,
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
@@ -52,6 +56,7 @@ impl<'a> Driver<'a> {
             terms,
             load,
             has_sent,
+            has_slept: false,
             busy_since,
             idle_since,
             awaited,
@@ -101,7 +106,7 @@ impl<'a> Driver<'a> {
             self.send(publisher, now, None, None)?;
             due = now + block.pace.periods(1);
         }
-        Ok(due.max(self.clock.now()))
+        Ok(due.max(self.clock.now()) + block.pause)
     }
 
     /// Returns how many messages fell due and were not sent.
@@ -243,7 +248,7 @@ impl<'a> Driver<'a> {
         self.busy_since = (heard != Heard::Other).then_some(now);
         match heard {
             Heard::Other => {
-                self.for_others += timing.ended - now;
+                self.for_others += now.until(timing.ended);
                 return Ok(Some(heard));
             }
             Heard::Part { is_first } => {
@@ -284,8 +289,13 @@ impl<'a> Driver<'a> {
         if let Some(since) = self.busy_since.take() {
             self.load.add_work(now - since);
         }
+        let has_slept = std::mem::take(&mut self.has_slept);
         if let Some(since) = self.idle_since.take() {
-            self.load.add_stall(since.until(now));
+            let idle = since.until(now);
+            self.load.add_stall(idle);
+            if self.terms.wait == Wait::Block && !has_slept && idle < LONGEST_SPIN {
+                self.load.add_pacing(idle);
+            }
         }
         now
     }
@@ -307,7 +317,7 @@ impl<'a> Driver<'a> {
         self.ring.signals.reach(Nanos::NEVER);
         let waited = self.clock.wait(until, readable);
         self.ring.signals.wake();
-        self.idle_since = self.idle_since.map(|since| since.max(until));
+        (self.idle_since, self.has_slept) = (self.idle_since.map(|since| since.max(until)), true);
         Ok(waited?)
     }
 }

@@ -105,7 +105,9 @@ impl Ike {
         rekey_every: Option<Nanos>,
     ) -> Result<(), Objection> {
         let why = match proposal {
-            Proposal { esp: Some(_), ah: Some(_), .. } => "strongSwan does not put AH around ESP; the other engines do",
+            Proposal { esp: Some(_), ah: Some(_), .. } => {
+                "strongSwan does not put AH around ESP; the other engines do"
+            }
             Proposal { esp: Some(Esp::Combined(Combined::ChaCha20Poly1305)), .. }
                 if self.version == 1 =>
             {

@@ -128,6 +128,10 @@ impl Publisher for SettingUp {
         self.publisher.publish(watch)
     }
 
+    fn expect_challenge(&mut self) {
+        self.publisher.expect_challenge();
+    }
+
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         self.begin(watch)?;
         self.publisher.challenge(challenge, watch)

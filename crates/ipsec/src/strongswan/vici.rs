@@ -97,7 +97,11 @@ impl Vici {
     /// Returns once this end has no tunnel, even if the other does not answer.
     pub(super) fn terminate(&mut self) -> Result<()> {
         // It counts as a failure to have no tunnel, or to get no answer.
-        self.order("terminate", json!({ "ike": NAME, "force": "yes", "timeout": "200", "loglevel": "-1" })).ok();
+        self.order(
+            "terminate",
+            json!({ "ike": NAME, "force": "yes", "timeout": "200", "loglevel": "-1" }),
+        )
+        .ok();
         self.await_tunnel(false)
     }
 

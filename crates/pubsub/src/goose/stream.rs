@@ -55,7 +55,10 @@ impl Stream {
     pub(super) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
         let (letter, offset) = match direction {
             Direction::Out => ('g', 0),
-            Direction::Back(reflector) => ('r', 1 + reflector as u16),
+            // A subscriber to routed streams may tell them apart by their reference alone.
+            Direction::Back(reflector) => {
+                (b"rstuvwxyRSTUVWXY"[reflector].into(), 1 + reflector as u16)
+            }
             Direction::Background => ('b', 0),
         };
         let label = Label {

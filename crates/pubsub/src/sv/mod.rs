@@ -8,4 +8,5 @@ mod subscription;
 
 pub(crate) use publication::Publishing;
 pub(crate) use settings::{MAX_STREAMS, Settings, keys};
+pub use streams::SampleCount;
 pub(crate) use subscription::Subscribing;

@@ -13,9 +13,34 @@ pub(super) const CONF_REV: u32 = 1;
 
 /// Four currents and four voltages, each a value and a quality.
 pub(super) type Samples = [u8; 64];
-/// The neutral voltage's value. It counts smpCnt's wraps, so that a frame which is a second late is
-/// not taken for one that is on time.
-const WRAPS_AT: usize = 56;
+const WRAPS_AT: usize = 4 * SampleCount::WRAPS_WORD;
+
+/// Which samples a message begins with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SampleCount {
+    /// How often smpCnt has wrapped, so that a frame which is a second late is not taken for one
+    /// that is on time.
+    pub wraps: u32,
+    /// smpCnt.
+    pub smp_cnt: u16,
+}
+
+impl SampleCount {
+    /// Which 32-bit word of the samples holds the wraps: the neutral voltage's value.
+    pub const WRAPS_WORD: usize = 14;
+}
+
+impl From<SampleCount> for Identity {
+    fn from(SampleCount { wraps, smp_cnt }: SampleCount) -> Self {
+        Self(u64::from(wraps) << 16 | u64::from(smp_cnt))
+    }
+}
+
+impl From<Identity> for SampleCount {
+    fn from(Identity(both): Identity) -> Self {
+        Self { wraps: (both >> 16) as u32, smp_cnt: both as u16 }
+    }
+}
 
 /// Control blocks, as both ends know them.
 pub(super) struct Streams {
@@ -82,5 +107,5 @@ pub(super) fn count_of(asdu: &Asdu<'_>) -> Option<(u32, u16)> {
 }
 
 pub(super) fn identity((wraps, smp_cnt): (u32, u16)) -> Identity {
-    Identity(u64::from(wraps) << 16 | u64::from(smp_cnt))
+    SampleCount { wraps, smp_cnt }.into()
 }

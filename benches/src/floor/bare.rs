@@ -1,0 +1,134 @@
+//! The bare loop: two threads in two network namespaces of a process of its own. The clock is read
+//! once before a message is sent, and once after it is verified.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use nix::sched::{CloneFlags, unshare};
+use serde::{Deserialize, Serialize};
+use triptime_measure::{Distribution, Nanos};
+use triptime_sys::{cpu, offload};
+
+use super::steps::{self, Kind, Pki};
+
+/// The argument under which this binary is a bare loop.
+pub(crate) const COMMAND: &str = "bare-loop";
+/// Untimed, as in the product's turns.
+const PRIMING: usize = 2;
+/// As the product's publisher does, so that both send from a core that is awake.
+const SPIN_BEFORE_DUE: Duration = Duration::from_micros(120);
+
+/// What each turn is to be.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Order {
+    pub(super) kind: Kind,
+    pub(super) spins: bool,
+    /// As the product states them.
+    pub(super) wire_bytes: usize,
+    pub(super) rate: f64,
+    pub(super) messages: usize,
+    pub(super) cpus: [usize; 2],
+}
+
+/// A running loop. It ends when its input closes.
+pub(super) struct Bare(Child, Lines<BufReader<ChildStdout>>);
+
+impl Bare {
+    pub(super) fn start(order: &Order) -> Result<Self> {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--net"]).arg(std::env::current_exe()?);
+        command.args([COMMAND, &serde_json::to_string(order)?]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let output = BufReader::new(child.stdout.take().context("no output")?).lines();
+        Ok(Self(child, output))
+    }
+
+    pub(super) fn take(&mut self) -> Result<Distribution> {
+        writeln!(self.0.stdin.as_mut().context("no input")?)?;
+        Ok(serde_json::from_str::<Vec<Nanos>>(&self.1.next().context("the bare loop has ended")??)?
+            .into_iter()
+            .collect())
+    }
+}
+
+impl Drop for Bare {
+    fn drop(&mut self) {
+        self.0.wait().ok();
+    }
+}
+
+/// Takes a turn for each line of input, and prints its latencies.
+pub(crate) fn serve(order: &str) -> Result<()> {
+    let (order, pki): (Order, _) = (serde_json::from_str(order)?, Pki::new()?);
+    let (count, far_pki) = (PRIMING + order.messages, pki.clone());
+    let ((go, turns), (report, reports)) = (mpsc::channel(), mpsc::channel());
+    let near = nix::unistd::gettid();
+    let far = thread::spawn(move || {
+        unshare(CloneFlags::CLONE_NEWNET)?;
+        ip(&format!("link add far type veth peer name near netns {near}"))?;
+        settle("far", steps::FAR, order.cpus[1])?;
+        report.send(Vec::new())?;
+        let mut step = steps::far(&order, &far_pki)?;
+        for () in turns {
+            let mut arrivals = Vec::with_capacity(count);
+            report.send(Vec::new())?;
+            for _ in 0..count {
+                let _connection = step()?;
+                arrivals.push(Instant::now());
+            }
+            report.send(arrivals)?;
+        }
+        anyhow::Ok(())
+    });
+    if reports.recv().is_err() {
+        return far.join().ok().context("the far end panicked")?;
+    }
+    settle("near", steps::NEAR, order.cpus[0])?;
+    let mut step = steps::near(&order, &pki)?;
+
+    for _ in std::io::stdin().lines() {
+        // A lost message would leave the far end waiting for ever.
+        nix::unistd::alarm::set(30);
+        go.send(())?;
+        reports.recv()?;
+        let (start, mut sent) = (Instant::now(), Vec::with_capacity(count));
+        for number in 0..count {
+            let due = start + Duration::from_secs_f64(number as f64 / order.rate);
+            if !order.spins {
+                thread::sleep((due - SPIN_BEFORE_DUE).saturating_duration_since(Instant::now()));
+            }
+            let began = std::iter::repeat_with(Instant::now).find(|now| *now >= due).unwrap_or(due);
+            // A handshake ends here, and its connection is closed untimed.
+            let connection = step()?;
+            sent.push((began, connection.as_ref().map(|_| Instant::now())));
+        }
+        let times = sent.into_iter().zip(reports.recv()?).skip(PRIMING);
+        let latencies: Vec<Nanos> = times
+            .map(|((began, ended), arrived)| (ended.unwrap_or(arrived) - began).into())
+            .collect();
+        nix::unistd::alarm::cancel();
+        println!("{}", serde_json::to_string(&latencies)?);
+    }
+    Ok(())
+}
+
+/// Sets up the calling thread's interface as a lab would, and pins the thread.
+fn settle(interface: &str, address: &str, cpu: usize) -> Result<()> {
+    offload::disable(interface)?;
+    ip(&format!("link set {interface} addrgenmode none"))?;
+    ip(&format!("address add {address}/24 dev {interface}"))?;
+    ip(&format!("link set {interface} up"))?;
+    Ok(cpu::become_measured(cpu)?)
+}
+
+fn ip(arguments: &str) -> Result<()> {
+    ensure!(
+        Command::new("ip").args(arguments.split(' ')).status()?.success(),
+        "ip {arguments} failed"
+    );
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Our stack between a bare loop and libiec61850, all taking turns on the same two cores.
+
+pub(crate) mod bare;
+mod steps;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use triptime::REGISTRY;
+use triptime_measure::{Distribution, Nanos, Percentile};
+use triptime_runner::Turns;
+use triptime_scenario::{Source, Test};
+
+use self::bare::{Bare, Order};
+use self::steps::Kind;
+use crate::Row;
+
+const ROUNDS: u64 = 48;
+/// Two alike sets of processes differ by up to 3 %, so no set decides a figure.
+const RESTART_EVERY: u64 = 6;
+
+/// A row of the table.
+struct Work {
+    name: &'static str,
+    kind: Kind,
+    wait: &'static str,
+    /// The most that ours may take of the bare loop's time, and the least that the library's of ours.
+    limits: [f64; 2],
+    targets: [&'static str; 2],
+}
+
+const WORKS: [Work; 5] = [
+    Work {
+        name: "GOOSE with HMAC, spinning",
+        kind: Kind::Frames,
+        wait: "spin",
+        limits: [1.15, 8.0],
+        targets: ["at most 1.15x", "at least 8x"],
+    },
+    Work {
+        name: "GOOSE with HMAC, blocking",
+        kind: Kind::Frames,
+        wait: "block",
+        limits: [1.05, 1.0],
+        targets: ["at most 1.05x", "at least 1x"],
+    },
+    Work {
+        name: "R-GOOSE with AES-GCM, spinning",
+        kind: Kind::Datagrams,
+        wait: "spin",
+        limits: [1.15, 6.0],
+        targets: ["at most 1.15x", "at least 6x"],
+    },
+    Work {
+        name: "MMS report, TLS with AES-GCM, spinning",
+        kind: Kind::Records,
+        wait: "spin",
+        limits: [1.2, 200.0],
+        targets: ["at most 1.2x", "at least 200x"],
+    },
+    Work {
+        name: "MMS association, ECDHE-RSA-2048",
+        kind: Kind::Handshakes,
+        wait: "spin",
+        limits: [1.3, 15.0],
+        targets: ["at most 1.3x", "at least 15x"],
+    },
+];
+
+/// Who takes a turn: a cell of the test, or a row's bare loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Player {
+    Cell(usize),
+    Bare(usize),
+}
+
+/// All of a player's turns.
+#[derive(Default)]
+struct Series {
+    medians: Vec<f64>,
+    cpu: Vec<f64>,
+    all: Distribution,
+}
+
+impl Series {
+    fn add(&mut self, latency: &Distribution, cpu: Option<Nanos>) {
+        self.medians.extend(latency.percentile(Percentile::P50).map(|it| it.0 as f64));
+        self.cpu.extend(cpu.map(|it| it.0 as f64));
+        self.all.merge(latency);
+    }
+}
+
+/// A row's players.
+#[derive(Clone, Copy)]
+struct Cast<T> {
+    bare: T,
+    ours: T,
+    blocking: T,
+    theirs: T,
+}
+
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let source = Source::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("floor.toml"))?;
+    let plan = source.plan(REGISTRY).map_err(|why| anyhow!("{why}"))?;
+    let test = &plan.tests[0];
+    let casts = (0..WORKS.len()).map(|row| cast(test, row)).collect::<Result<Vec<_>>>()?;
+    // On a thread of its own, since the runner confines the one that it runs on.
+    let played = std::thread::scope(|scope| {
+        let play = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(Turns::with(test, REGISTRY, async |turns| {
+                play(turns, test, &casts).await
+            }))
+        };
+        scope.spawn(play).join().map_err(|_| anyhow!("the benchmark panicked"))?
+    })?;
+    let found = casts.iter().map(|it| {
+        let [bare, ours, blocking, theirs] =
+            [it.bare, it.ours, it.blocking, it.theirs].map(|player| &played[&player]);
+        Cast { bare, ours, blocking, theirs }
+    });
+    table::print(&WORKS.iter().zip(found).collect::<Vec<_>>())
+}
+
+fn cast(test: &Test, row: usize) -> Result<Cast<Player>> {
+    let Work { kind, wait, name, .. } = WORKS[row];
+    let (transport, pattern) = match kind {
+        Kind::Frames => ("goose", "one-way"),
+        Kind::Datagrams => ("r-goose", "one-way"),
+        Kind::Records => ("mms", "one-way"),
+        Kind::Handshakes => ("mms", "handshake"),
+    };
+    // A control comes before its cell, so the last that matches is the protected one, if there is one.
+    let find = |stack, wait| {
+        let wanted =
+            [("transport", transport), ("pattern", pattern), ("stack", stack), ("wait", wait)];
+        let found = test.cells.iter().rposition(|cell| {
+            wanted.iter().all(|&(key, value)| cell.params.0[key] == value.into())
+        });
+        found.map(Player::Cell).with_context(|| format!("no cell for {name}"))
+    };
+    Ok(Cast {
+        bare: Player::Bare(row),
+        ours: find("native", wait)?,
+        blocking: find("native", "block")?,
+        theirs: find("libiec61850", "block")?,
+    })
+}
+
+async fn play(
+    turns: &mut Turns<'_>,
+    test: &Test,
+    casts: &[Cast<Player>],
+) -> Result<BTreeMap<Player, Series>> {
+    let mut orders = Vec::new();
+    for (work, cast) in WORKS.iter().zip(casts) {
+        let Player::Cell(cell) = cast.ours else { continue };
+        turns.take(cell, 0).await?;
+        let (params, evidence) = (&test.cells[cell].params.0, turns.evidence(cell).await?);
+        orders.push(Order {
+            kind: work.kind,
+            spins: work.wait == "spin",
+            wire_bytes: evidence["publisher"]["wire_bytes"].as_u64().context("no size")? as usize,
+            rate: params["rate"].to_string().parse()?,
+            messages: params["messages"].to_string().parse()?,
+            cpus: turns.cpus(),
+        });
+    }
+
+    let players = casts.iter().flat_map(|it| [it.bare, it.ours, it.blocking, it.theirs]);
+    let mut played: BTreeMap<_, _> = players.map(|player| (player, Series::default())).collect();
+    let (mut order, mut loops) = (Vec::from_iter(played.keys().copied()), Vec::new());
+    for round in 0..ROUNDS {
+        if round % RESTART_EVERY == 0 {
+            turns.restart().await;
+            loops = orders.iter().map(Bare::start).collect::<Result<_>>()?;
+            // A lab's first turn meets cold pages.
+            for &player in &order {
+                take(player, turns, &mut loops, round).await?;
+            }
+        }
+        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(round));
+        for &player in &order {
+            let (latency, cpu) = take(player, turns, &mut loops, round).await?;
+            played.entry(player).or_default().add(&latency, cpu);
+        }
+    }
+    Ok(played)
+}
+
+async fn take(
+    player: Player,
+    turns: &mut Turns<'_>,
+    loops: &mut [Bare],
+    round: u64,
+) -> Result<(Distribution, Option<Nanos>)> {
+    match player {
+        Player::Bare(row) => Ok((loops[row].take()?, None)),
+        Player::Cell(cell) => turns
+            .take(cell, round)
+            .await
+            .map(|it| (it.latency, Some(it.cpu.publisher_ns + it.cpu.subscriber_ns))),
+    }
+}

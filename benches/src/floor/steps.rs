@@ -1,0 +1,249 @@
+//! The least that each end must do for a message: the system call, and the cryptography.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::os::fd::{AsFd, BorrowedFd};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use openssl::ssl::{
+    ErrorCode, Ssl, SslContext, SslMethod, SslMode, SslOptions, SslSessionCacheMode, SslStream,
+    SslVerifyMode, SslVersion,
+};
+use ring::{aead, hmac};
+use serde::{Deserialize, Serialize};
+use triptime_pki::{Identity, KeyKind, Profile};
+use triptime_sys::packet::Port;
+use triptime_sys::udp::Udp;
+
+use super::bare::Order;
+
+pub(super) const NEAR: &str = "198.18.0.1";
+pub(super) const FAR: &str = "198.18.0.2";
+const GROUP: &str = "239.192.61.85";
+const TAG: usize = 16;
+/// A multicast address, a source, a priority tag and GOOSE's Ethertype.
+const FRAME_HEADER: [u8; 18] =
+    [1, 0x0c, 0xcd, 1, 1, 0xfe, 2, 0, 0, 0, 0, 1, 0x81, 0, 0x80, 0, 0x88, 0xb8];
+/// Of Ethernet, IP and UDP; of the routed session; and of a TLS 1.2 record under GCM.
+const UDP_HEADERS: usize = 42;
+const SESSION_HEADER: usize = 43;
+const RECORD_OVERHEAD: usize = 29;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Kind {
+    /// With HMAC-SHA256, received from a ring.
+    Frames,
+    /// To a group, under AES-128-GCM.
+    Datagrams,
+    /// In TLS 1.2, with OpenSSL.
+    Records,
+    /// TCP's, and a mutual one of the same TLS.
+    Handshakes,
+}
+
+/// One end's part in one message. It returns a connection that it has made.
+pub(super) type Step = Box<dyn FnMut() -> Result<Option<SslStream<TcpStream>>>>;
+
+pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
+    let (size, spins) = (order.wire_bytes, order.spins);
+    // Until the far end listens, and the kernel has noticed the carrier.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    Ok(match order.kind {
+        Kind::Frames => {
+            let (port, key, mut frame) = (Port::open("near")?, hmac_key(), FRAME_HEADER.to_vec());
+            frame.resize(size, 0);
+            Box::new(move || {
+                let tag = hmac::sign(&key, &frame[16..size - TAG - 2]);
+                frame[size - TAG..].copy_from_slice(&tag.as_ref()[..TAG]);
+                Ok(port.send(&frame).map(|()| None)?)
+            })
+        }
+        Kind::Datagrams => {
+            let (socket, to, key) =
+                (Udp::bind("near", address(NEAR)?)?, address(GROUP)?, gcm_key()?);
+            let (mut datagram, mut count) = (vec![0; size - UDP_HEADERS], 0u64);
+            Box::new(move || {
+                count += 1;
+                datagram[..8].copy_from_slice(&count.to_be_bytes());
+                let (nonce, header, text, tag) = parts(&mut datagram)?;
+                let sealed = key
+                    .seal_in_place_separate_tag(nonce, header, text)
+                    .map_err(|_| anyhow!("ring failed"))?;
+                tag.copy_from_slice(sealed.as_ref());
+                Ok(socket.send(&datagram, to).map(|()| None)?)
+            })
+        }
+        Kind::Records => {
+            let (mut stream, message) =
+                (connect(&pki.contexts[0], spins)?, vec![0; size - RECORD_OVERHEAD]);
+            Box::new(move || Ok(stream.write_all(&message).map(|()| None)?))
+        }
+        Kind::Handshakes => {
+            let context = pki.contexts[0].clone();
+            Box::new(move || connect(&context, spins).map(Some))
+        }
+    })
+}
+
+pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
+    let (size, spins, mut buffer) = (order.wire_bytes, order.spins, vec![1; 2048]);
+    Ok(match order.kind {
+        Kind::Frames => {
+            let (port, key) = (Port::open("far")?, hmac_key());
+            Box::new(move || {
+                let verify = |body: &[u8]| {
+                    let right = hmac::sign(&key, &body[..body.len() - TAG - 2]);
+                    openssl::memcmp::eq(&right.as_ref()[..TAG], &body[body.len() - TAG..])
+                };
+                ensure!(
+                    wait(port.as_fd(), spins, || Ok(port.receive(|it| verify(it.frame.body))))?,
+                    "a wrong tag"
+                );
+                Ok(None)
+            })
+        }
+        Kind::Datagrams => {
+            let (socket, key) = (Udp::bind("far", address(GROUP)?)?, gcm_key()?);
+            Box::new(move || {
+                let (size, _) = wait(socket.as_fd(), spins, || Ok(socket.receive(&mut buffer)?))?;
+                let (nonce, header, text, tag) = parts(&mut buffer[..size])?;
+                let opened = aead::Tag::try_from(&*tag)
+                    .and_then(|tag| key.open_in_place_separate_tag(nonce, header, tag, text, 0..));
+                opened.map(|_| None).map_err(|_| anyhow!("a wrong tag"))
+            })
+        }
+        Kind::Records => {
+            let mut stream = accept(&listen(spins)?, &pki.contexts[1])?;
+            Box::new(move || {
+                let message = &mut buffer[..size - RECORD_OVERHEAD];
+                // Each read gives one whole record.
+                while unless_empty(stream.read(message))?.is_none() {}
+                Ok(None)
+            })
+        }
+        Kind::Handshakes => {
+            let (listener, context) = (listen(spins)?, pki.contexts[1].clone());
+            Box::new(move || accept(&listener, &context).map(Some))
+        }
+    })
+}
+
+fn wait<T>(
+    socket: BorrowedFd<'_>,
+    spins: bool,
+    mut look: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    loop {
+        if !spins {
+            poll(&mut [PollFd::new(socket, PollFlags::POLLIN)], PollTimeout::NONE)?;
+        }
+        if let Some(found) = look()? {
+            return Ok(found);
+        }
+    }
+}
+
+fn unless_empty<T>(result: std::io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(empty) if empty.kind() == ErrorKind::WouldBlock => Ok(None),
+        result => Ok(Some(result?)),
+    }
+}
+
+fn address(host: &str) -> Result<SocketAddr> {
+    Ok(SocketAddr::new(host.parse()?, 102))
+}
+
+fn hmac_key() -> hmac::Key {
+    hmac::Key::new(hmac::HMAC_SHA256, &[7; 32])
+}
+
+fn gcm_key() -> Result<aead::LessSafeKey> {
+    aead::UnboundKey::new(&aead::AES_128_GCM, &[7; 16])
+        .map(aead::LessSafeKey::new)
+        .map_err(|_| anyhow!("ring failed"))
+}
+
+type Parts<'a> = (aead::Nonce, aead::Aad<&'a [u8]>, &'a mut [u8], &'a mut [u8]);
+
+/// The nonce, the header that it begins, the text and the tag.
+fn parts(datagram: &mut [u8]) -> Result<Parts<'_>> {
+    let (header, rest) = datagram.split_at_mut(SESSION_HEADER);
+    let (text, tag) = rest.split_at_mut(rest.len() - TAG);
+    Ok((
+        aead::Nonce::assume_unique_for_key(header[..12].try_into()?),
+        aead::Aad::from(&*header),
+        text,
+        tag,
+    ))
+}
+
+/// The listener, and whether its connections spin.
+fn listen(spins: bool) -> Result<(TcpListener, bool)> {
+    let listener = TcpListener::bind(address(FAR)?)?;
+    listener.set_nonblocking(spins)?;
+    Ok((listener, spins))
+}
+
+fn accept(
+    (listener, spins): &(TcpListener, bool),
+    context: &SslContext,
+) -> Result<SslStream<TcpStream>> {
+    let (socket, _) = wait(listener.as_fd(), true, || unless_empty(listener.accept()))?;
+    shake_hands(socket, context, *spins, SslStream::accept)
+}
+
+fn connect(context: &SslContext, spins: bool) -> Result<SslStream<TcpStream>> {
+    shake_hands(TcpStream::connect(address(FAR)?)?, context, spins, SslStream::connect)
+}
+
+fn shake_hands(
+    socket: TcpStream,
+    context: &SslContext,
+    spins: bool,
+    advance: fn(&mut SslStream<TcpStream>) -> Result<(), openssl::ssl::Error>,
+) -> Result<SslStream<TcpStream>> {
+    socket.set_nodelay(true)?;
+    socket.set_nonblocking(spins)?;
+    let mut stream = SslStream::new(Ssl::new(context)?, socket)?;
+    loop {
+        match advance(&mut stream) {
+            Err(error) if error.code() == ErrorCode::WANT_READ => {}
+            done => return Ok(done.map(|()| stream)?),
+        }
+    }
+}
+
+/// The client's context and the server's, with certificates like the product's.
+#[derive(Clone)]
+pub(super) struct Pki {
+    contexts: [SslContext; 2],
+}
+
+impl Pki {
+    pub(super) fn new() -> Result<Self> {
+        let (profile, key) = (
+            |name| Profile::bundled(name).context("no such profile"),
+            || KeyKind::Rsa(2048).generate(),
+        );
+        let authority = Identity::self_signed(&profile("ca")?, key()?)?;
+        let [client, server] = ["client", "server"].map(|name| {
+            let (own, mut it) =
+                (authority.issue(&profile(name)?, key()?)?, SslContext::builder(SslMethod::tls())?);
+            it.set_certificate(&own.certificate)?;
+            it.set_private_key(&own.key)?;
+            it.cert_store_mut().add_cert(authority.certificate.clone())?;
+            it.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
+            it.set_max_proto_version(Some(SslVersion::TLS1_2))?;
+            it.set_cipher_list("ECDHE-RSA-AES128-GCM-SHA256")?;
+            it.set_groups_list("X25519")?;
+            it.set_mode(SslMode::NO_AUTO_CHAIN);
+            it.set_options(SslOptions::NO_TICKET);
+            it.set_session_cache_mode(SslSessionCacheMode::OFF);
+            it.set_read_ahead(true);
+            anyhow::Ok(it.build())
+        });
+        Ok(Self { contexts: [client?, server?] })
+    }
+}

@@ -1,0 +1,92 @@
+//! The two tables of `docs/performance.md`, and the rows against their targets.
+
+use anyhow::{Context, Result};
+use triptime_measure::{Nanos, Percentile, median, paired_difference};
+
+use super::{Cast, Series, Work};
+use crate::Row;
+
+impl Series {
+    /// Of the rounds' medians.
+    fn median(&self) -> Nanos {
+        Nanos(median(&mut self.medians.clone()).unwrap_or(0.0) as u64)
+    }
+
+    fn cpu(&self) -> Nanos {
+        Nanos(median(&mut self.cpu.clone()).unwrap_or(0.0) as u64)
+    }
+
+    fn describe(&self) -> String {
+        let p99 = self.all.percentile(Percentile::P99);
+        format!("{} / {}", self.median(), p99.map_or("-".into(), |it| it.to_string()))
+    }
+
+    /// The median ratio of paired rounds, and that with its 95 % interval in words.
+    fn over(&self, other: &Self) -> Result<(f64, String)> {
+        const SCALE: f64 = 1e6;
+        let [own, theirs] = [self, other]
+            .map(|it| Vec::from_iter(it.medians.iter().map(|time| Some(time.ln() * SCALE))));
+        let difference = paired_difference(&own, &theirs, 0).context("too few rounds")?;
+        let [ratio, low, high] =
+            [difference.median, difference.interval[0], difference.interval[1]]
+                .map(|it| (it as f64 / SCALE).exp());
+        let digits = if ratio < 3.0 { 2 } else { usize::from(ratio < 100.0) };
+        Ok((ratio, format!("{ratio:.digits$}× ({low:.digits$} to {high:.digits$})")))
+    }
+}
+
+pub(super) fn print(found: &[(&Work, Cast<&Series>)]) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    println!(
+        "| Work; p50 / p99 | Bare loop | triptime | Against the bare loop | libiec61850 | Faster than it |\n|---|---|---|---|---|---|"
+    );
+    for (Work { name, limits, targets, .. }, Cast { bare, ours, theirs, .. }) in found {
+        let ((cost, of_bare), (gain, of_theirs)) = (ours.over(bare)?, theirs.over(ours)?);
+        println!(
+            "| {name} | {} | {} | {of_bare} | {} | {of_theirs} |",
+            bare.describe(),
+            ours.describe(),
+            theirs.describe()
+        );
+        rows.extend([
+            Row {
+                what: format!("{name}, against the bare loop"),
+                found: of_bare,
+                target: targets[0],
+                met: cost <= limits[0],
+            },
+            Row {
+                what: format!("{name}, faster than libiec61850"),
+                found: of_theirs,
+                target: targets[1],
+                met: gain >= limits[1],
+            },
+        ]);
+    }
+
+    println!(
+        "\n| Work | triptime blocking | Faster than libiec61850 | CPU: spinning | blocking | libiec61850 | Of the gap: our spinning | its sleeps |\n|---|---|---|---|---|---|---|---|"
+    );
+    for (work, Cast { ours, blocking, theirs, .. }) in
+        found.iter().filter(|(work, _)| work.wait == "spin")
+    {
+        let share =
+            |part: Nanos| part.0 as f64 * 100.0 / ours.median().until(theirs.median()).0 as f64;
+        // It cannot have been running for longer than both its ends took of the processor.
+        let (woken, asleep) =
+            (ours.median().until(blocking.median()), theirs.cpu().until(theirs.median()));
+        println!(
+            "| {} | {} | {} | {} | {} | {} | {:.0} % | {:.0} % |",
+            work.name.trim_end_matches(", spinning"),
+            blocking.describe(),
+            theirs.over(blocking)?.1,
+            ours.cpu(),
+            blocking.cpu(),
+            theirs.cpu(),
+            share(woken),
+            share(asleep),
+        );
+    }
+    println!();
+    Ok(rows)
+}

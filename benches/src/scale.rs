@@ -1,0 +1,101 @@
+//! Time and memory at ten times the messages, the cells and the streams.
+
+use std::fs;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use triptime_results::{Folder, Run};
+use triptime_sys::host;
+
+use crate::{Row, key, product};
+
+/// A control and two MACs, for each size.
+fn scenario([messages, sizes, streams]: [u32; 3]) -> String {
+    let sizes = Vec::from_iter((0..sizes).map(|it| 200 + it));
+    format!(
+        "[[test]]\ntransport = 'sv'\nsecurity = ['hmac-sha256-128', 'aes-gmac-128']
+         messages = {}\nsize = {sizes:?}\nstreams = {streams}",
+        3000 * messages
+    )
+}
+
+struct Cost {
+    seconds: f64,
+    /// Of all its processes.
+    megabytes: f64,
+    /// The share of the time in which timed messages were being sent.
+    measuring: f64,
+}
+
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let usual = cost([1, 1, 1])?;
+    let mut rows = vec![Row {
+        what: "Three SV cells".into(),
+        found: format!(
+            "{:.1} s and {:.0} MB; {:.0} % of the time spent measuring",
+            usual.seconds,
+            usual.megabytes,
+            usual.measuring * 100.0
+        ),
+        target: "at least 80 %",
+        met: usual.measuring >= 0.8,
+    }];
+    for (what, factors) in
+        [("messages", [10, 1, 1]), ("cells", [1, 10, 1]), ("streams", [1, 1, 10])]
+    {
+        let Cost { seconds, megabytes, measuring } = cost(factors)?;
+        let [time, memory] = [seconds / usual.seconds, megabytes / usual.megabytes];
+        rows.push(Row {
+            what: format!("Ten times the {what}"),
+            found: format!(
+                "{time:.1}x the time, {memory:.2}x the memory; {:.0} % measuring",
+                measuring * 100.0
+            ),
+            target: "at most 10x each, and at least 80 %",
+            met: time <= 10.0 && memory <= 10.0 && measuring >= 0.8,
+        });
+    }
+    Ok(rows)
+}
+
+fn cost(factors: [u32; 3]) -> Result<Cost> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("scale.toml"), scenario(factors))?;
+    let (mut command, began, mut kilobytes) = (product("triptime")?, Instant::now(), 0);
+    let mut runner = command
+        .args(["run", "scale.toml", "--out", "out"])
+        .current_dir(&folder)
+        .stdout(Stdio::null())
+        .spawn()?;
+    while runner.try_wait()?.is_none() {
+        kilobytes = kilobytes.max(peak_memory(runner.id()));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let seconds = began.elapsed().as_secs_f64();
+    ensure!(runner.wait()?.success(), "the run did not reach its end");
+    Ok(Cost {
+        seconds,
+        megabytes: kilobytes as f64 / 1e3,
+        measuring: timed_seconds(&Folder::open(&folder.path().join("out"))?.1)? / seconds,
+    })
+}
+
+/// Each cell sends its messages in the continuous run and again in its turns, and one has a twin.
+fn timed_seconds(run: &Run) -> Result<f64> {
+    let each = run
+        .cells
+        .iter()
+        .map(|cell| Ok(cell.ledger.scheduled as f64 / key(cell, "rate").parse::<f64>()?));
+    let each = each.collect::<Result<Vec<_>>>()?;
+    Ok(2.0 * each.iter().sum::<f64>() + each[0])
+}
+
+/// In kilobytes, summed over a process and all that descend from it.
+fn peak_memory(id: u32) -> u64 {
+    let own = host::field(&format!("/proc/{id}/status"), "VmHWM")
+        .and_then(|it| it.trim_end_matches(" kB").parse().ok());
+    let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
+    own.unwrap_or(0)
+        + children.split_whitespace().filter_map(|it| it.parse().ok()).map(peak_memory).sum::<u64>()
+}

@@ -1,0 +1,175 @@
+//! libiec61850 as a second stack, at either end of a cell or at both.
+//!
+//! It is used as its own examples use it: in its threaded mode, with listeners. A message has
+//! arrived when the listener is called, and the clock is read there.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `pubsub`, `mms` | What the library can do of each family, and its ends |
+//! | `inbox` | From the library's threads to the measured one |
+
+mod inbox;
+mod mms;
+mod pubsub;
+
+use std::fs::{self, File};
+
+use anyhow::Result;
+use libiec61850_sys::{Library, Missing};
+use serde_json::json;
+use triptime_transport::keys::{Pattern, WAIT, Wait};
+use triptime_transport::{
+    Challenge, Credentials, Endpoint, Evidence, HostLacks, Key, KeySource, Kind, Objection, Params,
+    Profile, Publisher, Secrets, Setup, Site, Transport,
+};
+
+const LIBRARY: &str = "libiec61850";
+const STACKS: Kind = Kind::Choice(&["native", LIBRARY]);
+const STACK: Key = Key::new(
+    "stack",
+    STACKS,
+    "Whose code runs at both ends. libiec61850 is loaded from LIBIEC61850_PATH",
+)
+.or("native");
+const SUBSCRIBER_STACK: Key = Key {
+    follows: Some(STACK.name),
+    ..Key::new(
+        "subscriber_stack",
+        STACKS,
+        "The same for the end that receives or answers. By default `stack`",
+    )
+};
+
+/// Which of a cell's ends the library runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Ends {
+    publisher: bool,
+    subscriber: bool,
+}
+
+impl Ends {
+    fn read(params: &Params) -> Self {
+        let [publisher, subscriber] =
+            [STACK, SUBSCRIBER_STACK].map(|key| params.find(&key) == Some(LIBRARY));
+        Self { publisher, subscriber }
+    }
+}
+
+/// A transport that the library has too.
+pub trait Shared: Transport {
+    /// [`Transport::resolve`], for a cell that the library has a part in.
+    fn resolve_with(
+        &self,
+        ends: Ends,
+        params: &mut Params,
+        files: &Secrets,
+    ) -> Result<Profile, Objection>;
+
+    /// The library's publisher. `evidence` names the library.
+    fn their_publisher(
+        &self,
+        setup: &Setup,
+        site: &Site,
+        evidence: Evidence,
+    ) -> Result<Box<dyn Publisher>>;
+
+    /// The library's subscriber.
+    fn their_subscriber(
+        &self,
+        setup: &Setup,
+        site: &Site,
+        evidence: Evidence,
+    ) -> Result<Box<dyn Endpoint>>;
+}
+
+/// A transport with the keys that choose its stack.
+pub struct Stacked<T>(pub T);
+
+impl<T: Shared> Transport for Stacked<T> {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    fn summary(&self) -> &'static str {
+        self.0.summary()
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        [vec![STACK, SUBSCRIBER_STACK], self.0.keys()].concat()
+    }
+
+    fn patterns(&self) -> &'static [Pattern] {
+        self.0.patterns()
+    }
+
+    fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
+        self.0.stages(pattern)
+    }
+
+    fn libraries(&self) -> Vec<(&'static str, String)> {
+        self.0.libraries()
+    }
+
+    fn prefer_unicast(&self, params: &mut Params) {
+        self.0.prefer_unicast(params);
+    }
+
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
+        let ends = Ends::read(params);
+        if !ends.publisher && !ends.subscriber {
+            return self.0.resolve(params, files);
+        }
+        params.default_to(&WAIT, "block");
+        let profile = self.0.resolve_with(ends, params, files)?;
+        refuse([(
+            params.get::<Wait>(&WAIT)? == Wait::Spin,
+            "sleeps in its own threads, so its cells block",
+        )])?;
+        Ok(Profile { is_foreign: true, challenges: &[Challenge::Altered], ..profile })
+    }
+
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        self.0.credentials(params, files)
+    }
+
+    fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
+        self.0.key_source(params)
+    }
+
+    fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
+        match Ends::read(&setup.params).publisher {
+            true => with_library(|evidence| self.0.their_publisher(setup, site, evidence)),
+            false => self.0.publisher(setup, site),
+        }
+    }
+
+    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
+        match Ends::read(&setup.params).subscriber {
+            true => with_library(|evidence| self.0.their_subscriber(setup, site, evidence)),
+            false => self.0.subscriber(setup, site),
+        }
+    }
+}
+
+/// Makes the cell unsupported for the first reason that holds.
+fn refuse<'a>(reasons: impl IntoIterator<Item = (bool, &'a str)>) -> Result<(), Objection> {
+    let reason = reasons.into_iter().find(|&(holds, _)| holds);
+    reason.map_or(Ok(()), |(_, why)| Err(Objection::Unsupported(format!("{LIBRARY} {why}"))))
+}
+
+/// Loads the library into this daemon, which serves one cell alone, and opens an end.
+fn with_library<T>(open: impl FnOnce(Evidence) -> Result<T>) -> Result<T> {
+    let opened = || {
+        // It prints certificates and packets. A pipe that nobody reads would stop it.
+        nix::unistd::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+        let Library { version, path, .. } = Library::get()?;
+        let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, &fs::read(path)?));
+        open(Evidence::from_iter([(
+            LIBRARY.into(),
+            json!({ "version": version, "sha256": sha256 }),
+        )]))
+    };
+    opened().map_err(|why| {
+        why.downcast::<Missing>().map_or_else(|why| why, |it| HostLacks(it.to_string()).into())
+    })
+}
