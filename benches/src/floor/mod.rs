@@ -12,8 +12,9 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime::REGISTRY;
-use triptime_measure::{Distribution, Nanos, Percentile};
-use triptime_runner::Turns;
+use triptime_measure::{Distribution, MAX_STAGES, Percentile};
+use triptime_results::Cpu;
+use triptime_runner::{Taken, Turns};
 use triptime_scenario::{Source, Test};
 
 use self::bare::{Bare, Order};
@@ -84,14 +85,16 @@ enum Player {
 struct Series {
     medians: Vec<f64>,
     cpu: Vec<f64>,
+    stages: [Vec<f64>; MAX_STAGES],
     all: Distribution,
 }
 
 impl Series {
-    fn add(&mut self, latency: &Distribution, cpu: Option<Nanos>) {
+    fn add(&mut self, Taken { latency, stages, cpu }: Taken) {
         self.medians.extend(latency.percentile(Percentile::P50).map(|it| it.0 as f64));
-        self.cpu.extend(cpu.map(|it| it.0 as f64));
-        self.all.merge(latency);
+        self.cpu.push((cpu.publisher_ns + cpu.subscriber_ns).0 as f64);
+        self.stages.iter_mut().zip(stages).for_each(|(all, median)| all.push(median.0 as f64));
+        self.all.merge(&latency);
     }
 }
 
@@ -186,8 +189,7 @@ async fn play(
         }
         order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(round));
         for &player in &order {
-            let (latency, cpu) = take(player, turns, &mut loops, round).await?;
-            played.entry(player).or_default().add(&latency, cpu);
+            played.entry(player).or_default().add(take(player, turns, &mut loops, round).await?);
         }
     }
     Ok(played)
@@ -198,12 +200,11 @@ async fn take(
     turns: &mut Turns<'_>,
     loops: &mut [Bare],
     round: u64,
-) -> Result<(Distribution, Option<Nanos>)> {
+) -> Result<Taken> {
     match player {
-        Player::Bare(row) => Ok((loops[row].take()?, None)),
-        Player::Cell(cell) => turns
-            .take(cell, round)
-            .await
-            .map(|it| (it.latency, Some(it.cpu.publisher_ns + it.cpu.subscriber_ns))),
+        Player::Bare(row) => {
+            Ok(Taken { latency: loops[row].take()?, stages: Vec::new(), cpu: Cpu::default() })
+        }
+        Player::Cell(cell) => turns.take(cell, round).await,
     }
 }

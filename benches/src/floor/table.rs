@@ -1,19 +1,22 @@
-//! The two tables of `docs/performance.md`, and the rows against their targets.
+//! The tables of `docs/performance.md`, and the rows against their targets.
 
 use anyhow::{Context, Result};
 use triptime_measure::{Nanos, Percentile, median, paired_difference};
 
-use super::{Cast, Series, Work};
+use super::{Cast, Kind, Series, Work};
 use crate::Row;
 
+fn middle(of_rounds: &[f64]) -> Nanos {
+    Nanos(median(&mut of_rounds.to_vec()).unwrap_or(0.0) as u64)
+}
+
 impl Series {
-    /// Of the rounds' medians.
     fn median(&self) -> Nanos {
-        Nanos(median(&mut self.medians.clone()).unwrap_or(0.0) as u64)
+        middle(&self.medians)
     }
 
     fn cpu(&self) -> Nanos {
-        Nanos(median(&mut self.cpu.clone()).unwrap_or(0.0) as u64)
+        middle(&self.cpu)
     }
 
     fn describe(&self) -> String {
@@ -86,6 +89,18 @@ pub(super) fn print(found: &[(&Work, Cast<&Series>)]) -> Result<Vec<Row>> {
             share(woken),
             share(asleep),
         );
+    }
+
+    println!(
+        "\n| Work | Over the bare loop | encode | protect | verify | decode |\n|---|---|---|---|---|---|"
+    );
+    for (work, Cast { bare, ours, .. }) in
+        found.iter().filter(|(work, _)| !matches!(work.kind, Kind::Handshakes))
+    {
+        let more =
+            Vec::from_iter(ours.medians.iter().zip(&bare.medians).map(|(ours, bare)| ours - bare));
+        let times = [&more].into_iter().chain(&ours.stages).map(|it| middle(it).to_string());
+        println!("| {} | {} |", work.name, times.collect::<Vec<_>>().join(" | "));
     }
     println!();
     Ok(rows)

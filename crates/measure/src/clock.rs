@@ -15,6 +15,12 @@ pub trait Clock {
     /// The time since 1970, for timestamps inside messages. Nothing is measured with it.
     fn wall(&self) -> Duration;
 
+    /// The same at a recent reading of the monotonic clock, without the cost of another.
+    fn wall_at(&self, now: Nanos) -> Duration {
+        let _ = now;
+        self.wall()
+    }
+
     /// Returns at `until`, or when `readable` has input, or earlier.
     fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
 
@@ -99,6 +105,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// For looking at the network at `now`. Work begins with the first stage that is entered.
+    #[inline]
     pub fn polling(clock: &'a dyn Clock, now: Nanos) -> Self {
         let timing = Timing { began: now, ..Timing::default() };
         Self { clock, timing, last: now, open: None, taken_up: false }
@@ -109,12 +116,14 @@ impl<'a> Stopwatch<'a> {
         self.last
     }
 
-    /// The time since 1970.
+    /// The time since 1970, as of that reading.
+    #[inline]
     pub fn wall(&self) -> Duration {
-        self.clock.wall()
+        self.clock.wall_at(self.last)
     }
 
     /// Ends the open stage and begins `stage`.
+    #[inline]
     pub fn enter(&mut self, stage: Stage) {
         self.read();
         if !self.taken_up {
@@ -124,6 +133,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// Ends the open stage, just before sending.
+    #[inline]
     pub fn hand_over(&mut self) {
         self.read();
         self.timing.handed_over = self.last;
@@ -153,6 +163,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// Ends the open stage and the work.
+    #[inline]
     pub fn stop(mut self) -> Timing {
         if self.timing.ended != Nanos(0) {
             return self.timing;
@@ -165,6 +176,7 @@ impl<'a> Stopwatch<'a> {
         self.timing
     }
 
+    #[inline]
     fn read(&mut self) {
         let now = self.clock.now();
         if let Some(Stage(index)) = self.open.take() {

@@ -98,7 +98,7 @@ pub enum Status {
 }
 
 /// Processor time for a message. An end that spins takes all there is.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Cpu {
     /// Without its spinning to be punctual, if it blocks.
     pub publisher_ns: Nanos,

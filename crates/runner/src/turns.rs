@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use triptime_control::Block;
-use triptime_measure::{Detail, Distribution, Metric};
+use triptime_measure::{Detail, Distribution, Metric, Nanos, Percentile};
 use triptime_results::Cpu;
 use triptime_scenario::Test;
 use triptime_transport::{Evidence, Registry};
@@ -20,6 +20,8 @@ pub struct Turns<'a>(Running<'a>);
 pub struct Taken {
     /// Each message's.
     pub latency: Distribution,
+    /// The median of each of its stages.
+    pub stages: Vec<Nanos>,
     /// What each took of the processor.
     pub cpu: Cpu,
 }
@@ -66,7 +68,12 @@ impl Turns<'_> {
             "{}: {ledger:?}",
             self.0.entrants[cell].cell.id
         );
+        let stage = |index| {
+            finding.measurement.metrics.get(&Metric::Stage(index))?.percentile(Percentile::P50)
+        };
+        let stages = (0..self.0.entrants[cell].cell.stages().len()).filter_map(stage).collect();
         Ok(Taken {
+            stages,
             cpu: finding.cpu(),
             latency: finding.measurement.metrics.remove(&Metric::Latency).unwrap_or_default(),
         })

@@ -16,6 +16,10 @@ const IDENTITIES: std::ops::Range<u64> = 1 << 24..1 << 31;
 /// After a connection has failed.
 const RETRY_AFTER: Nanos = Nanos::millis(100);
 
+/// How often a server that only reports looks for requests. Each look is a system call, which cools
+/// the caches for the next report.
+const LOOK_EVERY: Nanos = Nanos::micros(250);
+
 pub(crate) enum Side {
     Server(Rc<TcpListener>),
     Client { from: IpAddr, to: SocketAddr },
@@ -52,6 +56,7 @@ pub(crate) struct End {
     unchecked: Option<ConnectionId>,
     first_of_block: bool,
     connect_at: Nanos,
+    look_at: Nanos,
     rekey_at: Option<Nanos>,
     /// What was left of the interval at the last poll. Time spent parked does not count.
     rekey_in: Option<Nanos>,
@@ -73,6 +78,7 @@ impl End {
             unchecked,
             first_of_block,
             connect_at,
+            look_at: Nanos(0),
             rekey_at,
             rekey_in,
             seen,
@@ -194,6 +200,12 @@ impl Endpoint for End {
         // In a poll of its own, so that no message's stages include it.
         if self.rekey_if_due(watch)? {
             return Ok(None);
+        }
+        if !self.is_client() && self.seen.traffic.is_some() && self.hub.ready().is_some() {
+            if watch.last() < self.look_at {
+                return Ok(None);
+            }
+            self.look_at = watch.last() + LOOK_EVERY;
         }
         Ok(match self.hub.poll(watch)? {
             Some(Event::Established(id)) => self.established(id, watch),

@@ -151,6 +151,9 @@ impl Hub {
             return Ok(self.unreported.take().map(|fault| Event::Ended(Some(fault))));
         }
 
+        if let Some(index) = self.sole() {
+            return self.serve(index, EpollFlags::EPOLLIN, watch);
+        }
         let mut ready = [EpollEvent::empty()];
         match self.epoll.wait(&mut ready, EpollTimeout::ZERO)? {
             0 => Ok(None),
@@ -163,7 +166,11 @@ impl Hub {
     pub fn interest(&self) -> Interest<'_> {
         let at_once = (self.unfinished.is_some() || self.unreported.is_some()).then_some(Nanos(0));
         let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
-        Interest { readable: Some(self.epoll.0.as_fd()), timer: timers.chain(at_once).min() }
+        let sole = self.sole().and_then(|index| self.connection(ConnectionId(index)));
+        Interest {
+            readable: Some(sole.map_or(self.epoll.0.as_fd(), |it| it.socket.as_fd())),
+            timer: timers.chain(at_once).min(),
+        }
     }
 
     /// A connection that can start a message now.
@@ -230,6 +237,15 @@ impl Hub {
             }
         }
         Ok(())
+    }
+
+    /// A client's one standing connection. Reading it at once saves asking epoll first.
+    fn sole(&self) -> Option<usize> {
+        let is_standing = |slot: &Slot| !slot.writing && slot.connection.is_established();
+        match &self.slots[..] {
+            [Some(only)] if self.listener.is_none() && is_standing(only) => Some(0),
+            _ => None,
+        }
     }
 
     fn find(&self, test: impl Fn(&Connection) -> bool) -> Option<ConnectionId> {

@@ -1,5 +1,6 @@
 //! The host's clocks.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
@@ -36,13 +37,15 @@ fn processor_time(clock: ClockId) -> io::Result<Nanos> {
 #[derive(Clone, Debug)]
 pub struct SystemClock {
     wake: Arc<EventFd>,
+    /// A reading of the monotonic clock, and the wall clock then.
+    anchor: Cell<Option<(Nanos, Duration)>>,
 }
 
 impl SystemClock {
     /// A clock on which nobody waits yet.
     pub fn new() -> io::Result<Self> {
         let wake = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?;
-        Ok(Self { wake: Arc::new(wake) })
+        Ok(Self { wake: Arc::new(wake), anchor: Cell::new(None) })
     }
 
     /// Ends the current [`Clock::wait`], or else the next one.
@@ -59,6 +62,23 @@ impl Clock for SystemClock {
 
     fn wall(&self) -> Duration {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    /// The two clocks run at one rate. A step of the wall clock is followed within the anchor's age.
+    fn wall_at(&self, now: Nanos) -> Duration {
+        const OLDEST: Nanos = Nanos::millis(100);
+        let fresh = self.anchor.get().filter(|&(at, _)| now < at + OLDEST);
+        let (at, wall) = fresh.unwrap_or_else(|| {
+            // A pause between the readings would shift every time until the next anchor.
+            let read = || (self.now(), self.wall(), self.now());
+            let (at, wall, _) = [read(), read()]
+                .into_iter()
+                .min_by_key(|&(before, _, after)| after - before)
+                .unwrap_or_default();
+            self.anchor.set(Some((at, wall)));
+            (at, wall)
+        });
+        (wall + at.until(now).into()).saturating_sub(now.until(at).into())
     }
 
     fn give_way(&self) {

@@ -20,6 +20,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next element's tag and content.
+    #[inline]
     pub fn any(&mut self) -> Result<(u8, &'a [u8])> {
         let (tag, length, rest) = self.header()?;
         let (content, rest) = rest.split_at_checked(length).ok_or(Error::Truncated)?;
@@ -27,6 +28,7 @@ impl<'a> Reader<'a> {
         Ok((tag, content))
     }
 
+    #[inline]
     fn header(&self) -> Result<(u8, usize, &'a [u8])> {
         let (&[tag, first], rest) = self.0.split_first_chunk().ok_or(Error::Truncated)?;
         let (length, rest) = match first {
@@ -42,6 +44,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next element's content, if it has this tag.
+    #[inline]
     pub fn optional(&mut self, tag: u8) -> Result<Option<&'a [u8]>> {
         if self.0.first() != Some(&tag) {
             return Ok(None);
@@ -50,6 +53,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next element's content, which must have this tag.
+    #[inline]
     pub fn required(&mut self, tag: u8) -> Result<&'a [u8]> {
         self.optional(tag)?.ok_or(Error::Missing(tag))
     }
@@ -91,6 +95,7 @@ pub fn descend<'a>(elements: &'a [u8], tags: &[u8]) -> Result<&'a [u8]> {
 }
 
 /// Any non-zero octet is true.
+#[inline]
 pub fn boolean(content: &[u8]) -> Result<bool> {
     match content {
         [octet] => Ok(*octet != 0),
@@ -99,6 +104,7 @@ pub fn boolean(content: &[u8]) -> Result<bool> {
 }
 
 /// An unsigned integer, with or without the leading zero that a set top bit calls for.
+#[inline]
 pub fn unsigned<T: TryFrom<u64>>(content: &[u8]) -> Result<T> {
     let invalid = Error::Invalid("unsigned integer");
     if content.is_empty() {
@@ -146,6 +152,7 @@ pub trait Writer {
 }
 
 impl Writer for Vec<u8> {
+    #[inline]
     fn header(&mut self, tag: u8, length: usize) {
         write_header(self, tag, length, long_form_width(length));
     }
@@ -184,7 +191,13 @@ impl Writer for Vec<u8> {
     fn integer(&mut self, tag: u8, value: impl Into<i128>) {
         let value = value.into();
         let sign_bits = if value < 0 { value.leading_ones() } else { value.leading_zeros() };
-        self.element(tag, &value.to_be_bytes()[(sign_bits as usize - 1) / 8..]);
+        let skipped = (sign_bits as usize - 1) / 8;
+        // A copy of fixed size is a few instructions, and one of any other a call.
+        let mut element = [0; 18];
+        element[..2].copy_from_slice(&[tag, 16 - skipped as u8]);
+        element[2..].copy_from_slice(&(value << (8 * skipped)).to_be_bytes());
+        self.extend_from_slice(&element);
+        self.truncate(self.len() - skipped);
     }
 }
 
@@ -193,6 +206,7 @@ fn long_form_width(length: usize) -> usize {
     if length < 0x80 { 0 } else { length.ilog2() as usize / 8 + 1 }
 }
 
+#[inline]
 fn write_header(out: &mut Vec<u8>, tag: u8, length: usize, width: usize) {
     if width == 0 {
         out.extend_from_slice(&[tag, length as u8]);

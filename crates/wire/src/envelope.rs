@@ -58,6 +58,7 @@ pub struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     /// The stream that `body` belongs to, however broken the rest of it is.
+    #[inline]
     pub fn stream_of(body: &[u8]) -> Option<(Service, AppId)> {
         let body = body.get(..APPID.end)?;
         let is_its = |service: &Service| service.ethertype() == word(body, ETHERTYPE);
@@ -66,6 +67,7 @@ impl<'a> Envelope<'a> {
 
     /// Checks Length against `body`, which starts at the Ethertype. Padding, a trailer or a
     /// security extension may follow the PDU.
+    #[inline]
     pub fn decode(body: &'a [u8]) -> Result<Self> {
         if body.len() < RESERVED2.end {
             return Err(Error::Truncated);
@@ -81,12 +83,14 @@ impl<'a> Envelope<'a> {
     }
 
     /// Its Ethertype, APPID and the simulation bit of Reserved1.
+    #[inline]
     pub fn label(&self) -> Result<Label> {
         let (service, appid) = Self::stream_of(self.body).ok_or(Error::Invalid("Ethertype"))?;
         Ok(Label { service, appid, simulation: word(self.body, RESERVED1) & SIMULATION != 0 })
     }
 
     /// The BER-encoded PDU.
+    #[inline]
     pub fn pdu(&self) -> &'a [u8] {
         &self.body[RESERVED2.end..self.pdu_end]
     }

@@ -50,6 +50,7 @@ pub struct Header {
 
 impl Header {
     /// Appends the header. The Ethertype comes next.
+    #[inline]
     pub fn encode(&self, out: &mut Vec<u8>) {
         out.extend(self.destination.octets());
         out.extend(self.source.octets());
@@ -71,6 +72,7 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// Splits a frame at its Ethertype.
+    #[inline]
     pub fn decode(octets: &'a [u8]) -> Result<Self> {
         let packet = EthernetPacket::new(octets).ok_or(Error::Truncated)?;
         let mut header = Header {

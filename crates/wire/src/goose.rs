@@ -13,8 +13,10 @@ const GOCB_REF: u8 = 0x80;
 const TIME_ALLOWED_TO_LIVE: u8 = 0x81;
 const DAT_SET: u8 = 0x82;
 const GO_ID: u8 = 0x83;
-const T: u8 = 0x84;
-const ST_NUM: u8 = 0x85;
+/// The tag of the time in a PDU.
+pub const T: u8 = 0x84;
+/// The tag of stNum.
+pub const ST_NUM: u8 = 0x85;
 const SQ_NUM: u8 = 0x86;
 const SIMULATION: u8 = 0x87;
 const CONF_REV: u8 = 0x88;
@@ -119,6 +121,7 @@ pub struct Pdu<'a> {
 impl<'a> Pdu<'a> {
     /// Decodes the members of the PDU at the start of `octets`. What follows allData is ignored:
     /// Edition 1 allows a security member there.
+    #[inline]
     pub fn decode(octets: &'a [u8]) -> Result<Self> {
         let mut members = Reader::new(Reader::new(octets).required(PDU)?);
         let flag = |content: Option<&[u8]>| content.map_or(Ok(false), ber::boolean);

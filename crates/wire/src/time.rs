@@ -21,6 +21,7 @@ impl UtcTime {
 
     /// Rounds up to the next step, so that a reader who truncates still gets the millisecond
     /// that was meant. The seconds wrap in 2106, as they do on the wire.
+    #[inline]
     pub fn new(since_epoch: Duration, quality: u8) -> Self {
         let fraction =
             (u64::from(since_epoch.subsec_nanos()) << FRACTION_BITS).div_ceil(NANOS_PER_SECOND);
@@ -29,6 +30,7 @@ impl UtcTime {
     }
 
     /// The time since 1970.
+    #[inline]
     pub fn since_epoch(self) -> Duration {
         let fraction = self.ticks & ((1 << FRACTION_BITS) - 1);
         let nanos = (fraction * NANOS_PER_SECOND) >> FRACTION_BITS;
@@ -36,6 +38,7 @@ impl UtcTime {
     }
 
     /// Reads the eight octets of the wire form.
+    #[inline]
     pub fn decode(content: &[u8]) -> Result<Self> {
         let octets = content.try_into().map_err(|_| Error::Invalid("UtcTime"))?;
         let whole = u64::from_be_bytes(octets);
@@ -43,6 +46,7 @@ impl UtcTime {
     }
 
     /// The wire form.
+    #[inline]
     pub fn octets(self) -> [u8; 8] {
         (self.ticks << 8 | u64::from(self.quality)).to_be_bytes()
     }

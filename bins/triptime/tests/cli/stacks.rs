@@ -12,9 +12,10 @@ use triptime_testkit::{libiec61850, stdout_of};
 use crate::processes::Background;
 use crate::{assert_has, goose, workspace};
 
-/// A cell that nothing is compared with takes no turns, which for the library are slow.
+/// The bare cell is the test's twin. The others then take no turns, which for the library are slow.
 fn cases(cases: &[&str]) -> Workspace {
-    let head = "[[test]]\nstack = 'libiec61850'\nmessages = 6\nrate = 200\ndeadline = '5s'
+    let head =
+        "[defaults]\nstack = 'libiec61850'\n[[test]]\nmessages = 6\nrate = 200\ndeadline = '5s'
                 [[test.case]]\ntransport = 'udp'";
     workspace(
         &cases.iter().fold(head.to_owned(), |all, case| format!("{all}\n[[test.case]]\n{case}")),
@@ -184,11 +185,11 @@ fn without_a_fitting_library_the_cell_fails_and_says_how_to_provide_one() {
 fn a_crash_in_it_harms_only_its_cell_and_what_it_prints_reaches_nobody() {
     let Some(_) = libiec61850() else { return };
     let workspace = workspace(
-        "[[test]]\nname = 't'\ntransport = 'r-goose'\nstack = 'libiec61850'\nrate = 2000\nmessages = [60_000, 2000]
-         [[test.case]]\ntransport = 'udp'\nmessages = 8\n[[test.case]]",
+        "[[test]]\nname = 't'\ntransport = 'r-goose'\nrate = 2000\n[[test.case]]\nmessages = 8
+         [[test.case]]\nstack = 'libiec61850'\nmessages = [60_000, 2000]",
     );
     let run = Background::start(&workspace);
-    run.wait_for("t_r-goose_messages-60000", 1);
+    run.wait_for("t_libiec61850_messages-60000", 1);
     // The first lab with the library in it is that cell's.
     let has_it = |it: &crate::processes::Process| {
         fs::read_to_string(format!("/proc/{}/maps", it.0))

@@ -23,6 +23,8 @@ use crate::station::Terms;
 /// is always spun.
 const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
 
+/// While nobody takes the core that a spinning publisher offers. Each call cools its caches.
+const OFFER_EVERY: Nanos = Nanos::micros(250);
 /// A turn of the waiting loop that took longer than this was interrupted.
 const LONGEST_SPIN: Nanos = Nanos::micros(5);
 
@@ -34,6 +36,7 @@ pub(crate) struct Driver<'a> {
     load: Load,
     has_sent: bool,
     has_slept: bool,
+    next_offer: Nanos,
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
@@ -57,6 +60,7 @@ impl<'a> Driver<'a> {
             load,
             has_sent,
             has_slept: false,
+            next_offer: Nanos(0),
             busy_since,
             idle_since,
             awaited,
@@ -207,8 +211,12 @@ impl<'a> Driver<'a> {
         match (self.terms.wait, self.awaited) {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
-            (Wait::Spin, None) if now < free_until => self.clock.give_way(),
             _ if self.terms.shares_core => self.clock.give_way(),
+            (Wait::Spin, None) if (self.next_offer..free_until).contains(&now) => {
+                self.clock.give_way();
+                let was_taken = self.clock.now() - now > LONGEST_SPIN;
+                self.next_offer = if was_taken { now } else { now + OFFER_EVERY };
+            }
             _ => {}
         }
         Ok(())

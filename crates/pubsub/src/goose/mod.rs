@@ -6,6 +6,7 @@ mod replay;
 mod settings;
 mod stream;
 mod subscription;
+mod template;
 
 pub(crate) use publication::Publishing;
 pub(crate) use settings::{Settings, keys};

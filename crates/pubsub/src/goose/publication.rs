@@ -4,6 +4,7 @@ use triptime_wire::goose::{Counter, Pdu};
 use triptime_wire::time::UtcTime;
 
 use super::stream::{State, Stream, Values};
+use super::template::Template;
 use super::{Settings, data_set};
 use crate::outlet::packet_buffer;
 use crate::service::{Direction, Message, Publication};
@@ -12,7 +13,10 @@ use crate::service::{Direction, Message, Publication};
 /// MaxTime.
 pub(crate) struct Publishing {
     stream: Stream,
-    values: Values,
+    /// For even and for odd stNums.
+    values: [Values; 2],
+    /// The same, for an event's first frame. A reflector has no use for them.
+    templates: [Template; 2],
     min_time: Nanos,
     max_time: Nanos,
     t: UtcTime,
@@ -24,14 +28,21 @@ pub(crate) struct Publishing {
 
 impl Publishing {
     pub(crate) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
-        let is_reflector = matches!(direction, Direction::Back(_));
+        let values = [false, true].map(|is_odd| {
+            let mut values = match direction {
+                Direction::Back(_) => Values::Copied(packet_buffer(), 0),
+                _ => settings.values.clone(),
+            };
+            if let (Values::Plain(values) | Values::Padded(values, _), true) = (&mut values, is_odd)
+            {
+                data_set::change(values);
+            }
+            values
+        });
         Self {
             stream: Stream::new(settings, number, direction),
-            values: if is_reflector {
-                Values::Copied(packet_buffer(), 0)
-            } else {
-                settings.values.clone()
-            },
+            values,
+            templates: [(); 2].map(|()| Template::new()),
             min_time: settings.min_time,
             max_time: settings.max_time,
             t: UtcTime::new(Default::default(), 0),
@@ -59,14 +70,16 @@ impl Publishing {
 
 impl Publication for Publishing {
     fn advance(&mut self, watch: &Stopwatch<'_>) {
-        if let Values::Plain(values) | Values::Padded(values, _) = &mut self.values {
-            data_set::change(values);
-        }
         self.begin(self.st_num.next(), watch);
+        let (state, parity) = (self.state(Message::Current), parity(self.st_num));
+        if !self.templates[parity].fits(self.st_num) {
+            self.templates[parity].make(|out| self.stream.encode(out, state, &self.values[parity]));
+        }
     }
 
     fn echo(&mut self, pdu: &[u8], watch: &Stopwatch<'_>) {
-        if let (Values::Copied(octets, entries), Ok(ping)) = (&mut self.values, Pdu::decode(pdu)) {
+        let Ok(ping) = Pdu::decode(pdu) else { return };
+        if let Values::Copied(octets, entries) = &mut self.values[parity(ping.fields.st_num)] {
             ping.all_data.clone_into(octets);
             *entries = ping.fields.num_dat_set_entries;
             self.begin(ping.fields.st_num, watch);
@@ -74,7 +87,7 @@ impl Publication for Publishing {
     }
 
     fn identity(&self, message: Message) -> Identity {
-        Identity(self.state(message).st_num.0.into())
+        Identity(if message == Message::Next { self.st_num.next() } else { self.st_num }.0.into())
     }
 
     fn label(&self, _: usize) -> Label {
@@ -82,7 +95,12 @@ impl Publication for Publishing {
     }
 
     fn encode(&self, message: Message, _: usize, out: &mut Vec<u8>) {
-        self.stream.encode(out, self.state(message), &self.values);
+        let template = &self.templates[parity(self.st_num)];
+        if (message, self.sq_num) == (Message::Current, Counter(0)) && template.fits(self.st_num) {
+            template.append(out, self.t, self.st_num);
+        } else {
+            self.stream.encode(out, self.state(message), &self.values[parity(self.st_num)]);
+        }
     }
 
     fn gap(&self) -> Option<Nanos> {
@@ -91,5 +109,46 @@ impl Publication for Publishing {
 
     fn repeat(&mut self) {
         (self.sq_num, self.gap) = (self.sq_num.next(), (self.gap + self.gap).min(self.max_time));
+    }
+}
+
+fn parity(st_num: Counter) -> usize {
+    st_num.0 as usize % 2
+}
+
+#[cfg(test)]
+mod tests {
+    use triptime_measure::{Clock, VirtualClock};
+
+    use super::*;
+
+    #[test]
+    fn a_patched_frame_is_the_one_that_encoding_gives_as_st_num_changes_its_width() {
+        let mut settings = Settings::background(true);
+        for values in
+            [settings.values.clone(), Values::Padded(data_set::parse("boolean").unwrap(), 130)]
+        {
+            settings.values = values;
+            let (mut publishing, clock) = (
+                Publishing::new(&settings, 7, Direction::Out),
+                VirtualClock::stepping(Nanos::micros(333)),
+            );
+            for before in [0, 0x7c, 0x7ffc, 0x7f_fffc, 0x7fff_fffc, u32::MAX - 3] {
+                publishing.st_num = Counter(before);
+                for _ in 0..8 {
+                    publishing.advance(&Stopwatch::polling(&clock, clock.now()));
+                    let (mut patched, mut encoded, at) =
+                        (vec![9], vec![9], parity(publishing.st_num));
+                    assert!(publishing.templates[at].fits(publishing.st_num));
+                    publishing.encode(Message::Current, 0, &mut patched);
+                    publishing.stream.encode(
+                        &mut encoded,
+                        publishing.state(Message::Current),
+                        &publishing.values[at],
+                    );
+                    assert_eq!(patched, encoded);
+                }
+            }
+        }
     }
 }
