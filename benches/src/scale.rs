@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use triptime_results::{Folder, Run};
+use triptime_results::{Folder, Run, Status};
 use triptime_sys::host;
 
 use crate::{Row, key, product};
@@ -24,6 +24,8 @@ struct Cost {
     seconds: f64,
     /// Of all its processes.
     megabytes: f64,
+    /// The messages a second that its slowest cell could hold.
+    capacity: f64,
     /// The share of the time in which timed messages were being sent.
     measuring: f64,
 }
@@ -41,19 +43,18 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         target: "at least 80 %",
         met: usual.measuring >= 0.8,
     }];
-    for (what, factors) in
-        [("messages", [10, 1, 1]), ("cells", [1, 10, 1]), ("streams", [1, 1, 10])]
+    // Nothing is kept for a message, so more of them must not take more memory.
+    for (what, factors, most_memory) in
+        [("messages", [10, 1, 1], 1.2), ("cells", [1, 10, 1], 1.5), ("streams", [1, 1, 10], 1.2)]
     {
-        let Cost { seconds, megabytes, measuring } = cost(factors)?;
-        let [time, memory] = [seconds / usual.seconds, megabytes / usual.megabytes];
+        let Cost { seconds, megabytes, capacity, measuring } = cost(factors)?;
+        let [time, memory, work] =
+            [seconds / usual.seconds, megabytes / usual.megabytes, usual.capacity / capacity];
         rows.push(Row {
             what: format!("Ten times the {what}"),
-            found: format!(
-                "{time:.1}x the time, {memory:.2}x the memory; {:.0} % measuring",
-                measuring * 100.0
-            ),
-            target: "at most 10x each, and at least 80 %",
-            met: time <= 10.0 && memory <= 10.0 && measuring >= 0.8,
+            found: format!("{time:.1}x the time, {work:.1}x the work for a message, {memory:.2}x the memory; {:.0} % measuring", measuring * 100.0),
+            target: "time and work at most 10x, memory nearly the same, and at least 80 %",
+            met: time.max(work) <= 10.0 && memory <= most_memory && measuring >= 0.8,
         });
     }
     Ok(rows)
@@ -74,10 +75,15 @@ fn cost(factors: [u32; 3]) -> Result<Cost> {
     }
     let seconds = began.elapsed().as_secs_f64();
     ensure!(runner.wait()?.success(), "the run did not reach its end");
+    let run = Folder::open(&folder.path().join("out"))?.1;
+    ensure!(run.cells.iter().all(|cell| cell.status == Status::Ok), "a cell sat out its turns");
+    let capacity =
+        run.cells.iter().filter_map(|cell| cell.capacity_per_s).min().unwrap_or(0) as f64;
     Ok(Cost {
         seconds,
         megabytes: kilobytes as f64 / 1e3,
-        measuring: timed_seconds(&Folder::open(&folder.path().join("out"))?.1)? / seconds,
+        capacity,
+        measuring: timed_seconds(&run)? / seconds,
     })
 }
 

@@ -22,8 +22,9 @@ use self::steps::Kind;
 use crate::Row;
 
 const ROUNDS: u64 = 48;
-/// Two alike sets of processes differ by up to 3 %, so no set decides a figure.
-const RESTART_EVERY: u64 = 6;
+/// Two alike sets of processes differ by up to 3 %, so each lasts no longer than the runs of
+/// rounds that the interval is resampled from.
+const RESTART_EVERY: u64 = 4;
 
 /// A row of the table.
 struct Work {

@@ -10,8 +10,9 @@ use openssl::ssl::{
     ErrorCode, Ssl, SslContext, SslMethod, SslMode, SslOptions, SslSessionCacheMode, SslStream,
     SslVerifyMode, SslVersion,
 };
-use ring::{aead, hmac};
+use ring::aead;
 use serde::{Deserialize, Serialize};
+use triptime_crypto::packet::{Hash, Mac};
 use triptime_pki::{Identity, KeyKind, Profile};
 use triptime_sys::packet::Port;
 use triptime_sys::udp::Udp;
@@ -51,11 +52,12 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
     std::thread::sleep(std::time::Duration::from_millis(200));
     Ok(match order.kind {
         Kind::Frames => {
-            let (port, key, mut frame) = (Port::open("near")?, hmac_key(), FRAME_HEADER.to_vec());
+            let (port, mut key, mut frame) =
+                (Port::open("near")?, hmac_key()?, FRAME_HEADER.to_vec());
             frame.resize(size, 0);
             Box::new(move || {
-                let tag = hmac::sign(&key, &frame[16..size - TAG - 2]);
-                frame[size - TAG..].copy_from_slice(&tag.as_ref()[..TAG]);
+                let tag = key.compute(&[&frame[16..size - TAG - 2]])?;
+                frame[size - TAG..].copy_from_slice(&tag[..TAG]);
                 Ok(port.send(&frame).map(|()| None)?)
             })
         }
@@ -90,11 +92,10 @@ pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
     let (size, spins, mut buffer) = (order.wire_bytes, order.spins, vec![1; 2048]);
     Ok(match order.kind {
         Kind::Frames => {
-            let (port, key) = (Port::open("far")?, hmac_key());
+            let (port, mut key) = (Port::open("far")?, hmac_key()?);
             Box::new(move || {
-                let verify = |body: &[u8]| {
-                    let right = hmac::sign(&key, &body[..body.len() - TAG - 2]);
-                    openssl::memcmp::eq(&right.as_ref()[..TAG], &body[body.len() - TAG..])
+                let mut verify = |body: &[u8]| {
+                    key.verify(&[&body[..body.len() - TAG - 2]], &body[body.len() - TAG..])
                 };
                 ensure!(
                     wait(port.as_fd(), spins, || Ok(port.receive(|it| verify(it.frame.body))))?,
@@ -155,8 +156,9 @@ fn address(host: &str) -> Result<SocketAddr> {
     Ok(SocketAddr::new(host.parse()?, 102))
 }
 
-fn hmac_key() -> hmac::Key {
-    hmac::Key::new(hmac::HMAC_SHA256, &[7; 32])
+/// OpenSSL's three calls and nothing else, which the `openssl` crate does not offer.
+fn hmac_key() -> Result<Mac> {
+    Mac::new(Hash::Sha256, &[7; 32])
 }
 
 fn gcm_key() -> Result<aead::LessSafeKey> {

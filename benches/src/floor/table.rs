@@ -68,7 +68,7 @@ pub(super) fn print(found: &[(&Work, Cast<&Series>)]) -> Result<Vec<Row>> {
     }
 
     println!(
-        "\n| Work | triptime blocking | Faster than libiec61850 | CPU: spinning | blocking | libiec61850 | Of the gap: our spinning | its sleeps |\n|---|---|---|---|---|---|---|---|"
+        "\n| Work | triptime blocking | Faster than libiec61850 | CPU: spinning | blocking | libiec61850 | Of the gap: our spinning | its sleeps, at least |\n|---|---|---|---|---|---|---|---|"
     );
     for (work, Cast { ours, blocking, theirs, .. }) in
         found.iter().filter(|(work, _)| work.wait == "spin")

@@ -21,7 +21,7 @@ pub struct Block {
     pub stream: u16,
     /// Untimed messages first.
     pub warm_up: u64,
-    /// Between those and the measured ones.
+    /// After the first of those.
     pub pause: Nanos,
     /// The measured messages.
     pub pace: Pace,

@@ -28,7 +28,7 @@ pub(crate) const SECURITY: Key = Key::new(
 pub(crate) const BACKEND: Key = Key::new(
     "backend",
     Kind::Choice(&["ring", "openssl", "libsodium"]),
-    "The library. By default ring for HMAC, AES-GCM and Ed25519, libsodium for Salsa20 and Poly1305, and OpenSSL for the rest",
+    "The library. By default ring for AES-GCM and Ed25519, libsodium for Salsa20 and Poly1305, and OpenSSL for the rest",
 );
 
 /// A way to protect a message.
@@ -80,9 +80,11 @@ impl Algorithm {
 
     pub(crate) fn default_backend(self) -> &'static str {
         match self {
-            Self::Hmac(_) | Self::Gcm | Self::Ed25519 => "ring",
+            Self::Gcm | Self::Ed25519 => "ring",
             Self::Salsa20Poly1305 { .. } => "libsodium",
-            Self::Gmac(_) | Self::RsaPss | Self::RsaPkcs1 | Self::EcdsaP256 => "openssl",
+            Self::Hmac(_) | Self::Gmac(_) | Self::RsaPss | Self::RsaPkcs1 | Self::EcdsaP256 => {
+                "openssl"
+            }
         }
     }
 }

@@ -21,7 +21,7 @@ use std::ffi::CString;
 use anyhow::{Result, ensure};
 
 use crate::api::Handle;
-pub use crate::load::{Library, Missing, PATH_VARIABLE};
+pub use crate::load::{Library, Missing, PATH_VARIABLE, silence};
 
 fn text(text: impl Into<Vec<u8>>) -> Result<CString> {
     Ok(CString::new(text)?)

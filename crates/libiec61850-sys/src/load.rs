@@ -1,10 +1,10 @@
 //! Finding the library, and checking that it is one that our declarations fit.
 
-use std::env;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, io};
 
 use crate::api::{Core, Routed, Secure, Version};
 
@@ -74,6 +74,24 @@ impl Library {
             path: file_of(ask as *const _).unwrap_or(name),
         })
     }
+}
+
+/// Sends what C code prints to nowhere, from now on. The library prints packets and certificates,
+/// and a pipe that nobody reads would stop it. Rust's own output is not affected.
+pub fn silence() -> io::Result<()> {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+        static mut stderr: *mut libc::FILE;
+    }
+    // SAFETY: glibc lets a program assign these, and no other thread is in C code that prints.
+    unsafe {
+        let nowhere = libc::fopen(c"/dev/null".as_ptr(), c"we".as_ptr());
+        if nowhere.is_null() {
+            return Err(io::Error::last_os_error());
+        }
+        (stdout, stderr) = (nowhere, nowhere);
+    }
+    Ok(())
 }
 
 fn open(path: &Path) -> Result<&'static libloading::Library, String> {

@@ -21,6 +21,11 @@ pub trait Clock {
         self.wall()
     }
 
+    /// Between two messages: prepares for that.
+    fn tend(&self, now: Nanos) {
+        let _ = now;
+    }
+
     /// Returns at `until`, or when `readable` has input, or earlier.
     fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
 

@@ -30,7 +30,7 @@ impl Load {
 
     /// All work for each message, at the rate that it was given.
     pub fn work_per_message(&self) -> Nanos {
-        Nanos((self.busy + self.background + self.elsewhere).0 / self.messages.max(1))
+        Nanos((self.busy + self.background).0 / self.messages.max(1))
     }
 
     /// Adds a stretch that a blocking publisher spun, only to be punctual.
@@ -41,6 +41,11 @@ impl Load {
     /// Sets the block's processor time: the measured thread's, and that of a stack's own threads.
     pub fn set_processor_time(&mut self, [own, elsewhere]: [Nanos; 2]) {
         (self.own, self.elsewhere) = (own, elsewhere);
+    }
+
+    /// The second of those.
+    pub fn elsewhere(&self) -> Nanos {
+        self.elsewhere
     }
 
     /// All of that, less the pacing.
@@ -82,7 +87,7 @@ impl Load {
     /// The messages a second that would keep this end busy all the time. The longest stretch is
     /// left out, so that one stall of the host does not pass for overload.
     pub fn capacity(&self) -> Option<f64> {
-        let busy = self.busy - self.longest + self.elsewhere;
+        let busy = self.busy - self.longest;
         (self.messages > 1 && busy > Nanos(0))
             .then(|| (self.messages - 1) as f64 * 1e9 / busy.0 as f64)
     }

@@ -12,7 +12,7 @@ mod inbox;
 mod mms;
 mod pubsub;
 
-use std::fs::{self, File};
+use std::fs;
 
 use anyhow::Result;
 use libiec61850_sys::{Library, Missing};
@@ -125,7 +125,12 @@ impl<T: Shared> Transport for Stacked<T> {
             params.get::<Wait>(&WAIT)? == Wait::Spin,
             "sleeps in its own threads, so its cells block",
         )])?;
-        Ok(Profile { is_foreign: true, challenges: &[Challenge::Altered], ..profile })
+        Ok(Profile {
+            is_foreign: true,
+            is_mute: ends.subscriber,
+            challenges: &[Challenge::Altered],
+            ..profile
+        })
     }
 
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
@@ -160,9 +165,8 @@ fn refuse<'a>(reasons: impl IntoIterator<Item = (bool, &'a str)>) -> Result<(), 
 /// Loads the library into this daemon, which serves one cell alone, and opens an end.
 fn with_library<T>(open: impl FnOnce(Evidence) -> Result<T>) -> Result<T> {
     let opened = || {
-        // It prints certificates and packets. A pipe that nobody reads would stop it.
-        nix::unistd::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
         let Library { version, path, .. } = Library::get()?;
+        libiec61850_sys::silence()?;
         let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, &fs::read(path)?));
         open(Evidence::from_iter([(
             LIBRARY.into(),

@@ -192,10 +192,11 @@ impl Blocks {
     }
 
     fn block(&self, warm_up: u64, pace: Pace, detail: Detail) -> Block {
+        let pauses = self.is_foreign && self.is_connected && warm_up > 0;
         Block {
             stream: self.stream,
-            warm_up,
-            pause: if self.is_foreign { pause(pace.seed) } else { Nanos(0) },
+            warm_up: warm_up + u64::from(pauses),
+            pause: if pauses { pause(pace.seed) } else { Nanos(0) },
             pace,
             saturate_for: None,
             afresh: self.is_foreign,

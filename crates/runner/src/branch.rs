@@ -23,7 +23,7 @@ impl Finding {
     /// The share of its time that the busiest end, line or path worked.
     pub(crate) fn load(&self) -> f64 {
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.work_per_message());
-        let work = of_ends.into_iter().fold(self.work_on_path(), Nanos::max);
+        let work = of_ends.into_iter().fold(self.work_elsewhere(), Nanos::max);
         (work.0 as f64 * self.rate.unwrap_or(0.0) / 1e9).max(self.line_load())
     }
 
@@ -31,7 +31,7 @@ impl Finding {
     pub(crate) fn capacity(&self) -> Option<f64> {
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
         let of_line = self.rate.map(|rate| rate / self.line_load()).filter(|it| it.is_finite());
-        let of_path = Some(1e9 / self.work_on_path().0 as f64).filter(|it| it.is_finite());
+        let of_path = Some(1e9 / self.work_elsewhere().0 as f64).filter(|it| it.is_finite());
         of_ends.into_iter().chain([of_line, of_path]).flatten().reduce(f64::min)
     }
 
@@ -43,10 +43,12 @@ impl Finding {
         Cpu { publisher_ns: each(self.publisher), subscriber_ns: each(self.subscriber) }
     }
 
-    /// For each message.
-    fn work_on_path(&self) -> Nanos {
-        let all: u64 = self.passages.iter().map(|(_, passage)| passage.work.0).sum();
-        Nanos(all / self.publisher.load.messages().max(1))
+    /// For each message, the most that the path took, or a foreign stack's threads at either end.
+    fn work_elsewhere(&self) -> Nanos {
+        let on_path = Nanos(self.passages.iter().map(|(_, passage)| passage.work.0).sum());
+        let most =
+            on_path.max(self.publisher.load.elsewhere()).max(self.subscriber.load.elsewhere());
+        Nanos(most.0 / self.publisher.load.messages().max(1))
     }
 
     /// Adds a later block's.

@@ -86,7 +86,7 @@ impl Running<'_> {
     /// the connection.
     fn answers(&self, index: usize, challenge: Challenge) -> Vec<Refusal> {
         let profile = &self.entrants[index].cell.profile;
-        let mute = profile.is_foreign.then_some([Refusal::Unexplained, Refusal::Broken]);
+        let mute = profile.is_mute.then_some([Refusal::Unexplained, Refusal::Broken]);
         [challenge.answer()].into_iter().chain(mute.into_iter().flatten()).collect()
     }
 

@@ -52,7 +52,7 @@ pub(crate) struct End {
     handshakes: bool,
     identity: Identity,
     attempt: Option<Attempt>,
-    /// A new connection of the client's, to be looked over once it is no longer being timed.
+    /// A new connection, to be looked over once it is no longer being timed.
     unchecked: Option<ConnectionId>,
     first_of_block: bool,
     connect_at: Nanos,
@@ -118,7 +118,7 @@ impl End {
 
     fn established(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Option<Heard> {
         (self.seen.connections, self.seen.traffic) = (self.seen.connections + 1, None);
-        self.unchecked = self.is_client().then_some(id);
+        self.unchecked = (self.is_client() || !self.handshakes).then_some(id);
         let began = self.attempt.filter(|attempt| !attempt.challenge)?.began;
         let milestones = self.hub.connection(id)?.milestones;
         let times = [began, milestones.connected, milestones.secured, watch.redivide()];
@@ -130,6 +130,12 @@ impl End {
     fn check(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Result<()> {
         watch.enter(ENCODE);
         let Some(connection) = self.hub.connection(id) else { return Ok(()) };
+        if !self.is_client() {
+            // It offers one of each. The record is for a client that keeps none.
+            let negotiated = connection.tls.as_ref().and_then(|tls| tls.negotiated());
+            self.seen.negotiated = negotiated.map(|it| Negotiated { certificate: None, ..it });
+            return Ok(());
+        }
         self.seen.handshake_bytes = Some(connection.wire_bytes);
         if let Some((policy, tls)) = self.policy.as_ref().zip(connection.tls.as_ref()) {
             let negotiated = tls.negotiated().context("TLS does not say what it negotiated")?;
@@ -258,7 +264,7 @@ impl Endpoint for End {
             ("group", json!(negotiated.as_ref().and_then(|it| it.group.as_ref()))),
             ("certificate", json!(certificate.map(|it| it.name()))),
             ("key_bits", json!(certificate.and_then(|it| it.rsa_bits()))),
-            ("resumed", json!(negotiated.as_ref().map(|_| resumed))),
+            ("resumed", json!(negotiated.as_ref().filter(|_| self.is_client()).map(|_| resumed))),
             ("rekeys", json!(rekeys.filter(|_| self.is_client()))),
             ("last_error", json!(last_error)),
         ];

@@ -123,10 +123,8 @@ impl<F: Family> Transport for Connected<F> {
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,
-            is_multicast: false,
-            has_background: false,
             is_connected: true,
-            is_foreign: false,
+            ..Profile::default()
         })
     }
 

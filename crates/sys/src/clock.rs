@@ -33,6 +33,9 @@ fn processor_time(clock: ClockId) -> io::Result<Nanos> {
     Ok(Duration::from(clock.now()?).into())
 }
 
+/// A step of the wall clock goes unnoticed for at most this long.
+const ANCHOR_LASTS: Nanos = Nanos::millis(100);
+
 /// The real [`Clock`]. Clones share one wake-up signal.
 #[derive(Clone, Debug)]
 pub struct SystemClock {
@@ -64,21 +67,20 @@ impl Clock for SystemClock {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
-    /// The two clocks run at one rate. A step of the wall clock is followed within the anchor's age.
+    /// The two clocks run at one rate, unless the wall clock is stepped.
     fn wall_at(&self, now: Nanos) -> Duration {
-        const OLDEST: Nanos = Nanos::millis(100);
-        let fresh = self.anchor.get().filter(|&(at, _)| now < at + OLDEST);
-        let (at, wall) = fresh.unwrap_or_else(|| {
+        match self.anchor.get().filter(|&(at, _)| (at..at + ANCHOR_LASTS).contains(&now)) {
+            Some((at, wall)) => wall + (now - at).into(),
+            None => self.wall(),
+        }
+    }
+
+    fn tend(&self, now: Nanos) {
+        if self.anchor.get().is_none_or(|(at, _)| at.until(now).0 > ANCHOR_LASTS.0 / 2) {
+            let (before, wall, after) = (self.now(), self.wall(), self.now());
             // A pause between the readings would shift every time until the next anchor.
-            let read = || (self.now(), self.wall(), self.now());
-            let (at, wall, _) = [read(), read()]
-                .into_iter()
-                .min_by_key(|&(before, _, after)| after - before)
-                .unwrap_or_default();
-            self.anchor.set(Some((at, wall)));
-            (at, wall)
-        });
-        (wall + at.until(now).into()).saturating_sub(now.until(at).into())
+            self.anchor.set((after - before < Nanos::micros(1)).then_some((after, wall)));
+        }
     }
 
     fn give_way(&self) {

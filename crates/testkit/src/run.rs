@@ -11,6 +11,7 @@ use tempfile::TempDir;
 pub struct Workspace {
     binary: PathBuf,
     folder: TempDir,
+    takes_turns: bool,
 }
 
 impl Workspace {
@@ -18,7 +19,13 @@ impl Workspace {
     pub fn new(binary: impl Into<PathBuf>, scenario: impl AsRef<[u8]>) -> Self {
         let folder = TempDir::new().expect("a temporary folder");
         fs::write(folder.path().join("scenario.toml"), scenario).expect("a writable folder");
-        Self { binary: binary.into(), folder }
+        Self { binary: binary.into(), folder, takes_turns: true }
+    }
+
+    /// For a run that mostly sleeps: it neither waits for other runs' cores nor keeps them waiting.
+    #[must_use]
+    pub fn beside_others(self) -> Self {
+        Self { takes_turns: false, ..self }
     }
 
     pub(crate) fn binary(&self) -> &Path {
@@ -32,7 +39,12 @@ impl Workspace {
 
     /// The binary with these arguments, to be started in the folder.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
+        let mut command =
+            Command::new(if self.takes_turns { &self.binary } else { Path::new("unshare") });
+        if !self.takes_turns {
+            // Claims on cores hold within a network namespace.
+            command.args(["--map-root-user", "--net"]).arg(&self.binary);
+        }
         // Slow keys are kept between test runs, but not in the user's own cache.
         command.env("XDG_CACHE_HOME", crate::root().join("target/cache"));
         command.current_dir(self.folder.path()).args(arguments);

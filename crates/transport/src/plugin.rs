@@ -41,6 +41,8 @@ pub struct Profile {
     /// Whether an end runs someone else's code. Such a cell has processes of its own, connects anew
     /// for each block, and has no stages.
     pub is_foreign: bool,
+    /// Whether its subscriber gives no cause when it refuses something.
+    pub is_mute: bool,
 }
 
 /// What a daemon is told to open one end of a cell.

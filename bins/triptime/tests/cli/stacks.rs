@@ -20,6 +20,7 @@ fn cases(cases: &[&str]) -> Workspace {
     workspace(
         &cases.iter().fold(head.to_owned(), |all, case| format!("{all}\n[[test.case]]\n{case}")),
     )
+    .beside_others()
 }
 
 /// The library's cells, each of which must have delivered everything.
@@ -108,8 +109,9 @@ fn its_protection_is_proved_by_an_altered_message() {
         "transport = 'r-sv'\nsecurity = 'hmac-sha256-128'\nsubscriber_stack = 'native'",
         &format!("{tls} 'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'"),
         &format!("{tls} 'TLS_AES_128_GCM_SHA256'\npattern = 'round-trip'"),
+        &format!("{tls} 'TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384'\n{MIXED}"),
     ]);
-    workspace.run(&["--quick"], 0);
+    workspace.run(&[], 0);
     let secured = whole(&workspace).into_iter().filter(|it| it["params"]["security"] != "none");
     let found = secured.map(|it| {
         let used = &it["evidence"]["publisher"];
@@ -122,9 +124,10 @@ fn its_protection_is_proved_by_an_altered_message() {
     });
     let expected = json!([
         ["unexplained", null, null, null],
-        ["bad_tag", null, null, "ring"],
+        ["bad_tag", null, null, "openssl"],
         ["broken", "1.2", "x25519", null],
-        ["broken", "1.3", "x25519", null]
+        ["broken", "1.3", "x25519", null],
+        ["broken", "1.2", "secp256r1", "openssl"]
     ]);
     assert_eq!(found.collect::<Value>(), expected);
 }

@@ -252,11 +252,11 @@ fn the_kernel_engine_runs_or_names_the_option_that_the_kernel_lacks() {
 fn strongswan_sets_up_both_versions_of_ike_with_a_shared_key_and_with_certificates() {
     let Some(tshark) = Tshark::find().filter(|_| has_strongswan()) else { return };
     let workspace = udp(
-        "tunnel = 'aes128gcm16'\ntunnel_engine = 'strongswan'\npattern = 'handshake'\nike_version = [1, 2]\nrate = 20\nmessages = 3\ndeadline = '5s'
+        "tunnel = 'aes128gcm16'\ntunnel_engine = 'strongswan'\npattern = 'handshake'\nike_version = [1, 2]\nrate = 20\nmessages = 3\ndeadline = '5s'\nwait = 'block'
          [[test.case]]\nike_auth = 'psk'\nike_group = 2
          [[test.case]]\nike_auth = 'rsa'\nike_group = 'modp2048'
          [[test.case]]\nike_auth = 'ecdsa-p256'\nike_group = 'x25519'\ntransport = 'mms'",
-    );
+    ).beside_others();
     workspace.run(&["--capture"], 0);
     let cells = tunnelled(&workspace);
     let negotiated = cells
@@ -287,8 +287,7 @@ fn strongswan_rekeys_and_no_charon_outlives_a_run_however_it_ends() {
     }
     for is_killed in [false, true] {
         let workspace = udp(
-            "tunnel = 'des-md5'\ntunnel_engine = 'strongswan'\nrekey_every = '500ms'\nrate = 200\nmessages = 320",
-        );
+            "tunnel = 'des-md5'\ntunnel_engine = 'strongswan'\nrekey_every = '500ms'\nrate = 200\nmessages = 320\nwait = 'block'").beside_others();
         let run = Background::start(&workspace);
         run.wait_for("t_des-md5", 1);
         let mut charons = run.lab();

@@ -108,9 +108,9 @@ impl<'a> Driver<'a> {
             }
             let Some(now) = self.await_turn(publisher, due, due + block.patience)? else { break };
             self.send(publisher, now, None, None)?;
-            due = now + block.pace.periods(1);
+            due = now + block.pace.periods(1) + if sent == 0 { block.pause } else { Nanos(0) };
         }
-        Ok(due.max(self.clock.now()) + block.pause)
+        Ok(due.max(self.clock.now()))
     }
 
     /// Returns how many messages fell due and were not sent.
@@ -235,6 +235,7 @@ impl<'a> Driver<'a> {
             Some(challenge) => publisher.challenge(challenge, &mut watch)?,
         };
         self.note(Note::Sent { identity, due, timing: watch.stop() })?;
+        self.clock.tend(now);
         self.awaited = (self.terms.answers > 0).then_some((identity, self.terms.answers));
         (self.busy_since, self.has_sent) = (Some(now), true);
         self.load.add_message();
@@ -279,6 +280,7 @@ impl<'a> Driver<'a> {
             Heard::Refused { .. } => {}
         }
         self.note(Note::Heard { heard, from: endpoint.last_heard_from() as u8, timing })?;
+        self.clock.tend(now);
         Ok(Some(heard))
     }
 

@@ -37,7 +37,7 @@ pub(super) struct Calling {
     /// Whether that one has been told to connect.
     is_used: bool,
     connect_at: Nanos,
-    handshakes: u64,
+    numbered: u64,
 }
 
 impl Calling {
@@ -50,7 +50,7 @@ impl Calling {
             client: None,
             is_used: false,
             connect_at: Nanos(0),
-            handshakes: 0,
+            numbered: 0,
         })
     }
 
@@ -109,7 +109,17 @@ impl Calling {
     fn read(&mut self) -> Result<Identity> {
         let (client, state) = self.client.as_mut().context("no client is ready")?;
         state.reads.fetch_add(1, SeqCst);
-        Ok(Identity(client.read(PAYLOAD)?.into()))
+        match client.read(PAYLOAD) {
+            // The connection has just ended, and the message is lost with it.
+            Err(_) if !state.is_up.load(SeqCst) => Ok(self.own_identity()),
+            sent => Ok(Identity(sent?.into())),
+        }
+    }
+
+    /// Apart from any invoke id.
+    fn own_identity(&mut self) -> Identity {
+        self.numbered += 1;
+        Identity(1 << 32 | self.numbered)
     }
 
     /// When there is a connection to make, or a handshake's to close.
@@ -184,9 +194,7 @@ impl Publisher for Calling {
             self.place.count_message();
             return self.read();
         }
-        // Apart from any invoke id, which a challenge has.
-        let identity = Identity(1 << 32 | self.handshakes);
-        self.handshakes += 1;
+        let identity = self.own_identity();
         let heard = match self.connect()? {
             true => Heard::Delivered { identity, recovered: false },
             false => Heard::Refused { identity: Some(identity), cause: Refusal::Broken },

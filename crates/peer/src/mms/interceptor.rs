@@ -53,6 +53,11 @@ impl Interceptor {
         self.shared.is_armed.store(true, SeqCst);
     }
 
+    /// Whether it is still waiting for a record to alter.
+    pub(super) fn is_armed(&self) -> bool {
+        self.shared.is_armed.load(SeqCst)
+    }
+
     pub(super) fn servers_records(&self) -> Vec<u8> {
         lock(&self.shared.servers_records).clone()
     }

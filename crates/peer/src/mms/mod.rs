@@ -86,6 +86,10 @@ impl Shared for Connected<Mms> {
                 !["rsa", "ecdsa"].iter().any(|it| policy.certificate.name().starts_with(it)),
                 "has only RSA and ECDSA certificates",
             ),
+            (
+                policy.certificate.rsa_bits().is_some_and(|bits| bits < 2048),
+                "refuses RSA keys under 2048 bits",
+            ),
             (group.contains("MLKEM"), "has no post-quantum group"),
             (policy.resumption, "does not say whether it has resumed a session"),
             (policy.rekey_every.is_some(), "does not say when it has renewed its keys"),
@@ -225,6 +229,7 @@ impl Place {
         else {
             return Ok(());
         };
+        ensure!(!interceptor.is_armed(), "libiec61850 sent no record that could be altered");
         let Hello { suite, is_1_3, group } =
             Hello::read(&interceptor.servers_records()).context("the server sent no hello")?;
         ensure!(
