@@ -1,20 +1,23 @@
 //! The builtin engine against strongSwan's user-space ESP.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::{Compared, Row, key, run};
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let run = run("triptime", "ipsec.toml")?;
     let [round_trip, throughput] = ["round trip", "throughput"].map(|test| {
-        let it = Compared::in_test(&run, test, |cell| key(cell, "tunnel_engine") == "builtin" && key(cell, "tunnel") != "none")?;
-        ensure!(
-            it.bare.evidence["gateway-1"]["esp"] == "kernel-libipsec",
-            "this kernel has ESP, so strongSwan does not use its own; the comparison needs a kernel without"
-        );
-        anyhow::Ok(it)
+        Compared::in_test(&run, test, |cell| {
+            key(cell, "tunnel_engine") == "builtin" && key(cell, "tunnel") != "none"
+        })
     });
     let (round_trip, throughput) = (round_trip?, throughput?);
+    if round_trip.bare.evidence["gateway-1"]["esp"] != "kernel-libipsec" {
+        println!(
+            "SKIPPED builtin against strongSwan's own ESP: this kernel has ESP, and strongSwan uses that"
+        );
+        return Ok(Vec::new());
+    }
     // A throughput cell's figure is its time for each message.
     let [gain, low, high] = throughput.ratios().map(f64::recip);
     let theirs = key(throughput.bare, "size").parse::<f64>()? * 8e3

@@ -53,17 +53,25 @@ fn main() -> Result<ExitCode> {
         }
         _ => {}
     }
-    let mut rows = Vec::new();
-    for (name, benchmark) in BENCHMARKS {
-        if only.as_ref().is_none_or(|only| only == name) {
-            rows.extend(benchmark()?);
+    let names = BENCHMARKS.map(|(name, _)| name);
+    ensure!(
+        only.as_deref().is_none_or(|it| names.contains(&it)),
+        "the benchmarks are {}, codecs and protection",
+        names.join(", ")
+    );
+    let mut all_met = true;
+    for (_, benchmark) in
+        BENCHMARKS.iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name))
+    {
+        for Row { what, found, target, met } in benchmark()? {
+            println!(
+                "{:<6} {what}: {found} (target: {target})",
+                if met { "met" } else { "MISSED" }
+            );
+            all_met &= met;
         }
     }
-    ensure!(!rows.is_empty(), "the benchmarks are {}", BENCHMARKS.map(|(name, _)| name).join(", "));
-    for Row { what, found, target, met } in &rows {
-        println!("{:<6} {what}: {found} (target: {target})", if *met { "met" } else { "MISSED" });
-    }
-    Ok(if rows.iter().all(|row| row.met) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A program that is built beside this binary.
