@@ -72,7 +72,7 @@ fn the_kernel_engine_rekeys_without_loss_and_carries_tcp() {
     let Some(guest) = Uml::find() else { return };
     let workspace = workspace(
         "[[test]]\ntunnel = ['aes128gcm16', 'aes128-sha1+ah-sha1']\ntunnel_engine = 'kernel'
-         [[test.case]]\npattern = 'round-trip'\nrate = 100\nmessages = 64\nrekey_every = '200ms'
+         [[test.case]]\npattern = 'round-trip'\nrate = 100\nmessages = 100\nrekey_every = '200ms'
          [[test.case]]\ntransport = 'tcp'\npattern = 'throughput'\nsize = 8192",
     );
     guest.run(&workspace, 0);

@@ -111,7 +111,7 @@ fn every_ip_transport_gets_1500_octets_through_and_says_if_they_were_fragmented(
 fn tshark_decrypts_with_the_exported_table() {
     let Some(tshark) = Tshark::find() else { return };
     let workspace = workspace(
-        "[[test]]\ntransport = 'r-goose'\ntunnel = ['3des-md5', 'aes256-sha256', 'aes128gcm16']\nrate = 1000\nmessages = 10",
+        "[[test]]\ntransport = 'r-goose'\ntunnel = ['3des-md5', 'aes256-sha256', 'aes128gcm16']\nrate = 1000\nmessages = 10\nmin_time = '1s'",
     );
     workspace.run(&["--capture", "--export-keys"], 0);
     for cell in tunnelled(&workspace) {
@@ -287,7 +287,7 @@ fn strongswan_rekeys_and_no_charon_outlives_a_run_however_it_ends() {
     }
     for is_killed in [false, true] {
         let workspace = udp(
-            "tunnel = 'des-md5'\ntunnel_engine = 'strongswan'\nrekey_every = '500ms'\nrate = 200\nmessages = 320\nwait = 'block'").beside_others();
+            "tunnel = 'des-md5'\ntunnel_engine = 'strongswan'\nrekey_every = '500ms'\nrate = 200\nmessages = 420\nwait = 'block'").beside_others();
         let run = Background::start(&workspace);
         run.wait_for("t_des-md5", 1);
         let mut charons = run.lab();
