@@ -133,10 +133,11 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
 }
 
 /// How to read the main table.
-pub(crate) const LEGEND: [&str; 4] = [
+pub(crate) const LEGEND: [&str; 5] = [
     "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
     "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
     "overhead: the median latency over the unprotected control's, with its 95 % interval.",
+    "CPU: both ends' processor time for each message. An end that spins is charged its whole core, so compare blocking cells.",
     "deadline: judged from when each message was due, so that waiting to be sent counts too.",
 ];
 
