@@ -4,6 +4,7 @@
 
 mod compared;
 mod floor;
+mod gate;
 mod ipsec;
 mod mms;
 mod network;
@@ -22,7 +23,7 @@ use crate::compared::{Compared, key};
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 7] = [
+const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),
@@ -30,6 +31,7 @@ const BENCHMARKS: [(&str, Benchmark); 7] = [
     ("network", network::rows),
     ("samples", samples::rows),
     ("ipsec", ipsec::rows),
+    ("gate", gate::rows),
 ];
 
 /// A figure against its target.

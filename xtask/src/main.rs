@@ -1,6 +1,7 @@
 //! Project tasks: `cargo xtask COMMAND`. It depends on nothing of the product, so it starts at once.
 
 mod bench;
+mod gate;
 mod peers;
 mod run_scenario;
 mod shell;
@@ -13,6 +14,7 @@ const USAGE: &str = "\
 cargo xtask run-scenario [SCENARIO] [FLAGS]   build, then `triptime run` (by default the quickstart)
 cargo xtask test [FILTER]                     install the test peers; check format and lints; test
 cargo xtask bench [NAME]                      measure the instrument itself, on an idle host
+cargo xtask gate --against REV [FLAGS]        build REV and the working tree, then `triptime gate`
 cargo xtask libiec61850                       fetch a build of libiec61850 (GPL), and print its path";
 
 fn main() -> ExitCode {
@@ -20,6 +22,11 @@ fn main() -> ExitCode {
     let done = match arguments.split_first().map(|(command, rest)| (command.to_str(), rest)) {
         Some((Some("run-scenario"), rest)) => run_scenario::run_scenario(rest),
         Some((Some("test"), rest)) => test::test(rest),
+        Some((Some("gate"), rest)) => {
+            // It returns only if it fails, and 1 would read as a regression.
+            gate::gate(rest).unwrap_or_else(|error| eprintln!("error: {error:#}"));
+            return ExitCode::from(4);
+        }
         Some((Some("bench"), rest)) => bench::bench(rest),
         Some((Some("libiec61850"), [])) => {
             peers::libiec61850().map(|file| println!("{}", file.display()))

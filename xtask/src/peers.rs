@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 14] = [
+const PACKAGES: [(&str, &str, &[&str]); 15] = [
     ("build-essential", "cc", &["--version"]),
+    ("chromium", "chromium", &["--version"]),
     ("iproute2", "ip", &["-V"]),
     ("kmod", "test", &["-x", "/sbin/modprobe"]),
     (

@@ -40,6 +40,13 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// What `command` prints, without the last line's end. It must succeed.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{} failed", command.get_program().display());
+    Ok(String::from_utf8(output.stdout)?.trim_end().into())
+}
+
 /// Whether `command` starts and succeeds. It prints nothing.
 pub(crate) fn works(mut command: Command) -> bool {
     command

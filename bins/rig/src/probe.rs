@@ -1,6 +1,6 @@
 //! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_pubsub::PubSub;
@@ -15,14 +15,36 @@ use crate::allocations;
 
 const PLANT_NS: Key =
     Key::new("plant_ns", Kind::Integer(0, 1_000_000_000), "Added to each message").or("0");
+const PLANT_SHARE: Key =
+    Key::new("plant_share", Kind::Fraction, "Added to each round trip, as a share of its own time")
+        .or("0");
 const FAULT: Key = Key::new(
     "fault",
-    Kind::Choice(&["none", "verify-nothing", "deaf", "panic"]),
-    "The subscriber ignores tags; or in the continuous run it breaks, or the publisher panics",
+    Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn"]),
+    "The subscriber ignores tags; or in the continuous run it breaks, or the publisher panics; or it ignores one message in ten, or works on after each",
 )
 .or("none");
 
+/// Makes this daemon a different build for a gate. It holds a transport's name, then `key=value`
+/// for each key that its cells get in place of the runner's.
+const OVERRIDES: &str = "TRIPTIME_RIG_OVERRIDES";
+
 pub(crate) struct Probe(pub(crate) PubSub);
+
+impl Probe {
+    fn overridden(&self, setup: &Setup) -> Result<Setup> {
+        let (mut setup, overrides) = (setup.clone(), std::env::var(OVERRIDES).unwrap_or_default());
+        let mut words = overrides.split_whitespace();
+        if words.next() == Some(self.name()) {
+            for (name, value) in words.filter_map(|word| word.split_once('=')) {
+                let key =
+                    self.keys().into_iter().find(|key| key.name == name).context("no such key")?;
+                setup.params.set(&key, key.check(&value.into())?);
+            }
+        }
+        Ok(setup)
+    }
+}
 
 impl Transport for Probe {
     fn name(&self) -> &'static str {
@@ -34,7 +56,7 @@ impl Transport for Probe {
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&self.0.keys()[..], &[PLANT_NS, FAULT]].concat()
+        [&self.0.keys()[..], &[PLANT_NS, PLANT_SHARE, FAULT]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
@@ -62,11 +84,12 @@ impl Transport for Probe {
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
-        Ok(Box::new(Probed::new(self.0.publisher(setup, site)?, &setup.params)?))
+        let setup = self.overridden(setup)?;
+        Ok(Box::new(Probed::new(self.0.publisher(&setup, site)?, &setup.params)?))
     }
 
     fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
-        let mut setup = setup.clone();
+        let mut setup = self.overridden(setup)?;
         if setup.params.find(&FAULT) == Some("verify-nothing") {
             setup.params.0.insert("security".into(), "none".into());
         }
@@ -74,10 +97,22 @@ impl Transport for Probe {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    Deaf,
+    Panic,
+    Drop,
+    Burn,
+}
+
 struct Probed<E: ?Sized> {
     plant: Nanos,
-    panics: bool,
-    breaks: bool,
+    plant_share: f64,
+    /// At a publisher: when it took its last message up.
+    taken_up: Option<Nanos>,
+    has_delivered: bool,
+    fault: Fault,
     /// The whole thread's counts as the block began and ended, so the daemon's loop is in them.
     allocations: [[u64; 2]; 2],
     real: Box<E>,
@@ -85,11 +120,19 @@ struct Probed<E: ?Sized> {
 
 impl<E: ?Sized> Probed<E> {
     fn new(real: Box<E>, params: &Params) -> Result<Self> {
-        let (plant, panics) = (Nanos(params.get(&PLANT_NS)?), params.find(&FAULT) == Some("panic"));
+        let fault = match params.get(&FAULT)? {
+            "deaf" => Fault::Deaf,
+            "panic" => Fault::Panic,
+            "drop" => Fault::Drop,
+            "burn" => Fault::Burn,
+            _ => Fault::None,
+        };
         Ok(Self {
-            plant,
-            panics,
-            breaks: params.find(&FAULT) == Some("deaf"),
+            plant: Nanos(params.get(&PLANT_NS)?),
+            plant_share: params.get(&PLANT_SHARE)?,
+            taken_up: None,
+            has_delivered: false,
+            fault,
             allocations: Default::default(),
             real,
         })
@@ -103,10 +146,21 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        if self.fault == Fault::Burn && std::mem::take(&mut self.has_delivered) {
+            spin_until(monotonic() + Nanos::micros(100));
+        }
         let heard = self.real.poll(watch)?;
-        let far_enough = matches!(heard, Some(Heard::Delivered { identity: Identity(100..), .. }));
-        anyhow::ensure!(!(self.breaks && far_enough), "a planted error");
-        Ok(heard)
+        let Some(Heard::Delivered { identity: Identity(number), .. }) = heard else {
+            return Ok(heard);
+        };
+        self.has_delivered = true;
+        anyhow::ensure!(self.fault != Fault::Deaf || number < 100, "a planted error");
+        if let Some(start) = self.taken_up.filter(|_| self.plant_share > 0.0) {
+            spin_until(
+                start + Nanos(((monotonic() - start).0 as f64 * (1.0 + self.plant_share)) as u64),
+            );
+        }
+        Ok(heard.filter(|_| self.fault != Fault::Drop || !number.is_multiple_of(10)))
     }
 
     fn interest(&self) -> Interest<'_> {
@@ -137,13 +191,20 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
 
 impl Publisher for Probed<dyn Publisher> {
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        while self.plant > Nanos(0) && monotonic() < watch.last() + self.plant {}
+        self.taken_up = Some(watch.last());
+        if self.plant > Nanos(0) {
+            spin_until(watch.last() + self.plant);
+        }
         let identity = self.real.publish(watch)?;
-        assert!(!self.panics || identity.0 < 100, "a planted panic");
+        assert!(self.fault != Fault::Panic || identity.0 < 100, "a planted panic");
         Ok(identity)
     }
 
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         self.real.challenge(challenge, watch)
     }
+}
+
+fn spin_until(time: Nanos) {
+    while monotonic() < time {}
 }

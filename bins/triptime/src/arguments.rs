@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 a `require` failed; 2 bad usage or input; \
-                          3 too few samples for a `require`; 4 something could not be run.";
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 a `require` or the gate failed; 2 bad usage or input; \
+                          3 inconclusive; 4 something could not be run.";
 
 /// What IEC 62351 security costs IEC 61850 traffic, and whether a trip still arrives in time.
 #[derive(Parser)]
@@ -43,6 +43,15 @@ pub(crate) enum Command {
         /// The run's folder
         dir: PathBuf,
     },
+    /// Set two stored runs side by side, after what differs in their hosts and settings
+    Compare {
+        /// One run's folder
+        first: PathBuf,
+        /// The other's
+        second: PathBuf,
+    },
+    /// Fail if a candidate build is slower than a baseline, from turns taken on this host
+    Gate(Gate),
     /// Say what this host lacks, and how to mend it
     Doctor,
     /// Make a CA with a server and a client certificate and a CRL; issue or revoke more
@@ -83,6 +92,34 @@ pub(crate) struct Run {
     #[arg(long)]
     pub(crate) export_keys: bool,
     /// Repeat an earlier run's order of turns and jitter
+    #[arg(long)]
+    pub(crate) seed: Option<u32>,
+}
+
+#[derive(Args)]
+pub(crate) struct Gate {
+    /// A file, or the name of a bundled scenario
+    #[arg(default_value = "gate")]
+    pub(crate) scenario: PathBuf,
+    /// The triptime binary to compare with [default: this one]
+    #[arg(long, value_name = "BIN")]
+    pub(crate) baseline: Option<PathBuf>,
+    /// The triptime binary to judge [default: this one]
+    #[arg(long, value_name = "BIN")]
+    pub(crate) candidate: Option<PathBuf>,
+    /// The build of libiec61850 that the baseline loads
+    #[arg(long, value_name = "SO", requires = "candidate_lib")]
+    pub(crate) baseline_lib: Option<PathBuf>,
+    /// The build of libiec61850 that the candidate loads
+    #[arg(long, value_name = "SO", requires = "baseline_lib")]
+    pub(crate) candidate_lib: Option<PathBuf>,
+    /// A new or empty folder for the results [default: results/NAME-TIME]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Gate only the cells with TEXT in their id, test name or a value, and their controls
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) only: Option<String>,
+    /// Repeat an earlier gate's order of starts and turns
     #[arg(long)]
     pub(crate) seed: Option<u32>,
 }

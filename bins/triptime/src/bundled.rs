@@ -8,13 +8,15 @@ use triptime_scenario::Source;
 use crate::failure::Failure;
 
 /// Each name, and the text.
-pub(crate) const SCENARIOS: [(&str, &str); 10] = [
+pub(crate) const SCENARIOS: [(&str, &str); 12] = [
     ("quickstart", include_str!("../../../scenarios/quickstart.toml")),
     ("trip-signal", include_str!("../../../scenarios/trip-signal.toml")),
     ("process-bus", include_str!("../../../scenarios/process-bus.toml")),
     ("tls-modern", include_str!("../../../scenarios/tls-modern.toml")),
     ("layered", include_str!("../../../scenarios/layered.toml")),
     ("stacks", include_str!("../../../scenarios/stacks.toml")),
+    ("gate", include_str!("../../../scenarios/gate.toml")),
+    ("gate-libiec61850", include_str!("../../../scenarios/gate-libiec61850.toml")),
     ("goose-authentication", include_str!("../../../scenarios/studies/goose-authentication.toml")),
     ("mms-over-tls", include_str!("../../../scenarios/studies/mms-over-tls.toml")),
     ("routed-signatures", include_str!("../../../scenarios/studies/routed-signatures.toml")),

@@ -4,6 +4,7 @@ mod arguments;
 mod bundled;
 mod commands;
 mod failure;
+mod job;
 mod plugins;
 
 use std::io::{IsTerminal, Write};
@@ -13,7 +14,7 @@ use clap::Parser;
 use triptime_transport::Registry;
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{certs, check, daemon, doctor, init, list, report, run};
+use crate::commands::{certs, check, compare, daemon, doctor, gate, init, list, report, run};
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
 
@@ -33,6 +34,8 @@ pub fn main(registry: Registry) -> ExitCode {
 fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
     match command {
         Command::Run(arguments) => return run::run(arguments, registry),
+        Command::Gate(arguments) => return gate::gate(arguments, registry),
+        Command::Compare { first, second } => compare::compare([&first, &second])?,
         Command::Doctor => return doctor::doctor(registry),
         Command::Check { scenario, json } => check::check(&scenario, json, registry)?,
         Command::List { markdown } => list::list(markdown, registry)?,

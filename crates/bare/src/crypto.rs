@@ -6,7 +6,7 @@ use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
     Challenge, Credentials, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile,
-    Publisher, Secrets, Setup, Site, Transport, Value,
+    Publisher, Secrets, Setup, Site, Standing, Transport, Value,
 };
 
 const SIZE: Key =
@@ -50,11 +50,13 @@ impl Transport for Crypto {
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         params.default_to(&SIZE, Value::Integer(128));
         if let Some(primitive) = Primitive::resolve(params)? {
-            return Ok(Profile { weak: primitive.weakness(), ..Profile::default() });
+            let standing = Some(Standing { standard: None, tag_bits: None, encrypts: false });
+            return Ok(Profile { weak: primitive.weakness(), standing, ..Profile::default() });
         }
-        let weak = Protection::resolve(params, files)?.and_then(|protection| protection.weakness());
+        let protection = Protection::resolve(params, files)?;
         Ok(Profile {
-            weak,
+            weak: protection.and_then(|it| it.weakness()),
+            standing: protection.map(|it| it.standing()),
             challenges: &[Challenge::Altered, Challenge::WrongKey],
             ..Profile::default()
         })

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use triptime_transport::{
-    Credentials, Evidence, Key, Kind, Objection, Params, Secret, Secrets, Value,
+    Credentials, Evidence, Key, Kind, Objection, Params, Secret, Secrets, Standing, Value,
 };
 
 use crate::algorithm::{BACKEND, SECURITY};
@@ -139,6 +139,18 @@ impl Protection {
     pub fn weakness(&self) -> Option<String> {
         (self.algorithm.is_rsa() && self.key_bits < 2048)
             .then(|| "RSA keys under 2048 bits are too short".into())
+    }
+
+    /// The 2020 edition of IEC 62351-6 has MACs, and AES-GCM for the routed protocols. It dropped
+    /// the RSA signatures of 2007.
+    pub fn standing(&self) -> Standing {
+        let is_named =
+            matches!(self.algorithm, Algorithm::Hmac(_) | Algorithm::Gmac(_) | Algorithm::Gcm);
+        Standing {
+            standard: is_named.then(|| "IEC 62351-6:2020".into()),
+            tag_bits: Some(self.tag_len() as u32 * 8),
+            encrypts: self.algorithm.encrypts(),
+        }
     }
 
     /// The key and its decoy for a resolved cell: from `key_file`, or else fresh.

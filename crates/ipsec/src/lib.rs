@@ -64,6 +64,7 @@ impl PathElement for Ipsec {
                 &[]
             },
             weak: proposal.and_then(|it| it.weakness()).or(ike.and_then(|it| it.weakness())),
+            standing: proposal.map(|it| it.standing()),
             ..Stretch::default()
         })
     }

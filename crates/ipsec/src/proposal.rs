@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use triptime_crypto::packet::{Block, Combined, Hash};
+use triptime_transport::Standing;
 
 /// Each table has a value's own spelling first.
 const HASHES: [(&str, Hash); 5] = [
@@ -58,6 +59,24 @@ pub(crate) struct Proposal {
 }
 
 impl Proposal {
+    /// RFC 8221 forbids DES and MD5, and advises against 3DES and against ESP within AH.
+    pub(crate) fn standing(&self) -> Standing {
+        let (cipher, hash) = match self.esp {
+            Some(Esp::Separate(cipher, hash)) => (cipher, Some(hash)),
+            Some(Esp::Combined(_)) | None => (None, None),
+        };
+        let hashes = [hash, self.ah];
+        let is_named = !matches!(cipher, Some(Block::Des | Block::TripleDes))
+            && !hashes.contains(&Some(Hash::Md5))
+            && self.esp.zip(self.ah).is_none();
+        let is_cut_to_96 = hashes.iter().flatten().any(|&hash| hash != Hash::Sha256);
+        Standing {
+            standard: is_named.then(|| "RFC 8221".into()),
+            tag_bits: Some(if is_cut_to_96 { 96 } else { 128 }),
+            encrypts: cipher.is_some() || matches!(self.esp, Some(Esp::Combined(_))),
+        }
+    }
+
     pub(crate) fn weakness(&self) -> Option<String> {
         let (cipher, hash) = match self.esp {
             Some(Esp::Separate(None, hash)) => (Some("NULL does not encrypt"), Some(hash)),

@@ -85,6 +85,7 @@ fn start(host: &Host) -> Result<Child> {
     fs::write(&config, &host.config)?;
     let mut command = Command::new(&host.program);
     command.args(["daemon", "--config", &config]).env("RUST_BACKTRACE", "0");
+    command.envs(host.environment.iter().cloned());
     Ok(command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

@@ -11,6 +11,8 @@ pub struct Host {
     pub name: String,
     /// The binary whose `daemon` command runs on it.
     pub program: PathBuf,
+    /// Variables to add to its environment.
+    pub environment: Vec<(String, PathBuf)>,
     /// The text of that daemon's configuration. Relative paths are in the lab's private folder.
     pub config: String,
 }

@@ -95,6 +95,13 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// The span for each delivered message. Under saturation this is what differs between cells,
+    /// since their latency is mostly queueing.
+    pub fn time_per_message(&self) -> Option<f64> {
+        let delivered = self.ledger.delivered();
+        (delivered > 0).then(|| self.span.0 as f64 / delivered as f64)
+    }
+
     /// Adds a later block's messages and time. The median and the timeline stay this one's.
     pub fn merge(&mut self, later: &Self) {
         self.ledger.merge(&later.ledger);

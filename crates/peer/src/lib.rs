@@ -15,6 +15,7 @@ mod pubsub;
 use std::fs;
 
 use anyhow::Result;
+pub use libiec61850_sys::PATH_VARIABLE;
 use libiec61850_sys::{Library, Missing};
 use serde_json::json;
 use triptime_transport::keys::{Pattern, WAIT, Wait};

@@ -143,6 +143,7 @@ impl Transport for PubSub {
         let frames = settings.content.frames();
         Ok(Profile {
             weak: settings.protection.and_then(|protection| protection.weakness()),
+            standing: settings.protection.map(|protection| protection.standing()),
             frame_bytes: Some(frames * settings.addressing.wire_bytes(settings.longest_body()?)),
             payload_bytes: Some(frames * settings.content.longest_pdu()),
             challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],

@@ -1,13 +1,20 @@
-//! `report.html`: one file that needs no network and runs no script.
+//! `report.html`: one file that needs no network, and reads the same without its script.
 
 use anyhow::Result;
 use askama::Template;
+use base64::Engine;
 use triptime_results::{Cell, Folder, Run};
 
-use crate::plot::{self, MOST_CURVES};
-use crate::tables::Table;
+use crate::advice::Advice;
+use crate::figures::Figure;
+use crate::grid::Table;
 use crate::view::TestView;
 use crate::words;
+
+const SCRIPT: &str = include_str!("../templates/report.js");
+
+/// In a test with more cells than this, all but the main table begin folded.
+const MOST_UNFOLDED: usize = 40;
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -17,71 +24,80 @@ struct Page<'a> {
     legend: &'a [&'a str],
     sections: Vec<Section<'a>>,
     instrument: Vec<(String, String)>,
+    script: &'a str,
+    /// The page's policy lets no other script run.
+    script_hash: String,
 }
 
 struct Section<'a> {
     view: TestView<'a>,
-    figures: Vec<Figure>,
-    further: Vec<(Table, Vec<String>)>,
-    /// Each cell's label, and its keys and evidence as JSON.
-    evidence: Vec<(String, String)>,
+    advice: Advice,
+    parts: Vec<Part>,
+    is_folded: bool,
 }
 
-/// Up to [`MOST_CURVES`] cells.
-struct Figure {
-    latency: String,
-    since_due: String,
-    /// Each curve's colour and label.
-    key: Vec<(String, String)>,
+/// What stands under one heading.
+#[derive(Default)]
+struct Part {
+    title: &'static str,
+    figures: Vec<Figure>,
+    table: Table,
+    lines: Vec<String>,
+    /// Each cell's id, its label, and its keys and evidence as JSON.
+    listings: Vec<[String; 3]>,
 }
 
 /// Writes `report.html` into the run's folder.
 pub fn write_html(folder: &Folder, run: &Run) -> Result<()> {
-    let sections =
-        TestView::all(run).into_iter().map(|view| section(folder, view)).collect::<Result<_>>()?;
+    let sections = TestView::all(run).into_iter().map(|view| section(folder, view));
+    let hash = ring::digest::digest(&ring::digest::SHA256, SCRIPT.as_bytes());
     let page = Page {
         run,
         scope: words::scope(run),
         legend: &words::LEGEND,
-        sections,
+        sections: sections.collect::<Result<_>>()?,
         instrument: instrument(run),
+        script: SCRIPT,
+        script_hash: base64::engine::general_purpose::STANDARD.encode(hash),
     };
     folder.replace("report.html", &page.render()?)
 }
 
 fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
-    let measured: Vec<_> = view.measured().collect();
-    // Evenly, so that the last plot is not left with one curve.
-    let each = measured.len().div_ceil(measured.len().div_ceil(MOST_CURVES).max(1)).max(1);
-    let figures =
-        measured.chunks(each).map(|cells| figure(folder, &view, cells)).collect::<Result<_>>()?;
-    let further = view.further_tables();
-    let evidence = view.cells.iter().map(|cell| {
-        (
-            view.label(cell),
-            format!(
-                "{:#}",
-                serde_json::json!({ "params": cell.params, "evidence": cell.evidence })
-            ),
-        )
+    let part = |title, figures, table| Part { title, figures, table, ..Part::default() };
+    let noted = |title, (table, lines)| Part { title, table, lines, ..Part::default() };
+    let listing = |cell: &&Cell| {
+        let all = serde_json::json!({ "params": cell.params, "evidence": cell.evidence });
+        [cell.id.clone(), view.label(cell), format!("{all:#}")]
+    };
+    let mut parts = vec![
+        noted("Against the requirements", view.assessment_table()),
+        part("Percentiles", view.percentile_figures(folder)?, view.percentile_table()),
+        noted("Over the repetitions", view.repetition_table()),
+        part("Overhead", view.overhead_figures()?, Table::default()),
+        part("Where the time went", view.stage_figures()?, view.stage_table()),
+        part("Cost against size and key length", view.trend_figures()?, Table::default()),
+        part("Ledger", Vec::new(), view.ledger_table()),
+        Part {
+            listings: view.cells.iter().map(listing).collect(),
+            ..part("Evidence", Vec::new(), view.evidence_table())
+        },
+        noted("Published figures", view.published_table()),
+    ];
+    parts.retain(|it| {
+        !(it.figures.is_empty() && it.table.rows.is_empty() && it.listings.is_empty())
     });
-    Ok(Section { evidence: evidence.collect(), view, figures, further })
+    Ok(Section { advice: view.advice(), is_folded: view.cells.len() > MOST_UNFOLDED, parts, view })
 }
 
-fn figure(folder: &Folder, view: &TestView<'_>, cells: &[&Cell]) -> Result<Figure> {
-    let read = |log: fn(&Cell) -> Option<&str>| -> Result<Vec<_>> {
-        cells.iter().map(|cell| folder.read_log(log(cell).unwrap_or_default())).collect()
-    };
-    let deadline = cells.iter().filter_map(|cell| Some(cell.verdict.as_ref()?.deadline_ns)).min();
-    Ok(Figure {
-        latency: plot::percentiles(&read(|cell| cell.hlog.as_deref())?, None)?,
-        since_due: plot::percentiles(&read(|cell| cell.since_due_hlog.as_deref())?, deadline)?,
-        key: cells
-            .iter()
-            .enumerate()
-            .map(|(index, cell)| (plot::colour(index), view.label(cell)))
-            .collect(),
-    })
+/// What the filter finds a cell by.
+fn keywords(view: &TestView<'_>, cell: &Cell) -> String {
+    let values =
+        view.test.keys.iter().filter_map(|key| Some(format!("{key}={}", cell.params.0.get(key)?)));
+    let others = [cell.test.clone(), words::verdict(cell)]
+        .into_iter()
+        .chain(cell.weak.as_ref().map(|_| "weak".into()));
+    Vec::from_iter(values.chain(others)).join(" ").to_lowercase()
 }
 
 fn instrument(run: &Run) -> Vec<(String, String)> {

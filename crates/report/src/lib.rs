@@ -1,6 +1,12 @@
 //! The terminal table and `report.html`. Both are drawn from a stored run, and from the same
 //! `view` of it, so that they cannot disagree.
 
+mod advice;
+mod answer;
+mod compare;
+mod figures;
+mod gate;
+mod grid;
 mod html;
 mod network;
 mod plot;
@@ -10,7 +16,9 @@ mod terminal;
 mod view;
 mod words;
 
+pub use compare::comparison;
+pub use gate::{gate_summary, write_for_ci};
+pub use grid::{Entry, Table};
 pub use html::write_html;
-pub use tables::{Entry, Table};
 pub use terminal::{draw, summary};
 pub use view::Setting;

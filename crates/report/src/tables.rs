@@ -1,86 +1,36 @@
-//! The tables of a test, as text that either output can lay out.
+//! The tables that every test has.
 
 use triptime_measure::Percentile;
-use triptime_results::{Cell, Published, Statistic, Status, Summary};
+use triptime_results::{Cell, Status};
 
+use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;
-use crate::words::{self, WITHHELD, time};
-
-/// One place in a table.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub(crate) text: String,
-    pub(crate) style: Style,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Style {
-    Text,
-    Figure,
-    Good,
-    Bad,
-}
-
-impl Entry {
-    /// Words, set to the left.
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), style: Style::Text }
-    }
-
-    /// A number, set to the right.
-    pub fn figure(figure: &dyn ToString) -> Self {
-        Self { text: figure.to_string(), style: Style::Figure }
-    }
-
-    /// For a page, which may break a line between figures but not between a figure and its unit.
-    pub(crate) fn unbroken(&self) -> String {
-        [" ns", " µs", " ms", " Mbit", " to "]
-            .iter()
-            .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
-    }
-
-    pub(crate) fn class(&self) -> &'static str {
-        ["text", "figure", "good", "bad"][self.style as usize]
-    }
-}
-
-/// Rows under a header.
-#[derive(Clone, Debug, Default)]
-pub struct Table {
-    pub(crate) header: Vec<Entry>,
-    pub(crate) rows: Vec<Vec<Entry>>,
-}
-
-impl Table {
-    /// A table whose headings are set like the first row.
-    pub fn new<'a>(header: impl IntoIterator<Item = &'a str>, rows: Vec<Vec<Entry>>) -> Self {
-        let heading =
-            |(column, text): (usize, &str)| match rows.first().and_then(|row| row.get(column)) {
-                Some(Entry { style: Style::Figure, .. }) => Entry::figure(&text),
-                _ => Entry::text(text),
-            };
-        Self { header: header.into_iter().enumerate().map(heading).collect(), rows }
-    }
-}
+use crate::words;
 
 impl TestView<'_> {
     /// What a reader looks at first.
     pub(crate) fn main_table(&self) -> Table {
-        type Column = (&'static str, fn(&Cell) -> Option<String>);
+        type Column = (&'static str, fn(&Cell) -> Option<(String, i64)>);
         let columns: [Column; 5] = [
-            ("throughput", |cell| cell.throughput_bps.map(words::throughput)),
-            ("loss", words::loss),
-            ("jitter", |cell| {
-                words::loss(cell).and(cell.metrics.get("jitter")).map(|it| it.mean_ns.to_string())
+            ("throughput", |cell| cell.throughput_bps.map(|it| (words::throughput(it), it as i64))),
+            ("loss", |cell| {
+                let lost = cell.ledger.scheduled - cell.ledger.delivered();
+                Some((words::loss(cell)?, (lost * 1_000_000 / cell.ledger.scheduled.max(1)) as i64))
             }),
-            ("bytes", |cell| cell.wire_bytes.map(|bytes| bytes.to_string())),
-            ("added", |cell| cell.added_bytes.map(|bytes| format!("{bytes:+.0}"))),
+            ("jitter", |cell| {
+                let jitter = words::loss(cell).and(cell.metrics.get("jitter"))?.mean_ns;
+                Some((jitter.to_string(), jitter.0 as i64))
+            }),
+            ("bytes", |cell| cell.wire_bytes.map(|bytes| (bytes.to_string(), bytes as i64))),
+            ("added", |cell| cell.added_bytes.map(|bytes| (format!("{bytes:+.0}"), bytes as i64))),
         ];
         // It stands in for the stages, which a foreign stack does not show.
         let has_foreign = self.measured().any(|cell| cell.stages.is_empty());
         let columns: Vec<_> = columns
             .into_iter()
-            .chain(has_foreign.then_some::<Column>(("CPU", words::cpu)))
+            .chain(has_foreign.then_some::<Column>(("CPU", |cell| {
+                words::cpu(cell).map(|it| (it.to_string(), it.0 as i64))
+            })))
             .filter(|(_, of)| self.cells.iter().any(|cell| of(cell).is_some()))
             .collect();
         let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
@@ -112,10 +62,8 @@ impl TestView<'_> {
                 latency.map(|it| it.max_ns),
             ];
             let mut row: Vec<_> = values.into_iter().map(Entry::text).collect();
-            row.extend(times.map(|it| Entry::figure(&time(it))));
-            let or_withheld =
-                |text: Option<String>| Entry::figure(&text.unwrap_or(WITHHELD.into()));
-            row.extend(columns.iter().map(|(_, of)| or_withheld(of(cell))));
+            row.extend(times.map(Entry::time));
+            row.extend(columns.iter().map(|(_, of)| Entry::ranked(of(cell))));
             row.extend(
                 has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
             );
@@ -124,7 +72,8 @@ impl TestView<'_> {
                     .then(|| self.comparison(cell, "reference", |it| it.reference.as_ref())),
             );
             let judged = cell.ledger.scheduled > 0 && cell.throughput_bps.is_none();
-            row.push(or_withheld(judged.then(|| cell.ledger.missed().to_string())));
+            let missed = cell.ledger.missed();
+            row.push(Entry::ranked(judged.then(|| (missed.to_string(), missed as i64))));
             let style = match cell.status {
                 Status::Ok if cell.verdict.as_ref().is_some_and(|verdict| verdict.met) => {
                     Style::Good
@@ -133,7 +82,8 @@ impl TestView<'_> {
                 Status::Ok | Status::Overloaded | Status::Failed => Style::Bad,
                 Status::Partial | Status::Unsupported | Status::Skipped => Style::Text,
             };
-            row.push(Entry { text: words::verdict(cell), style });
+            row.push(Entry::text(words::verdict(cell)).styled(style));
+            row[0] = row[0].clone().about(cell);
             row
         });
         Table::new(self.setting.axes.iter().chain(&header).copied(), rows.collect())
@@ -152,15 +102,14 @@ impl TestView<'_> {
             let latency = &cell.metrics["latency"];
             let mut row = vec![Entry::figure(&latency.count)];
             row.extend(
-                [latency.min_ns, latency.mean_ns, latency.stddev_ns].map(|it| Entry::figure(&it)),
+                [latency.min_ns, latency.mean_ns, latency.stddev_ns]
+                    .map(|it| Entry::time(Some(it))),
             );
             row.extend(shown.iter().map(|&it| {
-                match latency.percentile(it).zip(latency.bounds_ns.get(it.key())) {
-                    Some((value, [low, high])) => {
-                        Entry::figure(&format!("{value} ({low} to {high})"))
-                    }
-                    None => Entry::figure(&WITHHELD),
-                }
+                let found = latency.percentile(it).zip(latency.bounds_ns.get(it.key()));
+                Entry::ranked(found.map(|(value, [low, high])| {
+                    (format!("{value} ({low} to {high})"), value.0 as i64)
+                }))
             }));
             row
         })
@@ -191,12 +140,10 @@ impl TestView<'_> {
             let times = medians
                 .chain(worst.iter().map(|name| words::worst(cell, name)))
                 .chain([cell.host_stall_ns])
-                .map(time);
-            let capacity = cell.capacity_per_s.map_or(WITHHELD.into(), |rate| format!("{rate}/s"));
-            times
-                .chain([capacity, words::cpu(cell).unwrap_or(WITHHELD.into())])
-                .map(|text| Entry::figure(&text))
-                .collect()
+                .map(Entry::time);
+            let capacity =
+                Entry::ranked(cell.capacity_per_s.map(|rate| (format!("{rate}/s"), rate as i64)));
+            times.chain([capacity, Entry::time(words::cpu(cell))]).collect()
         })
     }
 
@@ -239,46 +186,6 @@ impl TestView<'_> {
         )
     }
 
-    /// Published figures beside ours, and what each source timed.
-    pub(crate) fn published_table(&self) -> (Table, Vec<String>) {
-        let (mut rows, mut sources) = (Vec::new(), Vec::new());
-        for (cell, figure) in
-            self.cells.iter().flat_map(|cell| cell.published.iter().map(move |it| (cell, it)))
-        {
-            let source = format!("{} ({})", figure.source, figure.timed);
-            let number = sources.iter().position(|known| *known == source).unwrap_or_else(|| {
-                sources.push(source);
-                sources.len() - 1
-            });
-            let mut value = match (figure.value_bps, figure.up_to_ns) {
-                (Some(bits), _) => words::throughput(bits),
-                (None, Some(up_to)) => format!("{:#} to {up_to:#}", figure.value_ns),
-                (None, None) => format!("{:#}", figure.value_ns),
-            };
-            let (statistic, mut measured) = ours(cell, figure);
-            if let Some(deviation) = figure.deviation_ns {
-                value += &format!(" ± {deviation:#}");
-                measured += &format!(
-                    " ± {}",
-                    time(cell.metrics.get(&figure.metric).map(|it| it.stddev_ns))
-                );
-            }
-            rows.push(vec![
-                Entry::text(self.label(cell)),
-                Entry::text(format!("{statistic} {}", figure.metric)),
-                Entry::figure(&measured),
-                Entry::figure(&value),
-                Entry::text(format!("{} [{}]", figure.hardware, number + 1)),
-            ]);
-        }
-        let sources = sources
-            .iter()
-            .zip(1..)
-            .map(|(source, number)| format!("[{number}] {source}"))
-            .collect();
-        (Table::new(["cell", "our figure", "measured here", "published", "on"], rows), sources)
-    }
-
     /// Whether some cell has "none" on this axis, as a control has for a protection.
     fn is_off_in_any(&self, axis: usize) -> bool {
         self.cells
@@ -298,10 +205,41 @@ impl TestView<'_> {
     ) -> Entry {
         let is_base =
             || self.cells.iter().any(|other| pick(other).is_some_and(|it| it.control == cell.id));
-        Entry::figure(&match pick(cell) {
-            Some(comparison) => words::overhead(comparison),
-            None if is_base() => role.into(),
-            None => WITHHELD.into(),
+        match pick(cell) {
+            None if is_base() => Entry::figure(&role),
+            comparison => Entry::overhead(comparison),
+        }
+    }
+
+    /// Begins a cell's row.
+    pub(crate) fn heading(&self, cell: &Cell) -> Entry {
+        Entry::text(self.label(cell)).about(cell)
+    }
+
+    /// What each protected cell really used, and how it showed that security was on.
+    pub(crate) fn evidence_table(&self) -> Table {
+        let proved = self.cells.iter().copied().filter(|cell| cell.evidence.contains_key("proof"));
+        self.table(&["as the publisher recorded it", "proof"], proved, |cell| {
+            let recorded =
+                cell.evidence.get("publisher").and_then(|it| it.as_object()).into_iter().flatten();
+            let used =
+                recorded.filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?)));
+            let steps = cell.evidence["proof"].as_array().into_iter().flatten().map(|step| {
+                let word = |name: &str| step[name].as_str().map(|it| it.replace('_', " "));
+                match word("sent").zip(word("refused_as")) {
+                    Some((sent, cause)) => format!(
+                        "{sent}{}: refused as {cause}",
+                        word("to").map(|it| format!(" ({it})")).unwrap_or_default()
+                    ),
+                    None => {
+                        format!("the known answer of {}", word("known_answer").unwrap_or_default())
+                    }
+                }
+            });
+            vec![
+                Entry::text(Vec::from_iter(used).join(", ")),
+                Entry::text(Vec::from_iter(steps).join("; ")),
+            ]
         })
     }
 
@@ -312,22 +250,7 @@ impl TestView<'_> {
         cells: impl Iterator<Item = &'c Cell>,
         figures: impl Fn(&Cell) -> Vec<Entry>,
     ) -> Table {
-        let row = |cell: &Cell| {
-            [Entry::text(self.label(cell))].into_iter().chain(figures(cell)).collect()
-        };
+        let row = |cell: &Cell| [self.heading(cell)].into_iter().chain(figures(cell)).collect();
         Table::new(["cell"].iter().chain(header).copied(), cells.map(row).collect())
     }
-}
-
-/// The name and value of our figure that corresponds to a published one.
-fn ours(cell: &Cell, figure: &Published) -> (&'static str, String) {
-    if figure.value_bps.is_some() {
-        return ("mean", cell.throughput_bps.map_or(WITHHELD.into(), words::throughput));
-    }
-    let (name, pick): (_, fn(&Summary) -> _) = match figure.statistic {
-        Statistic::Mean => ("mean", |it| Some(it.mean_ns)),
-        Statistic::P50 => ("p50", |it| it.p50_ns),
-        Statistic::Max => ("max", |it| Some(it.max_ns)),
-    };
-    (name, time(cell.metrics.get(&figure.metric).and_then(pick)))
 }

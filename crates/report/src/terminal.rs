@@ -4,7 +4,8 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, CellAlignment, Color};
 use triptime_results::Run;
 
-use crate::tables::{Entry, Style, Table};
+use crate::advice::Advice;
+use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;
 use crate::words;
 
@@ -17,10 +18,21 @@ pub fn summary(run: &Run) -> String {
         for (table, lines) in view.further_tables() {
             blocks.extend([draw(&table), lines.join("\n")]);
         }
+        blocks.push(answer(&view.advice()));
     }
     blocks.extend([words::LEGEND.join("\n"), words::scope(run).join("\n")]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
+}
+
+/// The page has the reasons. Here the table above gives them.
+fn answer(advice: &Advice) -> String {
+    let headlines = advice.paragraphs.iter().map(|it| it.headline.text.clone());
+    let rows = advice.table.rows.iter().map(|row| match row[0].text.as_str() {
+        "" => row[1].text.clone(),
+        setting => format!("For {setting}: {}", row[1].text),
+    });
+    Vec::from_iter(headlines.chain(rows).map(|line| format!("=> {line}"))).join("\n")
 }
 
 /// Lays a table out in columns, in colour if standard output is a terminal.

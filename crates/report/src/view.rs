@@ -41,6 +41,7 @@ pub(crate) struct TestView<'a> {
     pub(crate) test: &'a Test,
     pub(crate) cells: Vec<&'a Cell>,
     pub(crate) setting: Setting<'a>,
+    pub(crate) min_tag_bits: u32,
     /// The axes that a label needs.
     telling: Vec<&'a str>,
 }
@@ -51,13 +52,25 @@ impl<'a> TestView<'a> {
             let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
             let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
             let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
-            Self { test, telling: Params::telling(&params, &setting.axes), setting, cells }
+            Self {
+                test,
+                telling: Params::telling(&params, &setting.axes),
+                setting,
+                cells,
+                min_tag_bits: run.min_tag_bits,
+            }
         };
         run.tests.iter().map(view).collect()
     }
 
     /// The values that set a cell apart in its test.
     pub(crate) fn label(&self, cell: &Cell) -> String {
+        let label = self.parts(cell).join(" ");
+        if label.is_empty() { self.test.name.clone() } else { label }
+    }
+
+    /// The same, one by one.
+    pub(crate) fn parts(&self, cell: &Cell) -> Vec<String> {
         let parts = self.telling.iter().filter_map(|&key| match cell.params.0.get(key)? {
             // A bare "none" in a list of cells would read as "no cell".
             Value::Text(word) if word.starts_with(char::is_alphabetic) && word != "none" => {
@@ -65,8 +78,7 @@ impl<'a> TestView<'a> {
             }
             value => Some(format!("{key}={value}")),
         });
-        let label = parts.collect::<Vec<_>>().join(" ");
-        if label.is_empty() { self.test.name.clone() } else { label }
+        parts.collect()
     }
 
     /// What a reader must know beside the table.
@@ -150,27 +162,24 @@ impl<'a> TestView<'a> {
     }
 
     pub(crate) fn list(&self, cells: &[&Cell]) -> String {
-        const MOST: usize = 6;
         if cells.len() == self.cells.len() && cells.len() > 1 {
             return "every cell".into();
         }
-        let mut names: Vec<_> = cells.iter().take(MOST).map(|cell| self.label(cell)).collect();
-        if cells.len() > MOST {
-            names.push(format!("and {} more", cells.len() - MOST));
-        }
-        names.join("; ")
+        abridged(cells.iter().map(|cell| self.label(cell)).collect())
     }
 
-    /// Points out late messages that a cell's own idle stalls are long enough to explain.
+    /// The cell's longest idle stall, if that is enough to explain its late messages.
+    pub(crate) fn stall_behind(&self, cell: &Cell) -> Option<Nanos> {
+        let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
+        let few = cell.verdict.is_some()
+            && cell.ledger.late > 0
+            && cell.ledger.late * 20 < cell.ledger.scheduled;
+        // One stall at each end.
+        (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some(stall)
+    }
+
     fn stalls(&self) -> Option<String> {
-        let explained = |&cell: &&'a Cell| {
-            let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
-            let few = cell.verdict.is_some()
-                && cell.ledger.late > 0
-                && cell.ledger.late * 20 < cell.ledger.scheduled;
-            // One stall at each end.
-            (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some((cell, stall))
-        };
+        let explained = |&cell: &&'a Cell| Some((cell, self.stall_behind(cell)?));
         let (cells, stalls): (Vec<_>, Vec<_>) = self.cells.iter().filter_map(explained).unzip();
         let culprit = if self.test.spare_core {
             "this host"
@@ -219,4 +228,14 @@ impl<'a> TestView<'a> {
         };
         Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
     }
+}
+
+/// A list that stays readable, however long it is.
+pub(crate) fn abridged(mut items: Vec<String>) -> String {
+    const MOST: usize = 6;
+    if items.len() > MOST + 1 {
+        let more = items.drain(MOST..).count();
+        items.push(format!("and {more} more"));
+    }
+    items.join("; ")
 }

@@ -64,8 +64,8 @@ pub(crate) fn loss(cell: &Cell) -> Option<String> {
 }
 
 /// Both ends' processor time for a message.
-pub(crate) fn cpu(cell: &Cell) -> Option<String> {
-    cell.cpu_per_message.map(|it| (it.publisher_ns + it.subscriber_ns).to_string())
+pub(crate) fn cpu(cell: &Cell) -> Option<Nanos> {
+    cell.cpu_per_message.map(|it| it.publisher_ns + it.subscriber_ns)
 }
 
 /// The largest sample of a metric.

@@ -4,14 +4,23 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use triptime_transport::Secrets;
 
-use crate::{FORMAT, Run};
+use crate::{FORMAT, Gate, Run};
 
 const RESULTS: &str = "results.json";
+const GATE: &str = "gate.json";
 const SCENARIO: &str = "scenario.toml";
+
+/// What a folder holds, by the command that wrote it.
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Stored {
+    Run(Box<Run>),
+    Gate(Box<Gate>),
+}
 
 /// A run's folder.
 #[derive(Clone, Debug)]
@@ -58,11 +67,28 @@ impl Folder {
 
     /// Reads a stored run.
     pub fn open(path: &Path) -> Result<(Self, Run)> {
+        match Self::open_any(path)? {
+            (folder, Stored::Run(run)) => Ok((folder, *run)),
+            _ => bail!("{} was not written by `triptime run`", path.display()),
+        }
+    }
+
+    /// Reads whatever is stored at `path`.
+    pub fn open_any(path: &Path) -> Result<(Self, Stored)> {
+        let folder = Self(path.into());
+        let stored = match path.join(GATE).exists() {
+            true => Stored::Gate(folder.read(GATE)?),
+            false => Stored::Run(folder.read(RESULTS)?),
+        };
+        Ok((folder, stored))
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
-        let file = path.join(RESULTS);
+        let file = self.0.join(name);
         let read = || {
             let text = fs::read_to_string(&file)?;
             let Version { format } = serde_json::from_str(&text)?;
@@ -72,8 +98,7 @@ impl Folder {
             );
             Ok(serde_json::from_str(&text)?)
         };
-        let run = read().with_context(|| format!("cannot read {}", file.display()))?;
-        Ok((Self(path.into()), run))
+        read().with_context(|| format!("cannot read {}", file.display()))
     }
 
     /// Where it is.
@@ -85,6 +110,11 @@ impl Folder {
     pub fn save(&self, run: &Run) -> Result<()> {
         self.replace(RESULTS, &(serde_json::to_string_pretty(run)? + "\n"))?;
         self.replace("results.csv", &crate::csv::table(run)?)
+    }
+
+    /// Writes `gate.json`.
+    pub fn save_gate(&self, gate: &Gate) -> Result<()> {
+        self.replace(GATE, &(serde_json::to_string_pretty(gate)? + "\n"))
     }
 
     /// Writes a file whole, or leaves the old one as it was.

@@ -6,16 +6,18 @@
 mod capture;
 mod csv;
 mod folder;
+mod gate;
 mod hdr;
 mod model;
 
 pub use capture::CaptureFile;
-pub use folder::Folder;
+pub use folder::{Folder, Stored};
+pub use gate::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 pub use hdr::IntervalLog;
 pub use model::{
     Cell, Comparison, Cpu, Host, Judgement, LINK_LATENESS, Outcome, Published, Rekey, Run, Spread,
     Statistic, Status, Summary, Test, Verdict,
 };
 
-/// The version of `results.json`.
+/// The version of `results.json` and `gate.json`.
 pub const FORMAT: u32 = 1;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use statrs::statistics::Statistics;
 use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
-use triptime_transport::{Assessment, Evidence, Params};
+use triptime_transport::{Assessment, Evidence, Params, Standing};
 
 /// The metric of how late an emulated link released its frames. A cell has it if it crossed one.
 pub const LINK_LATENESS: &str = "link_lateness";
@@ -33,12 +33,24 @@ pub struct Run {
     pub capturing: bool,
     /// It did not reach its end.
     pub partial: bool,
+    /// The report recommends no profile with shorter tags.
+    #[serde(default = "Run::min_tag_bits")]
+    pub min_tag_bits: u32,
     /// Where it ran.
     pub host: Host,
     /// In the scenario's order.
     pub tests: Vec<Test>,
     /// The cells of all tests, in the same order.
     pub cells: Vec<Cell>,
+}
+
+impl Run {
+    /// The default of [`Self::min_tag_bits`].
+    pub const MIN_TAG_BITS: u32 = 128;
+
+    fn min_tag_bits() -> u32 {
+        Self::MIN_TAG_BITS
+    }
 }
 
 /// The instrument.
@@ -121,6 +133,12 @@ pub struct Cell {
     pub params: Params,
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
+    /// Which standards name its protection, and how long its tags are.
+    #[serde(default)]
+    pub standing: Option<Standing>,
+    /// If it is protected: the id of the same cell without that.
+    #[serde(default)]
+    pub control: Option<String>,
     /// What lay between its ends: `veth`, `bridge` and any path elements. Empty if it has no path.
     pub link: Vec<String>,
     /// What became of each message of the continuous run.
@@ -179,6 +197,13 @@ pub struct Cell {
     pub since_due_hlog: Option<String>,
     /// With `--capture`.
     pub capture: Option<String>,
+}
+
+impl Cell {
+    /// The id of its control, whichever field has it.
+    pub fn control(&self) -> Option<&str> {
+        self.control.as_deref().or(self.overhead.as_ref().map(|it| it.control.as_str()))
+    }
 }
 
 /// A distribution in figures. A percentile is absent if there are too few samples for it.

@@ -25,6 +25,9 @@ const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
 const MOST_ROUNDS: u64 = 2000;
 const LONGEST_TURN: u64 = 1000;
 
+/// On a busy host, a turn as short as this often runs undisturbed.
+const MESSAGES_A_GATE_TURN: u64 = 20;
+
 /// How many rounds a test has whose longest cell has so many messages.
 pub(crate) fn rounds(messages: u64) -> u64 {
     (messages / MESSAGES_A_TURN).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
@@ -184,6 +187,22 @@ impl Blocks {
             patience: self.patience - spared,
             ..block
         }
+    }
+
+    /// How many turns share out the cell's messages in one restart of a gate. Each side goes first
+    /// in half of them.
+    pub(crate) fn gate_rounds(&self) -> u64 {
+        match self.is_throughput {
+            true => 8,
+            false => {
+                (self.in_turns / MESSAGES_A_GATE_TURN).clamp(8, MOST_ROUNDS).next_multiple_of(2)
+            }
+        }
+    }
+
+    /// One of those. Its ledger counts, so it waits for every message.
+    pub(crate) fn gate_turn(&self, seed: u64) -> Block {
+        Block { detail: Detail::Distributions, ..self.turn(self.gate_rounds(), seed) }
     }
 
     fn untimed(&self, warm_up: u64, messages: u64, rate: f64) -> Trip {

@@ -1,7 +1,7 @@
 //! A cell on its way to its results.
 
 use triptime_results::{self as results, Outcome, Status};
-use triptime_scenario::{Cell, Subscriber, Test};
+use triptime_scenario::{Cell, Test};
 use triptime_transport::Credentials;
 
 use crate::judge;
@@ -17,8 +17,7 @@ pub(crate) struct Entrant {
 
 impl Entrant {
     pub(crate) fn new(test: &Test, cell: &Cell) -> Self {
-        let results =
-            cell.subscribers.iter().map(|subscriber| blank(test, cell, subscriber)).collect();
+        let results = (0..cell.subscribers.len()).map(|index| blank(test, cell, index)).collect();
         Self { cell: cell.clone(), credentials: Credentials::default(), results, fit: false }
     }
 
@@ -56,7 +55,8 @@ impl Entrant {
 }
 
 /// A subscriber's result before anything has run.
-fn blank(test: &Test, cell: &Cell, subscriber: &Subscriber) -> results::Cell {
+fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
+    let subscriber = &cell.subscribers[index];
     let (status, reason) = match &cell.unsupported {
         Some(why) => (Status::Unsupported, why.as_str()),
         None => (Status::Skipped, "the run ended before it"),
@@ -71,6 +71,8 @@ fn blank(test: &Test, cell: &Cell, subscriber: &Subscriber) -> results::Cell {
         reason: Some(reason.into()),
         params: cell.params.overlaid(&subscriber.own),
         weak: cell.profile.weak.clone(),
+        standing: cell.profile.standing.clone(),
+        control: cell.control.map(|control| test.cells[control].subscribers[index].id.clone()),
         link: cable.into_iter().chain(switch).chain(elements).map(Into::into).collect(),
         ledger: Default::default(),
         metrics: Default::default(),

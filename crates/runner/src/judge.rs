@@ -1,7 +1,7 @@
 //! `require`, and the exit code.
 
 use triptime_measure::{Measurement, Metric, Nanos};
-use triptime_results::{Cell, Judgement, Outcome, Run, Status};
+use triptime_results::{Cell, Judgement, Outcome, Ruling, Run, Status};
 use triptime_scenario::{Limit, Subscriber};
 use triptime_transport::{Assessment, Figures, Registry};
 
@@ -10,9 +10,9 @@ use triptime_transport::{Assessment, Figures, Registry};
 pub enum Ending {
     /// Everything ran, and every limit held.
     Done = 0,
-    /// A limit did not hold.
+    /// A limit did not hold, or a gate found a regression.
     LimitFailed = 1,
-    /// A limit had too few samples.
+    /// A limit had too few samples, or a gate could not tell.
     Inconclusive = 3,
     /// Something could not be run.
     NotRun = 4,
@@ -36,6 +36,17 @@ impl Ending {
             Self::Inconclusive
         } else {
             Self::Done
+        }
+    }
+}
+
+impl From<Ruling> for Ending {
+    fn from(verdict: Ruling) -> Self {
+        match verdict {
+            Ruling::Pass => Self::Done,
+            Ruling::Regression => Self::LimitFailed,
+            Ruling::Inconclusive => Self::Inconclusive,
+            Ruling::Error | Ruling::Skipped => Self::NotRun,
         }
     }
 }

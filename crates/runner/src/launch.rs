@@ -1,13 +1,14 @@
 //! Starts the lab for a cell's paths, and a measured thread on each of its hosts.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use triptime_control::{Client, Placing, Request};
 use triptime_daemon::Config;
 use triptime_lab::{Host, Lab, Layout};
 use triptime_scenario::{Cell, Hop, Subscriber};
-use triptime_transport::{Post, Registry};
+use triptime_transport::{Layer, Post, Registry};
 
 use crate::branch::Branch;
 use crate::placement::Placement;
@@ -15,9 +16,48 @@ use crate::placement::Placement;
 pub(crate) const PUBLISHER: &str = "publisher";
 pub(crate) const SUBSCRIBER: &str = "subscriber";
 
+/// What runs on a lab's hosts.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub(crate) path: PathBuf,
+    /// Variables that name files.
+    pub(crate) environment: Vec<(String, PathBuf)>,
+}
+
+impl Program {
+    pub(crate) fn own() -> Result<Self> {
+        let path = std::env::current_exe().context("finding triptime's own binary")?;
+        Ok(Self { path, environment: Vec::new() })
+    }
+
+    /// Fails unless its daemon starts, and speaks our version of the control API.
+    pub(crate) async fn greet(&self) -> Result<()> {
+        let layout = Layout::new(Layer::Ethernet, &[]);
+        let lab = Lab::start(&layout, &[self.host(&layout, 0, PUBLISHER, &[])?]).await?;
+        let greeted = Client::connect(PUBLISHER, &lab.folder().join(socket(PUBLISHER))).await;
+        lab.close().await;
+        greeted.map(drop)
+    }
+
+    fn host(&self, layout: &Layout, index: usize, name: &str, peers: &[String]) -> Result<Host> {
+        let peers = peers.iter().filter(|_| name == PUBLISHER);
+        let config = Config {
+            socket: socket(name).into(),
+            interfaces: layout.interfaces(index),
+            addresses: layout.addresses(index),
+            junction: layout.junction(index),
+            isolated: true,
+            peers: peers.map(|peer| (peer.clone(), socket(peer).into())).collect(),
+        };
+        let Self { path: program, environment } = self.clone();
+        Ok(Host { name: name.into(), program, environment, config: toml::to_string(&config)? })
+    }
+}
+
 /// Returns the lab, its publisher, and a branch for each subscriber that is a host of its own.
 pub(crate) async fn launch(
     cell: &Cell,
+    program: &Program,
     placement: &Placement,
     registry: Registry,
 ) -> Result<(Lab, Client, Vec<Branch>)> {
@@ -31,7 +71,7 @@ pub(crate) async fn launch(
     let duties = subscribers.iter().map(|it| it.path.iter().map(Hop::duty).collect());
     let layout = Layout::new(cell.profile.layer, &duties.collect::<Vec<_>>());
     let all = [PUBLISHER].into_iter().chain(names.iter().flatten().map(String::as_str));
-    let hosts = all.enumerate().map(|(index, name)| host(&layout, index, name, &peers));
+    let hosts = all.enumerate().map(|(index, name)| program.host(&layout, index, name, &peers));
     let lab = Lab::start(&layout, &hosts.collect::<Result<Vec<_>>>()?).await?;
 
     let begin = async |name: &str, placing, peers| {
@@ -77,18 +117,4 @@ fn host_names(subscriber: &Subscriber, number: Option<usize>) -> Vec<String> {
 
 fn socket(name: &str) -> String {
     format!("{name}.sock")
-}
-
-fn host(layout: &Layout, index: usize, name: &str, peers: &[String]) -> Result<Host> {
-    let peers = peers.iter().filter(|_| name == PUBLISHER);
-    let config = Config {
-        socket: socket(name).into(),
-        interfaces: layout.interfaces(index),
-        addresses: layout.addresses(index),
-        junction: layout.junction(index),
-        isolated: true,
-        peers: peers.map(|peer| (peer.clone(), socket(peer).into())).collect(),
-    };
-    let program = std::env::current_exe().context("finding triptime's own binary")?;
-    Ok(Host { name: name.into(), program, config: toml::to_string(&config)? })
 }

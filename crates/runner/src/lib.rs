@@ -8,6 +8,7 @@ mod branch;
 mod continuous;
 mod entrant;
 mod estimate;
+mod gate;
 mod interrupt;
 mod judge;
 mod launch;
@@ -23,6 +24,7 @@ mod test;
 mod turns;
 
 pub use estimate::Estimate;
+pub use gate::{Contender, gate};
 pub use judge::Ending;
 pub use run::{Options, host, run};
 pub use test::try_cell;

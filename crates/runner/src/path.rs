@@ -12,7 +12,7 @@ use triptime_transport::{Challenge, Evidence, Registry, Secrets, Setup, Turn};
 
 use crate::branch::{Branch, Finding};
 use crate::interrupt::Interrupt;
-use crate::launch::{PUBLISHER, SUBSCRIBER, launch};
+use crate::launch::{PUBLISHER, Program, SUBSCRIBER, launch};
 use crate::placement::Placement;
 
 /// Hears what a block yields while it runs. Subscribers are counted from 0.
@@ -65,10 +65,11 @@ impl Path {
     pub(crate) async fn start(
         cell: &Cell,
         is_twin: bool,
+        program: &Program,
         placement: &Placement,
         registry: Registry,
     ) -> Result<Self> {
-        let (lab, publisher, branches) = launch(cell, placement, registry).await?;
+        let (lab, publisher, branches) = launch(cell, program, placement, registry).await?;
         let (pattern, branches) = (cell.clone(), branches.into_iter().map(Ok).collect());
         Ok(Self {
             pattern,

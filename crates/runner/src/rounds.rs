@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime_control::Block;
-use triptime_measure::{Detail, Measurement, Nanos, median, paired_difference};
+use triptime_measure::{Detail, Nanos, median, paired_difference};
 use triptime_results::{Comparison, Status};
 use triptime_scenario::Cell;
 use triptime_transport::keys::Pattern;
@@ -150,11 +150,8 @@ impl Running<'_> {
         let findings = self.run_block(index, blocks.timed(block)).await?;
         self.context.progress.finished(Estimate::of_block(&block));
         let figure = |finding: Option<Finding>| {
-            let Measurement { ledger, median, span, .. } = finding?.measurement;
-            // Under saturation, latency is mostly queueing. The time for each message is what differs.
-            let time_each =
-                (ledger.delivered() > 0).then(|| span.0 as f64 / ledger.delivered() as f64);
-            if block.detail == Detail::Counts { time_each } else { median }
+            let found = finding?.measurement;
+            if block.detail == Detail::Counts { found.time_per_message() } else { found.median }
         };
         Ok(findings.into_iter().map(figure).collect())
     }

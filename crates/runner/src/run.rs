@@ -103,6 +103,7 @@ pub async fn run(
         only: options.only.clone(),
         capturing: options.capture,
         partial: true,
+        min_tag_bits: plan.min_tag_bits,
         host: host(registry)?,
         tests,
         cells: cells.concat(),

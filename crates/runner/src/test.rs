@@ -1,5 +1,6 @@
 //! One test, from claiming cores to the last round.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -11,6 +12,7 @@ use triptime_transport::{HostLacks, Registry, Setup, Value};
 use crate::blocks::{Blocks, TOP_DEFAULT_RATE, default_rate};
 use crate::branch::Finding;
 use crate::entrant::Entrant;
+use crate::launch::Program;
 use crate::path::{Path, Trip};
 use crate::placement::{Placement, Threads};
 use crate::run::Context;
@@ -20,7 +22,8 @@ use crate::{Estimate, Options};
 pub(crate) struct Running<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) entrants: Vec<Entrant>,
-    pub(crate) placement: Placement,
+    pub(crate) placement: Rc<Placement>,
+    program: Program,
     paths: Vec<Path>,
 }
 
@@ -42,9 +45,11 @@ pub(crate) async fn run(
     summary.cpus = running.placement.describe();
     summary.spare_core = running.placement.has_spare;
 
-    let slowest = running.admit_all(test.optional).await;
-    let rate = running.choose_rate(slowest).await;
-    running.settle_rates(test, rate)?;
+    let rate = running.admit_all(test.optional).await;
+    running.settle_rates(rate);
+    let cells = running.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
+    let settled = Estimate::of_cells(&Test { cells, ..test.clone() })?;
+    context.progress.expect(settled.iter().map(|it| it.duration).sum());
     running.run_continuously().await;
     summary.resolution = running.take_turns().await;
     Ok((summary, running.finish().await))
@@ -66,6 +71,15 @@ pub async fn try_cell(test: &Test, registry: Registry) -> Result<()> {
 
 impl<'a> Running<'a> {
     pub(crate) async fn new(context: &'a Context<'a>, test: &Test) -> Result<Self> {
+        Self::of(Program::own()?, context, test).await
+    }
+
+    /// The same with another build's daemons.
+    pub(crate) async fn of(
+        program: Program,
+        context: &'a Context<'a>,
+        test: &Test,
+    ) -> Result<Self> {
         let networked = || {
             test.cells
                 .iter()
@@ -81,12 +95,22 @@ impl<'a> Running<'a> {
             Placement::claim(&context.cores, threads, &context.progress, &context.interrupt)
                 .await?;
         let entrants = test.cells.iter().map(|cell| Entrant::new(test, cell)).collect();
-        Ok(Self { context, entrants, placement, paths: Vec::new() })
+        Ok(Self { context, entrants, placement: placement.into(), program, paths: Vec::new() })
     }
 
-    /// Opens and proves each cell. Returns the slowest of those that leave their rate to the runner,
-    /// and the rate that it could hold.
-    pub(crate) async fn admit_all(&mut self, optional: bool) -> Option<(usize, f64)> {
+    /// The same test in labs of its own, on the same cores and with the same keys.
+    pub(crate) fn beside(&self, program: Program, test: &Test) -> Self {
+        let entrant = |it: &Entrant| Entrant {
+            credentials: it.credentials.clone(),
+            ..Entrant::new(test, &it.cell)
+        };
+        let (entrants, placement) =
+            (self.entrants.iter().map(entrant).collect(), self.placement.clone());
+        Self { context: self.context, entrants, placement, program, paths: Vec::new() }
+    }
+
+    /// Opens and proves each cell. Returns the rate for those that leave it to the runner.
+    pub(crate) async fn admit_all(&mut self, optional: bool) -> f64 {
         let mut slowest = None;
         for index in 0..self.entrants.len() {
             if self.entrants[index].cell.unsupported.is_some() || self.context.interrupt.is_set() {
@@ -111,7 +135,7 @@ impl<'a> Running<'a> {
                 Err(why) => self.drop_out(index, Status::Failed, &why),
             }
         }
-        slowest
+        self.choose_rate(slowest).await
     }
 
     /// Steps down until the slowest cell really is under half load. Slower messages leave room for
@@ -148,7 +172,9 @@ impl<'a> Running<'a> {
             can_spin || cell.params.get::<Wait>(&WAIT)? == Wait::Block,
             HostLacks("each spinning subscriber needs a core to itself, and too few are free; leave `wait` out, or set it to \"block\"".into())
         );
-        *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
+        if credentials.keys.is_empty() {
+            *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
+        }
         if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
             cell.subscribers
                 .iter()
@@ -157,18 +183,11 @@ impl<'a> Running<'a> {
         self.on_path(index, index as u16, async |_| Ok(())).await
     }
 
-    fn settle_rates(&mut self, test: &Test, default: f64) -> Result<()> {
+    pub(crate) fn settle_rates(&mut self, default: f64) {
         for entrant in self.entrants.iter_mut().filter(|it| it.fit && leaves_rate_open(&it.cell)) {
             entrant.cell.params.set(&RATE, Value::number(default));
             entrant.record_params();
         }
-        let cells = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
-        let settled =
-            Test { name: String::new(), optional: test.optional, keys: Vec::new(), cells };
-        self.context
-            .progress
-            .expect(Estimate::of_cells(&settled)?.iter().map(|it| it.duration).sum());
-        Ok(())
     }
 
     pub(crate) async fn close_labs(&mut self) {
@@ -214,7 +233,10 @@ impl<'a> Running<'a> {
             && (self.compares_labs() || cell.profile.is_foreign);
         let mut path = match self.paths.iter().position(|path| path.carries(cell, is_twin)) {
             Some(position) => self.paths.swap_remove(position),
-            None => Path::start(cell, is_twin, &self.placement, self.context.registry).await?,
+            None => {
+                Path::start(cell, is_twin, &self.program, &self.placement, self.context.registry)
+                    .await?
+            }
         };
         let setup = || Setup {
             stream,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use triptime_transport::keys::{COMMON, PATTERN, Pattern, TRANSPORT, TTL};
 use triptime_transport::{
-    Key, Kind, Objection, Params, Profile, Registry, Secrets, Transport, Value,
+    Key, Kind, Objection, Params, Profile, Registry, Secrets, Standing, Transport, Value,
 };
 
 use crate::matrix::Choice;
@@ -140,6 +140,8 @@ impl<'a> Cells<'a> {
         };
         params = params.overlaid(&shape.params);
         profile.weak = profile.weak.or(shape.stretches().find_map(|it| it.weak.clone()));
+        let outer = shape.stretches().find_map(|it| it.standing.clone());
+        profile.standing = profile.standing.into_iter().chain(outer).reduce(Standing::within);
         let has_ttl = keys.iter().any(|key| key.name == TTL.name);
         let mut unsupported =
             unsupported.or_else(|| shape.obstacle(&mut params, has_ttl, &profile));

@@ -6,6 +6,7 @@
 mod cells;
 mod document;
 mod extent;
+mod gate;
 mod matrix;
 mod plan;
 mod published;
@@ -15,6 +16,7 @@ mod selector;
 mod shape;
 mod source;
 
+pub use gate::Gating;
 pub use plan::{Cell, Hop, Plan, Subscriber, Test};
 pub use require::Limit;
 pub use source::{Mistake, Source};

@@ -7,22 +7,27 @@ use triptime_results::Published;
 use triptime_transport::keys::{DURATION, MESSAGES, PATTERN, Pattern, REPETITIONS};
 use triptime_transport::{Duty, Params, Profile, Secrets, Stretch, Transport, Value};
 
-use crate::Limit;
+use crate::{Gating, Limit};
 
 /// A checked scenario.
 pub struct Plan {
     /// Its title.
     pub name: String,
+    /// The report recommends no profile with shorter tags.
+    pub min_tag_bits: u32,
     /// In the file's order.
     pub tests: Vec<Test>,
 }
 
 /// Cells that are measured together and compared with each other.
+#[derive(Clone)]
 pub struct Test {
     /// Unique in the scenario.
     pub name: String,
     /// If this host cannot run it, it is skipped.
     pub optional: bool,
+    /// What a gate holds it to.
+    pub gating: Gating,
     /// The keys that are not simply at their default in every cell, in the order to show them.
     pub keys: Vec<&'static str>,
     /// Each control comes before the cells that are compared with it.

@@ -1,6 +1,7 @@
 //! The file's structure: `[defaults]`, then each `[[test]]`, then its `[[test.case]]` rows.
 
 use toml::de::DeTable;
+use triptime_results::Run;
 use triptime_transport::keys::{COMMON, REPETITIONS, SUBSCRIBER, TRANSPORT};
 use triptime_transport::{Key, Kind, Registry};
 
@@ -8,9 +9,12 @@ use crate::cells::Cells;
 use crate::document::{Entry, Table};
 use crate::matrix::{Axis, Matrix};
 use crate::source::{Fault, Span};
-use crate::{Cell, Limit, Mistake, Plan, Source, Test, published, require, selector, shape};
+use crate::{
+    Cell, Gating, Limit, Mistake, Plan, Source, Test, published, require, selector, shape,
+};
 
 const OPTIONAL: Key = Key::new("optional", Kind::Boolean, "");
+const MIN_TAG_BITS: Key = Key::new("min_tag_bits", Kind::Integer(0, 256), "");
 
 impl Source {
     /// Checks the scenario against the plug-ins in `registry`, and expands it.
@@ -58,15 +62,22 @@ impl<'a> Reader<'a> {
             let problem = format!("`{}` stands outside any test", stray.name);
             return Err(Fault::new(&stray.name_at, problem, "put it under [[test]] or [defaults]"));
         }
-        root.allow_only(&["name", "defaults", "test"])?;
+        root.allow_only(&["name", MIN_TAG_BITS.name, "gate", "defaults", "test"])?;
+        let min_tag_bits =
+            root.take(MIN_TAG_BITS.name).map(|it| it.read(&MIN_TAG_BITS)).transpose()?;
+        let gating = Gating::default().overlaid(root.take("gate"))?;
         let name = root.take("name").map(|entry| entry.text()).transpose()?;
         let defaults =
             root.take("defaults").map(|entry| entry.table()).transpose()?.unwrap_or_default();
         let defaults = self.level(&Level::default(), defaults, &["optional"], true)?;
 
-        let mut plan = Plan { name: name.unwrap_or_else(|| self.source.stem()), tests: Vec::new() };
+        let mut plan = Plan {
+            name: name.unwrap_or_else(|| self.source.stem()),
+            min_tag_bits: min_tag_bits.unwrap_or(Run::MIN_TAG_BITS),
+            tests: Vec::new(),
+        };
         for table in rows(root.take("test"))? {
-            let test = self.test(&defaults, table, &plan.tests)?;
+            let test = self.test(&defaults, &gating, table, &plan.tests)?;
             plan.tests.push(test);
         }
         if plan.tests.is_empty() {
@@ -84,12 +95,14 @@ impl<'a> Reader<'a> {
     fn test(
         &mut self,
         defaults: &Level,
+        gating: &Gating,
         mut table: Table<'_>,
         earlier: &[Test],
     ) -> Result<Test, Fault> {
-        const OWN: [&str; 5] = ["name", "case", "subscriber", "reference", "published"];
+        const OWN: [&str; 6] = ["name", "case", "subscriber", "reference", "published", "gate"];
         let at = table.at.clone();
-        let [name, cases, subscribers, reference, published] = OWN.map(|name| table.take(name));
+        let [name, cases, subscribers, reference, published, gate] =
+            OWN.map(|name| table.take(name));
         let level = self.level(defaults, table, &[&OWN[..], &["optional"]].concat(), false)?;
 
         let name_at = name.as_ref().map_or(at.clone(), Entry::at);
@@ -135,7 +148,15 @@ impl<'a> Reader<'a> {
         for row in rows(published)? {
             published::assign(row, &mut cells, self.registry)?;
         }
-        Ok(Test { name, optional: level.optional, keys: self.noteworthy_keys(&cells), cells })
+        let gating = gating.clone().overlaid(gate)?;
+        gating.check_counts(&cells)?;
+        Ok(Test {
+            name,
+            optional: level.optional,
+            gating,
+            keys: self.noteworthy_keys(&cells),
+            cells,
+        })
     }
 
     /// `own` lists what the table may hold besides cell keys and `require`.

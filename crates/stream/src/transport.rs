@@ -116,9 +116,10 @@ impl<F: Family> Transport for Connected<F> {
         } else {
             params.default_to(&F::SIZE, Value::Integer(DEFAULT_SIZE));
         }
-        let weak = Policy::resolve(params, files)?.and_then(|policy| policy.weakness());
+        let policy = Policy::resolve(params, files)?;
         Ok(Profile {
-            weak,
+            weak: policy.as_ref().and_then(Policy::weakness),
+            standing: policy.as_ref().map(Policy::standing),
             frame_bytes: None,
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],

@@ -151,6 +151,11 @@ impl Policy {
             .filter(|text| !text.is_empty())
     }
 
+    /// Its suite's.
+    pub fn standing(&self) -> triptime_transport::Standing {
+        self.suite.standing()
+    }
+
     /// Fails unless a client's handshake was the one asked for. The `first` of a series cannot be
     /// a resumed one.
     pub fn confirm(&self, found: &Negotiated, first: bool) -> Result<()> {

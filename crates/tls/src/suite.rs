@@ -1,5 +1,7 @@
 //! Cipher suites. All that matters here can be read from a suite's IANA name.
 
+use triptime_transport::Standing;
+
 /// The values of `security`.
 pub(crate) const NAMES: &[&str] = &[
     "none",
@@ -48,6 +50,31 @@ pub(crate) const NAMES: &[&str] = &[
     "TLS_DH_DSS_WITH_AES_256_CBC_SHA",
 ];
 
+/// The mandatory, recommended and optional suites, as `docs/wire-formats.md` has them.
+const STANDARDS: [(&str, &[&str]); 2] = [
+    (
+        "IEC 62351-3:2023",
+        &[
+            "TLS_AES_128_GCM_SHA256",
+            "TLS_AES_256_GCM_SHA384",
+            "TLS_AES_128_CCM_SHA256",
+            "TLS_CHACHA20_POLY1305_SHA256",
+            "TLS_AES_128_CCM_8_SHA256",
+        ],
+    ),
+    (
+        "IEC 62351-4:2018",
+        &[
+            "TLS_RSA_WITH_AES_128_CBC_SHA256",
+            "TLS_DHE_RSA_WITH_AES_128_GCM_SHA256",
+            "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+            "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+            "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+            "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+        ],
+    ),
+];
+
 /// How a suite agrees on its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exchange {
@@ -93,6 +120,23 @@ impl Suite {
             Exchange::Any => "",
             _ if self.0.contains("_ECDSA_") => "ecdsa",
             _ => "rsa",
+        }
+    }
+
+    pub(crate) fn standing(self) -> Standing {
+        let has = |part| self.0.contains(part);
+        let tag_bits = match self.0.rsplit('_').next() {
+            _ if has("CCM_8") => 64,
+            _ if has("GCM") || has("CCM") || has("POLY1305") => 128,
+            Some("SHA384") => 384,
+            Some("SHA256") => 256,
+            _ => 160,
+        };
+        let standard = STANDARDS.iter().find(|(_, suites)| suites.contains(&self.0));
+        Standing {
+            standard: standard.map(|&(name, _)| name.into()),
+            tag_bits: Some(tag_bits),
+            encrypts: !has("NULL") && !has("TLS_SHA"),
         }
     }
 

@@ -7,6 +7,7 @@ use triptime_measure::{Clock, Distribution, Nanos, Refusal};
 
 use crate::{
     BitRate, Challenge, Evidence, Interest, Key, Objection, Params, Publisher, Secrets, Site,
+    Standing,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.
@@ -85,6 +86,8 @@ pub struct Stretch {
     pub challenges: &'static [Challenge],
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
+    /// Of its protection, if it has any.
+    pub standing: Option<Standing>,
 }
 
 /// What a daemon is told to open a path element.

@@ -14,6 +14,7 @@ mod plugin;
 mod registry;
 mod secret;
 mod site;
+mod standing;
 
 pub use bit_rate::BitRate;
 pub use element::{
@@ -27,3 +28,4 @@ pub use plugin::{Layer, Profile, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
 pub use site::{Addresses, HostLacks, Junction, Site};
+pub use standing::Standing;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use crate::keys::Pattern;
 use crate::{
     Challenge, Credentials, Endpoint, Key, KeySource, Objection, Params, Publisher, Secrets, Site,
+    Standing,
 };
 
 /// What a transport needs of the lab's network.
@@ -23,6 +24,8 @@ pub enum Layer {
 pub struct Profile {
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
+    /// Of its protection, if it has any.
+    pub standing: Option<Standing>,
     /// The most octets that one message takes on the wire, without preamble and check sequence.
     pub frame_bytes: Option<usize>,
     /// The octets of payload in a message, which is what throughput counts.

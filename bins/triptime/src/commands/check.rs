@@ -59,6 +59,7 @@ fn describe(test: &Test, cell: &Cell, estimate: &Estimate) -> Vec<serde_json::Va
             "reason": cell.unsupported,
             "params": params,
             "weak": cell.profile.weak,
+            "standing": cell.profile.standing,
             "control": cell.control.map(|control| &test.cells[control].subscribers[index].id),
             "frame_bytes": cell.profile.frame_bytes,
             "messages_sent": estimate.messages,

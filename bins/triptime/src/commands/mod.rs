@@ -2,8 +2,10 @@
 
 pub(crate) mod certs;
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod daemon;
 pub(crate) mod doctor;
+pub(crate) mod gate;
 pub(crate) mod init;
 pub(crate) mod list;
 pub(crate) mod report;

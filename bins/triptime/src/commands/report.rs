@@ -1,13 +1,17 @@
 use std::path::Path;
 
-use triptime_results::{Folder, Run};
+use triptime_results::{Folder, Run, Stored};
 
 use crate::failure::Failure;
 use crate::print;
 
 pub(crate) fn report(dir: &Path) -> Result<(), Failure> {
-    let (folder, run) = Folder::open(dir).map_err(Failure::Input)?;
-    Ok(present(&folder, &run)?)
+    let (folder, stored) = Folder::open_any(dir).map_err(Failure::Input)?;
+    match stored {
+        Stored::Run(run) => present(&folder, &run)?,
+        Stored::Gate(gate) => super::gate::present(&folder, &gate)?,
+    }
+    Ok(())
 }
 
 /// Prints the tables and writes the page.

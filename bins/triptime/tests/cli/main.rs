@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod control;
+mod gate;
 mod input;
 mod lab;
 mod manual;
@@ -11,6 +12,7 @@ mod method;
 mod network;
 mod peers;
 mod processes;
+mod report;
 mod results;
 mod routed;
 mod stacks;

@@ -32,10 +32,6 @@ fn report_rebuilds_the_same_table_and_page() {
     fs::remove_file(workspace.path("out/report.html")).unwrap();
     assert_eq!(Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout, first);
     assert_eq!(fs::read_to_string(workspace.path("out/report.html")).unwrap(), page);
-    assert_eq!(
-        (page.matches("<svg").count(), page.matches("src=").count(), page.matches("href=").count()),
-        (2, 0, 0)
-    );
 
     fs::write(workspace.path("out/results.json"), r#"{ "format": 99 }"#).unwrap();
     assert_has(
@@ -49,7 +45,7 @@ fn a_users_text_stays_text() {
     let workspace = workspace(&format!("name = '<script>'\n{SHORT}name = '=1+1,\"<script>/../x'"));
     workspace.run(&[], 0);
     let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
-    assert!(!page.contains("<script") && page.contains("&#60;script&#62;"));
+    assert!(page.matches("<script").count() == 1 && page.contains("&#60;script&#62;"));
     let table = fs::read_to_string(workspace.path("out/results.csv")).unwrap();
     assert_has(&table, "\n1-1-script-x_none,\"'=1+1,\"\"<script>/../x\",");
     assert!(workspace.path("out/histograms/1-1-script-x_none.hgrm").exists());
@@ -95,8 +91,6 @@ fn a_folder_of_format_1_opens_whole() {
     for part in ["hmac-sha256-128", "Mbit/s", "16 µs", "Every requirement held"] {
         assert_has(&table, part);
     }
-    assert_eq!(
-        fs::read_to_string(workspace.path("out/report.html")).unwrap().matches("<svg").count(),
-        4
-    );
+    let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
+    assert_eq!(page.matches("Latency, by percentile").count(), 2);
 }

@@ -1,0 +1,77 @@
+//! How often the gate is wrong: against the same build, and against one that is 15 % slower.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, bail};
+use triptime_results::{Folder, Ruling, Stored};
+
+use crate::{Row, product};
+
+const RIG: &str = "triptime-rig";
+
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let (mut same, mut slower) = (Vec::new(), Vec::new());
+    for trial in 0..60 {
+        let (has_hog, is_planted) = (trial % 2 == 1, trial % 3 == 2);
+        // Only one of the two cells is slower, each in turn.
+        let planted = is_planted.then_some(["goose", "r-goose"][trial / 6 % 2]);
+        let found = beside_hog(has_hog, || compare(planted))?;
+        eprintln!("trial {trial}: slower {planted:?}, hog {has_hog}: {found:?}");
+        if is_planted { &mut slower } else { &mut same }.push((has_hog, found));
+    }
+    let count = |of: &[(bool, Ruling)], verdict| of.iter().filter(|it| it.1 == verdict).count();
+    let row = |what: &str,
+               of: &[(bool, Ruling)],
+               verdict,
+               target,
+               wanted: std::ops::RangeInclusive<usize>| {
+        let (all, with_hog) =
+            (count(of, verdict), of.iter().filter(|&&it| it == (true, verdict)).count());
+        let found =
+            format!("{all} of {}; {with_hog} of the {} beside a hog", of.len(), of.len() / 2);
+        Row { what: what.into(), found, target, met: wanted.contains(&all) }
+    };
+    Ok(vec![
+        row("A build against itself, regressions", &same, Ruling::Regression, "none", 0..=0),
+        row("A build against itself, passes", &same, Ruling::Pass, "at least 36", 36..=40),
+        row("A planted 15 %, caught", &slower, Ruling::Regression, "at least 19", 19..=20),
+    ])
+}
+
+/// The hog is one thread that never sleeps, on whichever core the kernel gives it.
+fn beside_hog<T>(has_hog: bool, work: impl FnOnce() -> T) -> T {
+    let is_running = AtomicBool::new(has_hog);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while is_running.load(Ordering::Relaxed) {
+                std::hint::spin_loop()
+            }
+        });
+        let done = work();
+        is_running.store(false, Ordering::Relaxed);
+        done
+    })
+}
+
+fn compare(slower: Option<&str>) -> Result<Ruling> {
+    let (scratch, mut gate) = (tempfile::tempdir()?, product(RIG)?);
+    let (out, candidate) = (scratch.path().join("out"), scratch.path().join("candidate"));
+    let overrides =
+        slower.map(|transport| format!("{transport} plant_share=15%")).unwrap_or_default();
+    fs::write(
+        &candidate,
+        format!("#!/bin/sh\nTRIPTIME_RIG_OVERRIDES='{overrides}' exec \"$RIG\" \"$@\"\n"),
+    )?;
+    fs::set_permissions(&candidate, PermissionsExt::from_mode(0o755))?;
+    gate.env("RIG", product(RIG)?.get_program())
+        .arg("gate")
+        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("gate.toml"));
+    gate.arg("--candidate").arg(candidate).arg("--out").arg(&out);
+    gate.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    let Stored::Gate(gate) = Folder::open_any(&out)?.1 else { bail!("no gate was stored") };
+    Ok(gate.verdict)
+}

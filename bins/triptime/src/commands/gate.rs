@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use triptime_peer::PATH_VARIABLE;
+use triptime_results::{Folder, Gate};
+use triptime_runner::{Contender, Ending, Options};
+use triptime_transport::Registry;
+
+use crate::failure::Failure;
+use crate::job::Job;
+use crate::{arguments, block_on, print};
+
+pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<ExitCode, Failure> {
+    let arguments::Gate {
+        scenario,
+        baseline,
+        candidate,
+        baseline_lib,
+        candidate_lib,
+        out,
+        only,
+        seed,
+    } = arguments;
+    let job = Job::plan(&scenario, only.as_deref(), registry)?;
+    let contender = |binary: Option<PathBuf>, library: Option<PathBuf>| {
+        let library = library.as_deref().map(|file| (PATH_VARIABLE, file));
+        Contender::new(binary.as_deref(), library).map_err(Failure::Input)
+    };
+    let contenders = [contender(baseline, baseline_lib)?, contender(candidate, candidate_lib)?];
+    let folder = job.claim_folder(out.as_deref())?;
+
+    let options = Options { only, seed, ..Options::default() };
+    let gate = block_on(triptime_runner::gate(&job.plan, registry, contenders, &options))?;
+    folder.save_gate(&gate)?;
+    present(&folder, &gate)?;
+    Ok(ExitCode::from(Ending::from(gate.verdict) as u8))
+}
+
+/// Writes the files for CI and prints the table.
+pub(super) fn present(folder: &Folder, gate: &Gate) -> anyhow::Result<()> {
+    print(&triptime_report::gate_summary(gate));
+    triptime_report::write_for_ci(folder, gate)?;
+    print(&format!("Files: {}", folder.path().display()));
+    Ok(())
+}

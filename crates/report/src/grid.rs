@@ -1,0 +1,91 @@
+//! Tables, as text that any output can lay out.
+
+use triptime_measure::Nanos;
+use triptime_results::{Cell, Comparison};
+
+use crate::words::{self, WITHHELD};
+
+/// One place in a table.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub(crate) text: String,
+    pub(crate) style: Style,
+    /// What a page sorts it by, if not its text.
+    pub(crate) rank: Option<i64>,
+    /// First in a row: the id of the cell that the row is about.
+    pub(crate) cell: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Style {
+    Text,
+    Figure,
+    Good,
+    Bad,
+}
+
+impl Entry {
+    /// Words, set to the left.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), style: Style::Text, rank: None, cell: None }
+    }
+
+    /// A number, set to the right.
+    pub fn figure(figure: &dyn ToString) -> Self {
+        Self::text(figure.to_string()).styled(Style::Figure)
+    }
+
+    /// A figure that may be withheld, with what it is sorted by.
+    pub(crate) fn ranked(figure: Option<(String, i64)>) -> Self {
+        let (text, rank) = figure.unzip();
+        Self { rank, ..Self::figure(&text.unwrap_or(WITHHELD.into())) }
+    }
+
+    pub(crate) fn time(time: Option<Nanos>) -> Self {
+        Self::ranked(time.map(|time| (time.to_string(), time.0.cast_signed())))
+    }
+
+    pub(crate) fn overhead(cost: Option<&Comparison>) -> Self {
+        Self::ranked(cost.map(|cost| (words::overhead(cost), cost.p50_ns)))
+    }
+
+    #[must_use]
+    pub(crate) fn about(self, cell: &Cell) -> Self {
+        Self { cell: Some(cell.id.clone()), ..self }
+    }
+
+    #[must_use]
+    pub(crate) fn styled(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    /// For a page, which may break a line between figures but not between a figure and its unit.
+    pub(crate) fn unbroken(&self) -> String {
+        [" ns", " µs", " ms", " Mbit", " to "]
+            .iter()
+            .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
+    }
+
+    pub(crate) fn class(&self) -> &'static str {
+        ["text", "figure", "good", "bad"][self.style as usize]
+    }
+}
+
+/// Rows under a header.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub(crate) header: Vec<Entry>,
+    pub(crate) rows: Vec<Vec<Entry>>,
+}
+
+impl Table {
+    /// A table whose headings are set like the first row.
+    pub fn new<'a>(header: impl IntoIterator<Item = &'a str>, rows: Vec<Vec<Entry>>) -> Self {
+        let heading =
+            |(column, text): (usize, &str)| match rows.first().and_then(|row| row.get(column)) {
+                Some(Entry { style: Style::Figure, .. }) => Entry::figure(&text),
+                _ => Entry::text(text),
+            };
+        Self { header: header.into_iter().enumerate().map(heading).collect(), rows }
+    }
+}

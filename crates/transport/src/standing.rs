@@ -1,0 +1,27 @@
+use serde::{Deserialize, Serialize};
+
+/// What a report must know of a protection to recommend it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    /// The current standard that names it for this use, if any does.
+    pub standard: Option<String>,
+    /// The length of what authenticates a message, if anything does.
+    pub tag_bits: Option<u32>,
+    /// Whether it hides the payload, too.
+    pub encrypts: bool,
+}
+
+impl Standing {
+    /// Of this protection within another. Each layer must be fit to be chosen.
+    #[must_use]
+    pub fn within(self, outer: Self) -> Self {
+        Self {
+            standard: self
+                .standard
+                .zip(outer.standard)
+                .map(|(own, outer)| format!("{own} and {outer}")),
+            tag_bits: self.tag_bits.min(outer.tag_bits),
+            encrypts: self.encrypts || outer.encrypts,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Builds a commit and the working tree alike, and gates the second against the first.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::shell::{cargo, command, output, root, run};
+
+const VERSION_FILE: &str = "crates/control/src/lib.rs";
+
+pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
+    let (mut against, mut is_dev, mut or_itself, mut passed_on) = (None, false, false, Vec::new());
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        match argument.to_str().unwrap_or_default() {
+            "--against" => against = arguments.next().and_then(|it| it.to_str()),
+            "--dev" => is_dev = true,
+            "--or-itself" => or_itself = true,
+            word if word.starts_with("--against=") => against = word.strip_prefix("--against="),
+            _ => passed_on.push(argument),
+        }
+    }
+    let against = against.context("name the baseline with --against REV")?;
+    let commit = output(
+        command("git", "rev-parse --verify --quiet --end-of-options")
+            .arg(format!("{against}^{{commit}}")),
+    )
+    .with_context(|| format!("{against} is no commit here; a shallow clone must fetch it first"))?;
+    let (theirs, ours) = (
+        api_version(&output(&mut command("git", &format!("show {commit}:{VERSION_FILE}")))?)?,
+        api_version(&fs::read_to_string(root().join(VERSION_FILE))?)?,
+    );
+    let mismatch = format!(
+        "{against} speaks version {theirs} of the control API, and the working tree {ours}"
+    );
+    if theirs != ours && !or_itself {
+        bail!("{mismatch}, so they cannot be compared");
+    }
+
+    let builder = Builder::new(is_dev)?;
+    let candidate = builder.build(root(), "--locked", "candidate")?;
+    let baseline = if theirs == ours {
+        let built = builder.build(&builder.export(&commit)?, "", &commit[..12]);
+        // The usual place must not be left holding the baseline.
+        builder.build(root(), "--locked", "candidate")?;
+        built?
+    } else {
+        eprintln!("NOT GATED: {mismatch}. The build is compared with itself; move the pin.");
+        candidate.clone()
+    };
+    let mut gate = command(candidate, "gate --baseline");
+    Err(gate.arg(baseline).args(passed_on).current_dir(std::env::current_dir()?).exec())
+        .context("cannot start the gate")
+}
+
+fn api_version(source: &str) -> Result<u32> {
+    let line = source.lines().find_map(|line| line.strip_prefix("pub const VERSION: u32 = "));
+    Ok(line.context("the control API states no version")?.trim_end_matches(';').parse()?)
+}
+
+/// Both builds share one target folder, and so their dependencies.
+struct Builder {
+    target: PathBuf,
+    /// Cargo's flags, which are those of the task that has built the dependencies already.
+    flags: &'static str,
+    profile: &'static str,
+}
+
+impl Builder {
+    fn new(is_dev: bool) -> Result<Self> {
+        let target = std::env::var_os("CARGO_TARGET_DIR")
+            .map_or(Ok(root().join("target")), std::path::absolute)?;
+        fs::create_dir_all(target.join("gate"))?;
+        Ok(match is_dev {
+            true => Self { target, flags: "--workspace --bin triptime", profile: "debug" },
+            false => Self { target, flags: "--release --package triptime", profile: "release" },
+        })
+    }
+
+    /// Returns a folder with the commit's files.
+    fn export(&self, commit: &str) -> Result<PathBuf> {
+        let tree = self.target.join("gate").join(commit);
+        if !tree.exists() {
+            let (draft, archive) = (tree.with_extension("draft"), tree.with_extension("tar"));
+            fs::create_dir_all(&draft)?;
+            run(command("git", &format!("archive {commit} --output")).arg(&archive))?;
+            run(command("tar", "--extract --file").arg(&archive).current_dir(&draft))?;
+            // Cargo tells a workspace's crates apart by name and version, not by folder. With the
+            // same version it would take one tree's objects for the other's.
+            let manifest = fs::read_to_string(draft.join("Cargo.toml"))?;
+            let line =
+                manifest.lines().find(|it| it.starts_with("version = ")).context("no version")?;
+            let marked = format!("{}+{}\"", line.trim_end_matches('"'), &commit[..12]);
+            fs::write(draft.join("Cargo.toml"), manifest.replacen(line, &marked, 1))?;
+            fs::remove_file(archive)?;
+            fs::rename(draft, &tree)?;
+        }
+        Ok(tree)
+    }
+
+    /// Returns a copy of the binary that the next build will not replace.
+    fn build(&self, tree: &Path, flags: &str, name: &str) -> Result<PathBuf> {
+        run(cargo(&format!("build {} {flags} --target-dir", self.flags))
+            .arg(&self.target)
+            .current_dir(tree))?;
+        let copy = self.target.join(format!("gate/triptime-{}-{name}", self.profile));
+        fs::copy(self.target.join(self.profile).join("triptime"), &copy)?;
+        Ok(copy)
+    }
+}
