@@ -38,7 +38,7 @@ impl TestView<'_> {
         let all: Vec<_> =
             self.groups().into_iter().map(|group| Adviser::new(self, group)).collect();
         let mut advice =
-            Advice { notes: self.support().into_iter().collect(), ..Advice::default() };
+            Advice { notes: support(&all).into_iter().collect(), ..Advice::default() };
         if all.len() <= MOST_IN_PROSE {
             advice.paragraphs = all.iter().map(|it| it.paragraph(all.len() > 1)).collect();
             return advice;
@@ -53,22 +53,18 @@ impl TestView<'_> {
         }
         advice
     }
+}
 
-    /// The rule of three.
-    fn support(&self) -> Option<String> {
-        let count = self
-            .cells
-            .iter()
-            .filter(|cell| has_met(cell))
-            .map(|cell| cell.ledger.scheduled)
-            .min()?;
-        Some(match count / 3 {
-            ..2 => format!("No miss in {count} messages says next to nothing of the miss rate."),
-            one_in => format!(
-                "No miss in {count} messages shows only that fewer than about 1 in {one_in} would miss (95 % confidence)."
-            ),
-        })
-    }
+/// The rule of three.
+fn support(all: &[Adviser<'_, '_>]) -> Option<String> {
+    let met = all.iter().flat_map(|it| &it.group.profiles).filter(|cell| has_met(cell));
+    let count = met.map(|cell| cell.ledger.scheduled).min()?;
+    Some(match count / 3 {
+        ..2 => format!("No miss in {count} messages says next to nothing of the miss rate."),
+        one_in => format!(
+            "No miss in {count} messages shows only that fewer than about 1 in {one_in} would miss (95 % confidence)."
+        ),
+    })
 }
 
 impl<'v, 'a> Adviser<'v, 'a> {
@@ -88,10 +84,11 @@ impl<'v, 'a> Adviser<'v, 'a> {
         if names_setting && !self.setting.is_empty() {
             headline.text = format!("For {}: {}", self.setting.join(" "), headline.text);
         }
-        let deadline =
-            [("Met the deadline", has_met as fn(&Cell) -> bool), ("Missed it", has_missed)];
-        let deadline = deadline.map(|(lead, has)| Some(format!("{lead}: {}.", self.those(has)?)));
-        let lines = self.cost().into_iter().chain(deadline.into_iter().flatten());
+        let met = self.met().map(|names| format!("Met the deadline: {names}."));
+        let missed = self.group.profiles.iter().filter(|it| has_missed(it));
+        let missed = Vec::from_iter(missed.map(|it| format!("{} ({})", self.name(it), self.misses(it))));
+        let missed = (!missed.is_empty()).then(|| format!("Missed the deadline: {}.", abridged(missed)));
+        let lines = [self.cost(), met, missed].into_iter().flatten();
         Paragraph { headline, lines: lines.chain(self.blame()).chain(self.remarks()).collect() }
     }
 
@@ -103,22 +100,33 @@ impl<'v, 'a> Adviser<'v, 'a> {
             .control
             .filter(|it| has_missed(it))
             .map(|it| format!("The control missed {}.", misses(it)));
-        let all_met =
-            self.group.profiles.len() > 1 && self.group.profiles.iter().all(|it| has_met(it));
         let is_judged = self.group.profiles.iter().any(|it| it.verdict.is_some());
-        let met = if all_met {
-            Some(format!("all {}", self.group.profiles.len()))
-        } else {
-            self.those(has_met)
-        };
         vec![
             Entry::text(self.setting.join(" ")),
             self.headline(),
             Entry::overhead(first.and_then(|cell| cell.overhead.as_ref())),
             Entry::time(margin),
-            Entry::text(met.unwrap_or(if is_judged { "none" } else { WITHHELD }.into())),
+            Entry::text(self.met().unwrap_or(if is_judged { "none" } else { WITHHELD }.into())),
             Entry::text(Vec::from_iter(control.into_iter().chain(self.remarks())).join(" ")),
         ]
+    }
+
+    fn met(&self) -> Option<String> {
+        let (all, met) = (self.group.profiles.len(), self.group.profiles.iter().filter(|it| has_met(it)).count());
+        match all - met {
+            0 if all > 2 => Some(format!("all {all}")),
+            1..=2 if met > 4 => Some(format!("all but {}", self.those(|it| !has_met(it))?)),
+            _ => self.those(has_met),
+        }
+    }
+
+    fn misses(&self, cell: &Cell) -> String {
+        let is_explained = cell.ledger.late == cell.ledger.missed() && self.view.stall_behind(cell).is_some();
+        match cell.status {
+            Status::Overloaded => "overloaded".into(),
+            _ if is_explained => format!("{}, which the host's stalls can explain", misses(cell)),
+            _ => misses(cell),
+        }
     }
 
     fn headline(&self) -> Entry {
@@ -143,19 +151,17 @@ impl<'v, 'a> Adviser<'v, 'a> {
                 ("No cost could be measured, so none is recommended.".into(), Style::Text)
             }
             (_, []) => ("No standard profile was shown to be in time.".into(), Style::Bad),
-            (_, [only]) if is_in_time(only) => {
-                (format!("Choose {}.", self.name(only)), Style::Good)
+            (_, [first, tied @ ..]) => {
+                let name = match tied {
+                    [] => self.name(first),
+                    [other] => format!("{} or {}, which tie", self.name(first), self.name(other)),
+                    _ => format!("{}, or one of {} that tie with it", self.name(first), tied.len()),
+                };
+                match is_in_time(first) {
+                    true => (format!("Choose {name}."), Style::Good),
+                    false => (format!("No standard profile met the deadline. The cheapest is {name}."), Style::Bad),
+                }
             }
-            (_, tied @ [first, ..]) if is_in_time(first) => {
-                (format!("Choose any of these, which tie: {}.", self.names(tied)), Style::Good)
-            }
-            (_, tied) => (
-                format!(
-                    "No standard profile met the deadline. The cheapest: {}.",
-                    self.names(tied)
-                ),
-                Style::Bad,
-            ),
         };
         Entry::text(text).styled(style)
     }
@@ -163,7 +169,7 @@ impl<'v, 'a> Adviser<'v, 'a> {
     fn cost(&self) -> Option<String> {
         let cell = self.chosen.first()?;
         let (cost, standing) = (cell.overhead.as_ref()?, cell.standing.as_ref()?);
-        let name = if self.chosen.len() > 1 { self.name(cell) } else { "It".into() };
+        let name = if self.chosen.len() > 1 { "The first" } else { "It" };
         let mut text = match cost.resolved {
             true => format!(
                 "{name} adds {} to the {} without security.",
@@ -199,6 +205,7 @@ impl<'v, 'a> Adviser<'v, 'a> {
         let at_fault = self.those(|it| is_at_fault(it, control)).filter(|_| has_missed(control));
         let mut remarks =
             Vec::from_iter(at_fault.map(|names| format!("Too slow by their own cost: {names}.")));
+        remarks.extend((self.chosen.len() > 2).then(|| format!("Tied: {}.", self.names(&self.chosen[1..]))));
         remarks.extend(self.passed_over());
         remarks.extend(self.for_secrecy());
         let is_unmeasured = |it: &Cell| !matches!(it.status, Status::Ok | Status::Overloaded);
@@ -206,28 +213,19 @@ impl<'v, 'a> Adviser<'v, 'a> {
         remarks
     }
 
-    /// Why each profile that is cheaper than the chosen one was not. With none chosen, why not.
+    /// Why each profile that is cheaper than the chosen one was not. With none chosen, the cheapest.
     fn passed_over(&self) -> Option<String> {
-        let cost = self.chosen.first().and_then(|cell| cell.overhead.as_ref());
-        let is_cheaper = |cell: &Cell| {
-            cost.is_none_or(|cost| {
-                cell.overhead.as_ref().is_some_and(|its| self.view.is_dearer(cost, its))
-            })
-        };
         let why = |cell: &Cell| {
-            let is_explained =
-                cell.ledger.late == cell.ledger.missed() && self.view.stall_behind(cell).is_some();
-            let stalls = if is_explained { ", which the host's stalls can explain" } else { "" };
-            self.view
-                .objection(cell)
-                .or_else(|| has_missed(cell).then(|| format!("missed {}{stalls}", misses(cell))))
+            let missed = || has_missed(cell).then(|| format!("missed {}", self.misses(cell)));
+            Some(format!("{} ({})", self.name(cell), self.view.objection(cell).or_else(missed)?))
         };
-        let cheaper = self.group.profiles.iter().filter(|cell| is_cheaper(cell));
-        let reasons: Vec<_> = cheaper
-            .filter_map(|cell| Some(format!("{} ({})", self.name(cell), why(cell)?)))
-            .collect();
-        let lead = if cost.is_some() { "Cheaper, but passed over" } else { "Passed over" };
-        (!reasons.is_empty()).then(|| format!("{lead}: {}.", abridged(reasons)))
+        let profiles = self.group.profiles.iter().copied();
+        let Some(cost) = self.chosen.first().and_then(|cell| cell.overhead.as_ref()) else {
+            return Some(format!("The cheapest of all is {}.", why(self.view.cheapest(profiles).first()?)?));
+        };
+        let cheaper = profiles.filter(|cell| cell.overhead.as_ref().is_some_and(|its| self.view.is_dearer(cost, its)));
+        let reasons = Vec::from_iter(cheaper.filter_map(why));
+        (!reasons.is_empty()).then(|| format!("Cheaper, but passed over: {}.", abridged(reasons)))
     }
 
     fn for_secrecy(&self) -> Option<String> {

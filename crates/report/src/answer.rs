@@ -71,16 +71,20 @@ pub(crate) fn is_in_time(cell: &Cell) -> bool {
     cell.status == Status::Ok && !has_missed(cell)
 }
 
-/// Whether it missed so many more than its control that no quieter host would mend it.
+/// Whether its own cost is enough to explain that it missed.
 pub(crate) fn is_at_fault(cell: &Cell, control: &Cell) -> bool {
-    let share = |it: &Cell| it.ledger.missed() as f64 / it.ledger.scheduled.max(1) as f64;
     let is_overloaded = |it: &Cell| it.status == Status::Overloaded;
-    has_missed(cell)
-        && (share(cell) > share(control) + 0.1 || (is_overloaded(cell) && !is_overloaded(control)))
+    let takes_too_long = cell.overhead.as_ref().zip(cell.verdict.as_ref()).is_some_and(|(cost, verdict)| {
+        let left = cost.control_p50_ns.until(verdict.deadline_ns).0.cast_signed();
+        left > 0 && cost.p50_ns > left
+    });
+    has_missed(cell) && (takes_too_long || (is_overloaded(cell) && !is_overloaded(control)))
 }
 
-/// The deadline, and what the slowest message left of it.
+/// The deadline, and what the slowest message left of it, rounded down to the three digits shown.
 pub(crate) fn margin(cell: &Cell) -> Option<[Nanos; 2]> {
     let deadline = cell.verdict.as_ref().filter(|verdict| verdict.met)?.deadline_ns;
-    Some([deadline, words::worst(cell, "since_due")?.until(deadline)])
+    let Nanos(left) = words::worst(cell, "since_due")?.until(deadline);
+    let step = 10u64.pow(left.max(1).ilog10().saturating_sub(2));
+    Some([deadline, Nanos(left / step * step)])
 }

@@ -60,10 +60,16 @@ impl Entry {
     }
 
     /// For a page, which may break a line between figures but not between a figure and its unit.
-    pub(crate) fn unbroken(&self) -> String {
+    fn unbroken(&self) -> String {
         [" ns", " µs", " ms", " Mbit", " to "]
             .iter()
             .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
+    }
+
+    /// The same in the pieces between which it may break, which a long name has too.
+    pub(crate) fn pieces(&self) -> Vec<String> {
+        let is_name = self.text.matches('_').count() > 3;
+        self.unbroken().split_inclusive(|it| it == '_' && is_name).map(Into::into).collect()
     }
 
     pub(crate) fn class(&self) -> &'static str {

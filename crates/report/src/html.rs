@@ -41,6 +41,8 @@ struct Section<'a> {
 struct Part {
     title: &'static str,
     figures: Vec<Figure>,
+    /// Whether those go two by two.
+    is_paired: bool,
     table: Table,
     lines: Vec<String>,
     /// Each cell's id, its label, and its keys and evidence as JSON.
@@ -72,7 +74,7 @@ fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
     };
     let mut parts = vec![
         noted("Against the requirements", view.assessment_table()),
-        part("Percentiles", view.percentile_figures(folder)?, view.percentile_table()),
+        Part { is_paired: true, ..part("Percentiles", view.percentile_figures(folder)?, view.percentile_table()) },
         noted("Over the repetitions", view.repetition_table()),
         part("Overhead", view.overhead_figures()?, Table::default()),
         part("Where the time went", view.stage_figures()?, view.stage_table()),

@@ -219,11 +219,11 @@ impl TestView<'_> {
     /// What each protected cell really used, and how it showed that security was on.
     pub(crate) fn evidence_table(&self) -> Table {
         let proved = self.cells.iter().copied().filter(|cell| cell.evidence.contains_key("proof"));
-        self.table(&["as the publisher recorded it", "proof"], proved, |cell| {
-            let recorded =
-                cell.evidence.get("publisher").and_then(|it| it.as_object()).into_iter().flatten();
-            let used =
-                recorded.filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?)));
+        self.table(&["as the ends recorded it", "proof"], proved, |cell| {
+            let ends = ["publisher", "subscriber"].iter().filter_map(|&end| cell.evidence.get(end)?.as_object());
+            let words = ends.flatten().filter(|(name, _)| !["last_error", "remark"].contains(&name.as_str()));
+            let used: std::collections::BTreeSet<_> =
+                words.filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?))).collect();
             let steps = cell.evidence["proof"].as_array().into_iter().flatten().map(|step| {
                 let word = |name: &str| step[name].as_str().map(|it| it.replace('_', " "));
                 match word("sent").zip(word("refused_as")) {

@@ -43,7 +43,7 @@ impl Staged {
             (json!(3000), json!(3000 - late), json!(late));
         (cell["status"], cell["verdict"]["met"], cell["host_stall_ns"]) =
             (json!("ok"), json!(late == 0), json!(0));
-        cell["metrics"]["since_due"]["max_ns"] = json!(if late == 0 { 500_000 } else { 4_000_000 });
+        cell["metrics"]["since_due"]["max_ns"] = json!(if late == 0 { 499_999 } else { 4_000_000 });
     }
 
     /// The page, up to its first table.
@@ -72,11 +72,11 @@ fn the_answer_is_the_cheapest_that_is_standard_strong_and_in_time() {
     assert!(!answer.contains("the host or the network"));
 
     run.cost(4, 319, 10);
-    assert_has(&run.answer(), "which tie: hmac-sha256-128; aes-gmac-128.");
+    assert_has(&run.answer(), "Choose hmac-sha256-128 or aes-gmac-128, which tie.");
     run.cost(4, 321, 10);
     assert_has(&run.answer(), "Choose hmac-sha256-128.");
     run.1["tests"][0]["resolution"]["p50_ns"] = (-21).into();
-    assert_has(&run.answer(), "which tie: hmac-sha256-128; aes-gmac-128.");
+    assert_has(&run.answer(), "Choose hmac-sha256-128 or aes-gmac-128, which tie.");
 
     run.cost(4, 400, 10);
     run.1["cells"][3]["weak"] = "it is".into();
@@ -92,9 +92,11 @@ fn the_answer_is_the_cheapest_that_is_standard_strong_and_in_time() {
 fn the_host_is_blamed_if_the_control_missed_but_not_for_a_profiles_own_cost() {
     let mut run = Staged::new();
     (0..5).for_each(|cell| run.miss(cell, 3));
-    run.miss(5, 2000);
+    run.miss(4, 1000);
+    run.miss(5, 3000);
+    run.cost(5, 4_000_000, 10);
     let answer = run.answer();
-    assert_has(&answer, "No standard profile met the deadline. The cheapest: hmac-sha256-128.");
+    assert_has(&answer, "No standard profile met the deadline. The cheapest is hmac-sha256-128.");
     assert_has(&answer, "control missed too (3 of 3000): the host or the network is the cause");
     assert_has(&answer, "Too slow by their own cost: aes-gcm.");
     assert!(

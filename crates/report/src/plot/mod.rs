@@ -75,7 +75,7 @@ fn text_width(text: &str) -> i32 {
 
 fn write(area: &Area<'_>, text: &str, at: (i32, i32), side: HPos, colour: &RGBColor) -> Result<()> {
     let style = FONT.into_text_style(area).pos(Pos::new(side, VPos::Center)).color(colour);
-    Ok(area.draw_text(text, &style, at)?)
+    Ok(area.draw(&Text::new(text, at, style))?)
 }
 
 fn marker(series: usize, (x, y): (i32, i32)) -> Polygon<(i32, i32)> {
