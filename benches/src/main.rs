@@ -7,6 +7,7 @@ mod floor;
 mod gate;
 mod ipsec;
 mod mms;
+mod month;
 mod network;
 mod resolution;
 mod samples;
@@ -23,7 +24,7 @@ use crate::compared::{Compared, key};
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),
@@ -31,6 +32,7 @@ const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("network", network::rows),
     ("samples", samples::rows),
     ("ipsec", ipsec::rows),
+    ("month", month::rows),
     ("gate", gate::rows),
 ];
 

@@ -98,7 +98,7 @@ fn timed_seconds(run: &Run) -> Result<f64> {
 }
 
 /// In kilobytes, summed over a process and all that descend from it.
-fn peak_memory(id: u32) -> u64 {
+pub(crate) fn peak_memory(id: u32) -> u64 {
     let own = host::field(&format!("/proc/{id}/status"), "VmHWM")
         .and_then(|it| it.trim_end_matches(" kB").parse().ok());
     let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();

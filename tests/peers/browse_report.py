@@ -4,18 +4,11 @@ Usage: browse_report.py REPORT.html WORDS COLUMN
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-from playwright.sync_api import sync_playwright
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-]
+from browser import open_page
 
 
 def column(page, name):
@@ -28,10 +21,7 @@ def column(page, name):
 
 
 def browse(page, path, words, heading):
-    found = {"errors": [], "requests": []}
-    page.on("console", lambda it: found["errors"].append(it.text))
-    page.on("pageerror", lambda it: found["errors"].append(it.message))
-    page.on("dialog", lambda it: (found["errors"].append("a dialog"), it.dismiss()))
+    found = {"requests": []}
     page.on("request", lambda it: found["requests"].append(it.url))
     page.goto(path.resolve().as_uri())
     found["scripts"] = page.locator("script").count()
@@ -62,8 +52,6 @@ def browse(page, path, words, heading):
     return found
 
 
-with sync_playwright() as playwright:
-    browser = playwright.chromium.launch(
-        executable_path=shutil.which("chromium"), args=QUIET
-    )
-    print(json.dumps(browse(browser.new_page(), Path(sys.argv[1]), *sys.argv[2:])))
+with open_page() as (page, errors):
+    found = browse(page, Path(sys.argv[1]), *sys.argv[2:])
+    print(json.dumps({**found, "errors": errors}))

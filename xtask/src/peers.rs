@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 15] = [
+const PACKAGES: [(&str, &str, &[&str]); 17] = [
     ("build-essential", "cc", &["--version"]),
     ("chromium", "chromium", &["--version"]),
     ("iproute2", "ip", &["-V"]),
@@ -26,15 +26,18 @@ const PACKAGES: [(&str, &str, &[&str]); 15] = [
     ),
     ("make", "make", &["--version"]),
     ("perl", "perl", &["-MFindBin", "-e1"]),
+    (PROMETHEUS, "promtool", &["--version"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),
     ("shellcheck", "shellcheck", &["--version"]),
     (CHARON, "test", &["-x", "/usr/lib/ipsec/charon"]),
     ("strongswan-swanctl", "test", &["-f", "/usr/lib/ipsec/plugins/libstrongswan-vici.so"]),
+    ("systemd", "systemd-analyze", &["--version"]),
     ("tshark", "tshark", &["--version"]),
     ("user-mode-linux", "linux.uml", &["--version"]),
 ];
 
 const CHARON: &str = "strongswan-charon";
+const PROMETHEUS: &str = "prometheus";
 
 pub(crate) const LIBRARY_VARIABLE: &str = "LIBIEC61850_PATH";
 /// Of the library in the wheel that the requirements name, for x86-64.
@@ -92,9 +95,11 @@ fn install_packages() -> Result<()> {
     installed.with_context(|| {
         format!("install your system's equivalent of these packages, and try again: {missing}")
     })?;
-    // Debian starts an IKE daemon on every interface. Nobody asked for that, and the tests start their own.
-    if missing.contains(CHARON) && Path::new("/run/systemd/system").exists() {
-        as_root("systemctl disable --now strongswan-starter")?;
+    // Debian starts these on every interface. Nobody asked for that, and the tests start their own.
+    for (package, service) in [(CHARON, "strongswan-starter"), (PROMETHEUS, PROMETHEUS)] {
+        if missing.contains(package) && Path::new("/run/systemd/system").exists() {
+            as_root(&format!("systemctl disable --now {service}"))?;
+        }
     }
     Ok(())
 }

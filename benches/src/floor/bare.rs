@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Distribution, Nanos};
-use triptime_sys::{cpu, offload};
+use triptime_sys::{adapter, cpu};
 
 use super::steps::{self, Kind, Pki};
 
@@ -118,11 +118,11 @@ pub(crate) fn serve(order: &str) -> Result<()> {
 
 /// Sets up the calling thread's interface as a lab would, and pins the thread.
 fn settle(interface: &str, address: &str, cpu: usize) -> Result<()> {
-    offload::disable(interface)?;
+    adapter::disable_offloads(interface)?;
     ip(&format!("link set {interface} addrgenmode none"))?;
     ip(&format!("address add {address}/24 dev {interface}"))?;
     ip(&format!("link set {interface} up"))?;
-    Ok(cpu::become_measured(cpu)?)
+    Ok(cpu::become_measured(Some(cpu))?)
 }
 
 fn ip(arguments: &str) -> Result<()> {

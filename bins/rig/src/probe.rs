@@ -7,8 +7,8 @@ use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
-    Objection, Params, Profile, Publisher, Secrets, Setup, Site, Transport,
+    Challenge, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
+    Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Transport,
 };
 
 use crate::allocations;
@@ -81,6 +81,10 @@ impl Transport for Probe {
 
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
         self.0.key_source(params)
+    }
+
+    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+        self.0.emission(params, role, rate)
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

@@ -1,7 +1,11 @@
+use std::net::SocketAddr;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
+use triptime_measure::Nanos;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a `require` or the gate failed; 2 bad usage or input; \
                           3 inconclusive; 4 something could not be run.";
@@ -16,7 +20,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run a scenario in a throwaway lab
+    /// Run a scenario, in a throwaway lab or on its hosts
     Run(Run),
     /// Validate a scenario; list its cells, their traffic and the expected duration
     Check {
@@ -52,11 +56,16 @@ pub(crate) enum Command {
     },
     /// Fail if a candidate build is slower than a baseline, from turns taken on this host
     Gate(Gate),
-    /// Say what this host lacks, and how to mend it
-    Doctor,
+    /// Run a scenario's cells side by side, for hours or days
+    Soak(Soak),
+    /// Say what this host lacks, or a scenario's hosts, and how to mend it
+    Doctor {
+        /// Also call on its hosts, and send a few messages of each of its tests
+        scenario: Option<PathBuf>,
+    },
     /// Make a CA with a server and a client certificate and a CRL; issue or revoke more
     Certs(Certs),
-    /// Serve the control API on a Unix socket; `run` starts its own daemons
+    /// Serve the control API on one of a lab's hosts; a throwaway lab starts its own daemons
     Daemon {
         /// Without one, it listens on ./triptime.sock and may use no interface
         #[arg(long, value_name = "FILE")]
@@ -125,10 +134,43 @@ pub(crate) struct Gate {
 }
 
 #[derive(Args)]
+pub(crate) struct Soak {
+    /// A file, or the name of a bundled scenario
+    pub(crate) scenario: PathBuf,
+    /// How long every stream runs, in place of its `messages`, such as 72h
+    #[arg(long, required_unless_present = "resume", value_parser = |text: &str| seconds(text, 2..=366 * 86_400))]
+    pub(crate) duration: Option<Nanos>,
+    /// The length of each interval [default: 1s, or for more than an hour 10s]
+    #[arg(long, value_parser = |text: &str| seconds(text, 1..=600))]
+    pub(crate) interval: Option<Nanos>,
+    /// A new or empty folder for the results
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: PathBuf,
+    /// Collect the logs of the soak in DIR, and start again any stream that has ended early
+    #[arg(long)]
+    pub(crate) resume: bool,
+    /// Return once the streams are running, and leave them to their hosts
+    #[arg(long)]
+    pub(crate) detach: bool,
+    /// Where to serve the live page and the metrics [default: 127.0.0.1:9850]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "detach")]
+    pub(crate) http: Option<SocketAddr>,
+}
+
+/// A whole number of seconds within `range`. A capital M is minutes too, and never months.
+fn seconds(text: &str, range: RangeInclusive<u64>) -> Result<Nanos, String> {
+    let time = humantime::parse_duration(&text.to_lowercase()).map_err(|why| why.to_string())?;
+    let [least, most] =
+        [range.start(), range.end()].map(|&it| humantime::format_duration(Duration::from_secs(it)));
+    let fits = range.contains(&time.as_secs()) && time.subsec_nanos() == 0;
+    fits.then(|| time.into()).ok_or(format!("it takes whole seconds, from {least} to {most}"))
+}
+
+#[derive(Args)]
 pub(crate) struct Certs {
-    /// The folder of PEM files
-    #[arg(long, visible_alias = "out", global = true, default_value = "pki")]
-    pub(crate) dir: PathBuf,
+    /// The folder of PEM files [default: pki, or for `lab`, lab]
+    #[arg(long, visible_alias = "out", global = true)]
+    pub(crate) dir: Option<PathBuf>,
     /// The kind of key [default: rsa, or for `issue` the CA's]
     #[arg(long, global = true, value_parser = triptime_pki::KeyKind::NAMES)]
     pub(crate) certificate: Option<String>,
@@ -151,6 +193,12 @@ pub(crate) enum CertsAction {
         /// Which profile to follow
         #[arg(long, default_value = "client")]
         profile: String,
+    },
+    /// Issue the control API's credentials: a CA, the runner's, and each host's that is not there yet
+    Lab {
+        /// As in a scenario's [hosts.NAME]
+        #[arg(required = true)]
+        hosts: Vec<String>,
     },
     /// Add NAME.pem to crl.pem
     Revoke {

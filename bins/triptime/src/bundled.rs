@@ -8,7 +8,7 @@ use triptime_scenario::Source;
 use crate::failure::Failure;
 
 /// Each name, and the text.
-pub(crate) const SCENARIOS: [(&str, &str); 12] = [
+pub(crate) const SCENARIOS: [(&str, &str); 13] = [
     ("quickstart", include_str!("../../../scenarios/quickstart.toml")),
     ("trip-signal", include_str!("../../../scenarios/trip-signal.toml")),
     ("process-bus", include_str!("../../../scenarios/process-bus.toml")),
@@ -17,6 +17,7 @@ pub(crate) const SCENARIOS: [(&str, &str); 12] = [
     ("stacks", include_str!("../../../scenarios/stacks.toml")),
     ("gate", include_str!("../../../scenarios/gate.toml")),
     ("gate-libiec61850", include_str!("../../../scenarios/gate-libiec61850.toml")),
+    ("soak", include_str!("../../../scenarios/soak.toml")),
     ("goose-authentication", include_str!("../../../scenarios/studies/goose-authentication.toml")),
     ("mms-over-tls", include_str!("../../../scenarios/studies/mms-over-tls.toml")),
     ("routed-signatures", include_str!("../../../scenarios/studies/routed-signatures.toml")),

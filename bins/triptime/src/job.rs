@@ -34,6 +34,10 @@ impl Job {
         Ok(Self { source, plan })
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.source.text
+    }
+
     /// `out`, or else a new one under `results`.
     pub(crate) fn claim_folder(&self, out: Option<&Path>) -> Result<Folder, Failure> {
         let folder = match out {

@@ -5,6 +5,7 @@ mod bundled;
 mod commands;
 mod failure;
 mod job;
+mod logging;
 mod plugins;
 
 use std::io::{IsTerminal, Write};
@@ -14,15 +15,16 @@ use clap::Parser;
 use triptime_transport::Registry;
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{certs, check, compare, daemon, doctor, gate, init, list, report, run};
+use crate::commands::{certs, check, compare, daemon, doctor, gate, init, list, report, run, soak};
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
 
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
     let command = Arguments::parse().command;
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    logs.without_time().with_max_level(tracing::Level::INFO).init();
+    if !matches!(command, Command::Daemon { .. }) {
+        logging::begin(false);
+    }
     let colour = std::io::stderr().is_terminal();
     miette::set_hook(Box::new(move |_| {
         Box::new(miette::MietteHandlerOpts::new().color(colour).wrap_lines(false).build())
@@ -36,7 +38,8 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Run(arguments) => return run::run(arguments, registry),
         Command::Gate(arguments) => return gate::gate(arguments, registry),
         Command::Compare { first, second } => compare::compare([&first, &second])?,
-        Command::Doctor => return doctor::doctor(registry),
+        Command::Soak(arguments) => return soak::soak(&arguments, registry),
+        Command::Doctor { scenario } => return doctor::doctor(scenario.as_deref(), registry),
         Command::Check { scenario, json } => check::check(&scenario, json, registry)?,
         Command::List { markdown } => list::list(markdown, registry)?,
         Command::Init { name } => init::init(&name)?,

@@ -5,8 +5,8 @@ use triptime_crypto::{COMPUTATION_KEYS, Iv, Pass, Primitive, Protection, Protect
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile,
-    Publisher, Secrets, Setup, Site, Standing, Transport, Value,
+    Challenge, Credentials, Emission, Endpoint, Evidence, Interest, Key, Kind, Objection, Params,
+    Profile, Publisher, Role, Secrets, Setup, Site, Standing, Transport, Value,
 };
 
 const SIZE: Key =
@@ -64,6 +64,10 @@ impl Transport for Crypto {
 
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
         Protection::credentials(params, files)
+    }
+
+    fn emission(&self, _: &Params, _: Role, _: f64) -> Result<Option<Emission>> {
+        Ok(Some(Emission::default()))
     }
 
     fn publisher(&self, setup: &Setup, _: &mut Site) -> Result<Box<dyn Publisher>> {

@@ -1,11 +1,11 @@
 use anyhow::Result;
 use serde_json::json;
-use triptime_datagram::{Addressing, Body, End, Link, Medium, Sender};
+use triptime_datagram::{Addressing, Body, Link, Medium, Sender};
 use triptime_measure::{Heard, Identity, Stage, Stopwatch};
-use triptime_transport::keys::{PATTERN, Pattern};
+use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_transport::{
-    Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile, Publisher, Secrets, Setup,
-    Site, Transport,
+    Emission, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile, Publisher, Role,
+    Secrets, Setup, Site, Taken, Transport,
 };
 use triptime_wire::ethernet::MTU;
 
@@ -16,6 +16,8 @@ const ETHERTYPE: [u8; 2] = [0x88, 0xb5];
 const LABEL: usize = 8;
 const REFLECTOR: usize = 2;
 const COUNTER_BITS: u32 = 40;
+/// Just short of the wrap, so that every run crosses it.
+const FIRST_COUNT: u64 = (1 << COUNTER_BITS) - 1000;
 
 const ENCODE: Stage = Stage(0);
 const DECODE: Stage = Stage(1);
@@ -67,10 +69,10 @@ impl Numbered {
         Ok(self.prefix.len() + self.uncounted + params.get::<usize>(&self.size)?)
     }
 
-    fn open(&self, setup: &Setup, site: &mut Site, end: End) -> Result<Box<Counter>> {
+    fn open(&self, setup: &Setup, site: &mut Site, role: Role) -> Result<Box<Counter>> {
         let (addressing, body_len) =
             (self.medium.read(&setup.params)?, self.body_len(&setup.params)?);
-        let (link, mut packet) = (Link::open(&addressing, end, site)?, Vec::new());
+        let (link, mut packet) = (Link::open(&addressing, role, site)?, Vec::new());
         link.begin(&mut packet, Sender::Own);
         packet.extend(self.prefix);
         let label_at = packet.len();
@@ -84,9 +86,10 @@ impl Numbered {
             label_at,
             prefix: self.prefix,
             stream: setup.stream.into(),
-            count: 0,
-            reflector: (is_round_trip && end == End::Subscriber).then_some(setup.subscriber as u8),
-            listens: is_round_trip || end == End::Subscriber,
+            count: FIRST_COUNT,
+            reflector: (is_round_trip && role == Role::Subscriber)
+                .then_some(setup.subscriber as u8),
+            listens: is_round_trip || role == Role::Subscriber,
             last_from: 0,
         }))
     }
@@ -126,12 +129,29 @@ impl Transport for Numbered {
         })
     }
 
+    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+        let sends =
+            role == Role::Publisher || params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip;
+        let (bodies, subscribers) =
+            (if sends { rate } else { 0.0 }, params.find(&SUBSCRIBERS).unwrap_or(1));
+        Ok(Some(self.medium.read(params)?.emission(
+            role,
+            bodies,
+            self.body_len(params)?,
+            subscribers,
+        )))
+    }
+
+    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        self.medium.set_apart(params, taken)
+    }
+
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
-        Ok(self.open(setup, site, End::Publisher)?)
+        Ok(self.open(setup, site, Role::Publisher)?)
     }
 
     fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
-        Ok(self.open(setup, site, End::Subscriber)?)
+        Ok(self.open(setup, site, Role::Subscriber)?)
     }
 }
 
@@ -156,6 +176,7 @@ impl Counter {
         let label = &mut self.packet[self.label_at..][..LABEL];
         label.copy_from_slice(&identity.0.to_be_bytes());
         label[REFLECTOR] = self.reflector.unwrap_or(0);
+        self.link.follow(identity);
         watch.hand_over();
         self.link.send(&self.packet, Sender::Own)
     }
@@ -169,6 +190,9 @@ impl Endpoint for Counter {
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
         if !self.listens {
             return Ok(None);
+        }
+        if let Some(departed) = self.link.departure(watch)? {
+            return Ok(Some(departed));
         }
         let label = self.link.receive(|arrival| {
             let body = match arrival.body {
@@ -184,6 +208,7 @@ impl Endpoint for Counter {
         let Some(identity) = label.filter(|label| label >> 48 == self.stream).map(Identity) else {
             return Ok(None);
         };
+        watch.stamp(self.link.arrival());
         if self.reflector.is_some() {
             watch.enter(ENCODE);
             self.send(identity, watch)?;

@@ -1,8 +1,10 @@
+use std::io;
+
 use anyhow::{Context, Result, ensure};
 use futures_util::{SinkExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::net::UnixStream;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
 use crate::VERSION;
@@ -10,12 +12,18 @@ use crate::VERSION;
 /// Twice the largest reply, which is a full capture buffer.
 const MAX_FRAME: usize = 32 << 20;
 
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
 /// One connection, from either side.
-pub struct Channel(Framed<UnixStream, LengthDelimitedCodec>);
+pub struct Channel(Framed<Box<dyn Stream>, LengthDelimitedCodec>);
 
 impl Channel {
     /// Exchanges versions on a new connection.
-    pub async fn greet(stream: UnixStream) -> Result<Self> {
+    pub async fn greet(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<Self> {
+        let stream: Box<dyn Stream> = Box::new(stream);
         let framed = LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME).new_framed(stream);
         let mut channel = Self(framed);
         channel.send(&VERSION).await?;
@@ -34,7 +42,11 @@ impl Channel {
 
     /// The next message, or `None` once the other side has closed. Safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
-        let Some(frame) = self.0.next().await else { return Ok(None) };
+        // TLS reports a process that ends without a farewell so. Each frame has its own length.
+        let is_end = |it: &io::Result<_>| {
+            it.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::UnexpectedEof)
+        };
+        let Some(frame) = self.0.next().await.filter(|it| !is_end(it)) else { return Ok(None) };
         Ok(Some(rmp_serde::from_slice(&frame?).context("a control message does not decode")?))
     }
 }

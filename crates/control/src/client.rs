@@ -1,14 +1,30 @@
+use std::net::SocketAddr;
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
-use triptime_measure::Nanos;
-use triptime_transport::{Evidence, HostLacks, Passage, Secrets};
+use triptime_measure::{Nanos, Reading};
+use triptime_results::soak::LogName;
+use triptime_transport::{Evidence, Ground, GroupKey, HostLacks, Passage, Post, Secrets};
 
-use crate::{Captured, Channel, EndReport, Reply, Request};
+use crate::{About, Badge, Captured, Channel, EndReport, Enquiry, JobId, Notes, Reply, Request};
+
+/// How to reach a daemon.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Dial {
+    /// On this host.
+    Socket(PathBuf),
+    /// On another, with our own credentials.
+    Tls(SocketAddr, Badge),
+}
+
+/// A daemon has answered that it will not, or could not.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Declined(String);
 
 /// A daemon that says nothing for this long is taken to hang. A busy one reports its progress.
 pub const SILENCE: Duration = Duration::from_secs(10);
@@ -17,59 +33,116 @@ pub const SILENCE: Duration = Duration::from_secs(10);
 pub struct Client {
     channel: Channel,
     name: String,
+    /// The same in a sentence.
+    daemon: String,
     silence: Duration,
 }
 
 impl Client {
-    /// Connects to the daemon at `socket`, which errors will call `name`.
-    pub async fn connect(name: &str, socket: &Path) -> Result<Self> {
-        let greeting = async { Channel::greet(UnixStream::connect(socket).await?).await };
-        let channel = timeout(SILENCE, greeting).await.map_err(Into::into).flatten();
-        let channel = channel.with_context(|| format!("connecting to the {name}'s daemon"))?;
-        Ok(Self { channel, name: name.to_owned(), silence: SILENCE })
+    /// Connects to a daemon. Over TLS, its certificate must be for `name`.
+    pub async fn connect(name: &str, dial: &Dial) -> Result<Self> {
+        Self::bearing(SILENCE, name, dial).await
     }
 
     /// The same for a daemon that calls another. It gives up first, so that its own caller learns
     /// which of the two hangs.
-    #[must_use]
-    pub fn impatient(self) -> Self {
-        Self { silence: SILENCE / 2, ..self }
+    pub async fn impatient(name: &str, dial: &Dial) -> Result<Self> {
+        Self::bearing(SILENCE / 2, name, dial).await
+    }
+
+    async fn bearing(silence: Duration, name: &str, dial: &Dial) -> Result<Self> {
+        let greeting = async {
+            match dial {
+                Dial::Socket(socket) => Channel::greet(UnixStream::connect(socket).await?).await,
+                Dial::Tls(address, badge) => badge.connect(name, *address).await,
+            }
+        };
+        let (name, daemon) = match dial {
+            Dial::Socket(_) => (name.to_owned(), format!("the {name}'s daemon")),
+            Dial::Tls(address, _) => {
+                (name.to_owned(), format!("the daemon of {name} at {address}"))
+            }
+        };
+        let channel = timeout(silence, greeting).await.context("no answer").flatten();
+        Ok(Self {
+            channel: channel.with_context(|| format!("connecting to {daemon}"))?,
+            name,
+            daemon,
+            silence,
+        })
     }
 
     /// Sends a request without waiting for its reply.
     pub async fn send(&mut self, request: &Request) -> Result<()> {
         let sent = timeout(self.silence, self.channel.send(request)).await;
-        sent.map_err(Into::into)
-            .flatten()
-            .with_context(|| format!("lost the {}'s daemon", self.name))
+        sent.map_err(Into::into).flatten().with_context(|| format!("lost {}", self.daemon))
     }
 
     /// The next reply. [`Reply::Failed`] becomes an error. Safe to cancel.
     pub async fn receive(&mut self) -> Result<Reply> {
         let Ok(reply) = timeout(self.silence, self.channel.receive()).await else {
-            return Err(self.hangs());
+            bail!("{} did not answer for {} s", self.daemon, self.silence.as_secs());
         };
-        let name = &self.name;
-        match reply.with_context(|| format!("lost the {name}'s daemon"))? {
-            None => bail!("the {name}'s daemon closed its connection"),
-            Some(Reply::Failed(why)) => bail!("{name}: {why}"),
+        let Self { name, daemon, .. } = self;
+        match reply.with_context(|| format!("lost {daemon}"))? {
+            None => bail!("{daemon} closed its connection"),
+            Some(Reply::Failed(why)) => bail!(Declined(format!("{name}: {why}"))),
             Some(Reply::Lacking(what)) => bail!(HostLacks(what)),
             Some(reply) => Ok(reply),
         }
     }
 
-    /// For a caller that waits in short stretches: fails once they add up to too long.
-    pub fn bear(&self, waited: Duration) -> Result<()> {
-        if waited < self.silence { Ok(()) } else { Err(self.hangs()) }
-    }
-
-    fn hangs(&self) -> anyhow::Error {
-        anyhow!("the {}'s daemon did not answer for {} s", self.name, self.silence.as_secs())
-    }
-
     /// Makes a request that is answered with [`Reply::Done`].
     pub async fn order(&mut self, request: &Request) -> Result<()> {
         self.call(request, |reply| matches!(reply, Reply::Done).then_some(())).await
+    }
+
+    /// [`Request::Forward`].
+    pub async fn forward(&mut self, element: &str, post: Post) -> Result<Option<Ground>> {
+        let pick = |reply| if let Reply::Inside(it) = reply { Some(it) } else { None };
+        self.call(&Request::Forward(element.into(), post), pick).await
+    }
+
+    /// [`Enquiry::Time`].
+    pub async fn time(&mut self) -> Result<Reading> {
+        let pick = |reply| if let Reply::Time(it) = reply { Some(it) } else { None };
+        self.call(&Request::Enquire(Enquiry::Time), pick).await
+    }
+
+    /// [`Enquiry::Visit`].
+    pub async fn visit(
+        &mut self,
+        job: JobId,
+        keys: Vec<GroupKey>,
+        from: u64,
+        ends_in: Option<Nanos>,
+    ) -> Result<Notes> {
+        let pick = |reply| if let Reply::Notes(it) = reply { Some(it) } else { None };
+        self.call(&Request::Enquire(Enquiry::Visit { job, keys, from, ends_in }), pick).await
+    }
+
+    /// [`Enquiry::Describe`].
+    pub async fn describe(&mut self) -> Result<About> {
+        let pick = |reply| if let Reply::About(it) = reply { Some(*it) } else { None };
+        self.call(&Request::Enquire(Enquiry::Describe), pick).await
+    }
+
+    /// [`Enquiry::Stream`].
+    pub async fn stream(
+        &mut self,
+        owner: u64,
+        stream: u16,
+    ) -> Result<(usize, Vec<(LogName, u64)>)> {
+        let pick = |reply| {
+            if let Reply::Stream { running, logs } = reply { Some((running, logs)) } else { None }
+        };
+        self.call(&Request::Enquire(Enquiry::Stream { owner, stream }), pick).await
+    }
+
+    /// [`Enquiry::Collect`].
+    pub async fn collect(&mut self, owner: u64, log: LogName, from: u64) -> Result<Vec<u8>> {
+        let pick = |reply| if let Reply::Octets(it) = reply { Some(it) } else { None };
+        self.call(&Request::Enquire(Enquiry::Collect { owner, log, from }), pick).await
     }
 
     /// [`Request::Park`].
@@ -112,7 +185,14 @@ impl Client {
         pick: impl FnOnce(Reply) -> Option<T>,
     ) -> Result<T> {
         self.send(request).await?;
-        let reply = self.receive().await?;
-        pick(reply).with_context(|| format!("the {}'s daemon answered out of turn", self.name))
+        loop {
+            match self.receive().await? {
+                Reply::Progress(_) => {}
+                reply => {
+                    return pick(reply)
+                        .with_context(|| format!("{} answered out of turn", self.daemon));
+                }
+            }
+        }
     }
 }

@@ -9,10 +9,16 @@
 mod channel;
 mod client;
 mod message;
+mod tls;
 
 pub use channel::Channel;
-pub use client::{Client, SILENCE};
-pub use message::{Block, Captured, EndReport, Notes, Placing, Reply, Request, Role};
+pub use client::{Client, Declined, Dial, SILENCE};
+pub use message::{
+    About, Assignment, Block, Captured, EndReport, Enquiry, JobId, Notes, Peer, Placing, Reply,
+    Request, Shift,
+};
+pub use tls::{Badge, Caller};
 
-/// Raised whenever a message changes in a way that another build would misread.
-pub const VERSION: u32 = 2;
+/// Raised whenever another build would misread a message or a lab's configuration, or refuse a key
+/// that every cell of a transport now has.
+pub const VERSION: u32 = 3;

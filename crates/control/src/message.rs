@@ -1,18 +1,14 @@
+use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace};
-use triptime_transport::{Challenge, Evidence, GroupKey, Passage, Post, Secrets, Setup, Turn};
-
-/// Which end of a cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// It starts each message, and its daemon joins the notes.
-    Publisher,
-    /// The other end.
-    Subscriber,
-}
+use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace, Reading};
+use triptime_results::Host;
+use triptime_results::soak::{Header, LogName};
+use triptime_transport::{
+    Challenge, Evidence, Ground, GroupKey, Passage, Post, Role, Secrets, Setup, Turn,
+};
 
 /// One turn of one cell: prime, measure, drain, park.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,26 +36,74 @@ pub struct Block {
 /// Where a measured thread runs.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Placing {
-    /// The logical processor to pin it to.
-    pub cpu: usize,
+    /// The logical processor to pin it to. Streams that run side by side are left to the kernel.
+    pub cpu: Option<usize>,
     /// Whether a path element runs there too, so that the thread must never keep it for waiting.
     pub shared: bool,
+}
+
+/// Both numbers are random, and known only to a runner and its daemons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobId {
+    /// The run or the soak. A daemon works for one at a time.
+    pub owner: u64,
+    /// The job.
+    pub number: u64,
+}
+
+/// A job: a measured thread, with the ends or the path element on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    /// What it is called.
+    pub id: JobId,
+    /// Where it runs.
+    pub placing: Placing,
+    /// What it uses.
+    pub ground: Ground,
+    /// For a publisher: its subscribers, in order.
+    pub peers: Vec<Peer>,
+}
+
+/// A subscriber's job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Peer {
+    /// Its daemon's name: in its certificate, or else in the publisher's configuration.
+    pub name: String,
+    /// For a daemon on another host.
+    pub address: Option<SocketAddr>,
+    /// Its number.
+    pub job: u64,
+}
+
+/// One job's part in a soak.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shift {
+    /// The cell.
+    pub stream: u16,
+    /// Which subscriber the job is, or is on the way to.
+    pub subscriber: usize,
+    /// The first line of its log, which says when it ends.
+    pub header: Header,
+    /// From now until its first interval. Hosts need not agree on the time of day.
+    pub starts_in: Nanos,
+    /// For the publisher. The others are running already.
+    pub block: Option<Block>,
 }
 
 /// What a caller asks of a daemon.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// Starts a measured thread, which belongs to this connection and ends with it. A daemon has
-    /// one at a time.
-    Begin {
-        /// Where.
-        placing: Placing,
-        /// For a publisher: the subscribers' daemons in order, by their names in the configuration.
-        peers: Vec<String>,
-    },
-    /// Opens one end of a cell.
+    /// Starts a job, which belongs to this connection and ends with it.
+    Begin(Assignment),
+    /// Ends it, and is answered once its sockets are closed.
+    End,
+    /// Hands it over to a soak, so that it outlives the connection.
+    Soak(Box<Shift>),
+    /// Something that needs no job.
+    Enquire(Enquiry),
+    /// Opens one end of a cell. Answered with [`Reply::Progress`] while that listens first.
     Open(Role, Setup),
-    /// Opens the path element of this name, and runs it from now on.
+    /// Opens the path element of this name, and runs it from now on. Answered with [`Reply::Inside`].
     Forward(String, Post),
     /// Tells the path element that a block begins.
     BeginPassage(Turn),
@@ -84,13 +128,9 @@ pub enum Request {
     Publish(Block),
     /// Cuts the running block short, if there is one. Not answered.
     Stop,
-    /// From the publisher's daemon: hands over the subscriber's notes.
-    Notes,
-    /// From the same: group keys for the running cell.
-    Keys(Vec<GroupKey>),
     /// Starts recording an interface.
     Capture {
-        /// Its place in the daemon's list.
+        /// Its place in the job's list.
         interface: usize,
         /// Leaves out what arrives.
         departures_only: bool,
@@ -104,6 +144,42 @@ pub enum Request {
     Evidence(u16),
     /// The session keys of a cell's publisher, or of the path element.
     SessionKeys(u16),
+}
+
+/// A request that needs no job. Other daemons may make only the first two.
+#[derive(Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Enquiry {
+    /// Reads the host's clocks.
+    Time,
+    /// Gives a subscriber's job group keys, and fetches its notes from number `from` on. In a soak,
+    /// says how long is left by the publisher's clock.
+    Visit { job: JobId, keys: Vec<GroupKey>, from: u64, ends_in: Option<Nanos> },
+    /// Describes the host.
+    Describe,
+    /// Says how a soak's stream stands here.
+    Stream { owner: u64, stream: u16 },
+    /// Fetches some of a log's octets, from `from` on.
+    Collect { owner: u64, log: LogName, from: u64 },
+    /// Ends the stream's parts, and is answered once their logs are closed.
+    Cease { owner: u64, stream: u16 },
+}
+
+/// A daemon's host.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct About {
+    /// The daemon's version.
+    pub triptime: String,
+    /// For the results.
+    pub host: Host,
+    /// A logical processor of each core.
+    pub cpus: Vec<usize>,
+    /// The interfaces that it allows, with their addresses.
+    pub interfaces: Vec<(String, Vec<IpAddr>)>,
+    /// Whether it has any job.
+    pub is_busy: bool,
+    /// Whether it has a place for a soak's logs.
+    pub keeps_logs: bool,
 }
 
 /// What a daemon answers.
@@ -125,7 +201,7 @@ pub enum Reply {
     Passage(Box<Passage>),
     /// The subscriber's part of the block's result.
     Parked(EndReport),
-    /// The subscriber's notes since the last call.
+    /// The subscriber's notes.
     Notes(Notes),
     /// The frames recorded since the last call, and how many could not be.
     Frames(Vec<Captured>, u64),
@@ -133,6 +209,21 @@ pub enum Reply {
     Evidence(Evidence),
     /// The same.
     SessionKeys(Secrets),
+    /// The same.
+    Time(Reading),
+    /// The same.
+    About(Box<About>),
+    /// The same.
+    Octets(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// For a path element beside an end: where that end is to stand.
+    Inside(Option<Ground>),
+    /// How a soak's stream stands.
+    Stream {
+        /// How many of its parts are running here.
+        running: usize,
+        /// Each of its logs here, with its length.
+        logs: Vec<(LogName, u64)>,
+    },
 }
 
 /// How one end fared in a block.
@@ -153,6 +244,12 @@ pub struct Notes {
     pub notes: Vec<Note>,
     /// No later batch has a note from before this time.
     pub horizon: Nanos,
+    /// When the batch was taken.
+    pub taken: Nanos,
+    /// The first one's number in its block.
+    pub first: u64,
+    /// Whether the end has stopped, so that no more will follow.
+    pub is_parked: bool,
 }
 
 /// A recorded frame.

@@ -1,42 +1,59 @@
+//! The daemon's configuration file.
+
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use triptime_transport::{Addresses, Junction};
+use triptime_control::Badge;
 
-/// What a daemon may do. No caller can widen it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+use crate::permit::Allowed;
+use crate::timekeeping::ClockBound;
+
+/// Where a daemon listens, and what it may do. No caller can widen it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Where to listen. Only the daemon's own user can connect.
-    pub socket: PathBuf,
-    /// The only interfaces it sends on, from the publisher's side to the subscriber's.
-    #[serde(default)]
-    pub interfaces: Vec<String>,
-    /// The only unicast addresses that it uses.
-    #[serde(default)]
-    pub addresses: Option<Addresses>,
-    /// For a router: where it stands.
-    #[serde(default)]
-    pub junction: Option<Junction>,
-    /// Whether no real device can hear those interfaces and addresses.
-    #[serde(default)]
-    pub isolated: bool,
-    /// The sockets of the daemons that it may fetch notes from, by name.
-    #[serde(default)]
+    /// A Unix socket, to which only the daemon's own user can connect. By default, and unless it
+    /// has `listen`, `triptime.sock`.
+    pub socket: Option<PathBuf>,
+    /// An address for the control API over TLS.
+    pub listen: Option<SocketAddr>,
+    /// With that: this host's name in the lab.
+    pub name: Option<String>,
+    /// With that: the folder of its credentials. By default the configuration's own.
+    pub credentials: PathBuf,
+    /// Where it keeps the logs of soaks.
+    pub state: Option<PathBuf>,
+    /// An address for the metrics and the live page.
+    pub http: Option<SocketAddr>,
+    /// What its time service vouches for.
+    pub clock_bound: Option<ClockBound>,
+    /// What it may send.
+    pub allow: Allowed,
+    /// The sockets of daemons on this host that it may visit, by name.
     pub peers: BTreeMap<String, PathBuf>,
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        let socket = "triptime.sock".into();
-        Self {
-            socket,
-            interfaces: Vec::new(),
-            addresses: None,
-            junction: None,
-            isolated: false,
-            peers: BTreeMap::new(),
-        }
+impl Config {
+    /// Reads a file, whose paths are relative to it.
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || {
+            let mut it: Self = toml::from_str(&std::fs::read_to_string(path)?)?;
+            ensure!(it.listen.is_some() == it.name.is_some(), "`listen` and `name` go together");
+            it.name = it.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
+            let paths = it.socket.iter_mut().chain(&mut it.state).chain(it.peers.values_mut());
+            for relative in paths.chain([&mut it.credentials]) {
+                *relative = path.parent().unwrap_or(path).join(&*relative);
+            }
+            it.badge().map(|badge| badge.check()).transpose()?;
+            Ok(it)
+        };
+        read().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub(crate) fn badge(&self) -> Option<Badge> {
+        Some(Badge { folder: self.credentials.clone(), name: self.name.clone()? })
     }
 }

@@ -11,20 +11,22 @@ use zeroize::Zeroizing;
 const AHEAD: Duration = Duration::from_secs(1);
 
 pub(crate) struct Group {
-    source: Box<dyn KeySource>,
+    /// `None` if its key never changes.
+    source: Option<Box<dyn KeySource>>,
     /// A line for each key, if they are to be exported.
     log: Option<Zeroizing<String>>,
 }
 
 impl Group {
-    pub(crate) fn new(source: Box<dyn KeySource>, export: bool) -> Self {
-        Self { source, log: export.then(Zeroizing::default) }
+    pub(crate) fn new(source: Option<Box<dyn KeySource>>, export: bool) -> Self {
+        Self { log: (export && source.is_some()).then(Zeroizing::default), source }
     }
 
     /// The keys to hand out now.
     pub(crate) fn due(&mut self) -> Result<Vec<GroupKey>> {
+        let Some(source) = &mut self.source else { return Ok(Vec::new()) };
         let now = SystemTime::UNIX_EPOCH.elapsed()?;
-        let keys = self.source.keys(now, now + AHEAD)?;
+        let keys = source.keys(now, now + AHEAD)?;
         if let Some(log) = &mut self.log {
             for key in &keys {
                 writeln!(log, "{} {}", key.id, *Zeroizing::new(hex::encode(key.expose())))?;

@@ -1,20 +1,30 @@
 //! Hosts endpoints and path elements behind the control API.
 //!
-//! tokio serves the API on one thread. Endpoints live on a second, pinned one (`worker`), where
-//! `driver` paces and polls them. The two share only a ring of notes, a ring of keys and three
+//! tokio serves the API on one thread. Each job's endpoints live on one of its own (`worker`), where
+//! `driver` paces and polls them. The two share only a ring of notes, a ring of keys and four
 //! signals (`ring`).
 
 mod capture;
 mod config;
 mod driver;
+mod enquiry;
 mod group;
+mod jobs;
 mod leg;
+mod peer;
+mod permit;
 mod publish;
 mod ring;
 mod server;
 mod session;
+mod soak;
 mod station;
+mod tenancy;
+mod timekeeping;
 mod worker;
 
 pub use config::Config;
+pub use enquiry::host;
+pub use permit::{Allowed, Listed};
 pub use server::serve;
+pub use timekeeping::ClockBound;

@@ -27,6 +27,8 @@ pub(crate) struct Signals {
     order: AtomicU8,
     /// Every note from before this time is in the ring. [`Nanos::NEVER`] while the thread sleeps.
     horizon: AtomicU64,
+    /// From this time on the thread parks itself, whatever becomes of the rest of the daemon.
+    end: AtomicU64,
     /// The publisher has nothing more to send or to wait for.
     pub(crate) sent: Notify,
 }
@@ -38,6 +40,20 @@ impl Signals {
 
     pub(crate) fn is(&self, order: Order) -> bool {
         self.order.load(Ordering::Acquire) == order as u8
+    }
+
+    pub(crate) fn end_at(&self, time: Nanos) {
+        self.end.store(time.0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn end(&self) -> Nanos {
+        Nanos(self.end.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn park_if_over(&self, now: Nanos) {
+        if now >= self.end() {
+            self.order(Order::Park);
+        }
     }
 
     pub(crate) fn reach(&self, time: Nanos) {
@@ -65,9 +81,16 @@ pub(crate) struct Reader {
 impl Reader {
     /// Empties the ring. `now` must have been read before the call.
     pub(crate) fn take(&mut self, now: Nanos) -> Notes {
-        let horizon = Nanos(self.signals.horizon.load(Ordering::SeqCst)).min(now);
-        let waiting = self.notes.read_chunk(self.notes.slots());
-        Notes { notes: waiting.into_iter().flatten().collect(), horizon }
+        let (is_told, horizon) =
+            (self.signals.is(Order::Park), Nanos(self.signals.horizon.load(Ordering::SeqCst)));
+        let notes = self.notes.read_chunk(self.notes.slots()).into_iter().flatten().collect();
+        Notes {
+            notes,
+            horizon: horizon.min(now),
+            taken: now,
+            first: 0,
+            is_parked: is_told && horizon == Nanos::NEVER,
+        }
     }
 }
 
@@ -81,6 +104,7 @@ pub(crate) fn ring() -> (Writer, Reader) {
     let signals = Arc::new(Signals {
         order: AtomicU8::new(Order::Park as u8),
         horizon: AtomicU64::new(Nanos::NEVER.0),
+        end: AtomicU64::new(Nanos::NEVER.0),
         sent: Notify::new(),
     });
     let (giver, taker) = RingBuffer::new(KEYS);

@@ -1,86 +1,137 @@
-//! The listening socket, and what all connections share.
+//! The listening sockets, and what all connections share.
 
-use std::cell::RefCell;
 use std::fs;
-use std::rc::{Rc, Weak};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::{OptionFuture, join_all};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::{TcpListener, UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
 use tokio::task::{LocalSet, spawn_local};
-use triptime_control::Channel;
+use tokio::time::{sleep, timeout};
+use triptime_control::{Badge, Caller, Channel, SILENCE};
 use triptime_transport::Registry;
 
 use crate::Config;
+use crate::jobs::Jobs;
 use crate::session::Session;
-use crate::worker::Worker;
+use crate::timekeeping::Timekeeper;
+
+/// Callers that have not shown a certificate yet. More wait their turn.
+const MOST_STRANGERS: usize = 256;
 
 pub(crate) struct Daemon {
     pub(crate) config: Config,
     pub(crate) registry: Registry,
-    /// The connection that began it owns it.
-    worker: RefCell<Weak<Worker>>,
+    pub(crate) jobs: Jobs,
+    pub(crate) timekeeper: Timekeeper,
 }
 
-impl Daemon {
-    pub(crate) fn worker(&self) -> Option<Rc<Worker>> {
-        self.worker.borrow().upgrade()
-    }
-
-    pub(crate) fn adopt(&self, worker: Worker) -> Result<Rc<Worker>> {
-        ensure!(self.worker().is_none(), "this daemon is busy with another test");
-        let worker = Rc::new(worker);
-        self.worker.replace(Rc::downgrade(&worker));
-        Ok(worker)
-    }
-}
-
-/// Serves the control API until SIGINT or SIGTERM. Calls `listening` once callers can connect.
+/// Serves the control API until SIGINT or SIGTERM, and then closes the logs of its soaks. Calls
+/// `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
-    ensure!(
-        config.isolated
-            || (config.interfaces.is_empty()
-                && config.addresses.is_none()
-                && config.junction.is_none()),
-        "a stray frame can open a breaker, so this version sends only on interfaces that its \
-         configuration declares `isolated`"
-    );
+    config.allow.listening()?;
     triptime_sys::cpu::become_housekeeper()?;
     // Each open cell of a connected transport holds two descriptors.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let socket = config.socket.clone();
-    let listener = UnixListener::bind(&socket)
-        .with_context(|| format!("listening on {}", socket.display()))?;
-    let daemon = Rc::new(Daemon { config, registry, worker: RefCell::default() });
+    let remote =
+        OptionFuture::from(config.listen.map(bind_tcp)).await.transpose()?.zip(config.badge());
+    let socket = config.socket.clone().or(remote.is_none().then(|| "triptime.sock".into()));
+    let local = socket.as_deref().map(bind_unix).transpose()?;
+    let timekeeper = Timekeeper::new(config.clock_bound)?;
+    let daemon = Rc::new(Daemon { config, registry, jobs: Jobs::default(), timekeeper });
     listening();
 
-    let accepting = async {
-        loop {
-            let (stream, _) = tokio::select! {
-                accepted = listener.accept() => accepted?,
-                _ = interrupt.recv() => return Ok(()),
-                _ = terminate.recv() => return Ok(()),
-            };
-            let daemon = daemon.clone();
-            spawn_local(async move {
-                if let Err(why) = converse(daemon, stream).await {
-                    tracing::warn!("dropped a caller: {why:#}");
-                }
-            });
+    let serving = async {
+        let accepting = [
+            local.map(|listener| spawn_local(accept_locally(daemon.clone(), listener))),
+            remote.map(|(listener, badge)| {
+                spawn_local(accept_remotely(daemon.clone(), listener, badge))
+            }),
+        ];
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
         }
+        accepting.into_iter().flatten().for_each(|task| task.abort());
+        let soaking =
+            Vec::from_iter(daemon.jobs.all().into_iter().filter(|job| job.stream.get().is_some()));
+        timeout(SILENCE, join_all(soaking.iter().map(|job| job.cease("its daemon was shut down"))))
+            .await
+            .ok();
     };
-    let served = LocalSet::new().run_until(accepting).await;
-    fs::remove_file(&socket)?;
-    served
+    LocalSet::new().run_until(serving).await;
+    Ok(socket.map_or(Ok(()), fs::remove_file)?)
 }
 
-async fn converse(daemon: Rc<Daemon>, stream: UnixStream) -> Result<()> {
-    // The kernel vouches for this, whatever the umask made of the socket's mode.
-    let caller = stream.peer_cred()?.uid();
-    ensure!(caller == nix::unistd::geteuid().as_raw(), "user {caller} does not own this daemon");
-    Session::new(daemon, Channel::greet(stream).await?).serve().await
+async fn bind_tcp(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("listening on {address}"))
+}
+
+fn bind_unix(socket: &Path) -> Result<UnixListener> {
+    UnixListener::bind(socket).with_context(|| format!("listening on {}", socket.display()))
+}
+
+async fn accept_locally(daemon: Rc<Daemon>, listener: UnixListener) {
+    let greet = async |stream: UnixStream| {
+        // The kernel vouches for this, whatever the umask made of the socket's mode.
+        let caller = stream.peer_cred()?.uid();
+        ensure!(
+            caller == nix::unistd::geteuid().as_raw(),
+            "user {caller} does not own this daemon"
+        );
+        Ok((Channel::greet(stream).await?, Caller::Runner))
+    };
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                drop(spawn_local(converse(daemon.clone(), "this host".into(), greet(stream))))
+            }
+            Err(error) => wait_out(&error).await,
+        }
+    }
+}
+
+async fn accept_remotely(daemon: Rc<Daemon>, listener: TcpListener, badge: Badge) {
+    let (badge, strangers) = (Rc::new(badge), Arc::new(Semaphore::new(MOST_STRANGERS)));
+    while let Ok(turn) = strangers.clone().acquire_owned().await {
+        match listener.accept().await {
+            Ok((stream, from)) => {
+                let badge = badge.clone();
+                spawn_local(converse(daemon.clone(), from.to_string(), async move {
+                    let _until_it_is_known = turn;
+                    timeout(SILENCE / 2, badge.accept(stream)).await.context("it said nothing")?
+                }));
+            }
+            Err(error) => wait_out(&error).await,
+        }
+    }
+}
+
+/// A soak must outlive a passing want of descriptors or memory.
+async fn wait_out(error: &std::io::Error) {
+    tracing::warn!(%error, "cannot accept a caller");
+    sleep(SILENCE / 10).await;
+}
+
+async fn converse(
+    daemon: Rc<Daemon>,
+    from: String,
+    greeting: impl Future<Output = Result<(Channel, Caller)>>,
+) {
+    let (channel, caller) = match greeting.await {
+        Ok(greeted) => greeted,
+        Err(why) => return tracing::warn!(from, cause = format!("{why:#}"), "refused a caller"),
+    };
+    if let Err(why) = Session::new(daemon, channel, caller).serve().await {
+        tracing::debug!(from, cause = format!("{why:#}"), "lost a caller");
+    }
 }

@@ -1,14 +1,15 @@
 //! The endpoints and the path element that live on the measured thread.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use triptime_control::{Block, EndReport, Role};
+use triptime_control::{Block, EndReport};
 use triptime_measure::{Clock, Load, Nanos, Route};
 use triptime_sys::clock::{Meter, SystemClock};
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT, Wait};
 use triptime_transport::{
-    Endpoint, Evidence, Forwarder, Post, Publisher, Registry, Secrets, Setup, Site,
+    Endpoint, Evidence, Forwarder, Ground, Post, Publisher, Registry, Role, Secrets, Setup, Site,
 };
 
 use crate::driver::{self, Driver};
@@ -62,15 +63,12 @@ impl Station {
         }
     }
 
-    pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<Terms> {
+    /// It first listens for so long.
+    pub(crate) fn open(&mut self, role: Role, setup: &Setup, listening: Duration) -> Result<Terms> {
         let params = &setup.params;
         let transport = self.registry.transport(params.get(&TRANSPORT)?)?;
-        // A key that this build does not know would otherwise be ignored, and the cell mislabelled.
-        let keys = self.registry.keys(transport);
-        for (name, value) in &params.0 {
-            let key = keys.iter().find(|key| key.name == name);
-            key.with_context(|| format!("this daemon does not know the key `{name}`"))?
-                .check(value)?;
+        if !listening.is_zero() {
+            transport.listen_first(setup, role, &mut self.site, listening)?;
         }
 
         let one_way = transport.is_networked()
@@ -105,21 +103,30 @@ impl Station {
         Ok(terms)
     }
 
-    pub(crate) fn open_element(&mut self, name: &str, post: &Post) -> Result<()> {
+    pub(crate) fn open_element(&mut self, name: &str, post: &Post) -> Result<Option<Ground>> {
         let element =
             self.registry.element(name).with_context(|| format!("no path element {name}"))?;
-        self.forwarder = Some(element.open(post, &mut self.site)?);
-        Ok(())
+        let fits = post.beside_end.is_none()
+            || element.resolve(&mut post.params.clone())?.fits_beside_ends;
+        anyhow::ensure!(fits, "a {name} like this needs a host of its own");
+        Ok(self.forwarder.insert(element.open(post, &mut self.site)?).inside())
     }
 
-    pub(crate) fn publish(&mut self, block: &Block) -> Result<EndReport> {
+    pub(crate) fn close(&mut self) {
+        (self.publishers, self.subscribers, self.forwarder) = Default::default();
+        self.site = Ground::default().into();
+    }
+
+    /// With `soak_from`, its first message is due then.
+    pub(crate) fn publish(&mut self, block: &Block, soak_from: Option<Nanos>) -> Result<EndReport> {
         let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
         if block.challenge.is_some() {
             publisher.expect_challenge();
         }
         publisher.resume(block.afresh)?;
         let driver = Driver::new(&self.clock, &mut self.ring, *terms);
-        let (load, times) = self.meter.time(|| driver.publish(publisher.as_mut(), block))?;
+        let (load, times) =
+            self.meter.time(|| driver.publish(publisher.as_mut(), block, soak_from))?;
         park(publisher.as_mut(), load?, times)
     }
 
@@ -147,7 +154,7 @@ impl Station {
 
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
         let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
-        driver::forward(&self.clock, &self.ring.signals, forwarder)?;
+        driver::forward(&self.clock, &mut self.ring, forwarder)?;
         Ok(EndReport::default())
     }
 

@@ -1,95 +1,105 @@
 //! The measured thread, as the rest of the daemon sees it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use triptime_control::{Notes, Placing};
+use triptime_measure::Note;
 use triptime_sys::clock::{self, Meter, SystemClock};
 use triptime_sys::cpu;
-use triptime_transport::{GroupKey, Registry, Site};
+use triptime_transport::{Ground, GroupKey, Registry, Site};
 
-use crate::Config;
+use crate::leg::MAX_BACKLOG;
 use crate::ring::{Order, Reader, Signals, ring};
 use crate::station::Station;
 
-type Job = Box<dyn FnOnce(&mut Station) + Send>;
+/// About 2 MB, so that even a slow link brings a backlog in.
+const MOST_A_VISIT: usize = 20_000;
 
-/// The result of a job that is queued or running.
+type Task = Box<dyn FnOnce(&mut Station) + Send>;
+
+/// The result of a task that is queued or running.
 pub(crate) type Pending<T> = BoxFuture<'static, Result<T>>;
 
 /// Dropping it parks the thread's endpoint and ends the thread.
 pub(crate) struct Worker {
-    jobs: mpsc::Sender<Job>,
+    tasks: mpsc::Sender<Task>,
     clock: SystemClock,
     reader: RefCell<Reader>,
     pub(crate) signals: Arc<Signals>,
     failure: Arc<OnceLock<String>>,
+    /// A subscriber's notes until the publisher's daemon says that it has them, so that a broken
+    /// connection loses none; and the number of the first.
+    kept: RefCell<(VecDeque<Note>, u64)>,
+    /// For the same reason a key may come twice.
+    last_key: Cell<Option<u32>>,
+    last_notes: Notify,
 }
 
 impl Worker {
     pub(crate) async fn start(
         registry: Registry,
-        config: &Config,
+        ground: Ground,
         placing: Placing,
     ) -> Result<Self> {
-        let Placing { cpu, shared } = placing;
-        let (jobs, queue) = mpsc::channel::<Job>();
+        let (Placing { cpu, shared }, (tasks, queue)) = (placing, mpsc::channel::<Task>());
         let (clock, (writer, reader)) = (SystemClock::new()?, ring());
-        let (its_clock, Config { interfaces, addresses, junction, .. }) =
-            (clock.clone(), config.clone());
-        let meter = Meter::without_this_thread()?;
+        let (its_clock, meter) = (clock.clone(), Meter::without_this_thread()?);
         thread::Builder::new().name("measured".into()).spawn(move || {
-            let mut station = Station::new(
-                registry,
-                Site::new(interfaces, addresses).at(junction),
-                its_clock,
-                meter,
-                writer,
-                shared,
-            );
-            queue.into_iter().for_each(|job| job(&mut station));
+            let mut station =
+                Station::new(registry, Site::from(ground), its_clock, meter, writer, shared);
+            queue.into_iter().for_each(|task| task(&mut station));
         })?;
+        let (failure, kept, last_key, last_notes) = Default::default();
+        let signals = reader.signals.clone();
         let worker = Self {
-            jobs,
+            tasks,
             clock,
-            signals: reader.signals.clone(),
+            signals,
             reader: reader.into(),
-            failure: Arc::default(),
+            failure,
+            kept,
+            last_key,
+            last_notes,
         };
         worker
             .run(move |_| {
-                cpu::become_measured(cpu).with_context(|| format!("pinning to CPU {cpu}"))
+                cpu::become_measured(cpu)
+                    .with_context(|| format!("pinning to CPU {}", cpu.unwrap_or(0)))
             })
             .await?;
         Ok(worker)
     }
 
-    /// Queues `job` at once; the result can be awaited later.
+    /// Queues `task` at once; the result can be awaited later.
     pub(crate) fn run<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
+        task: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
     ) -> Pending<T> {
         let (reply, result) = oneshot::channel();
         // If the thread is gone, so is `reply`, and the caller hears of it below.
-        self.jobs.send(Box::new(move |station| drop(reply.send(job(station))))).ok();
+        self.tasks.send(Box::new(move |station| drop(reply.send(task(station))))).ok();
         result.map(|result| result.context("the measured thread has ended")?).boxed()
     }
 
-    /// The same for a job that runs until it is parked, on an empty ring.
+    /// The same for a task that runs until it is parked, on an empty ring.
     pub(crate) fn run_block<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
+        task: impl FnOnce(&mut Station) -> Result<T> + Send + 'static,
     ) -> Pending<T> {
         self.notes();
+        self.kept.take();
+        self.last_key.take();
         self.signals.order(Order::Run);
         let failure = self.failure.clone();
         self.run(move |station| {
-            job(station).inspect_err(|why| drop(failure.set(format!("{why:#}"))))
+            task(station).inspect_err(|why| drop(failure.set(format!("{why:#}"))))
         })
     }
 
@@ -98,12 +108,36 @@ impl Worker {
         Ok(self.clock.wake()?)
     }
 
+    /// Closes all that the thread has open, so that another job can have its ports.
+    pub(crate) async fn end(&self) {
+        self.order(Order::Park).ok();
+        self.run(|station| {
+            station.close();
+            Ok(())
+        })
+        .await
+        .ok();
+    }
+
     /// Gives keys to the endpoint that is running, or is about to.
     pub(crate) fn hand_out(&self, keys: Vec<GroupKey>) -> Result<()> {
-        let ring = &mut self.reader.borrow_mut().keys;
-        let taken = keys.into_iter().try_for_each(|key| ring.push(key));
-        taken.ok().context("the measured thread does not take its keys")?;
-        Ok(self.clock.wake()?)
+        for key in keys {
+            self.reader
+                .borrow_mut()
+                .keys
+                .push(key)
+                .ok()
+                .context("the measured thread does not take its keys")?;
+            self.clock.wake()?;
+        }
+        Ok(())
+    }
+
+    /// The same, less those that a visit has brought before.
+    pub(crate) fn hand_out_once(&self, mut keys: Vec<GroupKey>) -> Result<()> {
+        keys.retain(|key| Some(key.id) > self.last_key.get());
+        self.last_key.update(|last| keys.last().map(|key| key.id).or(last));
+        self.hand_out(keys)
     }
 
     /// Why a block ended by itself. Without this, a broken subscriber would look like a quiet one.
@@ -111,8 +145,41 @@ impl Worker {
         self.failure.get().map_or(Ok(()), |why| Err(anyhow::anyhow!(why.clone())))
     }
 
+    /// Empties the ring.
     pub(crate) fn notes(&self) -> Notes {
         self.reader.borrow_mut().take(clock::monotonic())
+    }
+
+    /// The same, keeping them for [`Self::notes_from`].
+    pub(crate) fn gather(&self) {
+        self.keep(self.notes().notes, 0);
+    }
+
+    /// Forgets the notes before number `from`, and returns those that follow.
+    pub(crate) fn notes_from(&self, from: u64) -> Notes {
+        let mut batch = self.notes();
+        self.keep(std::mem::take(&mut batch.notes), from);
+        let (kept, first) = &*self.kept.borrow();
+        if let Some(withheld) = kept.get(MOST_A_VISIT) {
+            (batch.horizon, batch.is_parked) = (batch.horizon.min(withheld.time()), false);
+        }
+        if batch.is_parked {
+            self.last_notes.notify_one();
+        }
+        Notes { notes: kept.iter().take(MOST_A_VISIT).copied().collect(), first: *first, ..batch }
+    }
+
+    /// Waits until that has been called after the thread was parked.
+    pub(crate) async fn last_notes_taken(&self) {
+        self.last_notes.notified().await;
+    }
+
+    fn keep(&self, more: Vec<Note>, from: u64) {
+        let (kept, first) = &mut *self.kept.borrow_mut();
+        kept.extend(more);
+        let unwanted = (from.saturating_sub(*first) as usize)
+            .clamp(kept.len().saturating_sub(MAX_BACKLOG), kept.len());
+        *first += kept.drain(..unwanted).count() as u64;
     }
 }
 

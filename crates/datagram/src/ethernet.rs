@@ -4,7 +4,9 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
 use anyhow::Result;
+use triptime_measure::Nanos;
 use triptime_sys::packet::Port;
+use triptime_sys::stamp::{self, Stamper};
 use triptime_transport::{Key, Kind, Objection, Params, Site};
 use triptime_wire::ethernet::{Header, MacAddr, Vlan};
 
@@ -79,12 +81,20 @@ impl Link {
         Header { destination: self.addressing.destination, source, vlan: self.addressing.vlan }
     }
 
-    pub(crate) fn send(&self, frame: &[u8]) -> Result<()> {
-        Ok(self.port.send(frame)?)
+    pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<()> {
+        Ok(stamper.map_or_else(
+            || self.port.send(frame),
+            |by| stamp::send(self.port.as_fd(), frame, None, by),
+        )?)
     }
 
-    pub(crate) fn receive<R>(&self, read: impl FnOnce(Arrival<'_>) -> Option<R>) -> Option<R> {
+    pub(crate) fn receive<R>(
+        &self,
+        stamp: Option<&mut Option<Nanos>>,
+        read: impl FnOnce(Arrival<'_>) -> Option<R>,
+    ) -> Option<R> {
         self.port.receive(|arrival| {
+            stamp.into_iter().for_each(|it| *it = Some(arrival.time.into()));
             let Header { destination, source, .. } = arrival.frame.header;
             let (body, is_background) = (Body::Frame(arrival.frame), source == BACKGROUND);
             (destination == self.addressing.destination)
@@ -96,7 +106,8 @@ impl Link {
         self.port.as_fd()
     }
 
-    pub(crate) fn resume(&self) -> Result<()> {
+    pub(crate) fn resume(&self, stamper: Option<Stamper>) -> Result<()> {
+        self.port.prefer_adapters_stamps(stamper == Some(Stamper::Adapter))?;
         Ok(self.port.flush()?)
     }
 

@@ -7,12 +7,14 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use triptime_measure::Nanos;
+use triptime_sys::stamp::{self, Stamper};
 use triptime_sys::udp::Udp;
 use triptime_transport::keys::TTL;
-use triptime_transport::{Key, Kind, Layer, Objection, Params, Site, Value};
+use triptime_transport::{Key, Kind, Layer, Objection, Params, Role, Site, Taken, Value};
 use triptime_wire::ethernet::MTU;
 
-use crate::{Arrival, Body, End, Sender};
+use crate::{Arrival, Body, Sender};
 
 /// Just above the ports that Linux picks by itself.
 const BACKGROUND_PORT: u16 = 61851;
@@ -34,6 +36,11 @@ const DSCP: Key =
 
 pub(crate) fn keys(port: &'static str) -> [Key; 5] {
     [DESTINATION, IP_VERSION, PORT.or(port), TTL, DSCP]
+}
+
+pub(crate) fn set_apart(params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+    params.set(&PORT, Value::Integer(taken.claim_port("UDP port", params.get(&PORT)?).into()));
+    Ok(())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +120,8 @@ fn socket(site: &mut Site, address: IpAddr, port: u16) -> Result<Rc<Udp>> {
         (site.shared(|_| Ok(Sockets::default()))?, SocketAddr::new(address, port));
     let mut sockets = sockets.0.borrow_mut();
     let bind = || {
-        Udp::bind(site.interface(0)?, address)
+        // Streams side by side all send their background from one port, and receive nothing there.
+        (if port == BACKGROUND_PORT { Udp::share } else { Udp::bind })(site.interface(0)?, address)
             .map(Rc::new)
             .with_context(|| format!("binding {address}"))
     };
@@ -133,10 +141,10 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) fn open(addressing: Addressing, end: End, site: &mut Site) -> Result<Self> {
+    pub(crate) fn open(addressing: Addressing, role: Role, site: &mut Site) -> Result<Self> {
         let (Addressing { group, port, .. }, addresses) = (addressing, site.addresses()?.clone());
         let (sends_to, listens_to) =
-            if end == End::Publisher { (group, None) } else { (None, group) };
+            if role == Role::Publisher { (group, None) } else { (None, group) };
         let destinations = sends_to.map_or(addresses.others.clone(), |group| vec![group]);
         Ok(Self {
             addressing,
@@ -155,28 +163,62 @@ impl Link {
         })
     }
 
-    pub(crate) fn send(&self, datagram: &[u8], sender: Sender) -> Result<()> {
-        Ok(self
-            .destinations
-            .iter()
-            .try_for_each(|&to| self.outlets[sender as usize].send(datagram, to))?)
+    /// One that hears the group whoever sends to it, and leaves it when it is dropped.
+    pub(crate) fn overhearing(addressing: Addressing, site: &Site) -> Result<Self> {
+        let group = SocketAddr::new(addressing.group.context("no group")?, addressing.port);
+        let inlet = Rc::new(
+            Udp::share(site.interface(0)?, group).with_context(|| format!("binding {group}"))?,
+        );
+        let (destinations, peers) = Default::default();
+        Ok(Self {
+            addressing,
+            outlets: [inlet.clone(), inlet.clone()],
+            inlet,
+            destinations,
+            peers,
+            buffer: vec![0; u16::MAX.into()],
+        })
+    }
+
+    pub(crate) fn send(
+        &self,
+        datagram: &[u8],
+        sender: Sender,
+        stamper: Option<Stamper>,
+    ) -> Result<()> {
+        let outlet = &self.outlets[sender as usize];
+        // One stamp would not do for several copies.
+        if let (Some(by), &[only]) = (stamper, &self.destinations[..]) {
+            return Ok(stamp::send(outlet.as_fd(), datagram, Some(only), by)?);
+        }
+        Ok(self.destinations.iter().try_for_each(|&to| outlet.send(datagram, to))?)
     }
 
     pub(crate) fn receive<R>(
         &mut self,
+        stamp: Option<&mut Option<Nanos>>,
         read: impl FnOnce(Arrival<'_>) -> Option<R>,
     ) -> Result<Option<R>> {
-        Ok(self.inlet.receive(&mut self.buffer)?.and_then(|(size, from)| {
-            read(Arrival {
-                body: Body::Datagram(&mut self.buffer[..size]),
-                is_background: from.port() == BACKGROUND_PORT,
-                peer: Some(self.peers.iter().position(|&peer| peer == from.ip())?),
-            })
+        let received = match stamp {
+            None => self.inlet.receive(&mut self.buffer)?,
+            Some(place) => stamp::receive(self.inlet.as_fd(), &mut self.buffer)?.and_then(
+                |(size, from, stamp)| {
+                    *place = stamp;
+                    Some((size, from?))
+                },
+            ),
+        };
+        Ok(received.and_then(|(size, from)| {
+            let peer = self.peers.iter().position(|&peer| peer == from.ip());
+            let (body, is_background) =
+                (Body::Datagram(&mut self.buffer[..size]), from.port() == BACKGROUND_PORT);
+            (peer.is_some() || self.peers.is_empty())
+                .then(|| read(Arrival { body, is_background, peer }))?
         }))
     }
 
-    pub(crate) fn readable(&self) -> BorrowedFd<'_> {
-        self.inlet.as_fd()
+    pub(crate) fn sockets(&self) -> [BorrowedFd<'_>; 2] {
+        [self.outlets[0].as_fd(), self.inlet.as_fd()]
     }
 
     pub(crate) fn resume(&self) -> Result<()> {

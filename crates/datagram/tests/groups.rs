@@ -4,8 +4,8 @@
 use std::net::UdpSocket;
 use std::time::Duration;
 
-use triptime_datagram::{Body, End, Link, Medium};
-use triptime_transport::{Addresses, Site};
+use triptime_datagram::{Body, Link, Medium};
+use triptime_transport::{Addresses, Role, Site};
 
 const MEDIUM: Medium = Medium::Udp("102");
 
@@ -20,7 +20,7 @@ fn groups_on_one_port_stay_apart() {
         let mut params =
             triptime_testkit::keys::params(&MEDIUM.keys(), &[("destination", destination)])
                 .unwrap();
-        Link::open(&MEDIUM.resolve(&mut params).unwrap(), End::Subscriber, &mut site).unwrap()
+        Link::open(&MEDIUM.resolve(&mut params).unwrap(), Role::Subscriber, &mut site).unwrap()
     });
 
     let publisher = UdpSocket::bind("127.0.0.2:0").unwrap();

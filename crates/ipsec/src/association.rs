@@ -16,6 +16,7 @@ use zeroize::Zeroizing;
 use crate::engine::Place;
 use crate::proposal::{Esp, Proposal};
 
+const FIRST_SPI: u32 = 0x1000;
 const SECRET: &str = "secret";
 /// The octets after a combined cipher's key that begin its nonce (RFC 4106, RFC 7634).
 pub(crate) const SALT: usize = 4;
@@ -45,19 +46,30 @@ pub(crate) struct Association {
 pub(crate) struct Schedule {
     pub(crate) proposal: Proposal,
     secret: Secret,
+    /// The first octet of its SPIs, which tells tunnels between the same two hosts apart.
+    pub(crate) number: u8,
 }
 
 impl Schedule {
     pub(crate) fn new(proposal: Proposal, credentials: &Secrets) -> Result<Self> {
         Ok(Self {
             proposal,
+            number: 0,
             secret: credentials.get(SECRET).context("the tunnel has no secret")?.clone(),
         })
     }
 
     /// The SPI under which the gateway at `sender` sends. Those under 256 are reserved.
-    pub(crate) fn spi(sender: usize, generation: u32) -> u32 {
-        0x1000 + 2 * generation + sender as u32
+    pub(crate) fn spi(&self, sender: usize, generation: u32) -> u32 {
+        (u32::from(self.number) << 24) + FIRST_SPI + 2 * generation + sender as u32
+    }
+
+    pub(crate) fn owns(&self, spi: u32) -> bool {
+        spi >> 24 == u32::from(self.number)
+    }
+
+    pub(crate) fn generation_of(&self, spi: u32) -> u32 {
+        spi.saturating_sub(self.spi(0, 0)) / 2
     }
 
     pub(crate) fn association(&self, sender: usize, generation: u32) -> Result<Association> {
@@ -66,7 +78,11 @@ impl Schedule {
             Some(Esp::Combined(cipher)) => (cipher.key_len() + SALT, 0),
             None => (0, 0),
         };
-        let spi = Self::spi(sender, generation);
+        let spi = self.spi(sender, generation);
+        anyhow::ensure!(
+            self.owns(spi),
+            "the tunnel has used up its SPIs; make `rekey_every` longer"
+        );
         let key = |purpose: &str, len| {
             derive(self.secret.expose(), format!("{spi} {purpose}").as_bytes(), len)
         };

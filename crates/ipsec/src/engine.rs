@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 
 use anyhow::{Result, bail};
 use triptime_measure::Nanos;
-use triptime_transport::{Evidence, Site};
+use triptime_transport::{Challenge, Evidence, Ground, Site};
 
 /// Where a gateway stands. Each pair is its own site's, then the other's.
 #[derive(Clone, Debug)]
@@ -59,6 +59,8 @@ pub(crate) struct Account {
     pub(crate) own_drops: u64,
     /// The processor time of whatever it forwards with. The kernel's is that of the sending end.
     pub(crate) work: Nanos,
+    /// Beside an end, where the kernel cannot count them: its packets, and the octets that it added.
+    pub(crate) sent: [u64; 2],
     /// What it really uses, and its counts.
     pub(crate) evidence: Evidence,
 }
@@ -78,6 +80,19 @@ pub(crate) trait Engine {
     }
 
     fn account(&mut self) -> Result<Account>;
+
+    /// Beside an end, where a tap would also see other tunnels: makes the challenge itself.
+    fn challenge(&mut self, _: Option<Challenge>) {}
+
+    /// The latest that the other gateway has used, if their clocks can drift apart.
+    fn peers_generation(&self) -> u32 {
+        0
+    }
+
+    /// Where its end is to stand, if it is beside one.
+    fn inside(&self) -> Option<Ground> {
+        None
+    }
 }
 
 /// The control of an engine that leaves forwarding to the kernel.

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::json;
-use triptime_measure::{Clock, Nanos, Refusal};
-use triptime_transport::{Forwarder, Interest, Passage, Post, Secrets, Site, Turn};
+use triptime_measure::{Clock, Event, Nanos, Refusal};
+use triptime_transport::{Forwarder, Ground, Interest, Passage, Post, Secrets, Site, Turn};
 
 use crate::association::Schedule;
-use crate::builtin::Builtin;
+use crate::builtin::{Beside, Builtin};
 use crate::engine::{Account, Clear, Engine, Place};
 use crate::kernel::Kernel;
 use crate::settings::{EngineKind, Settings};
@@ -25,7 +25,9 @@ pub(crate) struct Gateway {
     engine: Box<dyn Engine>,
     /// Its keys, unless it is in the clear or IKE makes them.
     schedule: Option<Schedule>,
-    watch: Watch,
+    /// Beside an end there is none. Its inside is the only way out, so nothing can pass it by.
+    watch: Option<Watch>,
+    event: Option<Event>,
     tamper: Option<Tamper>,
     /// From which the rekeys are counted, during a block.
     origin: Option<Nanos>,
@@ -37,12 +39,19 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn open(settings: &Settings, post: &Post, site: &Site) -> Result<Self> {
-        let place = Place::read(post.position, site)?;
+        let place = match post.beside_end {
+            Some(number) => Place::beside(post.position, number, site)?,
+            None => Place::read(post.position, site)?,
+        };
         let keyed = settings.proposal.filter(|_| settings.ike.is_none());
-        let schedule =
+        let mut schedule =
             keyed.map(|proposal| Schedule::new(proposal, &post.credentials)).transpose()?;
+        schedule.iter_mut().for_each(|it| it.number = post.beside_end.unwrap_or(0));
         let engine: Box<dyn Engine> =
             match (settings.engine, &schedule, settings.ike.zip(settings.proposal)) {
+                _ if post.beside_end.is_some() => {
+                    Box::new(Beside::open(&place, schedule.clone(), settings.mtu)?)
+                }
                 (EngineKind::Builtin, ..) => {
                     Box::new(Builtin::open(&place, schedule.clone(), settings.mtu)?)
                 }
@@ -54,7 +63,12 @@ impl Gateway {
             };
         Ok(Self {
             settings: *settings,
-            watch: Watch::open(&place, settings.proposal.is_some())?,
+            watch: post
+                .beside_end
+                .is_none()
+                .then(|| Watch::open(&place, settings.proposal.is_some()))
+                .transpose()?,
+            event: None,
             place,
             engine,
             schedule,
@@ -75,11 +89,17 @@ impl Gateway {
             return Ok(());
         };
         let now = clock.now();
-        let due = (origin.until(now).0 / every.0) as u32;
+        let mut due = (origin.until(now).0 / every.0) as u32;
+        // Two hosts' clocks drift apart, so the slower gateway takes up the other's schedule.
+        if self.engine.peers_generation() > due {
+            due = self.engine.peers_generation();
+            self.origin = Some(Nanos(every.0 * u64::from(due)).until(now));
+        }
         if due > self.generation {
             self.generation = due;
-            if self.engine.rekey(due)? && self.rekeys.len() < MOST_REKEYS {
-                self.rekeys.push(now);
+            if self.engine.rekey(due)? {
+                self.rekeys.extend((self.rekeys.len() < MOST_REKEYS).then_some(now));
+                self.event = (self.place.position == 0).then_some(Event::Rekey);
             }
         }
         Ok(())
@@ -88,13 +108,16 @@ impl Gateway {
 
 impl Forwarder for Gateway {
     fn begin(&mut self, turn: Turn, clock: &dyn Clock) -> Result<()> {
-        self.origin = Some(turn.origin);
+        self.origin = Some(turn.active.until(clock.now()));
         self.rekey_if_due(clock)?;
         self.rekeys.clear();
+        self.event = None;
         self.before = self.engine.account()?;
         let challenge = turn.challenge.filter(|_| self.place.position == 0);
+        self.engine.challenge(challenge);
+        let Some(watch) = &mut self.watch else { return Ok(()) };
         self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
-        self.watch.begin()
+        watch.begin()
     }
 
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
@@ -118,7 +141,7 @@ impl Forwarder for Gateway {
 
     fn end(&mut self, timed: Range<Nanos>, _: bool) -> Result<Passage> {
         (self.origin, self.tamper) = (None, None);
-        let (Account { refusals, own_drops, work, mut evidence }, before) =
+        let (Account { refusals, own_drops, work, sent, mut evidence }, before) =
             (self.engine.account()?, self.before.refusals);
         let refused = [
             (Refusal::BadTag, refusals.altered - before.altered),
@@ -145,8 +168,19 @@ impl Forwarder for Gateway {
             evidence,
             ..Passage::default()
         };
-        self.watch.end(&mut passage, is_first)?;
+        let [packets, added] = [0, 1].map(|it| (sent[it] - self.before.sent[it]) as f64);
+        passage.added_bytes =
+            (is_first && packets > 0.0).then(|| (added / packets * 10.0).round() / 10.0);
+        self.watch.iter().try_for_each(|watch| watch.end(&mut passage, is_first))?;
         Ok(passage)
+    }
+
+    fn inside(&self) -> Option<Ground> {
+        self.engine.inside()
+    }
+
+    fn take_event(&mut self) -> Option<Event> {
+        self.event.take()
     }
 
     fn session_keys(&self) -> Result<Secrets> {

@@ -35,7 +35,7 @@ impl Kernel {
     }
 
     fn delete(&self, side: usize, generation: u32) -> Result<()> {
-        let spi = Schedule::spi(self.place.position ^ side, generation);
+        let spi = self.schedule.spi(self.place.position ^ side, generation);
         self.xfrm.delete(
             &self.schedule.proposal,
             [side, 1 - side].map(|it| self.place.gateways[it]),

@@ -57,6 +57,7 @@ impl PathElement for Ipsec {
                 2
             ],
             is_tunnel: true,
+            fits_beside_ends: engine == EngineKind::Builtin,
             is_set_up: engine == EngineKind::Strongswan,
             challenges: if proposal.is_some() {
                 &[Challenge::Altered, Challenge::Replayed]

@@ -17,7 +17,7 @@ const ENCAPSULATING_PORT: [u8; 2] = 4500u16.to_be_bytes();
 
 /// More than one, since a handshake's tunnel may be gone before the copy arrives. Fewer than a
 /// proof has messages, so that the last is refused before the block ends.
-const PACKETS: usize = 5;
+pub(crate) const PACKETS: usize = 5;
 
 pub(crate) struct Tamper {
     challenge: Challenge,
@@ -54,19 +54,8 @@ impl Tamper {
         let Some(packet) = frame.get(ETHERNET..).and_then(Ipv4Packet::new) else { return Ok(()) };
         let (is_last, is_first) =
             (packet.get_flags() & Ipv4Flags::MoreFragments == 0, packet.get_fragment_offset() == 0);
-        let is_in_udp = packet.get_next_level_protocol() == UDP;
         match (is_first, sequence_number_at(&packet)) {
-            (true, Some(at)) if self.challenge == Challenge::Altered => {
-                // A number that is still to come, or the packet would be dropped as a replay before
-                // its ICV is looked at. The next octet in ESP is its IV's, and in AH its ICV's.
-                frame[at + 1] = frame[at + 1].wrapping_add(1);
-                frame[at + 4] ^= 1;
-                if is_in_udp {
-                    // No checksum, since a wrong one would stop the packet before ESP sees it.
-                    frame[at - 6..at - 4].fill(0);
-                }
-            }
-            (true, Some(_)) => {}
+            (true, Some(_)) => forge(self.challenge, &mut frame[ETHERNET..]),
             (false, _) if !self.frames.is_empty() => {}
             _ => return Ok(()),
         }
@@ -79,7 +68,23 @@ impl Tamper {
     }
 }
 
-/// Where in its frame, if the packet is ESP or AH.
+/// Makes a copy of a tunnel's packet, or of its first fragment, into the challenge. As it is, it is
+/// a replay.
+pub(crate) fn forge(challenge: Challenge, packet: &mut [u8]) {
+    let found = Ipv4Packet::new(packet)
+        .and_then(|it| Some((sequence_number_at(&it)?, it.get_next_level_protocol() == UDP)));
+    let Some((at, is_in_udp)) = found.filter(|_| challenge == Challenge::Altered) else { return };
+    // A number that is still to come, or the packet would be dropped as a replay before its ICV is
+    // looked at. The next octet in ESP is its IV's, and in AH its ICV's.
+    packet[at + 1] = packet[at + 1].wrapping_add(1);
+    packet[at + 4] ^= 1;
+    if is_in_udp {
+        // No checksum, since a wrong one would stop the packet before ESP sees it.
+        packet[at - 6..at - 4].fill(0);
+    }
+}
+
+/// Where in it, if the packet is ESP or AH.
 fn sequence_number_at(packet: &Ipv4Packet<'_>) -> Option<usize> {
     let payload = packet.payload();
     let within = match packet.get_next_level_protocol() {
@@ -88,6 +93,5 @@ fn sequence_number_at(packet: &Ipv4Packet<'_>) -> Option<usize> {
         UDP if payload.get(2..4)? == ENCAPSULATING_PORT && payload.get(8..12)? != [0; 4] => 12,
         _ => return None,
     };
-    (payload.len() > within + 4)
-        .then(|| ETHERNET + usize::from(packet.get_header_length()) * 4 + within)
+    (payload.len() > within + 4).then(|| usize::from(packet.get_header_length()) * 4 + within)
 }

@@ -12,7 +12,7 @@ use rtnetlink::packet_route::address::AddressHeaderFlags;
 use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, LinkMessage, State};
 use rtnetlink::packet_route::neighbour::{NeighbourFlags, NeighbourState};
 use rtnetlink::{Handle, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteMessageBuilder};
-use triptime_sys::offload;
+use triptime_sys::adapter;
 use triptime_transport::{Duty, Layer};
 
 use crate::Layout;
@@ -60,7 +60,7 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
         enter(namespace)?;
         netlink.link().set(LinkUnspec::new_with_name("lo").up().build()).execute().await?;
         for interface in &node.interfaces {
-            offload::disable(&interface.name).context("cannot turn off offloads")?;
+            adapter::disable_offloads(&interface.name).context("cannot turn off offloads")?;
             netlink
                 .link()
                 .set(LinkUnspec::new_with_name(&interface.name).up().build())

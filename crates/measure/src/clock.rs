@@ -90,6 +90,14 @@ pub struct Timing {
     pub ended: Nanos,
     /// The time in each stage.
     pub stages: [Nanos; MAX_STAGES],
+    /// The kernel's or the adapter's stamp on the packet, by a clock of their own; 0 for none.
+    pub stamp: Nanos,
+}
+
+impl Timing {
+    pub(crate) fn stamp(&self) -> Option<Nanos> {
+        Some(self.stamp).filter(|&it| it != Nanos(0))
+    }
 }
 
 /// Splits one end's work on a message into stages.
@@ -147,6 +155,11 @@ impl<'a> Stopwatch<'a> {
     /// The same before each further frame of a message, which was handed over with its first.
     pub fn pause(&mut self) {
         self.read();
+    }
+
+    /// Notes the stamp on the packet that arrived or left, if it has one.
+    pub fn stamp(&mut self, stamp: Option<Nanos>) {
+        self.timing.stamp = stamp.unwrap_or_default();
     }
 
     /// Sets the time of a stage that is not open, where its work did not all fall in this call.
@@ -207,7 +220,7 @@ mod tests {
         clock.advance(Nanos(500));
         let stages = [10, 20, 0, 0].map(Nanos);
         let (began, handed_over, ended) = (Nanos(100), Nanos(130), Nanos(630));
-        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages });
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, stamp: Nanos(0) });
     }
 
     #[test]
@@ -219,6 +232,6 @@ mod tests {
         clock.advance(Nanos(7));
         let stages = [0, 0, 7, 0].map(Nanos);
         let (began, handed_over, ended) = (Nanos(40), Nanos(47), Nanos(47));
-        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages });
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, stamp: Nanos(0) });
     }
 }

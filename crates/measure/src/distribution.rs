@@ -44,6 +44,22 @@ impl Distribution {
         empty
     }
 
+    /// An empty one of two significant digits, which takes an eighth of the room.
+    pub fn coarse() -> Self {
+        Self {
+            histogram: Histogram::new(2).expect("two significant digits are in range"),
+            ..Self::default()
+        }
+    }
+
+    /// The same samples, rounded up to that.
+    #[must_use]
+    pub fn coarsened(&self) -> Self {
+        let mut coarse = Self::coarse();
+        coarse.merge(self);
+        coarse
+    }
+
     /// Adds a sample.
     pub fn record(&mut self, sample: Nanos) {
         record(&mut self.histogram, sample);
@@ -122,21 +138,30 @@ impl FromIterator<Nanos> for Distribution {
     }
 }
 
-/// Serializes a histogram in HdrHistogram's own V2 encoding.
+/// Serializes a histogram in HdrHistogram's own V2 encoding, and for JSON in Base64.
 pub(crate) mod encoded {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
     use hdrhistogram::serialization::{self, Serializer as _, V2Serializer};
-    use serde::{Deserializer, Serializer, de, ser};
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
 
     use super::Histogram;
 
     pub(crate) fn serialize<S: Serializer>(value: &Histogram, to: S) -> Result<S::Ok, S::Error> {
         let mut octets = Vec::new();
         V2Serializer::new().serialize(value, &mut octets).map_err(ser::Error::custom)?;
-        to.serialize_bytes(&octets)
+        if to.is_human_readable() {
+            to.serialize_str(&STANDARD.encode(octets))
+        } else {
+            to.serialize_bytes(&octets)
+        }
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Histogram, D::Error> {
-        let octets: Vec<u8> = serde_bytes::deserialize(from)?;
+        let octets: Vec<u8> = match from.is_human_readable() {
+            true => STANDARD.decode(String::deserialize(from)?).map_err(de::Error::custom)?,
+            false => serde_bytes::deserialize(from)?,
+        };
         let mut histogram: Histogram = serialization::Deserializer::new()
             .deserialize(&mut &octets[..])
             .map_err(de::Error::custom)?;

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use crate::early::Early;
 use crate::tally::Trip;
-use crate::{Heard, Identity, Nanos, Note, Refusal, Tally, Timing};
+use crate::{Book, Doubt, Event, Heard, Identity, Nanos, Note, Refusal, Tally, Timing};
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
 /// the memory, and is far more than any socket holds.
@@ -14,8 +15,10 @@ const MAX_IN_FLIGHT: usize = 1 << 16;
 pub enum Side {
     /// The publisher's.
     Near,
-    /// The subscriber's or the reflector's.
+    /// The subscriber's or the reflector's, on the same clock.
     Far,
+    /// The same, translated from another host's clock.
+    Abroad(Doubt),
 }
 
 /// Where a message's journey ends.
@@ -31,43 +34,69 @@ struct InFlight {
     identity: Identity,
     due: Option<Nanos>,
     sent: Timing,
+    departed: Option<Nanos>,
     reflected: Option<Timing>,
     recovered: bool,
     refused: bool,
 }
 
 /// Takes notes in batches and in any order, and replays them in order of time.
-pub struct Join {
+pub struct Join<B = Tally> {
     route: Route,
     patience: Nanos,
-    tally: Tally,
+    book: B,
     waiting: Vec<(Side, Note)>,
     /// In order of sending; `None` once settled.
     in_flight: VecDeque<Option<InFlight>>,
     /// The serial number of `in_flight[0]`.
     first: usize,
     serials: HashMap<Identity, usize>,
+    early: Early,
+    /// Of the latest timed message. What priming stirs up before the first is not counted.
+    last_due: Option<Nanos>,
     finished: bool,
 }
 
-impl Join {
+impl<B: Book> Join<B> {
     /// A message that has not arrived `patience` after it was sent is given up.
-    pub fn new(route: Route, patience: Nanos, tally: Tally) -> Self {
+    pub fn new(route: Route, patience: Nanos, book: B) -> Self {
+        let (waiting, in_flight, first, serials, early, last_due, finished) = Default::default();
         Self {
             route,
             patience,
-            tally,
-            waiting: Vec::new(),
-            in_flight: VecDeque::new(),
-            first: 0,
-            serials: HashMap::new(),
-            finished: false,
+            book,
+            waiting,
+            in_flight,
+            first,
+            serials,
+            early,
+            last_due,
+            finished,
         }
     }
 
     /// Takes a batch of one end's notes.
     pub fn add(&mut self, side: Side, notes: impl IntoIterator<Item = Note>) {
-        self.waiting.extend(notes.into_iter().map(|note| (side, note)));
+        for note in notes {
+            // A round trip must not depend on the reflector's clock, so its notes go by identity.
+            match (side, self.route, note) {
+                (
+                    Side::Abroad(_),
+                    Route::Back,
+                    Note::Heard { heard: Heard::Delivered { identity, recovered }, timing, .. },
+                ) => {
+                    self.early.entry(identity, timing.ended).delivered = Some((timing, recovered));
+                }
+                (
+                    Side::Far | Side::Abroad(_),
+                    _,
+                    Note::Heard { heard: Heard::Departed(identity), timing, .. },
+                ) => {
+                    self.early.entry(identity, timing.ended).departed = timing.stamp();
+                }
+                _ => self.waiting.push((side, note)),
+            }
+        }
     }
 
     /// Notes that have been added and not yet replayed.
@@ -86,6 +115,7 @@ impl Join {
         }
         self.waiting.drain(..ready);
         self.give_up_by(horizon);
+        self.forget_by(horizon);
     }
 
     /// Whether the publisher has sent its last message.
@@ -95,7 +125,13 @@ impl Join {
 
     /// Whether every timed message is settled, too.
     pub fn is_drained(&self) -> bool {
-        self.finished && self.in_flight.iter().flatten().all(|message| message.due.is_none())
+        self.settled_before() == Nanos::NEVER
+    }
+
+    /// Every message that was due before this time is settled.
+    pub fn settled_before(&self) -> Nanos {
+        let oldest = self.in_flight.iter().flatten().find_map(|message| message.due);
+        oldest.or(self.finished.then_some(Nanos::NEVER)).or(self.last_due).unwrap_or_default()
     }
 
     /// Whether the last message is settled. Any before it that are not have been overtaken.
@@ -104,8 +140,8 @@ impl Join {
     }
 
     /// What has been settled so far.
-    pub fn tally(&mut self) -> &mut Tally {
-        &mut self.tally
+    pub fn book(&mut self) -> &mut B {
+        &mut self.book
     }
 
     /// Takes whatever is still in flight for never having been scheduled, after an interruption.
@@ -115,25 +151,36 @@ impl Join {
     }
 
     /// Gives up whatever is still in flight.
-    pub fn finish(mut self) -> Tally {
+    pub fn finish(mut self) -> B {
         self.give_up_by(Nanos::NEVER);
-        self.tally
+        self.forget_by(Nanos::NEVER);
+        self.book
     }
 
     fn replay(&mut self, side: Side, note: Note) {
+        let at = note.time();
         match note {
             Note::Sent { identity, due, timing } => self.send(identity, due, timing),
             Note::Heard { heard, timing, .. } => match heard {
                 Heard::Delivered { identity, recovered } => {
                     self.deliver(side, identity, recovered, timing);
                 }
-                Heard::Refused { identity, cause } => self.refuse(identity, cause),
+                Heard::Refused { identity, cause } => self.refuse(side, identity, cause, at),
+                Heard::Departed(identity) => {
+                    self.find(identity).into_iter().for_each(|it| it.departed = timing.stamp());
+                }
+                // Both ends see a connection come.
+                Heard::Event(Event::Connected) if side != Side::Near => {}
+                Heard::Event(event) => self.book.page(at).note(at, event),
                 Heard::Part { .. } | Heard::Other => {}
             },
+            Note::Skipped { due, .. } => {
+                self.last_due = Some(due);
+                self.book.page(due).leave_unsent(1);
+            }
             Note::Finished { unsent, .. } => {
                 self.finished = true;
-                self.tally.ledger.scheduled += unsent;
-                self.tally.ledger.unsent += unsent;
+                self.book.page(at).leave_unsent(unsent);
             }
         }
     }
@@ -141,45 +188,85 @@ impl Join {
     fn send(&mut self, identity: Identity, due: Option<Nanos>, sent: Timing) {
         // The identity has wrapped, and a late arrival could no longer be told from this message.
         self.give_up(identity);
-        self.tally.timed_from = self.tally.timed_from.or(due.and(Some(sent.began)));
+        if let Some(due) = due {
+            self.last_due = Some(due);
+            self.book.page(due).timed_from.get_or_insert(sent.began);
+        }
+        if self.route == Route::OneWay && self.early.take(identity).delivered.is_some() {
+            return due.into_iter().for_each(|due| self.book.page(due).deliver_before_sending());
+        }
         self.serials.insert(identity, self.first + self.in_flight.len());
-        let message =
-            InFlight { identity, due, sent, reflected: None, recovered: false, refused: false };
-        self.in_flight.push_back(Some(message));
+        let (departed, reflected, recovered, refused) = Default::default();
+        self.in_flight.push_back(Some(InFlight {
+            identity,
+            due,
+            sent,
+            departed,
+            reflected,
+            recovered,
+            refused,
+        }));
     }
 
-    fn deliver(&mut self, side: Side, identity: Identity, recovered: bool, timing: Timing) {
-        let reflection = (self.route, side) == (Route::Back, Side::Far);
+    fn deliver(&mut self, side: Side, identity: Identity, recovered: bool, arrived: Timing) {
+        let is_reflection = (self.route, side) == (Route::Back, Side::Far);
+        let doubt = if let Side::Abroad(doubt) = side { Some(doubt) } else { None };
         let Some(message) = self.find(identity) else {
-            // Delivered twice, or after it was given up. Either way it is settled already.
-            self.tally.ledger.unmatched += u64::from(self.tally.timed_from.is_some());
+            match doubt {
+                // If its clock has misled us, its sending is still to come.
+                Some(_) => {
+                    self.early.entry(identity, arrived.ended).delivered = Some((arrived, recovered))
+                }
+                // Delivered twice, or after it was given up. Either way it is settled already.
+                None => {
+                    self.book.page(arrived.ended).ledger.unmatched +=
+                        u64::from(self.last_due.is_some())
+                }
+            }
             return;
         };
         message.recovered |= recovered;
-        if reflection {
-            message.reflected = Some(timing);
-        } else if let Some(InFlight { due: Some(due), sent, reflected, recovered, .. }) =
-            self.remove(identity)
+        if is_reflection {
+            message.reflected = Some(arrived);
+        } else if let Some(InFlight {
+            due: Some(due), sent, departed, reflected, recovered, ..
+        }) = self.remove(identity)
         {
-            self.tally.ledger.recovered += u64::from(recovered);
-            self.tally.deliver(&Trip { due, sent, reflected, arrived: timing });
+            let told = self.early.take(identity);
+            let recovered = recovered || told.delivered.is_some_and(|(_, recovered)| recovered);
+            let reflected = reflected.or(told.delivered.map(|(timing, _)| timing));
+            let departed = [departed, told.departed];
+            self.book.page(due).deliver(&Trip {
+                due,
+                sent,
+                departed,
+                reflected,
+                arrived,
+                recovered,
+                doubt,
+            });
         }
     }
 
-    fn refuse(&mut self, identity: Option<Identity>, cause: Refusal) {
-        // What priming stirs up is not counted.
-        if self.tally.timed_from.is_none() {
+    fn refuse(&mut self, side: Side, identity: Option<Identity>, cause: Refusal, at: Nanos) {
+        if self.last_due.is_none() {
             return;
         }
-        match (cause, identity.and_then(|identity| self.find(identity))) {
-            // A stale message that is still awaited was overtaken, and so is lost.
-            (Refusal::Reordered, _) | (Refusal::Stale, Some(_)) => self.tally.ledger.reordered += 1,
-            (Refusal::Duplicate, _) | (Refusal::Stale, None) => self.tally.ledger.duplicates += 1,
-            // It stays in flight, since a retransmission may yet deliver it.
-            (_, Some(message)) => message.refused = true,
-            (_, None) => {}
+        let message = identity.and_then(|identity| self.find(identity));
+        let is_awaited = message.is_some();
+        // It stays in flight, since a retransmission may yet deliver it. A stale message that is
+        // still awaited was overtaken, and so is lost.
+        if !matches!(cause, Refusal::Reordered | Refusal::Duplicate | Refusal::Stale) {
+            message.into_iter().for_each(|message| message.refused = true);
         }
-        *self.tally.ledger.refused.entry(cause).or_default() += 1;
+        let page = self.book.page(at);
+        match (cause, is_awaited) {
+            (Refusal::Reordered, _) | (Refusal::Stale, true) => page.ledger.reordered += 1,
+            (Refusal::Duplicate, _) | (Refusal::Stale, false) => page.ledger.duplicates += 1,
+            (Refusal::Broken, _) if side == Side::Near => page.note(at, Event::Disconnected),
+            _ => {}
+        }
+        *page.ledger.refused.entry(cause).or_default() += 1;
     }
 
     fn give_up_by(&mut self, now: Nanos) {
@@ -196,9 +283,16 @@ impl Join {
         }
     }
 
+    fn forget_by(&mut self, now: Nanos) {
+        let unclaimed = self.early.expire(self.patience.until(now));
+        if unclaimed > 0 && self.route == Route::OneWay && self.last_due.is_some() {
+            self.book.page(now).ledger.unmatched += unclaimed;
+        }
+    }
+
     fn give_up(&mut self, identity: Identity) {
-        if let Some(InFlight { due: Some(_), sent, refused, .. }) = self.remove(identity) {
-            self.tally.give_up(sent.began, refused);
+        if let Some(InFlight { due: Some(due), sent, refused, .. }) = self.remove(identity) {
+            self.book.page(due).give_up(sent.began, refused);
         }
     }
 

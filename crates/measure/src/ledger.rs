@@ -34,6 +34,12 @@ pub struct Ledger {
     /// Retransmissions are among them, so they are not the messages lost.
     #[serde(default)]
     pub link_drops: u64,
+    /// Of those delivered one way between hosts, how many while a clock misbehaved.
+    #[serde(default)]
+    pub clock_suspect: u64,
+    /// Of the late ones, how many seemed to arrive before they were sent. They have no figure.
+    #[serde(default)]
+    pub negative: u64,
     /// Frames refused, by cause.
     pub refused: BTreeMap<Refusal, u64>,
 }
@@ -54,6 +60,8 @@ impl Ledger {
             unmatched,
             socket_drops,
             link_drops,
+            clock_suspect,
+            negative,
             refused,
         } = other;
         self.scheduled += scheduled;
@@ -68,12 +76,32 @@ impl Ledger {
         self.unmatched += unmatched;
         self.socket_drops += socket_drops;
         self.link_drops += link_drops;
+        self.clock_suspect += clock_suspect;
+        self.negative += negative;
         self.add_refusals(refused);
     }
 
     /// Adds frames that were refused somewhere else.
     pub fn add_refusals(&mut self, refused: &BTreeMap<Refusal, u64>) {
         refused.iter().for_each(|(cause, count)| *self.refused.entry(*cause).or_default() += count);
+    }
+
+    /// Leaves out all messages but those that were delivered, if the instrument may be what kept
+    /// the others.
+    pub fn forget_undelivered(&mut self) {
+        (self.scheduled, self.rejected, self.lost, self.unsent) = (self.delivered(), 0, 0, 0);
+        self.refused.clear();
+    }
+
+    /// Whether it accounts for every message.
+    pub fn is_balanced(&self) -> bool {
+        let parts = [self.on_time, self.late, self.rejected, self.lost, self.unsent];
+        parts.into_iter().try_fold(0, u64::checked_add) == Some(self.scheduled)
+    }
+
+    /// Whether a clock casts doubt on any of its figures.
+    pub fn is_clock_suspect(&self) -> bool {
+        self.clock_suspect > 0 || self.negative > 0
     }
 
     /// Messages that were delivered, in time or not.

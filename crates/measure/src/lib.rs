@@ -5,13 +5,18 @@
 
 mod clock;
 mod distribution;
+mod early;
+mod event;
 mod join;
 mod ledger;
+mod limit;
 mod load;
 mod looks;
 mod nanos;
 mod note;
+mod offset;
 mod overhead;
+mod pages;
 mod percentile;
 mod schedule;
 mod tally;
@@ -19,13 +24,17 @@ mod timeline;
 
 pub use clock::{Clock, MAX_STAGES, Stage, Stopwatch, Timing, VirtualClock};
 pub use distribution::{Distribution, Histogram, histogram};
+pub use event::{Event, Spike};
 pub use join::{Join, Route, Side};
 pub use ledger::Ledger;
+pub use limit::Limit;
 pub use load::Load;
 pub use looks::{Centre, Change, Decision, Limits, Looks, MIN_RESTARTS, RISK};
 pub use nanos::Nanos;
 pub use note::{Heard, Identity, Note, Refusal};
+pub use offset::{Doubt, Offset, Probe, Reading, Translation};
 pub use overhead::{Difference, MIN_ROUNDS, median, paired_difference};
+pub use pages::{Book, Page, Pages};
 pub use percentile::Percentile;
 pub use schedule::{Pace, Schedule, Spacing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, Timing};
+use crate::{Event, Nanos, Timing};
 
 /// What a protocol itself calls a message: stNum, smpCnt, a report's sequence number. It may wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +62,10 @@ pub enum Heard {
     },
     /// It belongs to another stream that this end has to handle.
     Other,
+    /// Nothing arrived, but this happened.
+    Event(Event),
+    /// The kernel says when this message, or the answer to it, left.
+    Departed(Identity),
 }
 
 /// One entry in an end's ring. Every note is the same size, so that writing one never allocates.
@@ -85,6 +89,13 @@ pub enum Note {
         /// The end's work.
         timing: Timing,
     },
+    /// In a soak: the publisher could not take a message up in time, and has gone on to the next.
+    Skipped {
+        /// When it was due.
+        due: Nanos,
+        /// When it was given up.
+        at: Nanos,
+    },
     /// The publisher will send no more.
     Finished {
         /// When it stopped.
@@ -97,16 +108,20 @@ pub enum Note {
 impl Note {
     /// Whether a publisher's note bears on what became of a message at this subscriber.
     pub fn concerns(&self, subscriber: usize) -> bool {
-        !matches!(self, Self::Heard { from, .. } if usize::from(*from) != subscriber)
+        match self {
+            Self::Heard { heard: Heard::Departed(_), .. } => true,
+            Self::Heard { from, .. } => usize::from(*from) == subscriber,
+            _ => true,
+        }
     }
 
     /// Orders the notes of all ends by cause and effect: a send call can return after its message
     /// has arrived, so a note counts from before that call.
-    pub(crate) fn time(&self) -> Nanos {
+    pub fn time(&self) -> Nanos {
         match self {
             Self::Sent { timing, .. } => timing.began,
             Self::Heard { timing, .. } => timing.handed_over,
-            Self::Finished { at, .. } => *at,
+            Self::Skipped { at, .. } | Self::Finished { at, .. } => *at,
         }
     }
 }

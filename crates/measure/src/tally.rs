@@ -7,9 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::distribution::{encoded, record};
 use crate::{
-    Distribution, Disturbance, Histogram, Ledger, MAX_STAGES, Nanos, Timeline, Timing, histogram,
-    median,
+    Distribution, Disturbance, Doubt, Event, Histogram, Ledger, MAX_STAGES, Nanos, Spike, Timeline,
+    Timing, histogram, median,
 };
+
+/// A tally keeps no more of these.
+const MOST_SPIKES: usize = 8;
+const MOST_EVENTS: usize = 1000;
 
 /// Something timed for every delivered message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +33,12 @@ pub enum Metric {
     /// By how much its latency differs from that of the message before. The mean is RFC 3550's
     /// jitter.
     Jitter,
+    /// Round trip, with kernel timestamps: the time between the two hosts, both ways.
+    Wire,
+    /// The rest of the latency.
+    Hosts,
+    /// One way between hosts: by how much its latency may be overstated.
+    ClockError,
     /// A stage of the transport, summed over both legs of a round trip.
     Stage(usize),
 }
@@ -44,6 +54,9 @@ impl Metric {
             Self::SubscriberShare => "subscriber_share",
             Self::Turnaround => "turnaround",
             Self::Jitter => "jitter",
+            Self::Wire => "wire",
+            Self::Hosts => "hosts",
+            Self::ClockError => "clock_error",
             Self::Stage(index) => stages.get(index)?,
         })
     }
@@ -92,6 +105,10 @@ pub struct Measurement {
     pub timed_from: Option<Nanos>,
     /// With [`Detail::Distributions`].
     pub timeline: Timeline,
+    /// The same: the slowest messages, each of another episode.
+    pub worst: Vec<Spike>,
+    /// What else happened, and when.
+    pub events: Vec<(Nanos, Event)>,
 }
 
 impl Measurement {
@@ -119,6 +136,21 @@ pub(crate) struct Trip {
     pub(crate) sent: Timing,
     pub(crate) reflected: Option<Timing>,
     pub(crate) arrived: Timing,
+    /// The stamps on the message as it left, and on its answer.
+    pub(crate) departed: [Option<Nanos>; 2],
+    pub(crate) recovered: bool,
+    pub(crate) doubt: Option<Doubt>,
+}
+
+impl Trip {
+    /// Each difference is between two stamps of one host.
+    fn wire(&self) -> Option<Nanos> {
+        let [out, back] = self.departed;
+        let held = back?.0.checked_sub(self.reflected?.stamp()?.0)?;
+        let wire = self.arrived.stamp()?.0.checked_sub(out?.0)?.checked_sub(held)?;
+        // A retransmission's arrival is not that of the frame that was stamped.
+        (!self.recovered && wire <= (self.arrived.ended - self.sent.began).0).then_some(Nanos(wire))
+    }
 }
 
 /// A measurement in the making.
@@ -134,6 +166,8 @@ pub struct Tally {
     /// The last delivery's latency and time.
     last: Option<(Nanos, Nanos)>,
     timeline: Timeline,
+    worst: Vec<Spike>,
+    events: Vec<(Nanos, Event)>,
 }
 
 impl Tally {
@@ -150,6 +184,8 @@ impl Tally {
             span: Nanos(0),
             last: None,
             timeline: Timeline::default(),
+            worst: Vec::new(),
+            events: Vec::new(),
         }
     }
 
@@ -172,7 +208,28 @@ impl Tally {
             span: self.span,
             timed_from: self.timed_from,
             timeline: self.timeline,
+            worst: self.worst,
+            events: self.events,
         }
+    }
+
+    /// Notes something that happened.
+    pub fn note(&mut self, at: Nanos, event: Event) {
+        if self.events.len() < MOST_EVENTS {
+            self.events.push((at, event));
+        }
+    }
+
+    pub(crate) fn leave_unsent(&mut self, count: u64) {
+        self.ledger.scheduled += count;
+        self.ledger.unsent += count;
+    }
+
+    /// Only a clock can do that. Nothing shows that the message was in time.
+    pub(crate) fn deliver_before_sending(&mut self) {
+        self.ledger.scheduled += 1;
+        self.ledger.late += 1;
+        self.ledger.negative += 1;
     }
 
     pub(crate) fn give_up(&mut self, sent: Nanos, was_refused: bool) {
@@ -191,7 +248,9 @@ impl Tally {
     }
 
     pub(crate) fn deliver(&mut self, trip: &Trip) {
-        let Trip { due, sent, reflected, arrived } = *trip;
+        let Trip { due, sent, reflected, arrived, recovered, doubt, .. } = *trip;
+        self.ledger.recovered += u64::from(recovered);
+        self.ledger.clock_suspect += u64::from(doubt.is_some_and(|it| it.event.is_some()));
         let (latency, since_due) = (arrived.ended - sent.began, arrived.ended - due);
         self.ledger.scheduled += 1;
         if since_due <= self.deadline {
@@ -213,12 +272,21 @@ impl Tally {
                 .record(Nanos(latency.0.abs_diff(its_latency.0)));
             self.disturb(sent.began, Disturbance { gap: at.until(arrived.ended), lost: 0 });
         }
+        Spike { at_ns: due, since_due_ns: since_due, latency_ns: latency }
+            .rank(&mut self.worst, MOST_SPIKES);
         record(&mut self.interval.latency, latency);
         record(&mut self.interval.since_due, since_due);
         let mut note = |metric, value| self.metrics.entry(metric).or_default().record(value);
         note(Metric::Latency, latency);
         note(Metric::SinceDue, since_due);
         note(Metric::SendLag, sent.began - due);
+        if let Some(doubt) = doubt {
+            note(Metric::ClockError, doubt.error.min(latency));
+        }
+        if let Some(wire) = trip.wire() {
+            note(Metric::Wire, wire);
+            note(Metric::Hosts, latency - wire);
+        }
         if let Some(reflected) = reflected {
             note(Metric::Turnaround, reflected.handed_over - reflected.began);
         } else {

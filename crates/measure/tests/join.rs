@@ -17,13 +17,19 @@ fn heard_at(heard: Heard, timing: Timing) -> Note {
 /// Ten microseconds of work from `micros` on, the last two in the send call.
 fn sending(micros: u64) -> Timing {
     let [began, handed_over, ended] = [0, 8, 10].map(|after| Nanos::micros(micros + after));
-    Timing { began, handed_over, ended, stages: [3, 5, 0, 0].map(Nanos::micros) }
+    Timing { began, handed_over, ended, stages: [3, 5, 0, 0].map(Nanos::micros), stamp: Nanos(0) }
 }
 
 /// A microsecond of work that ends at `micros`.
 fn receiving(micros: u64) -> Timing {
     let (began, ended) = (Nanos::micros(micros - 1), Nanos::micros(micros));
-    Timing { began, handed_over: ended, ended, stages: [0, 0, 1, 0].map(Nanos::micros) }
+    Timing {
+        began,
+        handed_over: ended,
+        ended,
+        stages: [0, 0, 1, 0].map(Nanos::micros),
+        stamp: Nanos(0),
+    }
 }
 
 fn sent(identity: u64, micros: u64) -> Note {
@@ -164,7 +170,7 @@ fn draining_waits_out_the_patience_and_no_longer() {
     assert!(!join.is_drained());
     join.advance(PATIENCE + Nanos::micros(110));
     assert!(join.is_drained());
-    assert_eq!(join.tally().ledger().lost, 1);
+    assert_eq!(join.book().ledger().lost, 1);
 }
 
 proptest! {

@@ -13,6 +13,7 @@ mod mms;
 mod pubsub;
 
 use std::fs;
+use std::time::Duration;
 
 use anyhow::Result;
 pub use libiec61850_sys::PATH_VARIABLE;
@@ -20,8 +21,8 @@ use libiec61850_sys::{Library, Missing};
 use serde_json::json;
 use triptime_transport::keys::{Pattern, WAIT, Wait};
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Evidence, HostLacks, Key, KeySource, Kind, Objection, Params,
-    Profile, Publisher, Secrets, Setup, Site, Transport,
+    Challenge, Credentials, Emission, Endpoint, Evidence, HostLacks, Key, KeySource, Kind,
+    Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Taken, Transport,
 };
 
 const LIBRARY: &str = "libiec61850";
@@ -122,10 +123,16 @@ impl<T: Shared> Transport for Stacked<T> {
         }
         params.default_to(&WAIT, "block");
         let profile = self.0.resolve_with(ends, params, files)?;
-        refuse([(
-            params.get::<Wait>(&WAIT)? == Wait::Spin,
-            "sleeps in its own threads, so its cells block",
-        )])?;
+        refuse([
+            (
+                params.get::<Wait>(&WAIT)? == Wait::Spin,
+                "sleeps in its own threads, so its cells block",
+            ),
+            (
+                params.0.get("timestamps").is_some_and(|it| *it != "none".into()),
+                "has sockets of its own, which are not stamped",
+            ),
+        ])?;
         Ok(Profile {
             is_foreign: true,
             is_mute: ends.subscriber,
@@ -140,6 +147,26 @@ impl<T: Shared> Transport for Stacked<T> {
 
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
         self.0.key_source(params)
+    }
+
+    /// The library has sockets of its own.
+    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+        let Ends { publisher, subscriber } = Ends::read(params);
+        if publisher || subscriber { Ok(None) } else { self.0.emission(params, role, rate) }
+    }
+
+    fn listen_first(
+        &self,
+        setup: &Setup,
+        role: Role,
+        site: &mut Site,
+        time: Duration,
+    ) -> Result<()> {
+        self.0.listen_first(setup, role, site, time)
+    }
+
+    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        self.0.set_apart(params, taken)
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

@@ -95,11 +95,12 @@ fn draft(profile: &Profile, key: &PKey<Private>, issuer: Option<&X509>) -> Resul
         if key.rsa().is_ok() {
             usage.key_encipherment();
         }
-        if profile.usage == Usage::Server {
-            purpose.server_auth()
-        } else {
-            purpose.client_auth()
-        };
+        if profile.usage != Usage::Client {
+            purpose.server_auth();
+        }
+        if profile.usage != Usage::Server {
+            purpose.client_auth();
+        }
         draft.append_extension(purpose.build()?)?;
     }
     draft.append_extension(constraints.critical().build()?)?;

@@ -3,6 +3,7 @@
 pub mod cache;
 mod issue;
 mod key;
+pub mod lab;
 pub mod load;
 mod profile;
 mod store;

@@ -15,6 +15,8 @@ pub(crate) enum Usage {
     Authority,
     Server,
     Client,
+    /// Both of those.
+    Peer,
 }
 
 /// What goes into a certificate, besides its key.

@@ -68,6 +68,16 @@ impl Load {
         self.goose == 0.0 && self.sv == 0 && self.bad_tags == 0.0
     }
 
+    pub(crate) fn frames_a_second(&self) -> f64 {
+        self.goose + self.bad_tags + self.sv as f64 * 1e9 / SV_PERIOD.0 as f64
+    }
+
+    /// The streams that it has.
+    pub(crate) fn publications(&self) -> impl Iterator<Item = Box<dyn Publication>> {
+        let all = self.contents().into_iter().zip([self.goose > 0.0, self.sv > 0]);
+        all.filter(|(_, has)| *has).map(|(it, _)| it.publication(0, Direction::Background))
+    }
+
     fn contents(&self) -> [Content; 2] {
         [
             Content::Goose(goose::Settings::background(self.simulation)),

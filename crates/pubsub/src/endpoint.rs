@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
-use triptime_datagram::{self as datagram, Addressing, End, Link};
+use triptime_datagram::{self as datagram, Addressing, Link};
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_transport::{
-    Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Setup, Site,
+    Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Role, Setup, Site,
 };
 
 use crate::ENCODE;
@@ -22,6 +22,10 @@ impl Wire for Link {
 
     fn send(&self, packet: &[u8], sender: datagram::Sender) -> Result<()> {
         self.send(packet, sender)
+    }
+
+    fn follow(&self, identity: Identity) {
+        self.follow(identity);
     }
 }
 
@@ -44,7 +48,7 @@ pub(crate) struct Sender {
 impl Sender {
     pub(crate) fn open(settings: &Settings, setup: &Setup, site: &mut Site) -> Result<Self> {
         Ok(Self {
-            link: Link::open(&settings.addressing, End::Publisher, site)?,
+            link: Link::open(&settings.addressing, Role::Publisher, site)?,
             addressing: settings.addressing,
             rolls: settings.rollover.is_some(),
             outlet: Outlet::new(settings, setup, Direction::Out)?,
@@ -68,7 +72,11 @@ impl Endpoint for Sender {
         self.outlet.sealer.roll(watch)?;
         if let Some(echoes) = &mut self.echoes {
             echoes.opener.roll(watch)?;
+            if let Some(departed) = self.link.departure(watch)? {
+                return Ok(Some(departed));
+            }
             if let Some(heard) = self.link.receive(|it| echoes.receive(it, watch, |_, _| ()))? {
+                watch.stamp(self.link.arrival());
                 return Ok(Some(heard));
             }
         }
@@ -150,7 +158,7 @@ impl Receiver {
     pub(crate) fn open(settings: &Settings, setup: &Setup, site: &mut Site) -> Result<Self> {
         let echoes = || Outlet::new(settings, setup, Direction::Back(setup.subscriber));
         Ok(Self {
-            link: Link::open(&settings.addressing, End::Subscriber, site)?,
+            link: Link::open(&settings.addressing, Role::Subscriber, site)?,
             inlet: Inlet::of_subscriber(settings, setup)?,
             echoes: settings.is_round_trip.then(echoes).transpose()?,
         })
@@ -165,6 +173,9 @@ impl Endpoint for Receiver {
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
         self.inlet.opener.roll(watch)?;
+        if let Some(departed) = self.link.departure(watch)? {
+            return Ok(Some(departed));
+        }
         let copy = |pdu: &[u8], watch: &mut Stopwatch<'_>| {
             if let Some(echoes) = &mut self.echoes {
                 watch.enter(ENCODE);
@@ -172,6 +183,7 @@ impl Endpoint for Receiver {
             }
         };
         let heard = self.link.receive(|arrival| self.inlet.receive(arrival, watch, copy))?;
+        watch.stamp(self.link.arrival());
         match (&mut self.echoes, heard) {
             (Some(echoes), Some(Heard::Delivered { .. })) => drop(echoes.send(&self.link, watch)?),
             (Some(echoes), None | Some(Heard::Other)) => {

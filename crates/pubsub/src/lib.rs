@@ -9,6 +9,7 @@
 //! | `outlet`, `inlet` | Each half of an end, from a service to packets and back |
 //! | `background` | Other traffic beside the measured stream |
 //! | `endpoint` | The halves on a link. Nothing else does I/O |
+//! | `manners` | What an end says and checks before it sends among other devices |
 //! | `outline` | What another stack must know to stand in for an end |
 //!
 //! `security = "none"` takes the same path as every scheme.
@@ -17,6 +18,7 @@ mod background;
 mod endpoint;
 mod goose;
 mod inlet;
+mod manners;
 mod open;
 mod outlet;
 mod outline;
@@ -28,14 +30,16 @@ mod sv;
 mod tests;
 mod wrapping;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use triptime_crypto::Protection;
 use triptime_datagram::Medium;
 use triptime_measure::Stage;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Key, KeySource, Objection, Params, Profile, Publisher,
-    Secrets, Setup, Site, Transport,
+    Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Profile,
+    Publisher, Role, Secrets, Setup, Site, Taken, Transport,
 };
 use triptime_wire::envelope::Service;
 
@@ -159,6 +163,30 @@ impl Transport for PubSub {
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
         let Settings { protection, rollover, .. } = Settings::read(self, params)?;
         Ok(rollover.zip(protection).map(|(rollover, protection)| rollover.source(&protection)))
+    }
+
+    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+        manners::emission(self, params, role, rate).map(Some)
+    }
+
+    fn listen_first(
+        &self,
+        setup: &Setup,
+        role: Role,
+        site: &mut Site,
+        time: Duration,
+    ) -> Result<()> {
+        manners::listen_first(
+            &Settings::read(self, &setup.params)?,
+            role,
+            setup.subscriber,
+            site,
+            time,
+        )
+    }
+
+    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        manners::set_apart(self, params, taken)
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

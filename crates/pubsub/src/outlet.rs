@@ -18,6 +18,9 @@ pub(crate) trait Wire {
     fn begin(&self, packet: &mut Vec<u8>, sender: Sender);
 
     fn send(&self, packet: &[u8], sender: Sender) -> Result<()>;
+
+    /// The next packet is this message's first.
+    fn follow(&self, _: Identity) {}
 }
 
 /// A buffer that no packet outgrows.
@@ -51,8 +54,9 @@ impl Outlet {
     /// Sends the message that the publication has just moved on to. The encode stage must be open.
     pub(crate) fn send(&mut self, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         mem::swap(&mut self.packet, &mut self.earlier);
-        self.emit(wire, watch)?;
-        Ok(self.publication.identity(Message::Current))
+        let identity = self.publication.identity(Message::Current);
+        wire.follow(identity);
+        self.emit(wire, watch).map(|()| identity)
     }
 
     /// Sends a retransmission, if one is due. Returns whether it did.

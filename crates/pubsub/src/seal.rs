@@ -35,7 +35,7 @@ pub(crate) struct Sealer {
     wrapping: Wrapping,
     keys: Option<Keys>,
     /// The next SPDU number of each [`Sender`].
-    numbers: [u32; 2],
+    pub(crate) numbers: [u32; 2],
     /// The KeyIDs of the block's first packet and its last.
     pub(crate) used: Option<[u32; 2]>,
 }

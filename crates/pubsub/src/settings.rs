@@ -86,6 +86,9 @@ impl Settings {
             Service::Sv => Content::Sv(sv::Settings::read(params)?),
         };
         let (addressing, background) = (transport.medium.read(params)?, Load::read(params)?);
+        if addressing.is_stamped() && content.frames() > 1 {
+            return Err(Objection::Unsupported("timestamps follow a message of one frame".into()));
+        }
         let protection = Protection::read(params)?;
         Ok(Self {
             is_round_trip: params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip,

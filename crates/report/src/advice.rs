@@ -35,10 +35,12 @@ struct Adviser<'v, 'a> {
 
 impl TestView<'_> {
     pub(crate) fn advice(&self) -> Advice {
+        if self.calendar.is_some() {
+            return self.soak_advice();
+        }
         let all: Vec<_> =
             self.groups().into_iter().map(|group| Adviser::new(self, group)).collect();
-        let mut advice =
-            Advice { notes: support(&all).into_iter().collect(), ..Advice::default() };
+        let mut advice = Advice { notes: support(&all).into_iter().collect(), ..Advice::default() };
         if all.len() <= MOST_IN_PROSE {
             advice.paragraphs = all.iter().map(|it| it.paragraph(all.len() > 1)).collect();
             return advice;
@@ -86,8 +88,10 @@ impl<'v, 'a> Adviser<'v, 'a> {
         }
         let met = self.met().map(|names| format!("Met the deadline: {names}."));
         let missed = self.group.profiles.iter().filter(|it| has_missed(it));
-        let missed = Vec::from_iter(missed.map(|it| format!("{} ({})", self.name(it), self.misses(it))));
-        let missed = (!missed.is_empty()).then(|| format!("Missed the deadline: {}.", abridged(missed)));
+        let missed =
+            Vec::from_iter(missed.map(|it| format!("{} ({})", self.name(it), self.misses(it))));
+        let missed =
+            (!missed.is_empty()).then(|| format!("Missed the deadline: {}.", abridged(missed)));
         let lines = [self.cost(), met, missed].into_iter().flatten();
         Paragraph { headline, lines: lines.chain(self.blame()).chain(self.remarks()).collect() }
     }
@@ -112,7 +116,10 @@ impl<'v, 'a> Adviser<'v, 'a> {
     }
 
     fn met(&self) -> Option<String> {
-        let (all, met) = (self.group.profiles.len(), self.group.profiles.iter().filter(|it| has_met(it)).count());
+        let (all, met) = (
+            self.group.profiles.len(),
+            self.group.profiles.iter().filter(|it| has_met(it)).count(),
+        );
         match all - met {
             0 if all > 2 => Some(format!("all {all}")),
             1..=2 if met > 4 => Some(format!("all but {}", self.those(|it| !has_met(it))?)),
@@ -121,7 +128,8 @@ impl<'v, 'a> Adviser<'v, 'a> {
     }
 
     fn misses(&self, cell: &Cell) -> String {
-        let is_explained = cell.ledger.late == cell.ledger.missed() && self.view.stall_behind(cell).is_some();
+        let is_explained =
+            cell.ledger.late == cell.ledger.missed() && self.view.stall_behind(cell).is_some();
         match cell.status {
             Status::Overloaded => "overloaded".into(),
             _ if is_explained => format!("{}, which the host's stalls can explain", misses(cell)),
@@ -159,7 +167,10 @@ impl<'v, 'a> Adviser<'v, 'a> {
                 };
                 match is_in_time(first) {
                     true => (format!("Choose {name}."), Style::Good),
-                    false => (format!("No standard profile met the deadline. The cheapest is {name}."), Style::Bad),
+                    false => (
+                        format!("No standard profile met the deadline. The cheapest is {name}."),
+                        Style::Bad,
+                    ),
                 }
             }
         };
@@ -205,7 +216,9 @@ impl<'v, 'a> Adviser<'v, 'a> {
         let at_fault = self.those(|it| is_at_fault(it, control)).filter(|_| has_missed(control));
         let mut remarks =
             Vec::from_iter(at_fault.map(|names| format!("Too slow by their own cost: {names}.")));
-        remarks.extend((self.chosen.len() > 2).then(|| format!("Tied: {}.", self.names(&self.chosen[1..]))));
+        remarks.extend(
+            (self.chosen.len() > 2).then(|| format!("Tied: {}.", self.names(&self.chosen[1..]))),
+        );
         remarks.extend(self.passed_over());
         remarks.extend(self.for_secrecy());
         let is_unmeasured = |it: &Cell| !matches!(it.status, Status::Ok | Status::Overloaded);
@@ -221,9 +234,14 @@ impl<'v, 'a> Adviser<'v, 'a> {
         };
         let profiles = self.group.profiles.iter().copied();
         let Some(cost) = self.chosen.first().and_then(|cell| cell.overhead.as_ref()) else {
-            return Some(format!("The cheapest of all is {}.", why(self.view.cheapest(profiles).first()?)?));
+            return Some(format!(
+                "The cheapest of all is {}.",
+                why(self.view.cheapest(profiles).first()?)?
+            ));
         };
-        let cheaper = profiles.filter(|cell| cell.overhead.as_ref().is_some_and(|its| self.view.is_dearer(cost, its)));
+        let cheaper = profiles.filter(|cell| {
+            cell.overhead.as_ref().is_some_and(|its| self.view.is_dearer(cost, its))
+        });
         let reasons = Vec::from_iter(cheaper.filter_map(why));
         (!reasons.is_empty()).then(|| format!("Cheaper, but passed over: {}.", abridged(reasons)))
     }

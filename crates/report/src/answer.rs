@@ -74,10 +74,11 @@ pub(crate) fn is_in_time(cell: &Cell) -> bool {
 /// Whether its own cost is enough to explain that it missed.
 pub(crate) fn is_at_fault(cell: &Cell, control: &Cell) -> bool {
     let is_overloaded = |it: &Cell| it.status == Status::Overloaded;
-    let takes_too_long = cell.overhead.as_ref().zip(cell.verdict.as_ref()).is_some_and(|(cost, verdict)| {
-        let left = cost.control_p50_ns.until(verdict.deadline_ns).0.cast_signed();
-        left > 0 && cost.p50_ns > left
-    });
+    let takes_too_long =
+        cell.overhead.as_ref().zip(cell.verdict.as_ref()).is_some_and(|(cost, verdict)| {
+            let left = cost.control_p50_ns.until(verdict.deadline_ns).0.cast_signed();
+            left > 0 && cost.p50_ns > left
+        });
     has_missed(cell) && (takes_too_long || (is_overloaded(cell) && !is_overloaded(control)))
 }
 

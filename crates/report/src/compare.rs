@@ -135,7 +135,14 @@ fn circumstances(run: &Run) -> BTreeMap<String, String> {
         ),
     ];
     let known = known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    known.chain(host.libraries.clone()).collect()
+    let hosts = run.hosts.iter().map(|(name, it)| {
+        (
+            format!("host {name}"),
+            format!("{}, Linux {}", it.cpu, it.kernel.as_deref().unwrap_or("?")),
+        )
+    });
+    let soak = run.calendar.map(|it| ("soak".into(), words::span(it.duration_ns)));
+    known.chain(host.libraries.clone()).chain(hosts).chain(soak).collect()
 }
 
 fn row(pair: [&Cell; 2]) -> Vec<Entry> {

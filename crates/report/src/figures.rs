@@ -21,7 +21,7 @@ pub(crate) struct Figure {
 }
 
 impl Figure {
-    fn of<'c>(cells: impl IntoIterator<Item = &'c Cell>, svg: String) -> Self {
+    pub(crate) fn of<'c>(cells: impl IntoIterator<Item = &'c Cell>, svg: String) -> Self {
         Self {
             svg,
             cells: Vec::from_iter(cells.into_iter().map(|cell| cell.id.as_str())).join(" "),

@@ -1,9 +1,12 @@
 //! `report.html`: one file that needs no network, and reads the same without its script.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use askama::Template;
 use base64::Engine;
-use triptime_results::{Cell, Folder, Run};
+use triptime_results::soak::Column;
+use triptime_results::{Cell, Folder, Host, Run};
 
 use crate::advice::Advice;
 use crate::figures::Figure;
@@ -49,14 +52,16 @@ struct Part {
     listings: Vec<[String; 3]>,
 }
 
-/// Writes `report.html` into the run's folder.
-pub fn write_html(folder: &Folder, run: &Run) -> Result<()> {
-    let sections = TestView::all(run).into_iter().map(|view| section(folder, view));
+/// Writes `report.html` into the run's folder. A soak has `columns` for each of its cells.
+pub fn write_html(folder: &Folder, run: &Run, columns: &[Vec<Column>]) -> Result<()> {
+    let columns =
+        run.cells.iter().zip(columns).map(|(cell, it)| (cell.id.as_str(), &it[..])).collect();
+    let sections = TestView::all(run).into_iter().map(|view| section(folder, view, &columns));
     let hash = ring::digest::digest(&ring::digest::SHA256, SCRIPT.as_bytes());
     let page = Page {
         run,
         scope: words::scope(run),
-        legend: &words::LEGEND,
+        legend: &words::legend(run),
         sections: sections.collect::<Result<_>>()?,
         instrument: instrument(run),
         script: SCRIPT,
@@ -65,7 +70,11 @@ pub fn write_html(folder: &Folder, run: &Run) -> Result<()> {
     folder.replace("report.html", &page.render()?)
 }
 
-fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
+fn section<'a>(
+    folder: &Folder,
+    view: TestView<'a>,
+    columns: &HashMap<&str, &[Column]>,
+) -> Result<Section<'a>> {
     let part = |title, figures, table| Part { title, figures, table, ..Part::default() };
     let noted = |title, (table, lines)| Part { title, table, lines, ..Part::default() };
     let listing = |cell: &&Cell| {
@@ -73,8 +82,17 @@ fn section<'a>(folder: &Folder, view: TestView<'a>) -> Result<Section<'a>> {
         [cell.id.clone(), view.label(cell), format!("{all:#}")]
     };
     let mut parts = vec![
+        Part {
+            figures: view.history_figures(columns)?,
+            ..noted("Over time", view.coverage_table())
+        },
+        noted("Gaps", view.gap_table()),
+        part("The slowest messages", Vec::new(), view.worst_table()),
         noted("Against the requirements", view.assessment_table()),
-        Part { is_paired: true, ..part("Percentiles", view.percentile_figures(folder)?, view.percentile_table()) },
+        Part {
+            is_paired: true,
+            ..part("Percentiles", view.percentile_figures(folder)?, view.percentile_table())
+        },
         noted("Over the repetitions", view.repetition_table()),
         part("Overhead", view.overhead_figures()?, Table::default()),
         part("Where the time went", view.stage_figures()?, view.stage_table()),
@@ -103,15 +121,29 @@ fn keywords(view: &TestView<'_>, cell: &Cell) -> String {
 }
 
 fn instrument(run: &Run) -> Vec<(String, String)> {
-    let host = &run.host;
-    let known = [
-        ("Processor", Some(format!("{}, {} cores", host.cpu, host.cores))),
-        ("Kernel", host.kernel.clone()),
-        ("Clock source", host.clock_source.clone()),
-        ("Frequency governor", host.governor.clone()),
-        ("Run", Some(format!("{}, {:.0} s, seed {}", run.started, run.seconds, run.seed))),
-        ("triptime", Some(run.triptime.clone())),
+    let describe = |name: &str, host: &Host| {
+        let adapters = Vec::from_iter(
+            host.adapters.iter().map(|(interface, driver)| format!("{interface} ({driver})")),
+        );
+        let known = [
+            ("Processor", Some(format!("{}, {} cores", host.cpu, host.cores))),
+            ("Kernel", host.kernel.clone()),
+            ("Clock source", host.clock_source.clone()),
+            ("Frequency governor", host.governor.clone()),
+            ("Interfaces", Some(adapters.join(", ")).filter(|it| !it.is_empty())),
+        ];
+        let known = known.into_iter().filter_map(|(what, value)| Some((what.to_owned(), value?)));
+        Vec::from_iter(
+            known
+                .chain(host.libraries.clone())
+                .map(|(what, value)| (format!("{name}{what}"), value)),
+        )
+    };
+    let mut rows = vec![
+        ("Run".into(), format!("{}, {:.0} s, seed {}", run.started, run.seconds, run.seed)),
+        ("triptime".into(), run.triptime.clone()),
     ];
-    let known = known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    known.chain(host.libraries.clone()).collect()
+    rows.extend(describe(if run.hosts.is_empty() { "" } else { "Runner: " }, &run.host));
+    rows.extend(run.hosts.iter().flat_map(|(name, host)| describe(&format!("{name}: "), host)));
+    rows
 }

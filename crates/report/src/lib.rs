@@ -10,6 +10,7 @@ mod grid;
 mod html;
 mod network;
 mod plot;
+mod soak;
 mod study;
 mod tables;
 mod terminal;

@@ -60,6 +60,25 @@ impl TestView<'_> {
         notes.extend(self.gathered("", |cell| {
             cell.evidence.values().find_map(|host| Some(host.get("remark")?.as_str()?.into()))
         }));
+        notes.extend(self.cells.iter().filter_map(|cell| {
+            let (error, it) = (cell.metrics.get("clock_error")?, &cell.ledger);
+            let suspect = it.is_clock_suspect().then(|| {
+                format!(" A clock misbehaved during {} messages, and {} seemed to arrive before they were sent.", it.clock_suspect, it.negative)
+            });
+            Some(format!(
+                "One way between two clocks in {}: the times are upper bounds, too large by at most {} for half of the messages and {} for all.{}",
+                self.label(cell), time(error.p50_ns), error.max_ns, suspect.unwrap_or_default()
+            ))
+        }));
+        notes.extend(self.gathered(
+            "No timestamp came for any message, so there is no time on the wire, in",
+            |cell| {
+                let is_asked =
+                    cell.params.0.get("timestamps").is_some_and(|it| *it != "none".into());
+                (is_asked && cell.ledger.delivered() > 0 && !cell.metrics.contains_key("wire"))
+                    .then(String::new)
+            },
+        ));
         notes.extend(self.crowding());
         notes.extend(self.gathered(
             "Faster than its control, which is the host's doing and not the scheme's",

@@ -11,7 +11,13 @@ use crate::words::{self, WITHHELD, time};
 impl TestView<'_> {
     /// Each with the lines that go under it.
     pub(crate) fn further_tables(&self) -> Vec<(Table, Vec<String>)> {
-        let all = [self.repetition_table(), self.assessment_table(), self.published_table()];
+        let all = [
+            self.coverage_table(),
+            self.gap_table(),
+            self.repetition_table(),
+            self.assessment_table(),
+            self.published_table(),
+        ];
         all.into_iter().filter(|(table, _)| !table.rows.is_empty()).collect()
     }
 

@@ -124,7 +124,9 @@ impl TestView<'_> {
             }
         }
         let present = |name: &&str| self.measured().any(|cell| cell.metrics.contains_key(*name));
-        medians.extend(["turnaround", "send_lag"].into_iter().filter(present));
+        medians.extend(
+            ["turnaround", "hosts", "wire", "clock_error", "send_lag"].into_iter().filter(present),
+        );
         let worst: Vec<_> =
             ["publisher_share", "subscriber_share"].into_iter().filter(present).collect();
         let worst_names: Vec<_> = worst.iter().map(|name| format!("{name}, max")).collect();
@@ -220,10 +222,15 @@ impl TestView<'_> {
     pub(crate) fn evidence_table(&self) -> Table {
         let proved = self.cells.iter().copied().filter(|cell| cell.evidence.contains_key("proof"));
         self.table(&["as the ends recorded it", "proof"], proved, |cell| {
-            let ends = ["publisher", "subscriber"].iter().filter_map(|&end| cell.evidence.get(end)?.as_object());
-            let words = ends.flatten().filter(|(name, _)| !["last_error", "remark"].contains(&name.as_str()));
-            let used: std::collections::BTreeSet<_> =
-                words.filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?))).collect();
+            let ends = ["publisher", "subscriber"]
+                .iter()
+                .filter_map(|&end| cell.evidence.get(end)?.as_object());
+            let words = ends
+                .flatten()
+                .filter(|(name, _)| !["last_error", "remark"].contains(&name.as_str()));
+            let used: std::collections::BTreeSet<_> = words
+                .filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?)))
+                .collect();
             let steps = cell.evidence["proof"].as_array().into_iter().flatten().map(|step| {
                 let word = |name: &str| step[name].as_str().map(|it| it.replace('_', " "));
                 match word("sent").zip(word("refused_as")) {

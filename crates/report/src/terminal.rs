@@ -20,7 +20,7 @@ pub fn summary(run: &Run) -> String {
         }
         blocks.push(answer(&view.advice()));
     }
-    blocks.extend([words::LEGEND.join("\n"), words::scope(run).join("\n")]);
+    blocks.extend([words::legend(run).join("\n"), words::scope(run).join("\n")]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use triptime_measure::Nanos;
+use triptime_results::soak::Calendar;
 use triptime_results::{Cell, Outcome, Run, Status, Test};
 use triptime_transport::{Params, Value};
 
@@ -42,6 +43,8 @@ pub(crate) struct TestView<'a> {
     pub(crate) cells: Vec<&'a Cell>,
     pub(crate) setting: Setting<'a>,
     pub(crate) min_tag_bits: u32,
+    /// If it is a soak's.
+    pub(crate) calendar: Option<Calendar>,
     /// The axes that a label needs.
     telling: Vec<&'a str>,
 }
@@ -58,6 +61,7 @@ impl<'a> TestView<'a> {
                 setting,
                 cells,
                 min_tag_bits: run.min_tag_bits,
+                calendar: run.calendar,
             }
         };
         run.tests.iter().map(view).collect()

@@ -1,13 +1,21 @@
 //! How figures and verdicts are put into words.
 
+use std::collections::BTreeSet;
+
 use triptime_measure::Nanos;
-use triptime_results::{Cell, Comparison, Run, Status};
+use triptime_results::{Cell, Comparison, Host, LAN, Run, Status};
+use triptime_transport::keys::PUBLISHER_HOST;
 
 /// Stands where the samples cannot support a figure.
 pub(crate) const WITHHELD: &str = "-";
 
 pub(crate) fn time(time: Option<Nanos>) -> String {
     time.map_or_else(|| WITHHELD.into(), |time| time.to_string())
+}
+
+/// Such as `2h 5m`.
+pub(crate) fn span(length: Nanos) -> String {
+    humantime::format_duration(length.into()).to_string()
 }
 
 /// Such as `+1.20 µs (1.18 to 1.23)`.
@@ -86,6 +94,7 @@ pub(crate) fn verdict(cell: &Cell) -> String {
         (Status::Overloaded, _) => cell
             .capacity_per_s
             .map_or("OVERLOADED".into(), |rate| format!("OVERLOADED, holds {rate}/s")),
+        (Status::Partial, Some(_)) => format!("MISSED{worst}; partial"),
         (Status::Partial, _) => "partial".into(),
         (Status::Unsupported, _) => "unsupported".into(),
         (Status::Skipped, _) => "not run".into(),
@@ -96,12 +105,39 @@ pub(crate) fn verdict(cell: &Cell) -> String {
 /// What the figures of a run do and do not cover.
 pub(crate) fn scope(run: &Run) -> Vec<String> {
     let host = &run.host;
-    let machine = if host.hypervisor { " in a virtual machine" } else { "" };
-    let mut lines =
-        vec![format!("Measured on {}{machine}. A relay's processor may be far slower.", host.cpu)];
+    let name = |host: &Host| {
+        format!("{}{}", host.cpu, if host.hypervisor { " in a virtual machine" } else { "" })
+    };
+    let is_here = run.hosts.is_empty()
+        || run.cells.iter().any(|cell| !cell.params.0.contains_key(PUBLISHER_HOST.name));
+    let hosts = run.hosts.iter().map(|(called, host)| format!("{called} ({})", name(host)));
+    let hosts = Vec::from_iter(is_here.then(|| name(host)).into_iter().chain(hosts)).join(", ");
+    let mut lines = vec![format!("Measured on {hosts}. A relay's processor may be far slower.")];
+    let drivers = BTreeSet::from_iter(
+        run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
+    );
+    if run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == LAN)) {
+        let caveat = if drivers.iter().all(|it| *it == "veth") {
+            ", which is virtual: no adapter or cable is in these figures"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "Between hosts, the link was their own network, over {}{caveat}.",
+            Vec::from_iter(drivers).join(", ")
+        ));
+    }
+    lines.extend(run.calendar.map(|it| {
+        format!(
+            "A soak of {} from {}, in intervals of {}. Its streams ran side by side.",
+            span(it.duration_ns),
+            run.started,
+            span(it.interval_ns)
+        )
+    }));
     let caveats = [
         (
-            run.cells.iter().any(|cell| !cell.link.is_empty()),
+            run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == "veth")),
             "The link was virtual (veth): no adapter, cable or switch is in these figures.",
         ),
         (
@@ -110,20 +146,24 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             run.cells.iter().any(|cell| cell.added_bytes.is_some()),
-            "The gateways were software on this host. added: the octets that the tunnel put on each packet, on average and with IKE's.",
+            "The gateways were software. added: the octets that the tunnel put on each packet, on average and with IKE's.",
         ),
         (
             run.cells.iter().any(|cell| cell.link.is_empty()),
             "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
         ),
-        (run.partial, "PARTIAL: the run did not reach its end."),
+        (run.partial && run.calendar.is_none(), "PARTIAL: the run did not reach its end."),
+        (
+            run.partial && run.calendar.is_some(),
+            "PARTIAL: the soak has gaps, or has not reached its end.",
+        ),
         (run.quick, "QUICK: the counts were cut for a first look."),
         (
             run.capturing,
             "Frames were being captured, which adds to the latencies but not to the overheads.",
         ),
         (
-            host.debug_build,
+            (is_here && host.debug_build) || run.hosts.values().any(|host| host.debug_build),
             "This was a debug build, whose own stages are slower than a release build's.",
         ),
     ];
@@ -133,13 +173,20 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
 }
 
 /// How to read the main table.
-pub(crate) const LEGEND: [&str; 5] = [
-    "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
-    "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
+pub(crate) fn legend(run: &Run) -> Vec<&'static str> {
+    let mut lines = vec![
+        "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
+        "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
+        "deadline: judged from when each message was due, so that waiting to be sent counts too.",
+    ];
+    if run.calendar.is_none() {
+        lines.splice(2..2, [
     "overhead: the median latency over the unprotected control's, with its 95 % interval.",
     "CPU: both ends' processor time for each message. An end that spins is charged its whole core, so compare blocking cells.",
-    "deadline: judged from when each message was due, so that waiting to be sent counts too.",
-];
+    ]);
+    }
+    lines
+}
 
 #[cfg(test)]
 mod tests {

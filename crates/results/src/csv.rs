@@ -25,6 +25,10 @@ const COLUMNS: &[(&str, &str)] = &[
     ("unmatched", "/ledger/unmatched"),
     ("socket_drops", "/ledger/socket_drops"),
     ("link_drops", "/ledger/link_drops"),
+    ("clock_suspect", "/ledger/clock_suspect"),
+    ("negative", "/ledger/negative"),
+    ("intervals", "/soak/intervals"),
+    ("intervals_measured", "/soak/measured"),
     ("capacity_per_s", "/capacity_per_s"),
     ("publisher_cpu_ns", "/cpu_per_message/publisher_ns"),
     ("subscriber_cpu_ns", "/cpu_per_message/subscriber_ns"),
@@ -80,11 +84,16 @@ pub(crate) fn table(run: &Run) -> Result<String> {
 fn field(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
-        // A spreadsheet would take these for the start of a formula.
-        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}")
-        }
-        Some(Value::String(text)) => text.clone(),
+        Some(Value::String(it)) => text(it),
         Some(other) => other.to_string(),
+    }
+}
+
+/// A spreadsheet would take some first characters for the start of a formula.
+pub(crate) fn text(text: &str) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text.into()
     }
 }

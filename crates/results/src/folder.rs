@@ -4,15 +4,17 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use triptime_transport::Secrets;
 
+use crate::soak::Soak;
 use crate::{FORMAT, Gate, Run};
 
 const RESULTS: &str = "results.json";
 const GATE: &str = "gate.json";
+const SOAK: &str = "soak.json";
 const SCENARIO: &str = "scenario.toml";
 
 /// What a folder holds, by the command that wrote it.
@@ -20,6 +22,7 @@ const SCENARIO: &str = "scenario.toml";
 pub enum Stored {
     Run(Box<Run>),
     Gate(Box<Gate>),
+    Soak(Box<Soak>),
 }
 
 /// A run's folder.
@@ -67,18 +70,18 @@ impl Folder {
 
     /// Reads a stored run.
     pub fn open(path: &Path) -> Result<(Self, Run)> {
-        match Self::open_any(path)? {
-            (folder, Stored::Run(run)) => Ok((folder, *run)),
-            _ => bail!("{} was not written by `triptime run`", path.display()),
-        }
+        ensure!(!path.join(GATE).exists(), "{} holds a gate, and not a run", path.display());
+        let folder = Self(path.into());
+        folder.read(RESULTS).map(|run| (folder, run))
     }
 
     /// Reads whatever is stored at `path`.
     pub fn open_any(path: &Path) -> Result<(Self, Stored)> {
         let folder = Self(path.into());
-        let stored = match path.join(GATE).exists() {
-            true => Stored::Gate(folder.read(GATE)?),
-            false => Stored::Run(folder.read(RESULTS)?),
+        let stored = match [GATE, SOAK].map(|name| path.join(name).exists()) {
+            [true, _] => Stored::Gate(folder.read(GATE)?),
+            [_, true] => Stored::Soak(folder.read(SOAK)?),
+            _ => Stored::Run(folder.read(RESULTS)?),
         };
         Ok((folder, stored))
     }
@@ -117,6 +120,28 @@ impl Folder {
         self.replace(GATE, &(serde_json::to_string_pretty(gate)? + "\n"))
     }
 
+    /// Writes `soak.json`, unless it is there. Nothing about a soak changes once it has begun.
+    pub fn save_soak(&self, soak: &Soak) -> Result<()> {
+        if self.0.join(SOAK).exists() {
+            return Ok(());
+        }
+        self.replace(SOAK, &(serde_json::to_string_pretty(soak)? + "\n"))?;
+        Ok(File::open(self.0.join(SOAK))?.sync_all()?)
+    }
+
+    /// The scenario's text.
+    pub fn scenario(&self) -> Result<String> {
+        fs::read_to_string(self.0.join(SCENARIO))
+            .with_context(|| format!("cannot read {}", self.0.join(SCENARIO).display()))
+    }
+
+    /// Keeps other runners away until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let file = File::open(self.0.join(SCENARIO))?;
+        file.try_lock().with_context(|| format!("another runner is using {}", self.0.display()))?;
+        Ok(file)
+    }
+
     /// Writes a file whole, or leaves the old one as it was.
     pub fn replace(&self, name: &str, content: &str) -> Result<()> {
         let write = || {
@@ -138,6 +163,12 @@ impl Folder {
             file.flush()?;
         }
         Ok(())
+    }
+
+    /// The same for a file that can be made again from others.
+    pub(crate) fn rewrite(&self, name: &str) -> Result<BufWriter<File>> {
+        fs::remove_file(self.0.join(name)).ok();
+        self.new_file(name)
     }
 
     pub(crate) fn new_file(&self, name: &str) -> Result<BufWriter<File>> {

@@ -26,14 +26,26 @@ pub struct IntervalLog {
 }
 
 impl IntervalLog {
+    /// Those of a cell's `latency` and `since_due`.
+    pub fn names(id: &str) -> [String; 2] {
+        [format!("histograms/{id}.hlog"), format!("histograms/since_due/{id}.hlog")]
+    }
+
     /// Starts a log whose first interval begins now.
     pub fn create(folder: &Folder, name: &str) -> Result<Self> {
-        let (mut file, now) = (folder.new_file(name)?, SystemTime::now());
+        Self::begin(folder.new_file(name)?, SystemTime::now())
+    }
+
+    pub(crate) fn rewrite(folder: &Folder, name: &str, start: SystemTime) -> Result<Self> {
+        Self::begin(folder.rewrite(name)?, start)
+    }
+
+    fn begin(mut file: BufWriter<File>, start: SystemTime) -> Result<Self> {
         IntervalLogWriterBuilder::new()
             .add_comment("[Histogram log format version 1.3]")
             .add_comment("[Values are nanoseconds]")
-            .with_start_time(now)
-            .with_base_time(now)
+            .with_start_time(start)
+            .with_base_time(start)
             .begin_log_with(&mut file, &mut V2DeflateSerializer::new())?;
         writeln!(file, "{LEGEND}")?;
         Ok(Self { file, began: Instant::now(), written_to: Duration::ZERO })
@@ -41,7 +53,14 @@ impl IntervalLog {
 
     /// Appends the interval that ends now.
     pub fn append(&mut self, interval: &Histogram) -> Result<()> {
-        let (start, end) = (self.written_to, self.began.elapsed());
+        self.write(interval, [self.written_to, self.began.elapsed()])
+    }
+
+    pub(crate) fn write(
+        &mut self,
+        interval: &Histogram,
+        [start, end]: [Duration; 2],
+    ) -> Result<()> {
         IntervalLogWriterBuilder::new()
             .begin_log_with(&mut self.file, &mut V2DeflateSerializer::new())?
             .write_histogram(interval, start, end - start, None)?;
@@ -74,7 +93,7 @@ impl Folder {
     /// supports, it goes straight to the maximum.
     pub fn write_percentiles(&self, name: &str, samples: &Distribution) -> Result<()> {
         let (mut file, histogram, count) =
-            (self.new_file(name)?, samples.histogram(), samples.count());
+            (self.rewrite(name)?, samples.histogram(), samples.count());
         let micros = |nanos: u64| nanos as f64 / 1e3;
         writeln!(
             file,

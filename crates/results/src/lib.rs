@@ -9,14 +9,15 @@ mod folder;
 mod gate;
 mod hdr;
 mod model;
+pub mod soak;
 
 pub use capture::CaptureFile;
 pub use folder::{Folder, Stored};
 pub use gate::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 pub use hdr::IntervalLog;
 pub use model::{
-    Cell, Comparison, Cpu, Host, Judgement, LINK_LATENESS, Outcome, Published, Rekey, Run, Spread,
-    Statistic, Status, Summary, Test, Verdict,
+    Cell, Comparison, Cpu, Host, Judgement, LAN, LINK_LATENESS, Outcome, Published, Rekey, Run,
+    Spread, Statistic, Status, Summary, Test, Verdict,
 };
 
 /// The version of `results.json` and `gate.json`.

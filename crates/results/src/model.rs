@@ -7,6 +7,11 @@ use statrs::statistics::Statistics;
 use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
 use triptime_transport::{Assessment, Evidence, Params, Standing};
 
+use crate::soak::{Calendar, Coverage};
+
+/// What a cell's `link` holds if it ran between named hosts.
+pub const LAN: &str = "lan";
+
 /// The metric of how late an emulated link released its frames. A cell has it if it crossed one.
 pub const LINK_LATENESS: &str = "link_lateness";
 
@@ -38,6 +43,12 @@ pub struct Run {
     pub min_tag_bits: u32,
     /// Where it ran.
     pub host: Host,
+    /// The named hosts that its cells ran on, in place of that one.
+    #[serde(default)]
+    pub hosts: BTreeMap<String, Host>,
+    /// For a soak: its intervals.
+    #[serde(default)]
+    pub calendar: Option<Calendar>,
     /// In the scenario's order.
     pub tests: Vec<Test>,
     /// The cells of all tests, in the same order.
@@ -72,6 +83,9 @@ pub struct Host {
     pub debug_build: bool,
     /// Versions, by library.
     pub libraries: BTreeMap<String, String>,
+    /// For a named host: the driver of each interface that it allows.
+    #[serde(default)]
+    pub adapters: BTreeMap<String, String>,
 }
 
 /// What a test's cells share.
@@ -185,6 +199,9 @@ pub struct Cell {
     /// Against the interface or the security levels that its test names.
     #[serde(default)]
     pub assessment: Option<Assessment>,
+    /// For a soak: which intervals it has, and what happened in them.
+    #[serde(default)]
+    pub soak: Option<Coverage>,
     /// What was really used, and the proof that security was on.
     pub evidence: Evidence,
     /// Figures from the literature.

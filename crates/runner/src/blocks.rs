@@ -99,6 +99,8 @@ pub(crate) struct Blocks {
     /// The proof's messages a second.
     untimed_rate: f64,
     primes: bool,
+    /// A soak's last message is due this long before its end, so that it has its chance by then.
+    last_call: Nanos,
 }
 
 impl Blocks {
@@ -120,6 +122,9 @@ impl Blocks {
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             seed: 0,
         };
+        // A host allows only so much.
+        let most_untimed =
+            if cell.host.is_some() && !saturating { pace.rate.clamp(20.0, 2000.0) } else { 2000.0 };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
         Ok(Self {
             stream,
@@ -129,7 +134,8 @@ impl Blocks {
             patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + transit(cell)[1],
             is_throughput,
             // With room for framing, and for a tunnel.
-            untimed_rate: line_holds(cell, |octets| octets / 2 + 200).min(2000.0),
+            untimed_rate: line_holds(cell, |octets| octets / 2 + 200).min(most_untimed),
+            last_call: params.get::<Nanos>(&DEADLINE)? + transit(cell)[1] + Nanos::millis(100),
             // Priming that is still in a queue would count in the timed messages' time.
             primes: !is_throughput && pace.rate <= line,
             is_connected: cell.profile.is_connected,
@@ -166,6 +172,12 @@ impl Blocks {
         let warm_up = if self.primes { ((self.pace.rate / 25.0) as u64).clamp(2, 200) } else { 0 };
         let block = self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions);
         Block { afresh: true, saturate_for: self.saturate_for, ..block }
+    }
+
+    /// For a soak that lasts so long from the block's start.
+    pub(crate) fn soak(&self, lasts: Nanos, seed: u64) -> Block {
+        let periods = self.last_call.until(lasts).0 as f64 * self.pace.rate / 1e9;
+        self.block(0, Pace { messages: periods as u64, seed, ..self.pace }, Detail::Distributions)
     }
 
     /// One of `rounds` turns.

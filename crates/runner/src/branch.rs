@@ -70,6 +70,8 @@ pub(crate) struct Branch {
     pub(crate) elements: Vec<(String, Client)>,
     /// Whether the first and the last of those are a tunnel's ends.
     pub(crate) has_tunnel: bool,
+    /// Which of the first one's interfaces faces the tunnel.
+    pub(crate) tunnel_side: usize,
 }
 
 impl Branch {
@@ -91,10 +93,15 @@ impl Branch {
         let tap = |interface, departures_only| Request::Capture { interface, departures_only };
         match &mut self.elements[..] {
             [(_, near), .., (_, far)] if self.has_tunnel => {
-                vec![(near, tap(1, true)), (far, tap(0, true))]
+                vec![(near, tap(self.tunnel_side, true)), (far, tap(0, true))]
             }
             _ => vec![(&mut self.subscriber, tap(0, false))],
         }
+    }
+
+    /// Its end's, and then its elements'.
+    pub(crate) fn clients(&mut self) -> impl Iterator<Item = &mut Client> {
+        [&mut self.subscriber].into_iter().chain(self.elements.iter_mut().map(|(_, it)| it))
     }
 
     pub(crate) async fn session_keys(&mut self) -> Result<Secrets> {

@@ -101,6 +101,19 @@ fn payload_bytes(cell: &Cell) -> Option<usize> {
     cell.profile.payload_bytes.filter(|_| cell.pattern() == Pattern::Throughput)
 }
 
+/// What a block shows of a cell, however short it is.
+pub(crate) fn record_evidence(result: &mut results::Cell, finding: &Finding, evidence: Evidence) {
+    let of_publisher = |name| evidence[PUBLISHER].get(name).and_then(|it| it.as_u64());
+    (result.wire_bytes, result.fragmented) =
+        (of_publisher("wire_bytes"), of_publisher("fragments") > Some(1));
+    result.evidence.extend(evidence);
+    for (host, passage) in &finding.passages {
+        result.evidence.insert(host.clone(), passage.evidence.clone().into());
+        result.fragmented |= passage.fragmented;
+        result.added_bytes = passage.added_bytes.or(result.added_bytes);
+    }
+}
+
 /// What holds whatever the verdict is.
 fn record(
     result: &mut results::Cell,
@@ -108,17 +121,9 @@ fn record(
     evidence: Evidence,
     folder: &Folder,
 ) -> Result<()> {
-    let of_publisher = |name| evidence[PUBLISHER].get(name).and_then(|it| it.as_u64());
-    (result.wire_bytes, result.fragmented) =
-        (of_publisher("wire_bytes"), of_publisher("fragments") > Some(1));
-    result.evidence.extend(evidence);
+    record_evidence(result, finding, evidence);
     let mut lateness = Distribution::default();
-    for (host, passage) in &finding.passages {
-        result.evidence.insert(host.clone(), passage.evidence.clone().into());
-        result.fragmented |= passage.fragmented;
-        result.added_bytes = passage.added_bytes.or(result.added_bytes);
-        passage.lateness.iter().for_each(|it| lateness.merge(it));
-    }
+    finding.passages.iter().flat_map(|(_, it)| &it.lateness).for_each(|it| lateness.merge(it));
     result.metrics.extend(
         (lateness.count() > 0).then(|| (results::LINK_LATENESS.into(), Summary::from(&lateness))),
     );
@@ -176,10 +181,11 @@ fn conclude(
     result.throughput_bps =
         payload_bytes(cell).map(|octets| throughput(&measurement, octets).unwrap_or(0.0) as u64);
 
-    // The subscriber's share is timed from the send call, and would hold a link's or a tunnel's
+    // The subscriber's share is timed from the send call, and would hold a network's or a tunnel's
     // time.
     let has_shares = cell.transport.is_networked()
         && !cell.profile.is_foreign
+        && cell.host.is_none()
         && cell.pattern() == Pattern::OneWay
         && cell
             .subscribers

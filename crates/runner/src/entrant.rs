@@ -6,6 +6,7 @@ use triptime_transport::Credentials;
 
 use crate::judge;
 
+#[derive(Clone)]
 pub(crate) struct Entrant {
     pub(crate) cell: Cell,
     pub(crate) credentials: Credentials,
@@ -61,8 +62,12 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         Some(why) => (Status::Unsupported, why.as_str()),
         None => (Status::Skipped, "the run ended before it"),
     };
-    let cable = cell.transport.is_networked().then_some("veth");
-    let switch = (cell.subscribers.len() > 1).then_some("bridge");
+    let cable = cell.transport.is_networked().then_some(if cell.host.is_some() {
+        results::LAN
+    } else {
+        "veth"
+    });
+    let switch = (cell.subscribers.len() > 1 && cell.host.is_none()).then_some("bridge");
     let elements = subscriber.path.iter().map(|hop| hop.element);
     results::Cell {
         id: subscriber.id.clone(),
@@ -92,6 +97,7 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         repetitions: Default::default(),
         rekeys: Vec::new(),
         assessment: None,
+        soak: None,
         evidence: Default::default(),
         published: subscriber.published.clone(),
         hlog: None,

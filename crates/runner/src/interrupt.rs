@@ -4,23 +4,23 @@ use tokio::sync::watch;
 
 use crate::Ending;
 
-/// Whether the user has asked the run to stop.
+/// Whether the run has been asked to stop, and if so whether by Ctrl-C.
 #[derive(Clone)]
-pub(crate) struct Interrupt(watch::Receiver<bool>);
+pub(crate) struct Interrupt(watch::Receiver<Option<bool>>);
 
 impl Interrupt {
     /// The first Ctrl-C or SIGTERM asks. A second does not wait for the results.
     pub(crate) fn listen() -> Result<Self> {
-        let (asked, listener) = watch::channel(false);
+        let (asked, listener) = watch::channel(None);
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         tokio::spawn(async move {
             loop {
-                tokio::select! {
-                    _ = interrupt.recv() => {}
-                    _ = terminate.recv() => {}
-                }
-                if asked.send_replace(true) {
+                let is_ctrl_c = tokio::select! {
+                    _ = interrupt.recv() => true,
+                    _ = terminate.recv() => false,
+                };
+                if asked.send_replace(Some(is_ctrl_c)).is_some() {
                     std::process::exit(Ending::NotRun as i32);
                 }
             }
@@ -29,10 +29,14 @@ impl Interrupt {
     }
 
     pub(crate) fn is_set(&self) -> bool {
-        *self.0.borrow()
+        self.0.borrow().is_some()
+    }
+
+    pub(crate) fn is_ctrl_c(&self) -> bool {
+        *self.0.borrow() == Some(true)
     }
 
     pub(crate) async fn wait(&self) {
-        self.0.clone().wait_for(|asked| *asked).await.ok();
+        self.0.clone().wait_for(Option::is_some).await.ok();
     }
 }

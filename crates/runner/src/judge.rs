@@ -1,8 +1,8 @@
 //! `require`, and the exit code.
 
-use triptime_measure::{Measurement, Metric, Nanos};
+use triptime_measure::{Limit, Measurement, Metric, Nanos};
 use triptime_results::{Cell, Judgement, Outcome, Ruling, Run, Status};
-use triptime_scenario::{Limit, Subscriber};
+use triptime_scenario::Subscriber;
 use triptime_transport::{Assessment, Figures, Registry};
 
 /// How a run ended. The values are the exit codes.

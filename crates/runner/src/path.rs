@@ -1,19 +1,20 @@
-//! The daemons of one lab, and running a block on them.
+//! The jobs of one lab or set of hosts, and running a block on them.
 
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
-use triptime_control::{Block, Captured, Client, EndReport, Reply, Request, Role};
+use triptime_control::{Block, Captured, Client, Dial, EndReport, Reply, Request, Shift};
 use triptime_lab::Lab;
 use triptime_measure::{Interval, Measurement, Nanos};
 use triptime_scenario::Cell;
 use triptime_sys::clock;
-use triptime_transport::{Challenge, Evidence, Registry, Secrets, Setup, Turn};
+use triptime_transport::{Challenge, Evidence, Role, Secrets, Setup, Turn};
 
 use crate::branch::{Branch, Finding};
 use crate::interrupt::Interrupt;
-use crate::launch::{PUBLISHER, Program, SUBSCRIBER, launch};
+use crate::launch::{Launched, PUBLISHER, Program, SUBSCRIBER, launch};
 use crate::placement::Placement;
+use crate::run::Context;
 
 /// Hears what a block yields while it runs. Subscribers are counted from 0.
 pub(crate) trait Observer {
@@ -47,6 +48,14 @@ pub(crate) struct Trip {
     pub(crate) discard: bool,
 }
 
+impl Trip {
+    fn turn(&self, branch: usize, active: Nanos) -> Turn {
+        // Each branch loses other frames.
+        let seed = self.by_chance.then_some(self.block.pace.seed ^ (branch as u64).reverse_bits());
+        Turn { seed, challenge: self.challenge, active }
+    }
+}
+
 pub(crate) struct Path {
     /// A cell that it was started for.
     pattern: Cell,
@@ -54,7 +63,10 @@ pub(crate) struct Path {
     is_twin: bool,
     /// How long its blocks have taken so far.
     active: Nanos,
-    lab: Lab,
+    /// No other path on its hosts has it.
+    pub(crate) number: u8,
+    lab: Option<Lab>,
+    daemons: Vec<(String, Dial)>,
     publisher: Client,
     /// One that has failed leaves its error, and the others finish the block.
     branches: Vec<Result<Branch>>,
@@ -63,19 +75,22 @@ pub(crate) struct Path {
 
 impl Path {
     pub(crate) async fn start(
+        context: &Context<'_>,
         cell: &Cell,
         is_twin: bool,
-        program: &Program,
-        placement: &Placement,
-        registry: Registry,
+        how: (&Program, &Placement),
+        number: u8,
     ) -> Result<Self> {
-        let (lab, publisher, branches) = launch(cell, program, placement, registry).await?;
+        let Launched { lab, publisher, branches, daemons } =
+            launch(context, cell, how, number).await?;
         let (pattern, branches) = (cell.clone(), branches.into_iter().map(Ok).collect());
         Ok(Self {
             pattern,
             is_twin,
             active: Nanos(0),
+            number,
             lab,
+            daemons,
             publisher,
             branches,
             open: HashSet::new(),
@@ -109,12 +124,10 @@ impl Path {
         observer: &mut dyn Observer,
         interrupt: &Interrupt,
     ) -> Result<Vec<Option<Finding>>> {
-        let (Trip { block, by_chance, challenge, discard }, captures) = (trip, observer.captures());
-        let origin = clock::monotonic() - self.active;
+        let (Trip { block, discard, .. }, captures) = (trip, observer.captures());
+        let (active, origin) = (self.active, clock::monotonic() - self.active);
         self.on_each_branch(async |index, branch| {
-            // Each branch loses other frames.
-            let seed = by_chance.then_some(block.pace.seed ^ (index as u64).reverse_bits());
-            branch.begin(&block, Turn { seed, challenge, origin }, captures).await
+            branch.begin(&block, trip.turn(index, active), captures).await
         })
         .await?;
         let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
@@ -154,6 +167,28 @@ impl Path {
             .collect())
     }
 
+    /// Hands every job over to a soak. `shift` gets a subscriber's index, and the publisher's block.
+    pub(crate) async fn soak(
+        &mut self,
+        trip: Trip,
+        shift: impl Fn(usize, Option<Block>) -> Result<Shift>,
+    ) -> Result<()> {
+        for (index, branch) in self.branches.iter_mut().enumerate() {
+            let branch = branch.as_mut().map_err(|why| anyhow!("{why:#}"))?;
+            branch.begin(&trip.block, trip.turn(index, self.active), false).await?;
+            for client in branch.clients() {
+                client.order(&Request::Soak(shift(index, None)?.into())).await?;
+            }
+        }
+        self.publisher.order(&Request::Soak(shift(0, Some(trip.block))?.into())).await
+    }
+
+    /// Each once, the publisher's first.
+    pub(crate) fn daemons(&self) -> Vec<(String, Dial)> {
+        let is_first = |&place: &usize| !self.daemons[..place].contains(&self.daemons[place]);
+        (0..self.daemons.len()).filter(is_first).map(|place| self.daemons[place].clone()).collect()
+    }
+
     /// For each subscriber, the publisher's evidence and its own.
     pub(crate) async fn evidence(&mut self, stream: u16) -> Result<Vec<Evidence>> {
         let shared = Evidence::from_iter([(
@@ -186,25 +221,42 @@ impl Path {
 
     /// Ends the lab after `error`. A daemon's death explains more than the broken call that followed.
     pub(crate) async fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
-        let cause = self.lab.trouble().await.map_or(error, |trouble| anyhow!(trouble));
-        self.lab.close().await;
+        let cause = self.trouble().await.map_or(error, |trouble| anyhow!(trouble));
+        self.end().await;
         cause
+    }
+
+    async fn trouble(&mut self) -> Option<String> {
+        self.lab.as_mut()?.trouble().await
+    }
+
+    /// A host's daemon stays, and the next job there may want the same ports.
+    async fn end(&mut self) {
+        if let Some(lab) = self.lab.take() {
+            return lab.close().await;
+        }
+        let others = self.branches.iter_mut().flatten().flat_map(Branch::clients);
+        for client in [&mut self.publisher].into_iter().chain(others) {
+            tokio::time::timeout(std::time::Duration::from_secs(1), client.order(&Request::End))
+                .await
+                .ok();
+        }
     }
 
     /// Ends the lab, and returns each subscriber that had failed, with the cause.
     pub(crate) async fn close(mut self) -> Vec<(usize, anyhow::Error)> {
         let failed = self
             .branches
-            .into_iter()
+            .iter()
             .enumerate()
-            .filter_map(|(index, it)| Some((index, it.err()?)));
+            .filter_map(|(index, it)| Some((index, anyhow!("{:#}", it.as_ref().err()?))));
         let mut failed: Vec<_> = failed.collect();
         if let [(_, error)] = &mut failed[..]
-            && let Some(trouble) = self.lab.trouble().await
+            && let Some(trouble) = self.trouble().await
         {
             *error = anyhow!(trouble);
         }
-        self.lab.close().await;
+        self.end().await;
         failed
     }
 

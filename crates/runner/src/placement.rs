@@ -37,6 +37,8 @@ pub(crate) struct Placement {
     /// Subscribers take these in turn.
     subscribers: Vec<usize>,
     threads: Threads,
+    /// If not, the kernel places the threads.
+    pub(crate) is_pinned: bool,
     /// Whether another run holds these cores.
     pub(crate) shared: bool,
     /// Whether bookkeeping has a core that no measured thread has.
@@ -45,6 +47,27 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    /// For streams that run side by side, and may outnumber the cores.
+    pub(crate) fn anywhere() -> Self {
+        let (publisher, elements, subscribers, claims) = Default::default();
+        let threads = Threads { subscribers: 0, has_elements: false };
+        Self {
+            publisher,
+            elements,
+            subscribers,
+            threads,
+            is_pinned: false,
+            shared: false,
+            has_spare: true,
+            claims,
+        }
+    }
+
+    /// For a test on named hosts, which takes no core of this one.
+    pub(crate) fn elsewhere() -> Self {
+        Self { is_pinned: true, ..Self::anywhere() }
+    }
+
     /// Claims a core for each end and one for the path elements, as far as there are enough, and
     /// moves the runner, and so the labs it starts, off them.
     pub(crate) async fn claim(
@@ -97,6 +120,7 @@ impl Placement {
             elements: elements[0],
             subscribers: subscribers.iter().map(|core| core[0]).collect(),
             threads,
+            is_pinned: true,
             shared: claims.is_empty(),
             has_spare: !spare.is_empty(),
             claims,
@@ -127,7 +151,11 @@ impl Placement {
         };
         let subscribers = (0..subscribers).map(|index| (name(index), self.subscriber(index)));
         let elements = has_elements.then(|| ("path".into(), self.elements));
-        subscribers.chain(elements).chain([(PUBLISHER.into(), self.publisher)]).collect()
+        let is_here = !self.claims.is_empty() || self.shared;
+        subscribers
+            .chain(elements)
+            .chain(is_here.then(|| (PUBLISHER.into(), self.publisher)))
+            .collect()
     }
 }
 

@@ -27,6 +27,10 @@ impl Progress {
         Ok(Self { bar, stretch: Cell::default(), work: Cell::default() })
     }
 
+    pub(crate) fn hide(&self) {
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
     pub(crate) fn begin_test(&self, name: &str, expected: Duration) {
         let [_, start] = self.stretch.get();
         self.stretch.set([start, start + expected.as_millis() as u64]);

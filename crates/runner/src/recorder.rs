@@ -32,17 +32,14 @@ impl<'a> Recorder<'a> {
         progress: &'a Progress,
     ) -> Result<Self> {
         let create = |result: &mut Cell| {
-            let id = &result.id;
+            let (id, [latency, since_due]) = (&result.id, IntervalLog::names(&result.id));
             let log =
                 |field: &mut Option<String>, name| IntervalLog::create(folder, field.insert(name));
             result.capture = capturing.then(|| format!("captures/{id}.pcapng"));
             let capture = result.capture.as_ref().map(|name| CaptureFile::create(folder, name));
             Ok(Files {
-                latency: log(&mut result.hlog, format!("histograms/{id}.hlog"))?,
-                since_due: log(
-                    &mut result.since_due_hlog,
-                    format!("histograms/since_due/{id}.hlog"),
-                )?,
+                latency: log(&mut result.hlog, latency)?,
+                since_due: log(&mut result.since_due_hlog, since_due)?,
                 capture: capture.transpose()?.map(|file| (file, 0)),
             })
         };

@@ -1,11 +1,14 @@
 //! A whole scenario.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use triptime_results::{FORMAT, Folder, Host, Run};
 use triptime_scenario::Plan;
-use triptime_sys::{cpu, host};
+use triptime_sys::cpu;
 use triptime_transport::Registry;
 
 use crate::interrupt::Interrupt;
@@ -33,6 +36,12 @@ pub(crate) struct Context<'a> {
     pub(crate) options: &'a Options,
     pub(crate) folder: Option<&'a Folder>,
     pub(crate) seed: u32,
+    /// By which daemons know this run from any other.
+    pub(crate) owner: u64,
+    /// For a soak: where a throwaway lab's daemons keep their logs.
+    pub(crate) state: Option<PathBuf>,
+    /// The named hosts that have been used so far.
+    pub(crate) hosts: RefCell<BTreeMap<String, Host>>,
     /// As they were before the runner confined itself.
     pub(crate) cores: Vec<Vec<usize>>,
     pub(crate) parallelism: usize,
@@ -53,6 +62,9 @@ impl<'a> Context<'a> {
             options,
             folder,
             seed: options.seed.unwrap_or_else(rand::random),
+            owner: rand::random(),
+            state: None,
+            hosts: RefCell::default(),
             cores: cpu::cores()?,
             parallelism: std::thread::available_parallelism()?.get(),
             progress: Progress::new(expected)?,
@@ -61,18 +73,27 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Describes this host.
-pub fn host(registry: Registry) -> Result<Host> {
-    let libraries = registry.transports.iter().flat_map(|transport| transport.libraries());
-    Ok(Host {
-        cpu: host::processor(),
-        cores: cpu::cores()?.len(),
-        hypervisor: host::has_hypervisor(),
-        kernel: host::kernel(),
-        clock_source: host::clock_source(),
-        governor: host::governor(),
-        debug_build: cfg!(debug_assertions),
-        libraries: libraries.map(|(name, version)| (name.to_owned(), version)).collect(),
+/// A run's results before anything has run.
+pub(crate) fn blank(context: &Context<'_>, plan: &Plan) -> Result<Run> {
+    let (tests, cells): (_, Vec<_>) = plan.tests.iter().map(test::blank).unzip();
+    let Options { quick, only, capture, .. } = context.options.clone();
+    Ok(Run {
+        format: FORMAT,
+        triptime: env!("CARGO_PKG_VERSION").into(),
+        name: plan.name.clone(),
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        seconds: 0.0,
+        seed: context.seed,
+        quick,
+        only,
+        capturing: capture,
+        partial: true,
+        min_tag_bits: plan.min_tag_bits,
+        host: crate::host(context.registry)?,
+        hosts: BTreeMap::new(),
+        calendar: None,
+        tests,
+        cells: cells.concat(),
     })
 }
 
@@ -91,23 +112,7 @@ pub async fn run(
     let expected: Vec<Duration> = expected.collect::<Result<_>>()?;
     let (context, began) =
         (Context::new(registry, options, Some(folder), expected.iter().sum())?, Instant::now());
-    let (tests, cells): (_, Vec<_>) = plan.tests.iter().map(test::blank).unzip();
-    let mut run = Run {
-        format: FORMAT,
-        triptime: env!("CARGO_PKG_VERSION").into(),
-        name: plan.name.clone(),
-        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        seconds: 0.0,
-        seed: context.seed,
-        quick: options.quick,
-        only: options.only.clone(),
-        capturing: options.capture,
-        partial: true,
-        min_tag_bits: plan.min_tag_bits,
-        host: host(registry)?,
-        tests,
-        cells: cells.concat(),
-    };
+    let mut run = blank(&context, plan)?;
     folder.save(&run)?;
 
     let mut first_cell = 0;
@@ -119,6 +124,7 @@ pub async fn run(
         first_cell = places.end;
         run.cells.splice(places, cells);
 
+        run.hosts = context.hosts.borrow().clone();
         run.seconds = began.elapsed().as_secs_f64();
         run.partial = context.interrupt.is_set() || index + 1 < plan.tests.len();
         folder.save(&run)?;

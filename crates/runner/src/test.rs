@@ -25,6 +25,8 @@ pub(crate) struct Running<'a> {
     pub(crate) placement: Rc<Placement>,
     program: Program,
     paths: Vec<Path>,
+    /// The least number that one of those may have.
+    first_number: u8,
 }
 
 /// A test's results before anything has run.
@@ -55,14 +57,14 @@ pub(crate) async fn run(
     Ok((summary, running.finish().await))
 }
 
-/// Sends a few messages of the test's first cell through a lab of its own.
-pub async fn try_cell(test: &Test, registry: Registry) -> Result<()> {
+/// Sends a few messages of one of the test's cells.
+pub async fn try_cell(test: &Test, index: usize, registry: Registry) -> Result<()> {
     let options = Options::default();
     let context = Context::new(registry, &options, None, Duration::ZERO)?;
     let mut running = Running::new(&context, test).await?;
     let tried = async {
-        running.prepare(0).await?;
-        running.prove(0).await
+        running.prepare(index).await?;
+        running.prove(index).await
     };
     let tried = tried.await.map(drop);
     running.finish().await;
@@ -91,11 +93,25 @@ impl<'a> Running<'a> {
                 .flat_map(|cell| &cell.subscribers)
                 .any(|it| !it.path.is_empty()),
         };
-        let placement =
-            Placement::claim(&context.cores, threads, &context.progress, &context.interrupt)
-                .await?;
+        let placement = match test.cells.iter().any(|cell| cell.host.is_some()) {
+            true => Placement::elsewhere(),
+            false => {
+                Placement::claim(&context.cores, threads, &context.progress, &context.interrupt)
+                    .await?
+            }
+        };
         let entrants = test.cells.iter().map(|cell| Entrant::new(test, cell)).collect();
-        Ok(Self { context, entrants, placement: placement.into(), program, paths: Vec::new() })
+        Ok(Self::with(context, entrants, placement.into(), program, 0))
+    }
+
+    pub(crate) fn with(
+        context: &'a Context<'a>,
+        entrants: Vec<Entrant>,
+        placement: Rc<Placement>,
+        program: Program,
+        first_number: u8,
+    ) -> Self {
+        Self { context, entrants, placement, program, paths: Vec::new(), first_number }
     }
 
     /// The same test in labs of its own, on the same cores and with the same keys.
@@ -106,7 +122,7 @@ impl<'a> Running<'a> {
         };
         let (entrants, placement) =
             (self.entrants.iter().map(entrant).collect(), self.placement.clone());
-        Self { context: self.context, entrants, placement, program, paths: Vec::new() }
+        Self::with(self.context, entrants, placement, program, 0)
     }
 
     /// Opens and proves each cell. Returns the rate for those that leave it to the runner.
@@ -161,10 +177,11 @@ impl<'a> Running<'a> {
     }
 
     /// Settles the cell's wait mode, makes its keys and opens it.
-    async fn prepare(&mut self, index: usize) -> Result<()> {
+    pub(crate) async fn prepare(&mut self, index: usize) -> Result<()> {
         let entrant = &mut self.entrants[index];
         let can_spin = self.placement.can_spin(self.context.parallelism)
-            || !entrant.cell.transport.is_networked();
+            || !entrant.cell.transport.is_networked()
+            || entrant.cell.host.is_some();
         entrant.cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
         entrant.record_params();
         let Entrant { cell, credentials, .. } = entrant;
@@ -230,11 +247,15 @@ impl<'a> Running<'a> {
         let Entrant { cell, credentials, .. } = &self.entrants[index];
         // Two labs differ by a little, so if cells are compared across labs, the twin must be too.
         let is_twin = usize::from(stream) == self.entrants.len()
-            && (self.compares_labs() || cell.profile.is_foreign);
+            && (self.compares_labs() || cell.profile.is_foreign)
+            // Hosts have no second set of ports, unless each path has a tunnel.
+            && (cell.host.is_none() || !cell.subscribers[0].path.is_empty());
         let mut path = match self.paths.iter().position(|path| path.carries(cell, is_twin)) {
             Some(position) => self.paths.swap_remove(position),
             None => {
-                Path::start(cell, is_twin, &self.program, &self.placement, self.context.registry)
+                let is_free = |number: &u8| self.paths.iter().all(|path| path.number != *number);
+                let number = (self.first_number..u8::MAX).find(is_free).unwrap_or(u8::MAX);
+                Path::start(self.context, cell, is_twin, (&self.program, &self.placement), number)
                     .await?
             }
         };

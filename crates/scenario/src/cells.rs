@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use triptime_transport::keys::{COMMON, PATTERN, Pattern, TRANSPORT, TTL};
+use triptime_transport::keys::{
+    COMMON, PATTERN, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
+};
 use triptime_transport::{
     Key, Kind, Objection, Params, Profile, Registry, Secrets, Standing, Transport, Value,
 };
@@ -11,21 +13,27 @@ use triptime_transport::{
 use crate::matrix::Choice;
 use crate::shape::Shape;
 use crate::source::{Fault, Span, read_file};
-use crate::{Cell, Limit};
+use crate::{Cell, Host, Limit, MODEST_RATE, hosts};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
     folder: &'a Path,
     /// What each `[[test.subscriber]]` sets.
     rows: &'a [Params],
+    hosts: &'a [Host],
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
 }
 
 impl<'a> Cells<'a> {
-    pub(crate) fn new(registry: Registry, folder: &'a Path, rows: &'a [Params]) -> Self {
-        Self { registry, folder, rows, cells: Vec::new(), known: HashMap::new() }
+    pub(crate) fn new(
+        registry: Registry,
+        folder: &'a Path,
+        rows: &'a [Params],
+        hosts: &'a [Host],
+    ) -> Self {
+        Self { registry, folder, rows, hosts, cells: Vec::new(), known: HashMap::new() }
     }
 
     pub(crate) fn finish(self) -> Vec<Cell> {
@@ -123,10 +131,18 @@ impl<'a> Cells<'a> {
         mut params: Params,
         files: Secrets,
     ) -> Result<Cell, Objection> {
-        let shape = match transport.is_networked() {
-            true => Shape::resolve(&params, self.rows, self.registry)?,
+        let host = hosts::resolve(&mut params, &PUBLISHER_HOST, self.hosts)?;
+        let mut shape = match transport.is_networked() {
+            true => Shape::resolve(&params, self.rows, self.registry, self.hosts)?,
             false => Shape::alone(),
         };
+        shape.params = shape.params.overlaid(&params.only(&[PUBLISHER_HOST]));
+        let is_between_hosts = transport.is_networked() && shape.is_on_hosts(host.as_ref())?;
+        if is_between_hosts {
+            // A round trip needs no common clock.
+            params.default_to(&PATTERN, "round-trip");
+            params.default_to(&WAIT, "block");
+        }
         let keys = [COMMON, &transport.keys()].concat();
         params = params.only(&keys);
         if shape.stretches().any(|it| it.is_tunnel) {
@@ -146,6 +162,14 @@ impl<'a> Cells<'a> {
         let mut unsupported =
             unsupported.or_else(|| shape.obstacle(&mut params, has_ttl, &profile));
 
+        if host.is_some() && params.get::<Pattern>(&PATTERN)? != Pattern::Throughput {
+            params.default_to(&RATE, MODEST_RATE);
+        }
+        if host.is_some() && profile.is_foreign {
+            unsupported.get_or_insert(
+                "a foreign stack has sockets of its own, which no host's allow-list covers".into(),
+            );
+        }
         crate::extent::resolve(&mut params, &profile)?;
         let pattern: Pattern = params.get(&PATTERN)?;
         let times_path = pattern == Pattern::Handshake && shape.stretches().any(|it| it.is_set_up);
@@ -164,6 +188,7 @@ impl<'a> Cells<'a> {
             transport,
             params,
             files,
+            host,
             subscribers,
             profile,
             unsupported,

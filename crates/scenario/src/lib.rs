@@ -7,6 +7,7 @@ mod cells;
 mod document;
 mod extent;
 mod gate;
+mod hosts;
 mod matrix;
 mod plan;
 mod published;
@@ -17,9 +18,16 @@ mod shape;
 mod source;
 
 pub use gate::Gating;
+pub use hosts::Host;
 pub use plan::{Cell, Hop, Plan, Subscriber, Test};
-pub use require::Limit;
 pub use source::{Mistake, Source};
+use triptime_measure::Limit;
 
 /// The most combinations that a scenario may list, before its axes collapse.
 pub const MAX_CELLS: usize = 2000;
+
+/// The most cells in a soak.
+pub const MAX_STREAMS: usize = 64;
+
+/// Messages a second, where nothing says how many a real network or a host can take.
+const MODEST_RATE: triptime_transport::Value = triptime_transport::Value::Integer(100);

@@ -4,10 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use triptime_measure::Nanos;
 use triptime_results::Published;
-use triptime_transport::keys::{DURATION, MESSAGES, PATTERN, Pattern, REPETITIONS};
-use triptime_transport::{Duty, Params, Profile, Secrets, Stretch, Transport, Value};
+use triptime_transport::keys::{
+    DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
+};
+use triptime_transport::{
+    Duty, Objection, Params, Profile, Secrets, Stretch, Taken, Transport, Value,
+};
 
-use crate::{Gating, Limit};
+use crate::{Gating, Host, Limit, MAX_STREAMS, MODEST_RATE};
 
 /// A checked scenario.
 pub struct Plan {
@@ -47,6 +51,8 @@ pub struct Cell {
     pub params: Params,
     /// The content of each file that it names.
     pub files: Secrets,
+    /// Its publisher's, unless it runs in the throwaway lab.
+    pub host: Option<Host>,
     /// At least one.
     pub subscribers: Vec<Subscriber>,
     /// What its transport says of it.
@@ -68,6 +74,8 @@ pub struct Subscriber {
     pub id: String,
     /// The keys in which it may differ from the cell's others.
     pub own: Params,
+    /// If its cell has one.
+    pub host: Option<Host>,
     /// What lies between the publisher and it.
     pub path: Vec<Hop>,
     /// Figures from the literature.
@@ -100,6 +108,11 @@ impl Cell {
         self.params.find(&PATTERN).expect("every cell has a pattern")
     }
 
+    /// Its publisher's, then each subscriber's. None if it runs in the throwaway lab.
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.host.iter().chain(self.subscribers.iter().flat_map(|it| &it.host))
+    }
+
     /// Each subscriber's keys, in full.
     pub fn entries(&self) -> impl Iterator<Item = Params> {
         self.subscribers.iter().map(|subscriber| self.params.overlaid(&subscriber.own))
@@ -122,6 +135,40 @@ impl Cell {
 }
 
 impl Plan {
+    /// The hosts that its cells run on, each once.
+    pub fn hosts(&self) -> Vec<&Host> {
+        let mut hosts: Vec<_> =
+            self.tests.iter().flat_map(|test| &test.cells).flat_map(Cell::hosts).collect();
+        hosts.sort_by_key(|host| &host.name);
+        hosts.dedup();
+        hosts
+    }
+
+    /// Makes the cells fit to run at once, for as long as a soak lasts.
+    pub fn put_side_by_side(&mut self) -> Result<(), Objection> {
+        let count: usize = self.tests.iter().map(|test| test.cells.len()).sum();
+        if count > MAX_STREAMS {
+            let problem = format!(
+                "a soak runs its cells at once, and this scenario has {count} with the controls"
+            );
+            return Err(TRANSPORT.invalid(problem, format!("the limit is {MAX_STREAMS}")));
+        }
+        let mut taken = Taken::default();
+        for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
+            if cell.pattern() == Pattern::Throughput {
+                cell.unsupported
+                    .get_or_insert("a throughput test would fill the other streams' way".into());
+            }
+            [MESSAGES, DURATION, REPETITIONS].iter().for_each(|key| cell.params.collapse(key));
+            cell.params.set(&WAIT, "block");
+            cell.params.default_to(&RATE, MODEST_RATE);
+            if cell.host.is_some() && cell.unsupported.is_none() {
+                cell.transport.set_apart(&mut cell.params, &mut taken)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64 or than its limits
     /// need; each duration to at most 200 ms; and repetitions to two.
     pub fn shorten(&mut self) {

@@ -10,7 +10,8 @@ use crate::document::{Entry, Table};
 use crate::matrix::{Axis, Matrix};
 use crate::source::{Fault, Span};
 use crate::{
-    Cell, Gating, Limit, Mistake, Plan, Source, Test, published, require, selector, shape,
+    Cell, Gating, Host, Limit, Mistake, Plan, Source, Test, hosts, published, require, selector,
+    shape,
 };
 
 const OPTIONAL: Key = Key::new("optional", Kind::Boolean, "");
@@ -43,6 +44,7 @@ struct Reader<'a> {
     registry: Registry,
     /// Every transport's keys. Names recur.
     keys: Vec<Key>,
+    hosts: Vec<Host>,
     combinations: usize,
     /// Every level's own axes, for a last look at values that no cell used.
     listed: Vec<Matrix>,
@@ -52,7 +54,7 @@ impl<'a> Reader<'a> {
     fn new(source: &'a Source, registry: Registry) -> Self {
         let keys =
             registry.transports.iter().flat_map(|transport| registry.keys(*transport)).collect();
-        Self { source, registry, keys, combinations: 0, listed: Vec::new() }
+        Self { source, registry, keys, hosts: Vec::new(), combinations: 0, listed: Vec::new() }
     }
 
     fn plan(mut self, mut root: Table<'_>) -> Result<Plan, Fault> {
@@ -62,7 +64,16 @@ impl<'a> Reader<'a> {
             let problem = format!("`{}` stands outside any test", stray.name);
             return Err(Fault::new(&stray.name_at, problem, "put it under [[test]] or [defaults]"));
         }
-        root.allow_only(&["name", MIN_TAG_BITS.name, "gate", "defaults", "test"])?;
+        root.allow_only(&[
+            "name",
+            MIN_TAG_BITS.name,
+            "gate",
+            "credentials",
+            "hosts",
+            "defaults",
+            "test",
+        ])?;
+        self.hosts = hosts::read(&mut root, &self.source.folder)?;
         let min_tag_bits =
             root.take(MIN_TAG_BITS.name).map(|it| it.read(&MIN_TAG_BITS)).transpose()?;
         let gating = Gating::default().overlaid(root.take("gate"))?;
@@ -118,7 +129,8 @@ impl<'a> Reader<'a> {
 
         let subscribers_at = subscribers.as_ref().map(|entry| entry.name_at.clone());
         let subscribers = shape::read_rows(rows(subscribers)?, self.registry)?;
-        let mut cells = Cells::new(self.registry, &self.source.folder, &subscribers);
+        let hosts = self.hosts.clone();
+        let mut cells = Cells::new(self.registry, &self.source.folder, &subscribers, &hosts);
         let mut cases = rows(cases)?;
         if cases.is_empty() {
             cases.push(Table { at: at.clone(), entries: Vec::new() });
@@ -141,6 +153,7 @@ impl<'a> Reader<'a> {
             return Err(Fault::new(&at, "this transport has no subscriber", "remove the rows"));
         }
         shape::check_size(&cells, &at)?;
+        hosts::check_test(&cells, &at)?;
         self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))

@@ -1,8 +1,6 @@
 //! `require`: limits that set the exit code.
 
-use std::fmt;
-
-use triptime_measure::{Nanos, Percentile};
+use triptime_measure::{Limit, Percentile};
 use triptime_transport::keys::LIMIT;
 use triptime_transport::{Key, Kind};
 
@@ -11,34 +9,6 @@ use crate::source::Fault;
 
 const MAX: Key = Key::new("max", LIMIT, "");
 const MISSED: Key = Key::new("missed", Kind::Integer(0, 1_000_000_000), "");
-
-/// A limit on `since_due`, in which an undelivered message is infinitely late.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    /// On a percentile.
-    Percentile(Percentile, Nanos),
-    /// On every message.
-    Max(Nanos),
-    /// On the number that miss the deadline.
-    Missed(u64),
-}
-
-impl Limit {
-    /// The fewest messages on which it can be judged.
-    pub fn samples_needed(&self) -> u64 {
-        if let Self::Percentile(percentile, _) = self { percentile.samples_needed() } else { 1 }
-    }
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Percentile(percentile, limit) => write!(f, "{} <= {limit:#}", percentile.key()),
-            Self::Max(limit) => write!(f, "max <= {limit:#}"),
-            Self::Missed(limit) => write!(f, "missed <= {limit}"),
-        }
-    }
-}
 
 pub(crate) fn read(entry: &Entry<'_>) -> Result<Vec<Limit>, Fault> {
     let table = entry.table()?;

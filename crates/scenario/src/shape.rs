@@ -1,11 +1,13 @@
 //! A cell's subscribers, and what lies on the way to each.
 
-use triptime_transport::keys::{MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBERS, TTL};
+use triptime_transport::keys::{
+    MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBER_HOST, SUBSCRIBERS, TTL,
+};
 use triptime_transport::{Duty, Layer, Objection, Params, Profile, Registry, Stretch, Value};
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
-use crate::{Cell, Hop, Subscriber};
+use crate::{Cell, Hop, Host, Subscriber, hosts};
 
 /// The most hosts in the labs of one test, which all stay up for its rounds.
 const MAX_HOSTS: usize = 100;
@@ -21,6 +23,7 @@ pub(crate) fn read_rows(rows: Vec<Table<'_>>, registry: Registry) -> Result<Vec<
         .iter()
         .flat_map(|element| element.keys())
         .filter(|key| !key.protects && !key.qualifies)
+        .chain([SUBSCRIBER_HOST])
         .collect();
     let read = |mut row: Table<'_>| {
         row.allow_only(&keys.iter().map(|key| key.name).collect::<Vec<_>>())?;
@@ -56,6 +59,7 @@ impl Shape {
         given: &Params,
         rows: &[Params],
         registry: Registry,
+        hosts: &[Host],
     ) -> Result<Self, Objection> {
         let count = given.find(&SUBSCRIBERS).unwrap_or(rows.len().max(1));
         if !rows.is_empty() && count != rows.len() {
@@ -66,7 +70,8 @@ impl Shape {
             return Err(SUBSCRIBERS.invalid(problem, "leave `subscribers` out"));
         }
         let mut shape = Self::default();
-        shape.params = shape.path(given, registry)?.0;
+        shape.params = shape.path(given, registry)?.0.overlaid(&given.only(&[SUBSCRIBER_HOST]));
+        let shared = hosts::resolve(&mut shape.params, &SUBSCRIBER_HOST, hosts)?;
         // An axis that every row overrides collapses.
         shape
             .params
@@ -76,12 +81,37 @@ impl Shape {
         for index in 0..count {
             let mut own = rows.get(index).cloned().unwrap_or_default();
             let path = shape.path(&given.overlaid(&own), registry)?.1;
+            let host = hosts::resolve(&mut own, &SUBSCRIBER_HOST, hosts)?.or(shared.clone());
             if count > 1 {
                 own.set(&SUBSCRIBER, Value::Integer(index as i64 + 1));
             }
-            shape.subscribers.push(Subscriber { own, path, ..Subscriber::default() });
+            shape.subscribers.push(Subscriber { own, host, path, ..Subscriber::default() });
         }
         Ok(shape)
+    }
+
+    /// Whether it lies between named hosts, where only a tunnel can be put on the way.
+    pub(crate) fn is_on_hosts(&mut self, publisher: Option<&Host>) -> Result<bool, Objection> {
+        hosts::check_ends(
+            publisher,
+            &Vec::from_iter(self.subscribers.iter().map(|it| it.host.as_ref())),
+        )?;
+        let why = match self
+            .stretches()
+            .map(|it| it.fits_beside_ends)
+            .min()
+            .filter(|_| publisher.is_some())
+        {
+            Some(false) => Some(
+                "between hosts the network is real: only a `builtin` tunnel can be added to it",
+            ),
+            Some(true) if self.subscribers.len() > 1 => {
+                Some("a tunnel between hosts has one subscriber")
+            }
+            _ => None,
+        };
+        self.unsupported = self.unsupported.take().or(why.map(Into::into));
+        Ok(publisher.is_some())
     }
 
     pub(crate) fn stretches(&self) -> impl Iterator<Item = &Stretch> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use triptime_measure::{Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_measure::{self as measure, Heard, Identity, Nanos, Stage, Stopwatch};
 use triptime_tls::{Negotiated, Policy};
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher, Secrets};
 
@@ -13,6 +13,8 @@ use crate::{ConnectionId, ENCODE, Event, Hub};
 
 /// Every identity is encoded in four octets, so that a message's size does not drift.
 const IDENTITIES: std::ops::Range<u64> = 1 << 24..1 << 31;
+/// Just short of the wrap, so that every run crosses it, and not only a soak after days.
+const FIRST_IDENTITY: Identity = Identity(IDENTITIES.end - 1000);
 /// After a connection has failed.
 const RETRY_AFTER: Nanos = Nanos::millis(100);
 
@@ -67,13 +69,12 @@ impl End {
     pub(crate) fn new(hub: Hub, side: Side, policy: Option<Policy>, handshakes: bool) -> Self {
         let (attempt, unchecked, first_of_block, connect_at, rekey_at, rekey_in, seen) =
             Default::default();
-        let identity = Identity(IDENTITIES.start);
         Self {
             hub,
             side,
             policy,
             handshakes,
-            identity,
+            identity: FIRST_IDENTITY,
             attempt,
             unchecked,
             first_of_block,
@@ -119,6 +120,9 @@ impl End {
     fn established(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Option<Heard> {
         (self.seen.connections, self.seen.traffic) = (self.seen.connections + 1, None);
         self.unchecked = (self.is_client() || !self.handshakes).then_some(id);
+        if !self.handshakes {
+            return Some(Heard::Event(measure::Event::Connected));
+        }
         let began = self.attempt.filter(|attempt| !attempt.challenge)?.began;
         let milestones = self.hub.connection(id)?.milestones;
         let times = [began, milestones.connected, milestones.secured, watch.redivide()];
@@ -150,6 +154,7 @@ impl End {
         }
     }
 
+    /// Returns whether it has begun to.
     fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<bool> {
         let Some(every) =
             self.policy.as_ref().and_then(|it| it.rekey_every).filter(|_| self.is_client())
@@ -158,16 +163,16 @@ impl End {
         };
         let now = watch.last();
         let mut due = self.rekey_at.unwrap_or(now + self.rekey_in.unwrap_or(every));
-        let is_due = now >= due;
-        if is_due {
+        let on = (now >= due).then(|| self.hub.rekeyable()).flatten();
+        if now >= due {
             due = now + every;
-            if let Some(on) = self.hub.rekeyable() {
-                watch.enter(ENCODE);
-                self.hub.rekey(on, watch)?;
-            }
+        }
+        if let Some(on) = on {
+            watch.enter(ENCODE);
+            self.hub.rekey(on, watch)?;
         }
         (self.rekey_at, self.rekey_in) = (Some(due), Some(now.until(due)));
-        Ok(is_due)
+        Ok(on.is_some())
     }
 
     /// For each handshake, or on average for each message of the standing connection.
@@ -205,7 +210,7 @@ impl Endpoint for End {
         }
         // In a poll of its own, so that no message's stages include it.
         if self.rekey_if_due(watch)? {
-            return Ok(None);
+            return Ok(Some(Heard::Event(measure::Event::Renegotiation)));
         }
         if !self.is_client() && self.seen.traffic.is_some() && self.hub.ready().is_some() {
             if watch.last() < self.look_at {

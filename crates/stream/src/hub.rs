@@ -75,6 +75,8 @@ pub struct Hub {
     /// The end of a connection that broke outside a poll.
     unreported: Option<Fault>,
     scratch: Vec<u8>,
+    /// The only interface that it uses, and the only hosts that it accepts.
+    confines: Option<(String, Vec<IpAddr>)>,
 }
 
 impl Hub {
@@ -91,12 +93,23 @@ impl Hub {
             unfinished: None,
             unreported: None,
             scratch,
+            confines: None,
         })
+    }
+
+    /// The same, keeping to one interface and these hosts.
+    #[must_use]
+    pub fn confined(self, interface: &str, peers: Vec<IpAddr>) -> Self {
+        Self { confines: Some((interface.into(), peers)), ..self }
     }
 
     /// A socket to [`listen`](Self::listen) on.
     pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-        let socket = socket(address)?;
+        Self::bind_on(None, address)
+    }
+
+    pub(crate) fn bind_on(interface: Option<&str>, address: SocketAddr) -> io::Result<TcpListener> {
+        let socket = socket(interface, address)?;
         socket.set_reuse_address(true)?;
         socket.bind(&address.into())?;
         socket.listen(Limits::default().connections as i32)?;
@@ -116,17 +129,18 @@ impl Hub {
 
     /// Begins to connect.
     pub fn connect(&mut self, from: IpAddr, to: SocketAddr, now: Nanos) -> Result<()> {
-        let socket = socket(to)?;
+        let socket = socket(self.confines.as_ref().map(|(interface, _)| interface.as_str()), to)?;
         // Leaves the choice of port to `connect`, which can reuse one that is waiting to close.
         nix::sys::socket::setsockopt(
             &socket,
             nix::sys::socket::sockopt::IpBindAddressNoPort,
             &true,
         )?;
-        socket
+        // A network manager takes the address away for as long as the cable is out.
+        match socket
             .bind(&SocketAddr::new(from, 0).into())
-            .with_context(|| format!("binding to {from}"))?;
-        match socket.connect(&to.into()) {
+            .and_then(|()| socket.connect(&to.into()))
+        {
             Err(error) if error.raw_os_error() != Some(Errno::EINPROGRESS as i32) => {
                 self.unreported = Some(broken(&error))
             }
@@ -262,6 +276,11 @@ impl Hub {
             {
                 return Ok(None);
             }
+            Ok((_, from))
+                if self.confines.as_ref().is_some_and(|(_, peers)| !peers.contains(&from.ip())) =>
+            {
+                return Ok(None);
+            }
             accepted => accepted?.0,
         };
         if self.count() >= self.limits.connections {
@@ -359,8 +378,9 @@ fn watching(index: usize, writing: bool) -> EpollEvent {
 }
 
 /// An accepted socket inherits these options from its listener.
-fn socket(for_address: SocketAddr) -> io::Result<Socket> {
+fn socket(interface: Option<&str>, for_address: SocketAddr) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(for_address), Type::STREAM.nonblocking(), None)?;
+    interface.map(|it| socket.bind_device(Some(it.as_bytes()))).transpose()?;
     socket.set_tcp_nodelay(true)?;
     socket.set_send_buffer_size(SOCKET_BUFFER)?;
     socket.set_recv_buffer_size(SOCKET_BUFFER)?;

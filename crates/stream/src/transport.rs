@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use triptime_tls::{Context, Policy};
 use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{
-    Challenge, Credentials, Endpoint, Key, Layer, Objection, Params, Profile, Publisher, Secrets,
-    Setup, Site, Transport, Value,
+    self as transport, Challenge, Credentials, Emission, Endpoint, Key, Kind, Layer, Objection,
+    Params, Profile, Publisher, Secrets, Setup, Site, Taken, Transport, Value,
 };
 
 use crate::end::{End, Side};
@@ -37,6 +37,11 @@ pub trait Family: Send + Sync {
 /// The transport of a [`Family`].
 pub struct Connected<F>(pub F);
 
+const PORT: Key = Key::new(
+    "port",
+    Kind::Integer(1, 65_535),
+    "The server's TCP port. By default the protocol's own, in the clear or behind TLS",
+);
 const DEFAULT_SIZE: i64 = 128;
 
 /// A site's listening sockets by port. Its cells share them, since only one runs at a time.
@@ -44,12 +49,15 @@ const DEFAULT_SIZE: i64 = 128;
 struct Listeners(RefCell<HashMap<u16, Rc<TcpListener>>>);
 
 impl<F: Family> Connected<F> {
+    fn port(params: &Params) -> Result<u16, Objection> {
+        Ok(params.find(&PORT).unwrap_or(F::PORTS[usize::from(Policy::read(params)?.is_some())]))
+    }
+
     fn open(setup: &Setup, site: &mut Site, publishing: bool) -> Result<End> {
         let (pattern, policy) = (setup.params.get(&PATTERN)?, Policy::read(&setup.params)?);
         let server_sends = matches!(pattern, Pattern::OneWay | Pattern::Throughput);
         let role = if publishing == server_sends { Role::Server } else { Role::Client };
-        let (addresses, port) =
-            (site.addresses()?.clone(), F::PORTS[usize::from(policy.is_some())]);
+        let (addresses, port) = (site.addresses()?.clone(), Self::port(&setup.params)?);
         let side = match role {
             Role::Client => {
                 Side::Client { from: addresses.own, to: SocketAddr::new(addresses.others[0], port) }
@@ -63,7 +71,8 @@ impl<F: Family> Connected<F> {
         let protocol =
             F::protocol(setup.params.find(&F::SIZE).unwrap_or(DEFAULT_SIZE as usize), server_sends);
         Ok(End::new(
-            Hub::new(protocol, tls.transpose()?, Limits::default())?,
+            Hub::new(protocol, tls.transpose()?, Limits::default())?
+                .confined(site.interface(0)?, addresses.others),
             side,
             policy,
             pattern == Pattern::Handshake,
@@ -73,9 +82,12 @@ impl<F: Family> Connected<F> {
 
 fn listener(site: &mut Site, address: SocketAddr) -> Result<Rc<TcpListener>> {
     let listeners = site.shared(|_| Ok(Listeners::default()))?;
-    let mut listeners = listeners.0.borrow_mut();
-    let bind =
-        || Hub::bind(address).map(Rc::new).with_context(|| format!("listening on {address}"));
+    let (mut listeners, interface) = (listeners.0.borrow_mut(), site.interface(0)?);
+    let bind = || {
+        Hub::bind_on(Some(interface), address)
+            .map(Rc::new)
+            .with_context(|| format!("listening on {address}"))
+    };
     let listener = listeners.get(&address.port()).cloned().map_or_else(bind, Ok)?;
     listeners.insert(address.port(), listener.clone());
     Ok(listener)
@@ -91,7 +103,7 @@ impl<F: Family> Transport for Connected<F> {
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&triptime_tls::KEYS[..], &[F::SIZE]].concat()
+        [&triptime_tls::KEYS[..], &[F::SIZE, PORT]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
@@ -131,6 +143,18 @@ impl<F: Family> Transport for Connected<F> {
 
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
         Policy::credentials(params, files)
+    }
+
+    /// Each segment may be acknowledged. A handshake takes up to a few dozen, with large certificates.
+    fn emission(&self, params: &Params, _: transport::Role, rate: f64) -> Result<Option<Emission>> {
+        let segments =
+            params.find::<usize>(&F::SIZE).map_or(32, |size| 1 + (size + 100).div_ceil(1400));
+        Ok(Some(Emission { frames: rate * segments as f64, ..Emission::default() }))
+    }
+
+    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        params.set(&PORT, Value::Integer(taken.claim_port("TCP port", Self::port(params)?).into()));
+        Ok(())
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

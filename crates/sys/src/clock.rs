@@ -11,12 +11,31 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::time::ClockId;
 use nix::unistd::Pid;
+use socket2::{Domain, SockRef};
 use triptime_measure::{Clock, Nanos};
 
 /// `CLOCK_MONOTONIC`, which every process on a host shares.
 pub fn monotonic() -> Nanos {
     let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has CLOCK_MONOTONIC");
     Nanos::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
+}
+
+/// For how long the host has been suspended since it started, give or take a constant.
+pub fn suspended() -> Nanos {
+    /// A time namespace can put either clock ahead.
+    const BIAS: Nanos = Nanos(1 << 62);
+    let since_boot = ClockId::CLOCK_BOOTTIME.now().expect("Linux always has CLOCK_BOOTTIME");
+    BIAS + Duration::from(since_boot).into() - monotonic()
+}
+
+/// How far the wall clock may be off, if a time service has told the kernel.
+pub fn most_error() -> Option<Nanos> {
+    // SAFETY: `timex` is plain integers, and with no mode set the call changes nothing.
+    let mut state: libc::timex = unsafe { std::mem::zeroed() };
+    // SAFETY: the kernel only writes to `state`, which outlives the call.
+    let is_synchronised =
+        unsafe { libc::adjtimex(&raw mut state) } >= 0 && state.status & libc::STA_UNSYNC == 0;
+    is_synchronised.then(|| Nanos::micros(state.maxerror as u64 + 1))
 }
 
 /// The processor time that the calling thread has had.
@@ -100,6 +119,14 @@ impl Clock for SystemClock {
         match ppoll(&mut watched, timeout, None) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
+        }
+        // A link that has been down leaves an error on a packet socket. Reading its ring does not
+        // clear that, and every wait would end at once.
+        let has_error = watched[1].revents().is_some_and(|it| it.contains(PollFlags::POLLERR));
+        if let Some(socket) = readable.as_ref().filter(|_| has_error).map(SockRef::from)
+            && socket.domain().is_ok_and(|it| it == Domain::PACKET)
+        {
+            socket.take_error()?;
         }
         if watched[0].any() == Some(true) {
             self.wake.read()?;

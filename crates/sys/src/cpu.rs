@@ -36,9 +36,9 @@ pub fn become_housekeeper() -> io::Result<()> {
     set_policy(libc::SCHED_BATCH)
 }
 
-/// Pins this thread to `cpu`, and makes its timers as punctual as an ordinary user's can be.
-pub fn become_measured(cpu: usize) -> io::Result<()> {
-    confine(&[cpu])?;
+/// Pins this thread to `cpu`, if there is one, and makes its timers as punctual as an ordinary user's can be.
+pub fn become_measured(cpu: Option<usize>) -> io::Result<()> {
+    cpu.map(|cpu| confine(&[cpu])).transpose()?;
     set_policy(libc::SCHED_OTHER)?;
     Ok(prctl::set_timerslack(1)?)
 }

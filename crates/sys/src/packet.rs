@@ -89,13 +89,20 @@ impl Port {
         SockRef::from(&self.socket).attach_filter(&filter::all_of(&[Test::ToGroup], u32::MAX))
     }
 
+    /// Whether [`Arrival::time`] is to be the adapter's own stamp, where a frame has one.
+    pub fn prefer_adapters_stamps(&self, prefer: bool) -> io::Result<()> {
+        set(
+            &self.socket,
+            libc::PACKET_TIMESTAMP,
+            &if prefer { libc::SOF_TIMESTAMPING_RAW_HARDWARE } else { 0 },
+        )
+    }
+
     /// Sends a whole frame.
     pub fn send(&self, frame: &[u8]) -> io::Result<()> {
-        match socket::send(self.socket.as_raw_fd(), frame, MsgFlags::empty()) {
-            // A full queue on the way dropped the frame. The ledger will show it as lost.
-            Ok(_) | Err(Errno::ENOBUFS) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
+        crate::forgive(
+            socket::send(self.socket.as_raw_fd(), frame, MsgFlags::empty()).map_err(Into::into),
+        )
     }
 
     /// Lends the next frame to `read`, if one is waiting.

@@ -20,10 +20,21 @@ pub struct Udp {
 
 impl Udp {
     /// Bound to a group, it joins that group, and hears no other that shares the port.
-    pub fn bind(interface: &str, mut address: SocketAddr) -> io::Result<Self> {
+    pub fn bind(interface: &str, address: SocketAddr) -> io::Result<Self> {
+        Self::open(interface, address, false)
+    }
+
+    /// The same, beside others of its kind that have the address. For a socket that only sends, or
+    /// only overhears a group.
+    pub fn share(interface: &str, address: SocketAddr) -> io::Result<Self> {
+        Self::open(interface, address, true)
+    }
+
+    fn open(interface: &str, mut address: SocketAddr, is_shared: bool) -> io::Result<Self> {
         let index = nix::net::if_::if_nametoindex(interface)?;
         let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
         socket.set_nonblocking(true)?;
+        socket.set_reuse_address(is_shared)?;
         socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
         // This also chooses the interface for multicast.
         socket.bind_device(Some(interface.as_bytes()))?;
@@ -60,13 +71,7 @@ impl Udp {
 
     /// Sends a datagram, in fragments if it must.
     pub fn send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
-        match self.socket.send_to(datagram, to) {
-            // A full queue on the way dropped it. The ledger will show it as lost.
-            Err(full) if matches!(full.raw_os_error(), Some(libc::EAGAIN | libc::ENOBUFS)) => {
-                Ok(())
-            }
-            sent => sent.map(drop),
-        }
+        crate::forgive(self.socket.send_to(datagram, to))
     }
 
     /// The next datagram's size and sender, if one is waiting.

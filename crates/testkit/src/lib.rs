@@ -48,15 +48,24 @@ pub fn libiec61850() -> Option<PathBuf> {
         .or_else(|| absent("LIBIEC61850_PATH is not set; `cargo xtask test` sets it"))
 }
 
+/// A command that runs `program`, if that is installed.
+pub fn installed(program: &str) -> Option<Command> {
+    match Command::new(program).arg("--version").output() {
+        Ok(_) => Some(Command::new(program)),
+        Err(_) => absent(&format!("{program} is not installed")),
+    }
+}
+
+/// Whether this user may make a TUN device, in a network of its own.
+pub fn has_tun() -> bool {
+    let tun = std::fs::File::options().read(true).write(true).open("/dev/net/tun");
+    tun.ok().or_else(|| absent("/dev/net/tun is closed to this user")).is_some()
+}
+
 /// Whether strongSwan is installed, and may open the TUN device that its own ESP needs.
 pub fn has_strongswan() -> bool {
-    let tun = std::fs::File::options().read(true).write(true).open("/dev/net/tun");
-    let why = match (Path::new("/usr/lib/ipsec/charon").exists(), tun) {
-        (true, Ok(_)) => return true,
-        (false, _) => "strongSwan is not installed",
-        (true, Err(_)) => "/dev/net/tun is closed to this user",
-    };
-    absent::<()>(why).is_some()
+    let charon = Path::new("/usr/lib/ipsec/charon").exists().then_some(());
+    charon.or_else(|| absent("strongSwan is not installed")).is_some() && has_tun()
 }
 
 /// Runs `command`, which must succeed, and returns its standard output.
@@ -67,18 +76,23 @@ pub fn stdout_of(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// Whether the calling test is in a network namespace of its own, with only `lo`. If not, it has now
-/// been run again in one, and has passed there.
+/// Whether the calling test has a network of its own, with only `lo`, and its own mounts and
+/// processes, none of which outlives it. If not, it has now been run again so, and has passed.
 pub fn in_own_network() -> bool {
     const MARK: &str = "TRIPTIME_IN_OWN_NETWORK";
     if env::var_os(MARK).is_some() {
         return true;
     }
     let (thread, mut again) = (std::thread::current(), Command::new("unshare"));
-    again.args(["--map-root-user", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
+    again.args(["--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]);
+    again.args(["sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
     again.arg(env::current_exe().expect("the test's own binary")).env(MARK, "1");
-    let printed =
-        stdout_of(again.args(["--exact", "--nocapture", thread.name().expect("a test's name")]));
+    let printed = stdout_of(again.args([
+        "--exact",
+        "--include-ignored",
+        "--nocapture",
+        thread.name().expect("a test's name"),
+    ]));
     assert!(printed.contains("1 passed"), "{printed}");
     false
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{absent, stdout_of};
+use crate::{installed, stdout_of};
 
 /// Each field's occurrences in one frame, in order.
 pub type Row = BTreeMap<String, Vec<String>>;
@@ -17,13 +17,9 @@ pub struct Tshark {
 impl Tshark {
     /// Finds tshark on the path.
     pub fn find() -> Option<Self> {
-        match Command::new("tshark").arg("--version").output() {
-            // For a capture that does not hold the association request.
-            Ok(_) => Some(Self {
-                preferences: vec![r#"uat:pres_context_list:"3","1.0.9506.2.3""#.into()],
-            }),
-            Err(_) => absent("tshark is not installed"),
-        }
+        // For a capture that does not hold the association request.
+        let preferences = vec![r#"uat:pres_context_list:"3","1.0.9506.2.3""#.into()];
+        installed("tshark").map(|_| Self { preferences })
     }
 
     /// The same, decrypting TLS with a key log.

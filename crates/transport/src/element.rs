@@ -3,11 +3,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Clock, Distribution, Nanos, Refusal};
+use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
 
 use crate::{
-    BitRate, Challenge, Evidence, Interest, Key, Objection, Params, Publisher, Secrets, Site,
-    Standing,
+    BitRate, Challenge, Evidence, Ground, Interest, Key, Objection, Params, Publisher, Secrets,
+    Site, Standing,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.
@@ -80,6 +80,8 @@ pub struct Stretch {
     /// Whether its first and last host enclose the elements before it in the registry. A tunnel
     /// carries IPv4 unicast, and captures are taken inside it.
     pub is_tunnel: bool,
+    /// Whether its two hosts can be those of the ends, so that it needs no lab.
+    pub fits_beside_ends: bool,
     /// Whether setting it up takes an exchange that the handshake pattern can time.
     pub is_set_up: bool,
     /// How it shows that security is on.
@@ -95,6 +97,8 @@ pub struct Stretch {
 pub struct Post {
     /// Which of the element's hosts this is, counted from the publisher's side.
     pub position: usize,
+    /// If it is on its end's own host: a number that no other path there has.
+    pub beside_end: Option<u8>,
     /// The resolved keys.
     pub params: Params,
     /// The keys in the other sense.
@@ -108,9 +112,9 @@ pub struct Turn {
     pub seed: Option<u64>,
     /// What to send beside the messages, for its own far host to refuse.
     pub challenge: Option<Challenge>,
-    /// When the lab would have begun had it never been idle. It gives all hosts one schedule that
-    /// stands still between blocks.
-    pub origin: Nanos,
+    /// How long the path's earlier blocks took. It gives all hosts one schedule that stands still
+    /// between blocks.
+    pub active: Nanos,
 }
 
 /// An open path element. It runs for as long as its path exists, under the rules for an
@@ -128,6 +132,16 @@ pub trait Forwarder {
     /// Ends a block whose timed messages were sent within `timed`. With `discard`, it forgets the
     /// frames that it still holds, which would otherwise arrive in another cell's block.
     fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage>;
+
+    /// If it is beside an end: where that end is to stand.
+    fn inside(&self) -> Option<Ground> {
+        None
+    }
+
+    /// What the last poll did that belongs on a timeline.
+    fn take_event(&mut self) -> Option<Event> {
+        None
+    }
 
     /// The keys that it has used, by file name.
     fn session_keys(&self) -> Result<Secrets> {

@@ -106,6 +106,17 @@ pub const SUBSCRIBER: Key = Key::new(
     "Which subscriber an entry is for",
 );
 
+/// For every transport.
+pub const PUBLISHER_HOST: Key = Key::new(
+    "publisher_host",
+    Kind::Text,
+    "A name from [hosts], in place of the throwaway lab. By default a cell is then a round trip, with blocking ends and 100 messages a second",
+);
+
+/// For every transport that has a network.
+pub const SUBSCRIBER_HOST: Key =
+    Key::new("subscriber_host", Kind::Text, "The same for the other end");
+
 /// For the transports that list it. Its default depends on the path.
 pub const TTL: Key = Key::new(
     "ttl",

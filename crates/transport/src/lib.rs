@@ -5,6 +5,7 @@
 
 mod bit_rate;
 mod element;
+mod emission;
 mod endpoint;
 mod group_key;
 mod key;
@@ -20,6 +21,7 @@ pub use bit_rate::BitRate;
 pub use element::{
     Assessment, Duty, Figures, Forwarder, Passage, PathElement, Post, Stretch, Turn,
 };
+pub use emission::{Emission, Group, Role, Taken};
 pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};
 pub use group_key::{GroupKey, KeySource};
 pub use key::{Key, Kind, nearest};
@@ -27,5 +29,5 @@ pub use params::{FromValue, Objection, Params, Value};
 pub use plugin::{Layer, Profile, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
-pub use site::{Addresses, HostLacks, Junction, Site};
+pub use site::{Addresses, Ground, HostLacks, Junction, Site};
 pub use standing::Standing;

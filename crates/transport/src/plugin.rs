@@ -1,10 +1,12 @@
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Pattern;
 use crate::{
-    Challenge, Credentials, Endpoint, Key, KeySource, Objection, Params, Publisher, Secrets, Site,
-    Standing,
+    Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Publisher, Role,
+    Secrets, Site, Standing, Taken,
 };
 
 /// What a transport needs of the lab's network.
@@ -115,6 +117,32 @@ pub trait Transport: Send + Sync {
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
         let _ = params;
         Ok(None)
+    }
+
+    /// What one end of a resolved cell sends at `rate` messages a second. Without an answer, only
+    /// an isolated daemon runs the cell.
+    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+        let _ = (params, role, rate);
+        Ok(None)
+    }
+
+    /// Before an end is opened among real devices: listens for `time`, and fails if what it would
+    /// send is on the wire already.
+    fn listen_first(
+        &self,
+        setup: &Setup,
+        role: Role,
+        site: &mut Site,
+        time: Duration,
+    ) -> Result<()> {
+        let _ = (setup, role, site, time);
+        Ok(())
+    }
+
+    /// Gives a resolved cell ports and identifiers that no stream beside it has `taken`.
+    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        let _ = (params, taken);
+        Ok(())
     }
 
     /// Opens the end that starts each message.

@@ -1,5 +1,5 @@
-use crate::keys::{COMMON, SUBSCRIBERS, TRANSPORT};
-use crate::{Key, Objection, PathElement, Transport, nearest};
+use crate::keys::{COMMON, PUBLISHER_HOST, SUBSCRIBER_HOST, SUBSCRIBERS, TRANSPORT};
+use crate::{Key, Objection, Params, PathElement, Transport, nearest};
 
 /// The plug-ins of one binary.
 #[derive(Clone, Copy)]
@@ -27,6 +27,21 @@ impl Registry {
         )
     }
 
+    /// The transport of a cell that another process has resolved. A key that this build does not
+    /// know would otherwise be ignored, and the cell mislabelled.
+    pub fn check(&self, params: &Params) -> anyhow::Result<&'static dyn Transport> {
+        let transport = self.transport(params.get(&TRANSPORT)?)?;
+        let keys = self.keys(transport);
+        for (name, value) in &params.0 {
+            let key = keys.iter().find(|key| key.name == name);
+            anyhow::Context::with_context(key, || {
+                format!("this daemon does not know the key `{name}`")
+            })?
+            .check(value)?;
+        }
+        Ok(transport)
+    }
+
     /// The path element with this name.
     pub fn element(&self, name: &str) -> Option<&'static dyn PathElement> {
         self.elements.iter().copied().find(|element| element.name() == name)
@@ -35,12 +50,13 @@ impl Registry {
     /// The keys that shape the lab.
     pub fn network_keys(&self) -> Vec<Key> {
         let of_elements = self.elements.iter().flat_map(|element| element.keys());
-        [SUBSCRIBERS].into_iter().chain(of_elements).collect()
+        [PUBLISHER_HOST, SUBSCRIBER_HOST, SUBSCRIBERS].into_iter().chain(of_elements).collect()
     }
 
     /// Every key that a cell of `transport` can have.
     pub fn keys(&self, transport: &dyn Transport) -> Vec<Key> {
-        let network = if transport.is_networked() { self.network_keys() } else { Vec::new() };
+        let network =
+            if transport.is_networked() { self.network_keys() } else { vec![PUBLISHER_HOST] };
         [COMMON, &transport.keys(), &network].concat()
     }
 }

@@ -8,8 +8,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 /// The ends of a path, as one of them sees it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Addresses {
     /// This end's.
     pub own: IpAddr,
@@ -18,8 +17,7 @@ pub struct Addresses {
 }
 
 /// Where a router stands on its path. Each pair is towards the publisher, then the subscriber.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Junction {
     /// Its own addresses.
     pub own: [IpAddr; 2],
@@ -31,6 +29,17 @@ pub struct Junction {
     pub outermost: [IpAddr; 2],
     /// The two ends' subnets.
     pub subnets: [(IpAddr, u8); 2],
+}
+
+/// What a job asks to use of its host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ground {
+    /// From the publisher's side to the subscriber's.
+    pub interfaces: Vec<String>,
+    /// For an end that uses IP, or a gateway beside one.
+    pub addresses: Option<Addresses>,
+    /// For a router.
+    pub junction: Option<Junction>,
 }
 
 /// This host cannot do what was asked, as opposed to something having broken.
@@ -46,16 +55,16 @@ pub struct Site {
     shared: HashMap<TypeId, Rc<dyn Any>>,
 }
 
+impl From<Ground> for Site {
+    fn from(Ground { interfaces, addresses, junction }: Ground) -> Self {
+        Self { interfaces, addresses, junction, shared: HashMap::new() }
+    }
+}
+
 impl Site {
     /// A site that may use `interfaces`, listed from the publisher's side to the subscriber's.
     pub fn new(interfaces: Vec<String>, addresses: Option<Addresses>) -> Self {
-        Self { interfaces, addresses, junction: None, shared: HashMap::new() }
-    }
-
-    /// The same on a router.
-    #[must_use]
-    pub fn at(self, junction: Option<Junction>) -> Self {
-        Self { junction, ..self }
+        Ground { interfaces, addresses, junction: None }.into()
     }
 
     /// Where it stands, if it is a router.

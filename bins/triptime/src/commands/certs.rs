@@ -8,6 +8,12 @@ use crate::print;
 
 pub(crate) fn certs(arguments: Certs) -> Result<()> {
     let Certs { dir, certificate, key_bits, profiles, action } = arguments;
+    let is_for_lab = matches!(action, Some(CertsAction::Lab { .. }));
+    ensure!(
+        !is_for_lab || (certificate.is_none() && key_bits.is_none() && profiles.is_none()),
+        "a lab's credentials are always ECDSA P-256, with fixed profiles"
+    );
+    let dir = dir.unwrap_or(if is_for_lab { "lab" } else { "pki" }.into());
     let name = certificate.as_deref().or(key_bits.map(|_| "rsa"));
     let kind = name.and_then(|name| KeyKind::named(name, key_bits.unwrap_or(2048)));
     ensure!(key_bits.is_none() || name == Some("rsa"), "--key-bits is only for RSA");
@@ -28,6 +34,17 @@ pub(crate) fn certs(arguments: Certs) -> Result<()> {
             let profile = profile(&of)?.named(&name);
             Store::open(&dir)?.issue(&name, &profile, kind)?;
             print(&format!("Wrote {name}.pem and {name}.key to {}", dir.display()));
+        }
+        Some(CertsAction::Lab { hosts }) => {
+            let issued = triptime_pki::lab::issue(&dir, &hosts)?;
+            print(&match issued[..] {
+                [] => format!("{} has all of these already.", dir.display()),
+                _ => format!(
+                    "Wrote {} (each .pem and .key) to {}.\nGive each host its own two files, ca.pem and crl.pem. Keep ca.key and runner.key here.",
+                    issued.join(", "),
+                    dir.display()
+                ),
+            });
         }
         Some(CertsAction::Revoke { name }) => {
             Store::open(&dir)?.revoke(name.trim_end_matches(".pem"))?;

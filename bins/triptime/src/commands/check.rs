@@ -33,10 +33,18 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
         ));
         return Ok(());
     }
+    let hosts = Vec::from_iter(plan.hosts().iter().map(|host| host.name.as_str()));
+    let reach = match hosts[..] {
+        [] => "Nothing leaves the throwaway lab.".into(),
+        _ => format!(
+            "It sends on the REAL NETWORK of {}, as far as their daemons allow.",
+            hosts.join(", ")
+        ),
+    };
     print(&plan.name);
     tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
     print(&format!(
-        "\nCells: {}. Time: about {}, and a few seconds for each large RSA key. Nothing leaves the throwaway lab.\n\
+        "\nCells: {}. Time: about {}, and a few seconds for each large RSA key. {reach}\n\
              Messages sent include priming and at least 32 rounds of comparison. Retransmissions and background load come on top of these figures.",
         cells().count(),
         rounded(total)

@@ -1,21 +1,20 @@
 use std::path::Path;
-use std::{fs, panic, process};
+use std::{panic, process};
 
-use anyhow::Context;
 use triptime_daemon::Config;
 use triptime_transport::Registry;
 
 use crate::failure::Failure;
-use crate::{block_on, print};
+use crate::{block_on, logging, print};
+
+const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9851);
 
 pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Failure> {
-    let read = |path: &Path| {
-        let config = fs::read_to_string(path)
-            .map_err(Into::into)
-            .and_then(|text| anyhow::Ok(toml::from_str(&text)?));
-        config.with_context(|| format!("cannot read {}", path.display()))
-    };
-    let config: Option<Config> = config.map(read).transpose().map_err(Failure::Input)?;
+    let config = config.map(Config::load).transpose().map_err(Failure::Input)?.unwrap_or_default();
+    let listen = config.listen;
+    logging::begin(listen.is_some());
+    let http = config.http.or(listen.map(|_| DEFAULT_HTTP.into())).zip(config.state.clone());
+    let http = http.map(|(address, state)| triptime_live::serve(address, state)).transpose()?;
 
     // A daemon without its measured thread is of no use, and its end tells the runner the cause.
     let report = panic::take_hook();
@@ -23,6 +22,13 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
         report(panic);
         process::exit(101);
     }));
-    let listening = || print(triptime_lab::READY_LINE);
-    Ok(block_on(triptime_daemon::serve(config.unwrap_or_default(), registry, listening))?)
+    let listening = || {
+        listen.inspect(
+            |listen| tracing::info!(%listen, http = http.map(|it| it.to_string()), "listening"),
+        );
+        print(triptime_lab::READY_LINE);
+    };
+    block_on(triptime_daemon::serve(config, registry, listening))?;
+    listen.inspect(|_| tracing::info!("shut down"));
+    Ok(())
 }

@@ -1,41 +1,53 @@
+use std::path::Path;
 use std::process::ExitCode;
 
 use triptime_results::Host;
-use triptime_runner::Ending;
+use triptime_runner::{Ending, Remark};
 use triptime_scenario::Source;
 use triptime_transport::Registry;
 
 use crate::failure::Failure;
+use crate::job::Job;
 use crate::{block_on, print};
 
 /// Only a real frame through a real lab shows that everything is there.
 const TRIAL: &str = "[[test]]\ntransport = \"ethernet\"";
 
-pub(crate) fn doctor(registry: Registry) -> Result<ExitCode, Failure> {
-    let (host, plan) =
-        (triptime_runner::host(registry)?, Source::new("doctor", TRIAL).plan(registry)?);
-    print(&format!(
-        "{}, Linux {}\n",
-        host.cpu,
-        host.kernel.as_deref().unwrap_or("of unknown release")
-    ));
-
-    let lab = block_on(triptime_runner::try_cell(&plan.tests[0], registry));
-    match &lab {
-        Ok(()) => print("ok       The lab comes up, and frames cross it."),
-        Err(why) => print(&format!(
-            "MISSING  The lab: {why:#}.\n         `transport = \"crypto\"` runs without it."
-        )),
+pub(crate) fn doctor(scenario: Option<&Path>, registry: Registry) -> Result<ExitCode, Failure> {
+    let (host, mut ending) = (triptime_runner::host(registry)?, Ending::Done);
+    let plan = scenario.map(|it| Job::plan(it, None, registry)).transpose()?.map(|job| job.plan);
+    let mut tell = |remark| {
+        print(&match remark {
+            Remark::Fine(text) => format!("ok       {text}"),
+            Remark::Note(text) => format!("note     {text}"),
+            Remark::Missing(text) => {
+                ending = Ending::NotRun;
+                format!("MISSING  {text}.")
+            }
+        });
+    };
+    if plan.as_ref().is_none_or(|plan| plan.hosts().is_empty()) {
+        print(&format!(
+            "{}, Linux {}\n",
+            host.cpu,
+            host.kernel.as_deref().unwrap_or("of unknown release")
+        ));
+        let trial = Source::new("doctor", TRIAL).plan(registry)?;
+        tell(match block_on(triptime_runner::try_cell(&trial.tests[0], 0, registry)) {
+            Ok(()) => Remark::Fine("The lab comes up, and frames cross it.".into()),
+            Err(why) => Remark::Missing(format!(
+                "The lab: {why:#}.\n         `transport = \"crypto\"` runs without it"
+            )),
+        });
+        findings(&host).into_iter().for_each(|it| tell(it.map_or_else(Remark::Note, Remark::Fine)));
     }
-    for finding in findings(&host) {
-        print(
-            &finding.map_or_else(
-                |advice| format!("note     {advice}"),
-                |fine| format!("ok       {fine}"),
-            ),
-        );
+    if let Some(plan) = plan {
+        block_on(async {
+            triptime_runner::examine(&plan, registry, &mut tell).await;
+            Ok(())
+        })?;
     }
-    Ok(ExitCode::from(if lab.is_ok() { Ending::Done } else { Ending::NotRun } as u8))
+    Ok(ExitCode::from(ending as u8))
 }
 
 /// What bears on the quality of the figures: `Err` is advice.

@@ -12,8 +12,10 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
         .transports
         .iter()
         .map(|it| (format!("{}: {}", it.name(), it.summary()), it.keys()));
-    let network =
-        ("Every transport but crypto: the lab's network".to_owned(), registry.network_keys());
+    let network = (
+        "Every transport but crypto, which has only the first: hosts and the network".to_owned(),
+        registry.network_keys(),
+    );
     let groups = [("Every transport".to_owned(), COMMON.to_vec())]
         .into_iter()
         .chain([network])

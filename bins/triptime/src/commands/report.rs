@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use triptime_results::soak::Column;
 use triptime_results::{Folder, Run, Stored};
 
 use crate::failure::Failure;
@@ -8,16 +9,17 @@ use crate::print;
 pub(crate) fn report(dir: &Path) -> Result<(), Failure> {
     let (folder, stored) = Folder::open_any(dir).map_err(Failure::Input)?;
     match stored {
-        Stored::Run(run) => present(&folder, &run)?,
+        Stored::Run(run) => present(&folder, &run, &[])?,
+        Stored::Soak(soak) => drop(super::soak::present(&folder, &soak)?),
         Stored::Gate(gate) => super::gate::present(&folder, &gate)?,
     }
     Ok(())
 }
 
 /// Prints the tables and writes the page.
-pub(super) fn present(folder: &Folder, run: &Run) -> anyhow::Result<()> {
+pub(super) fn present(folder: &Folder, run: &Run, columns: &[Vec<Column>]) -> anyhow::Result<()> {
     print(&triptime_report::summary(run));
-    triptime_report::write_html(folder, run)?;
+    triptime_report::write_html(folder, run, columns)?;
     print(&format!("\nReport: {}", folder.path().join("report.html").display()));
     Ok(())
 }

@@ -18,6 +18,6 @@ pub(crate) fn run(arguments: Run, registry: Registry) -> Result<ExitCode, Failur
     let folder = job.claim_folder(out.as_deref())?;
     let options = Options { quick, only, capture, export_keys, seed };
     let run = block_on(triptime_runner::run(&job.plan, registry, &folder, &options))?;
-    present(&folder, &run)?;
+    present(&folder, &run, &[])?;
     Ok(ExitCode::from(Ending::of(&run) as u8))
 }

@@ -6,9 +6,9 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
-use triptime_control::{Client, Placing, Request, Role, VERSION};
+use triptime_control::{Assignment, Client, Dial, JobId, Peer, Placing, Request, VERSION};
 use triptime_testkit::run::{Printed, Workspace};
-use triptime_transport::Setup;
+use triptime_transport::{Ground, Role, Setup};
 
 use crate::processes::Process;
 use crate::{assert_has, workspace};
@@ -32,7 +32,7 @@ impl Daemon {
     }
 
     async fn connect(&self) -> Client {
-        Client::connect("test", &self.workspace.path("triptime.sock")).await.unwrap()
+        Client::connect("test", &Dial::Socket(self.workspace.path("triptime.sock"))).await.unwrap()
     }
 }
 
@@ -47,9 +47,16 @@ async fn refusal(client: &mut Client, request: Request) -> String {
     client.order(&request).await.unwrap_err().to_string()
 }
 
-fn begin(peer: Option<&str>) -> Request {
-    let placing = Placing { cpu: triptime_sys::cpu::cores().unwrap()[0][0], shared: false };
-    Request::Begin { placing, peers: peer.into_iter().map(Into::into).collect() }
+fn begin(owner: u64, interface: Option<&str>, peer: Option<&str>) -> Request {
+    Request::Begin(Assignment {
+        id: JobId { owner, number: 1 },
+        placing: Placing { cpu: None, shared: false },
+        ground: Ground {
+            interfaces: Vec::from_iter(interface.map(Into::into)),
+            ..Ground::default()
+        },
+        peers: Vec::from_iter(peer.map(|name| Peer { name: name.into(), address: None, job: 2 })),
+    })
 }
 
 fn open(more: &str) -> Request {
@@ -70,25 +77,40 @@ fn open(more: &str) -> Request {
 }
 
 #[tokio::test]
-async fn a_daemon_does_only_what_its_configuration_allows() {
+async fn a_daemon_without_a_configuration_sends_nothing_and_opens_no_path_that_a_caller_names() {
     let daemon = Daemon::start();
     let mut client = daemon.connect().await;
-    assert_has(&refusal(&mut client, begin(Some("./triptime.sock"))).await, "has no peer");
-    client.order(&begin(None)).await.unwrap();
-    assert_has(&refusal(&mut client, open(r#""size": 64"#)).await, "no interface was assigned");
-    assert_has(&refusal(&mut client, open(r#""size": 9000"#)).await, "`size` cannot be 9000");
-    assert_has(
-        &refusal(&mut client, open(r#""novelty": 1"#)).await,
-        "does not know the key `novelty`",
-    );
-    assert_has(&refusal(&mut daemon.connect().await, begin(None)).await, "busy with another test");
+    for (request, cause) in [
+        (begin(1, None, Some("./triptime.sock")), "has no peer"),
+        (begin(1, Some("lo"), None), "lo is not in `allow.interfaces`"),
+    ] {
+        assert_has(&refusal(&mut client, request).await, cause);
+    }
+    client.order(&begin(1, None, None)).await.unwrap();
+    for (more, cause) in [
+        (r#""size": 64, "rate": 1"#, "not in `allow.groups`"),
+        (r#""size": 9000"#, "`size` cannot be 9000"),
+        (r#""novelty": 1"#, "does not know the key `novelty`"),
+    ] {
+        assert_has(&refusal(&mut client, open(more)).await, cause);
+    }
+    let second = refusal(&mut daemon.connect().await, begin(2, None, None)).await;
+    assert_has(&second, "busy with another test");
 }
 
 #[test]
-fn a_daemon_refuses_an_interface_that_a_real_device_might_hear() {
-    let workspace = workspace("socket = 'a.sock'\ninterfaces = ['lo']");
-    let printed = Printed::of(&mut workspace.command(&["daemon", "--config", "scenario.toml"]), 4);
-    assert_has(&printed.stderr, "can open a breaker");
+fn a_mistake_in_the_configuration_is_named_and_nothing_listens() {
+    for (config, cause) in [
+        ("[allow]\ninterface = ['eth0']", "unknown field `interface`"),
+        ("[allow]\naddresses = ['10.1']", "\"10.1\" is no MAC address, IP address or network"),
+        ("listen = '127.0.0.1:7850'", "`listen` and `name` go together"),
+        ("listen = '127.0.0.1:7850'\nname = 'alpha'", "ca.pem, which `triptime certs lab` writes"),
+        ("clock_bound = 'soon'", "clock_bound"),
+    ] {
+        let workspace = workspace(config).beside_others();
+        let daemon = ["daemon", "--config", "scenario.toml"];
+        assert_has(&Printed::of(&mut workspace.command(&daemon), 2).stderr, cause);
+    }
 }
 
 #[tokio::test]
@@ -101,7 +123,7 @@ async fn another_version_or_garbage_is_dropped_and_the_daemon_goes_on() {
         stream.read_to_end(&mut answer).unwrap();
         assert_eq!(answer, [0, 0, 0, 1, VERSION as u8]);
     }
-    daemon.connect().await.order(&begin(None)).await.unwrap();
+    daemon.connect().await.order(&begin(1, None, None)).await.unwrap();
 
     Process(daemon.child.id()).signal(Signal::SIGTERM);
     assert!(daemon.child.wait().unwrap().success());

@@ -7,6 +7,7 @@ mod control;
 mod gate;
 mod input;
 mod lab;
+mod lan;
 mod manual;
 mod method;
 mod network;

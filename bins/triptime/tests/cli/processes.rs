@@ -37,7 +37,7 @@ impl Process {
         kill(Pid::from_raw(self.0.cast_signed()), signal).unwrap();
     }
 
-    fn descendants(self) -> Vec<Self> {
+    pub(crate) fn descendants(self) -> Vec<Self> {
         let all = fs::read_dir("/proc")
             .unwrap()
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());

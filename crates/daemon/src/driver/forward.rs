@@ -1,8 +1,8 @@
 use anyhow::Result;
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Heard, Nanos, Note, Stopwatch};
 use triptime_transport::Forwarder;
 
-use crate::ring::{Order, Signals};
+use crate::ring::{Order, Writer};
 
 /// A sleep can end this late. For the last stretch before its timer, an element stays awake, and
 /// only offers its core to others.
@@ -11,11 +11,17 @@ const WAKE_EARLY: Nanos = Nanos::micros(200);
 /// Polls a path element until it is parked.
 pub(crate) fn forward(
     clock: &dyn Clock,
-    signals: &Signals,
+    ring: &mut Writer,
     forwarder: &mut dyn Forwarder,
 ) -> Result<()> {
-    while !signals.is(Order::Park) {
-        if forwarder.poll(clock)? {
+    while !ring.signals.is(Order::Park) {
+        let has_worked = forwarder.poll(clock)?;
+        if let Some(event) = forwarder.take_event() {
+            // Only a soak empties an element's ring.
+            let timing = Stopwatch::polling(clock, clock.now()).stop();
+            ring.notes.push(Note::Heard { heard: Heard::Event(event), from: 0, timing }).ok();
+        }
+        if has_worked {
             continue;
         }
         let interest = forwarder.interest();

@@ -71,8 +71,7 @@ impl<'a> Driver<'a> {
 
     /// Polls a subscriber until it is parked.
     pub(crate) fn listen(mut self, subscriber: &mut dyn Endpoint) -> Result<Load> {
-        while !self.ring.signals.is(Order::Park) {
-            let now = self.tick();
+        while let Some(now) = self.tick_unless_parked() {
             match self.poll(subscriber, now)? {
                 Some(Heard::Delivered { .. }) => self.load.add_message(),
                 None if self.terms.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
@@ -83,12 +82,18 @@ impl<'a> Driver<'a> {
         Ok(self.load)
     }
 
-    /// Primes, measures, and then drains until it is parked.
-    pub(crate) fn publish(mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Load> {
-        let start = self.prime(publisher, block)?;
+    /// Primes, measures, and then drains until it is parked. A soak is not primed, and begins at its
+    /// own time.
+    pub(crate) fn publish(
+        mut self,
+        publisher: &mut dyn Publisher,
+        block: &Block,
+        soak_from: Option<Nanos>,
+    ) -> Result<Load> {
+        let start = soak_from.map_or_else(|| self.prime(publisher, block), Ok)?;
         let unsent = match block.saturate_for {
             Some(time) => self.saturate(publisher, block, time)?,
-            None => self.measure(publisher, block, start)?,
+            None => self.measure(publisher, block, start, soak_from.is_some())?,
         };
         self.tick();
         let load = self.load;
@@ -113,18 +118,25 @@ impl<'a> Driver<'a> {
         Ok(due.max(self.clock.now()))
     }
 
-    /// Returns how many messages fell due and were not sent.
+    /// Returns how many messages fell due and were not sent. With `skips`, each is given up by its
+    /// own time, so that an hour without a connection is not sent in one burst afterwards.
     fn measure(
         &mut self,
         publisher: &mut dyn Publisher,
         block: &Block,
         start: Nanos,
+        skips: bool,
     ) -> Result<u64> {
         let mut schedule = Schedule::new(block.pace, start);
-        let give_up = schedule.end() + block.patience;
+        let end = schedule.end();
         while let Some(due) = schedule.next() {
+            let give_up = if skips { due } else { end } + block.patience;
             let Some(now) = self.await_turn(publisher, due, give_up)? else {
                 let stopped = self.tick();
+                if skips && self.ring.signals.is(Order::Run) {
+                    self.note(Note::Skipped { due, at: stopped })?;
+                    continue;
+                }
                 return Ok([due]
                     .into_iter()
                     .chain(schedule)
@@ -161,8 +173,7 @@ impl<'a> Driver<'a> {
         let mut announced = false;
         let at = self.tick();
         self.note(Note::Finished { at, unsent })?;
-        while !self.ring.signals.is(Order::Park) {
-            let now = self.tick();
+        while let Some(now) = self.tick_unless_parked() {
             if self.poll(publisher, now)?.is_some() {
                 continue;
             }
@@ -277,7 +288,7 @@ impl<'a> Driver<'a> {
                     self.awaited = (answers > 1).then_some((identity, answers - 1));
                 }
             }
-            Heard::Refused { .. } => {}
+            Heard::Refused { .. } | Heard::Event(_) | Heard::Departed(_) => {}
         }
         self.note(Note::Heard { heard, from: endpoint.last_heard_from() as u8, timing })?;
         self.clock.tend(now);
@@ -292,10 +303,15 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
+    fn tick_unless_parked(&mut self) -> Option<Nanos> {
+        Some(self.tick()).filter(|_| !self.ring.signals.is(Order::Park))
+    }
+
     /// Reads the clock between two pieces of work.
     fn tick(&mut self) -> Nanos {
         let now = self.clock.now();
         self.ring.signals.reach(now);
+        self.ring.signals.park_if_over(now);
         if let Some(since) = self.busy_since.take() {
             self.load.add_work(now - since);
         }

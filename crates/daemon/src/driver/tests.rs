@@ -120,7 +120,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
     let (wait, route, deadline) = (Wait::Spin, Route::Back, Nanos::millis(3));
     let terms = Terms { wait, shares_core: false, route, answers: 1, deadline };
     let driver = Driver::new(&clock, &mut writer, terms);
-    let load = driver.publish(&mut publisher, &block).unwrap();
+    let load = driver.publish(&mut publisher, &block, None).unwrap();
     Outcome { found: publisher.join.finish().finish(), load, took: clock.now() }
 }
 

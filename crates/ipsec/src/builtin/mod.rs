@@ -5,6 +5,7 @@
 //! encapsulation.
 
 mod ah;
+mod beside;
 mod bundle;
 mod esp;
 mod ip;
@@ -21,6 +22,7 @@ use triptime_sys::clock::thread_time;
 use triptime_sys::packet::Arrival;
 use triptime_sys::ports::Ports;
 
+pub(crate) use self::beside::Beside;
 pub(crate) use self::relay::widest_packet;
 use self::relay::{Relay, Side};
 pub(crate) use self::sequence::WINDOW;

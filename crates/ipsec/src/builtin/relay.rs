@@ -48,7 +48,9 @@ pub(super) struct Relay {
     subnets: [Ipv4Network; 2],
     /// `None` in the clear.
     pub(super) associations: Option<Associations>,
-    mtu: usize,
+    pub(super) mtu: usize,
+    /// The highest that an authentic packet has had.
+    pub(super) latest_spi: u32,
     inner: Vec<u8>,
     outer: Vec<u8>,
     reassembly: Reassembly,
@@ -77,6 +79,7 @@ impl Relay {
             subnets: [own?, other?],
             associations: associations.transpose()?,
             mtu,
+            latest_spi: 0,
             inner: Vec::with_capacity(MTU),
             outer: Vec::with_capacity(2 * MTU),
             reassembly: Reassembly::new(),
@@ -92,14 +95,14 @@ impl Relay {
         };
         let peer = self.position ^ 1;
         inbound
-            .retain(|it| accepted(generation).any(|wanted| Schedule::spi(peer, wanted) == it.spi));
+            .retain(|it| accepted(generation).any(|wanted| schedule.spi(peer, wanted) == it.spi));
         for wanted in accepted(generation) {
-            if inbound.iter().all(|it| it.spi != Schedule::spi(peer, wanted)) {
+            if inbound.iter().all(|it| it.spi != schedule.spi(peer, wanted)) {
                 inbound.push(Bundle::new(schedule, peer, wanted, false)?);
             }
         }
         // Never the same one again, which would begin its nonces again.
-        if Schedule::spi(self.position, generation) > outbound.spi {
+        if schedule.spi(self.position, generation) > outbound.spi {
             *outbound = Bundle::new(schedule, self.position, generation, true)?;
         }
         Ok(())
@@ -127,6 +130,7 @@ impl Relay {
         let count = match inner {
             Ok(inner) => {
                 send(Side::Site, &[inner])?;
+                self.latest_spi = self.latest_spi.max(spi.unwrap_or(0));
                 &mut self.counts.opened
             }
             Err(Refusal::BadTag) => &mut self.counts.refusals.altered,
@@ -178,7 +182,13 @@ impl Relay {
             return send(Side::Site, &[&self.outer]);
         }
         self.counts.sealed += 1;
-        outbound.seal(&mut self.outer, &self.inner, self.gateways, self.counts.sealed as u16)?;
+        // A raw socket replaces an identification of 0, which AH covers.
+        outbound.seal(
+            &mut self.outer,
+            &self.inner,
+            self.gateways,
+            (self.counts.sealed % 0xffff) as u16 + 1,
+        )?;
         ip::fragment(&self.outer, |parts| send(Side::Tunnel, parts))
     }
 }

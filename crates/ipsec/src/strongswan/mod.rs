@@ -89,6 +89,7 @@ impl Engine for Strongswan {
         Ok(Account {
             refusals: if self.in_kernel { xfrm::refusals()? } else { self.charon.refusals()? },
             own_drops: 0,
+            sent: [0; 2],
             work: self.charon.work()?,
             evidence,
         })

@@ -75,6 +75,7 @@ impl Shared for Connected<Mms> {
                 ends.publisher && pattern == Pattern::Throughput,
                 "drops the reports that it cannot send, so it has no top rate",
             ),
+            (params.0.contains_key("port"), "is given the standard ports"),
             (params.find(&Mms::SIZE) > Some(LONGEST_PDU), "is given PDUs of at most 16384 octets"),
         ])?;
         let Some(policy) = Policy::read(params)? else { return Ok(profile) };

@@ -114,3 +114,17 @@ fn what_a_layout_has_no_room_for_is_unsupported() {
     );
     assert!(why(SV, &[("sv_profile", "61869-9"), ("size", "120")]).contains("195 octets"));
 }
+
+#[test]
+fn the_spdu_number_wraps_to_zero_with_nothing_refused() {
+    for transport in [R_GOOSE, R_SV] {
+        let mut pair = Pair::new(transport, &[HMAC]);
+        pair.outlet.sealer.numbers[0] = u32::MAX - 1;
+        for number in [u32::MAX - 1, u32::MAX, 0, 1] {
+            let packet = pair.change();
+            // It follows the transport header, the session's identifiers and the SPDU's length.
+            assert_eq!(packet[10..14], number.to_be_bytes());
+            assert!(is_delivered(pair.hear(&packet)));
+        }
+    }
+}

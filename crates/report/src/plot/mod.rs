@@ -4,6 +4,7 @@
 
 mod axis;
 mod curves;
+mod history;
 mod rows;
 
 use anyhow::Result;
@@ -12,6 +13,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 pub(crate) use self::curves::{Point, percentiles, trend};
+pub(crate) use self::history::History;
 pub(crate) use self::rows::{intervals, shares};
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart; their yellow is too pale.

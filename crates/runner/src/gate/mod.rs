@@ -172,6 +172,9 @@ async fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
                 .push(format!("the {name}, {}, cannot be driven: {why:#}", program.path.display()));
         }
     }
+    found.extend(plan.hosts().first().map(|host| {
+        format!("a gate starts its own daemons, and this scenario names the host {}", host.name)
+    }));
     let mut cells = plan.tests.iter().flat_map(|test| &test.cells);
     if !programs[1].environment.is_empty() && !cells.any(|cell| cell.profile.is_foreign) {
         found.push("no cell of this scenario would load the libraries; give one a `stack`".into());

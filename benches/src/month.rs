@@ -1,0 +1,74 @@
+//! What it takes to report a month of the bundled soak.
+//!
+//! A short real soak supplies the intervals, so that each is as large as a real one. Its logs are
+//! then drawn out to the month.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use triptime_measure::Nanos;
+use triptime_results::soak::{Line, Shelf};
+use triptime_results::{Folder, Stored};
+
+use crate::scale::peak_memory;
+use crate::{Row, product};
+
+const DAYS: u64 = 30;
+
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let out = tempfile::tempdir()?;
+    let mut soak = product("triptime")?;
+    soak.args(["soak", "soak", "--duration", "21s", "--interval", "10s", "--out"]).arg(out.path());
+    ensure!(soak.stdout(Stdio::null()).status()?.success(), "the short soak has gaps");
+    let (folder, Stored::Soak(mut soak)) = Folder::open_any(out.path())? else {
+        bail!("it is no soak")
+    };
+    soak.calendar.duration_ns = Nanos::seconds(DAYS * 86_400);
+    soak.calendar.start -= DAYS * 86_400;
+    folder.save_soak(&soak)?;
+    let (shelf, intervals) = (Shelf::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());
+    for name in shelf.logs()?.into_keys() {
+        draw_out(&shelf.path(name), intervals, soak.calendar.interval_ns)?;
+    }
+
+    let (mut command, began, mut kilobytes) = (product("triptime")?, Instant::now(), 0);
+    let mut report = command.arg("report").arg(out.path()).stdout(Stdio::null()).spawn()?;
+    while report.try_wait()?.is_none() {
+        kilobytes = kilobytes.max(peak_memory(report.id()));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let (seconds, megabytes) = (began.elapsed().as_secs_f64(), kilobytes as f64 / 1e3);
+    let run: triptime_results::Run =
+        serde_json::from_slice(&fs::read(out.path().join("results.json"))?)?;
+    let measured: u64 = run.cells.iter().flat_map(|cell| &cell.soak).map(|it| it.measured).sum();
+    ensure!(measured == intervals * run.cells.len() as u64, "the report did not read it all");
+    let gigabytes = shelf.logs()?.values().sum::<u64>() as f64 / 1e9;
+    Ok(vec![Row {
+        what: format!("Reporting {DAYS} days, {measured} intervals in {gigabytes:.1} GB"),
+        found: format!("{seconds:.0} s and {megabytes:.0} MB"),
+        target: "under a minute and 500 MB",
+        met: seconds < 60.0 && megabytes < 500.0,
+    }])
+}
+
+/// Repeats a log's first two intervals until there are so many.
+fn draw_out(log: &Path, intervals: u64, length: Nanos) -> Result<()> {
+    let lines = Vec::from_iter(fs::read(log)?.split(|&it| it == b'\n').filter_map(Line::parse));
+    let mut file = BufWriter::new(File::create(log)?);
+    file.write_all(&lines[0].encode())?;
+    for first in (0..intervals).step_by(2) {
+        for line in &lines {
+            let Line::Interval(mut interval) = line.clone() else { continue };
+            if interval.number < 2 {
+                interval.number += first;
+                interval.worst.iter_mut().for_each(|it| it.at_ns += Nanos(first * length.0));
+                file.write_all(&Line::Interval(interval).encode())?;
+            }
+        }
+    }
+    Ok(file.flush()?)
+}

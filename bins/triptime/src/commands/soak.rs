@@ -1,0 +1,107 @@
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow};
+use triptime_measure::Nanos;
+use triptime_results::soak::Soak;
+use triptime_results::{Folder, Stored};
+use triptime_runner::{Ending, Errand};
+use triptime_transport::Registry;
+
+use crate::failure::Failure;
+use crate::job::Job;
+use crate::{arguments, block_on, print};
+
+const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9850);
+
+pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<ExitCode, Failure> {
+    let mut job = Job::plan(&arguments.scenario, None, registry)?;
+    job.plan.put_side_by_side().map_err(|why| Failure::Input(why.into()))?;
+    let in_lab =
+        job.plan.tests.iter().flat_map(|test| &test.cells).find(|cell| cell.host.is_none());
+    if let Some(cell) = in_lab.filter(|_| arguments.detach) {
+        return Err(Failure::Input(anyhow!(
+            "--detach needs named hosts: {} is in a throwaway lab, which ends with its runner",
+            cell.id
+        )));
+    }
+    let (folder, errand) = match arguments.duration.filter(|_| !arguments.resume) {
+        Some(duration) => {
+            let usual = Nanos::seconds(if duration > Nanos::seconds(3600) { 10 } else { 1 });
+            (
+                job.claim_folder(Some(&arguments.out))?,
+                Errand::Begin { duration, interval: arguments.interval.unwrap_or(usual) },
+            )
+        }
+        None => reopen(arguments, &job).map_err(Failure::Input)?,
+    };
+    let _while_it_runs = folder.lock().map_err(Failure::Input)?;
+    let page = if arguments.detach { None } else { Some(serve(arguments.http, &folder)?) };
+
+    let mut running = 0;
+    let begun = |soak: &Soak, count| {
+        let calendar = soak.calendar;
+        running = count;
+        tracing::info!(
+            "{count} of {} streams run until {}",
+            soak.streams.len(),
+            calendar.stamp(calendar.duration_ns)
+        );
+        page.inspect(|page| {
+            tracing::info!("watch them at http://{page}/ and /metrics; Ctrl-C stops them")
+        });
+    };
+    let soak = block_on(triptime_runner::soak(
+        &job.plan,
+        registry,
+        &folder,
+        (errand, arguments.detach),
+        begun,
+    ))?;
+    let ending = present(&folder, &soak)?;
+    let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
+    if is_under_way
+        && running == soak.streams.iter().filter(|it| it.is_admitted).count()
+        && ending != Ending::LimitFailed
+        && soak.run.cells.iter().all(|it| it.status != triptime_results::Status::Failed)
+    {
+        print("The hosts go on by themselves. Run this again with --resume to collect their logs.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    Ok(ExitCode::from(ending as u8))
+}
+
+/// Sums up the logs, prints the tables and writes the page.
+pub(super) fn present(folder: &Folder, soak: &Soak) -> anyhow::Result<Ending> {
+    let (run, columns) = triptime_runner::conclude(folder, soak)?;
+    super::report::present(folder, &run, &columns)?;
+    Ok(Ending::of(&run))
+}
+
+fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Errand)> {
+    let out = arguments.out.display();
+    let (folder, Stored::Soak(soak)) = Folder::open_any(&arguments.out)
+        .with_context(|| format!("{out} holds no soak to resume"))?
+    else {
+        anyhow::bail!("{out} holds no soak to resume");
+    };
+    anyhow::ensure!(
+        folder.scenario()?.lines().eq(job.text().lines()),
+        "the scenario is not the one in {out}/scenario.toml, with which the soak began"
+    );
+    let given = [
+        (arguments.duration, soak.calendar.duration_ns),
+        (arguments.interval, soak.calendar.interval_ns),
+    ];
+    anyhow::ensure!(
+        given.iter().all(|&(given, stored)| given.is_none_or(|it| it == stored)),
+        "a soak keeps the --duration and --interval that it began with; leave them out"
+    );
+    Ok((folder, Errand::Resume(soak)))
+}
+
+/// Unless the user has named an address, another soak's having the usual one is no obstacle.
+fn serve(address: Option<SocketAddr>, folder: &Folder) -> anyhow::Result<SocketAddr> {
+    let at = |address| triptime_live::serve(address, folder.logs());
+    address.map_or_else(|| at(DEFAULT_HTTP.into()).or_else(|_| at((DEFAULT_HTTP.0, 0).into())), at)
+}

@@ -1,0 +1,45 @@
+//! The bundled soak for half an hour, while each process's memory and descriptors are watched.
+//! `docs/measurements.md` has the command.
+
+use std::fs;
+use std::time::Duration;
+
+use super::audit::{audit, gaps};
+use super::{HOSTS, Lan, finish, shell};
+use crate::processes::Process;
+
+const MINUTES: u64 = 31;
+/// An allocator holds on to a little more whenever a stall has made a batch larger.
+const SLACK_KILOBYTES: u64 = 2048;
+
+/// Resident kilobytes, and open descriptors.
+fn holdings(process: u32) -> [u64; 2] {
+    let resident = Process(process).status("VmRSS").unwrap();
+    let open = fs::read_dir(format!("/proc/{process}/fd")).unwrap().count();
+    [resident.trim_end_matches(" kB").parse().unwrap(), open as u64]
+}
+
+#[test]
+#[ignore = "it takes half an hour"]
+fn memory_and_descriptors_are_flat_after_the_first_minute() {
+    let Some(lan) = Lan::for_bundled(&super::bundled()) else { return };
+    let runner = lan.soak(MINUTES * 60);
+    let processes = Vec::from_iter(lan.daemons.iter().flatten().chain([&runner]).map(|it| it.id()));
+    let mut minutes = Vec::new();
+    for _ in 0..MINUTES {
+        std::thread::sleep(Duration::from_secs(60));
+        minutes.push(Vec::from_iter(processes.iter().copied().map(holdings)));
+    }
+    finish(runner, 0);
+    lan.write("out/holdings.txt", &format!("{HOSTS:?} and the runner, by minute: {minutes:?}\n"));
+    let (out, kept) =
+        (lan.workspace.path("out"), triptime_testkit::root().join("target/endurance"));
+    shell(&format!("rm -rf {1}; cp -r {} {1}", out.display(), kept.display()));
+
+    for cell in audit(&lan.workspace, "alpha/state") {
+        assert!(gaps(&cell).is_empty() && cell["ledger"]["rejected"] == 0, "{cell}");
+    }
+    for (first, later) in minutes.iter().flat_map(|minute| minutes[0].iter().zip(minute)) {
+        assert!(later[0] <= first[0] + SLACK_KILOBYTES && later[1] == first[1], "{minutes:?}");
+    }
+}

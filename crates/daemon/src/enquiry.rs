@@ -1,0 +1,92 @@
+//! Requests that belong to no job of their own connection.
+
+use anyhow::{Context, Result};
+use triptime_control::{About, Enquiry, Reply};
+use triptime_results::Host;
+use triptime_results::soak::Shelf;
+use triptime_sys::{adapter, cpu, host};
+use triptime_transport::Registry;
+
+use crate::server::Daemon;
+use crate::soak;
+
+/// Describes this host.
+pub fn host(registry: Registry) -> Result<Host> {
+    let libraries = registry.transports.iter().flat_map(|transport| transport.libraries());
+    Ok(Host {
+        cpu: host::processor(),
+        cores: cpu::cores()?.len(),
+        hypervisor: host::has_hypervisor(),
+        kernel: host::kernel(),
+        clock_source: host::clock_source(),
+        governor: host::governor(),
+        debug_build: cfg!(debug_assertions),
+        libraries: libraries.map(|(name, version)| (name.to_owned(), version)).collect(),
+        adapters: Default::default(),
+    })
+}
+
+impl Daemon {
+    pub(crate) async fn answer(&self, enquiry: Enquiry) -> Result<Reply> {
+        Ok(match enquiry {
+            Enquiry::Time => Reply::Time(self.timekeeper.read()),
+            Enquiry::Visit { job, keys, from, ends_in } => {
+                let job = self.jobs.find(job)?;
+                if let Some((stream, left)) = job.stream.get().zip(ends_in) {
+                    self.jobs
+                        .of_stream(job.id.owner, stream)
+                        .iter()
+                        .for_each(|part| part.end_in(left));
+                }
+                let worker = &job.worker;
+                worker.check()?;
+                worker.hand_out_once(keys)?;
+                Reply::Notes(worker.notes_from(from))
+            }
+            Enquiry::Describe => Reply::About(self.describe()?.into()),
+            Enquiry::Stream { owner, stream } => {
+                // In this order, a part that is not running has written all that is listed.
+                let (running, mut logs) =
+                    (self.jobs.of_stream(owner, stream).len(), self.shelf(owner)?.logs()?);
+                logs.retain(|name, _| name.stream == stream);
+                Reply::Stream { running, logs: logs.into_iter().collect() }
+            }
+            Enquiry::Collect { owner, log, from } => {
+                Reply::Octets(soak::read(&self.shelf(owner)?, log, from)?)
+            }
+            Enquiry::Cease { owner, stream } => {
+                // An end goes before the gateway that it began behind.
+                for job in self.jobs.of_stream(owner, stream).iter().rev() {
+                    job.cease("the runner stopped it").await;
+                }
+                Reply::Done
+            }
+        })
+    }
+
+    pub(crate) fn shelf(&self, owner: u64) -> Result<Shelf> {
+        let state = self
+            .config
+            .state
+            .as_ref()
+            .context("its configuration has no `state` folder for a soak's logs")?;
+        Ok(Shelf::new(state, owner))
+    }
+
+    fn describe(&self) -> Result<About> {
+        let allowed = &self.config.allow.interfaces;
+        let adapters =
+            allowed.iter().filter_map(|name| Some((name.clone(), adapter::driver(name).ok()?)));
+        Ok(About {
+            triptime: env!("CARGO_PKG_VERSION").into(),
+            host: Host { adapters: adapters.collect(), ..host(self.registry)? },
+            cpus: cpu::cores()?.iter().map(|core| core[0]).collect(),
+            interfaces: allowed
+                .iter()
+                .map(|name| (name.clone(), adapter::addresses(name)))
+                .collect(),
+            is_busy: !self.jobs.all().is_empty(),
+            keeps_logs: self.config.state.is_some(),
+        })
+    }
+}

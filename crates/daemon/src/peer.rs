@@ -1,0 +1,99 @@
+//! A subscriber's daemon, as the publisher's calls on it.
+
+use std::io::ErrorKind;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use tokio::sync::Mutex;
+use triptime_control::{self as control, Client, Declined, Dial, JobId, Notes};
+use triptime_measure::{Nanos, Probe};
+use triptime_sys::clock;
+use triptime_transport::GroupKey;
+
+use crate::server::Daemon;
+use crate::timekeeping::Timekeeper;
+
+/// The first finds both daemons asleep. The others are quicker, and so bound the offset better.
+const PROBES: usize = 4;
+
+pub(crate) struct Peer {
+    name: String,
+    dial: Dial,
+    job: JobId,
+    timekeeper: Timekeeper,
+    /// `None` after a failure, until the next visit has connected again.
+    client: Mutex<Option<Client>>,
+}
+
+/// What one visit brought.
+pub(crate) struct Visit {
+    /// When it began.
+    pub(crate) at: Nanos,
+    pub(crate) notes: Notes,
+    /// None if both read the same clock.
+    pub(crate) probes: Vec<Probe>,
+}
+
+impl Peer {
+    pub(crate) async fn connect(
+        daemon: &Daemon,
+        owner: u64,
+        peer: control::Peer,
+    ) -> Result<Rc<Self>> {
+        let (control::Peer { name, address, job }, config) = (peer, &daemon.config);
+        let dial = match address {
+            Some(address) => {
+                config.allow.address(address.ip())?;
+                Dial::Tls(address, config.badge().context("this daemon has no credentials")?)
+            }
+            None => Dial::Socket(
+                config
+                    .peers
+                    .get(&name)
+                    .with_context(|| format!("the configuration has no peer {name:?}"))?
+                    .clone(),
+            ),
+        };
+        let client = Some(Client::impatient(&name, &dial).await?).into();
+        Ok(Self {
+            name,
+            dial,
+            job: JobId { owner, number: job },
+            timekeeper: daemon.timekeeper.clone(),
+            client,
+        }
+        .into())
+    }
+
+    pub(crate) fn has_own_clock(&self) -> bool {
+        matches!(self.dial, Dial::Tls(..))
+    }
+
+    /// Hands over `keys`, and fetches the notes from number `from` on.
+    pub(crate) async fn visit(
+        self: Rc<Self>,
+        keys: Vec<GroupKey>,
+        from: u64,
+        end: Option<Nanos>,
+    ) -> Result<Visit> {
+        let mut slot = self.client.lock().await;
+        let mut client = match slot.take() {
+            Some(client) => client,
+            None => Client::impatient(&self.name, &self.dial).await?,
+        };
+        let (at, mut probes) = (clock::monotonic(), Vec::new());
+        let notes = client.visit(self.job, keys, from, end.map(|end| at.until(end))).await?;
+        while self.has_own_clock() && probes.len() < PROBES {
+            let (asked, far) = (self.timekeeper.read(), client.time().await?);
+            probes.push(Probe { asked, far, answered: clock::monotonic() });
+        }
+        *slot = Some(client);
+        Ok(Visit { at, notes, probes })
+    }
+}
+
+/// Whether a visit's failure shows that the subscriber is gone, and not only out of reach.
+pub(crate) fn is_gone(why: &anyhow::Error) -> bool {
+    let kind = why.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+    why.is::<Declined>() || matches!(kind, Some(ErrorKind::ConnectionRefused | ErrorKind::NotFound))
+}

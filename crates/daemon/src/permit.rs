@@ -1,0 +1,165 @@
+//! What a daemon may send. A stray GOOSE frame can open a breaker, so whatever is not listed is
+//! refused before a socket is opened.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use pnet::ipnetwork::IpNetwork;
+use pnet::util::MacAddr;
+use serde::{Deserialize, Serialize};
+use triptime_transport::{Emission, Ground, Group};
+
+/// The configuration's `[allow]`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allowed {
+    /// The interfaces that it sends on.
+    pub interfaces: Vec<String>,
+    /// The addresses or networks that it sends unicast to, other daemons included.
+    pub addresses: Vec<Listed>,
+    /// The multicast groups and MAC addresses that it sends to.
+    pub groups: Vec<Listed>,
+    /// Frames a second, for all streams together. `inf` also allows throughput tests.
+    pub rate: f64,
+    /// Whether messages may go without the simulation flag.
+    pub live: bool,
+    /// For how many seconds an end listens for its own identity before it sends.
+    pub listen_first: f64,
+    /// Whether no real device can hear it. That allows `live`, path elements and foreign stacks,
+    /// and it does not listen first.
+    pub isolated: bool,
+}
+
+impl Default for Allowed {
+    fn default() -> Self {
+        let (interfaces, addresses, groups, rate, live, isolated) = Default::default();
+        // Relays repeat their GOOSE every second or two.
+        Self { interfaces, addresses, groups, rate, live, listen_first: 3.0, isolated }
+    }
+}
+
+/// An entry in a list of destinations.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Listed {
+    /// `"any"`.
+    Any,
+    /// A MAC address.
+    Hardware(MacAddr),
+    /// An address, or a network with its prefix length.
+    Network(IpNetwork),
+}
+
+impl TryFrom<String> for Listed {
+    type Error = anyhow::Error;
+
+    fn try_from(typed: String) -> Result<Self> {
+        let word = typed.trim().to_lowercase();
+        // The parser would take "10.1" for 10.1.0.0.
+        let is_whole = word.split('/').next().is_some_and(|it| it.parse::<IpAddr>().is_ok());
+        let listed = (word == "any").then_some(Self::Any);
+        let listed = listed.or(word.replace('-', ":").parse().ok().map(Self::Hardware));
+        let listed = listed.or(word.parse().ok().filter(|_| is_whole).map(Self::Network));
+        listed.with_context(|| format!("{typed:?} is no MAC address, IP address or network"))
+    }
+}
+
+impl From<Listed> for String {
+    fn from(listed: Listed) -> Self {
+        match listed {
+            Listed::Any => "any".into(),
+            Listed::Hardware(address) => address.to_string(),
+            Listed::Network(network) => network.to_string(),
+        }
+    }
+}
+
+impl Listed {
+    fn covers(&self, destination: Group) -> bool {
+        match (self, destination) {
+            (Self::Any, _) => true,
+            (Self::Hardware(own), Group::Hardware(octets)) => own.octets() == octets,
+            (Self::Network(network), Group::Ip(address)) => network.contains(address),
+            _ => false,
+        }
+    }
+}
+
+impl Allowed {
+    /// Anything at all, on interfaces that lead nowhere else.
+    pub fn in_isolation(interfaces: Vec<String>) -> Self {
+        let any = || vec![Listed::Any];
+        Self {
+            interfaces,
+            addresses: any(),
+            groups: any(),
+            rate: f64::INFINITY,
+            isolated: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn listening(&self) -> Result<Duration> {
+        let time =
+            Duration::try_from_secs_f64(self.listen_first).context("`listen_first` is no time")?;
+        Ok(if self.isolated { Duration::ZERO } else { time })
+    }
+
+    pub(crate) fn ground(&self, ground: &Ground) -> Result<()> {
+        for interface in &ground.interfaces {
+            ensure!(
+                self.interfaces.contains(interface),
+                "the interface {interface} is not in `allow.interfaces`"
+            );
+        }
+        ensure!(self.isolated || ground.junction.is_none(), "only an isolated daemon routes");
+        ground.addresses.iter().flat_map(|it| &it.others).try_for_each(|&it| self.address(it))
+    }
+
+    pub(crate) fn address(&self, address: IpAddr) -> Result<()> {
+        let is_listed = self.addresses.iter().any(|it| it.covers(Group::Ip(address)));
+        ensure!(
+            is_listed && !address.is_multicast(),
+            "the address {address} is not in `allow.addresses`"
+        );
+        Ok(())
+    }
+
+    /// `taken` is what other streams are sending now. Returns this one's frames a second.
+    pub(crate) fn emission(&self, emission: Option<Emission>, taken: f64) -> Result<f64> {
+        let Some(Emission { group, frames, is_live }) = emission else {
+            ensure!(
+                self.isolated,
+                "nothing vouches for what this stack sends, so only an isolated daemon runs it"
+            );
+            return Ok(0.0);
+        };
+        if let Some(group) = group.filter(|_| frames > 0.0) {
+            ensure!(
+                self.groups.iter().any(|it| it.covers(group)),
+                "the destination {group} is not in `allow.groups`"
+            );
+        }
+        ensure!(
+            !is_live || frames == 0.0 || self.live || self.isolated,
+            "a relay would take messages without the simulation flag for real; that needs `allow.live`"
+        );
+        ensure!(
+            frames.is_finite() || self.rate == f64::INFINITY,
+            "sending as fast as it can needs `allow.rate = inf`"
+        );
+        let others = if taken > 0.0 {
+            format!(", of which other streams have {taken:.0}")
+        } else {
+            String::new()
+        };
+        ensure!(
+            taken + frames <= self.rate,
+            "it would send {:.0} frames a second, and `allow.rate` is {}{others}",
+            frames.ceil(),
+            self.rate
+        );
+        Ok(frames)
+    }
+}

@@ -1,0 +1,99 @@
+//! A job that has left its connection, and goes on until its soak's end.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `publishing` | The publisher's part, which joins all notes |
+//! | `trail` | One subscriber's intervals, and whether it can be trusted in them |
+//! | `holding` | A subscriber's or a path element's part |
+//! | `log` | The disk |
+
+mod holding;
+mod log;
+mod publishing;
+mod trail;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use tokio::task::spawn_local;
+use triptime_control::Shift;
+use triptime_measure::Nanos;
+use triptime_results::soak::{Header, Line, LogName, Shelf};
+use triptime_sys::clock;
+
+pub(crate) use self::holding::Holding;
+use self::log::Log;
+pub(crate) use self::log::read;
+pub(crate) use self::publishing::Publishing;
+use crate::jobs::{Job, Phase};
+
+const WAKE_EVERY: Nanos = Nanos::millis(250);
+const LONGEST: Nanos = Nanos::seconds(366 * 86_400);
+
+/// What every part has.
+pub(crate) struct Part {
+    job: Rc<Job>,
+    header: Header,
+    /// From its first interval's start to the soak's end. It is on the monotonic clock, so that no
+    /// step of the wall clock can move the end.
+    span: Range<Nanos>,
+    log: Log,
+}
+
+impl Part {
+    pub(crate) fn new(job: Rc<Job>, shelf: &Shelf, shift: Shift) -> Result<Self> {
+        let Shift { stream, header, starts_in, .. } = shift;
+        let (calendar, start) = (header.calendar, clock::monotonic() + starts_in);
+        let is_sound = calendar.interval_ns >= Nanos::seconds(1)
+            && calendar.duration_ns + starts_in <= LONGEST;
+        ensure!(is_sound, "a soak lasts at most a year, in intervals of at least a second");
+        let span = start..start + calendar.offset(header.first).until(calendar.duration_ns);
+        let log = Log::create(
+            shelf,
+            LogName { stream, job: job.id.number },
+            &Line::Header(header.clone()),
+        )?;
+        job.worker.signals.end_at(span.end);
+        job.latest_end.set(span.end + calendar.drift());
+        job.stream.set(Some(stream));
+        tracing::info!(soak = header.name, cells = ?header.ids, until = calendar.stamp(calendar.duration_ns), "a part begins");
+        Ok(Self { job, header, span, log })
+    }
+
+    /// Does `work` in the background, and then ends the job.
+    pub(crate) fn detach(self, work: impl AsyncFnOnce(&Self) + 'static) {
+        spawn_local(async move {
+            tokio::select! {
+                () = work(&self) => {}
+                () = self.cease_after_a_suspend() => {}
+            }
+            self.job.worker.end().await;
+            self.log.close().await;
+            self.job.frames.set(0.0);
+            self.job.phase.send_replace(Phase::Over);
+            tracing::info!(soak = self.header.name, cells = ?self.header.ids, "a part has ended");
+        });
+    }
+
+    /// The monotonic clock stands still meanwhile, which would hide the gap and put the end off.
+    async fn cease_after_a_suspend(&self) {
+        let before = clock::suspended();
+        loop {
+            tokio::time::sleep(WAKE_EVERY.into()).await;
+            if clock::suspended() > before + WAKE_EVERY {
+                self.job.tell_to_cease("its host was suspended");
+            }
+        }
+    }
+
+    /// A reading of our clock, as a time since the soak's start.
+    fn offset(&self, at: Nanos) -> Nanos {
+        self.span.start.until(at + self.header.calendar.offset(self.header.first))
+    }
+
+    fn note_end(&self, subscriber: usize, at: Nanos, reason: String) {
+        tracing::warn!(cell = self.header.ids.get(subscriber), reason, "a stream ends early");
+        self.log.write(&Line::Ended { subscriber, at_ns: self.offset(at), reason });
+    }
+}

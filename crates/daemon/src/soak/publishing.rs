@@ -1,0 +1,113 @@
+//! The publisher's part of a soak: one block that lasts until the end.
+
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use tokio::time::{Instant, sleep};
+use triptime_control::{Block, SILENCE};
+use triptime_measure::{Book, Event, Ledger, Nanos, Pages};
+use triptime_results::soak::Line;
+use triptime_sys::clock;
+
+use super::Part;
+use super::trail::Trail;
+use crate::group::Group;
+use crate::leg::{BRIEFLY, Leg};
+use crate::peer::Peer;
+use crate::publish::{DRAIN_AFTER_STOP, pause};
+use crate::ring::Order;
+use crate::station::Terms;
+
+pub(crate) struct Publishing {
+    pub(crate) peers: Vec<Rc<Peer>>,
+    pub(crate) terms: Terms,
+    pub(crate) group: Group,
+    pub(crate) block: Block,
+    /// When the keys that have been handed out come into use.
+    pub(crate) changes: Vec<Nanos>,
+}
+
+impl Publishing {
+    pub(crate) async fn run(mut self, part: &Part) {
+        let pages =
+            || Pages::new(part.span.clone(), part.header.calendar.interval_ns, self.terms.deadline);
+        let legs =
+            Leg::each(&self.peers, &self.block, self.terms.route, pages).into_iter().enumerate();
+        let last_due = part.span.start + self.block.pace.periods(self.block.pace.messages);
+        let trail = |(number, leg)| Trail::new(part, number, leg, self.terms, last_due);
+        let mut trails: Vec<_> = legs.map(trail).collect();
+
+        let early_end =
+            self.follow(part, &mut trails).await.unwrap_or_else(|why| Some(format!("{why:#}")));
+        trails.into_iter().for_each(|trail| trail.finish(early_end.as_deref()));
+    }
+
+    /// Returns why it ended early, if it did.
+    async fn follow(&mut self, part: &Part, trails: &mut [Trail<'_>]) -> Result<Option<String>> {
+        let (worker, block, start) =
+            (&part.job.worker, self.block, part.span.start + phase(&self.block));
+        // What the proof has left in the ring is no part of it.
+        worker.notes();
+        self.step(part, trails, SILENCE).await?;
+        let mut running = worker.run_block(move |station| station.publish(&block, Some(start)));
+        let mut ceased: Option<(&str, Instant)> = None;
+        let report = loop {
+            let left = Duration::from(clock::monotonic().until(part.span.end));
+            let has_drained = ceased.is_some_and(|(_, since)| since.elapsed() > DRAIN_AFTER_STOP);
+            if left.is_zero() || has_drained || trails.iter().all(Trail::is_over) {
+                worker.order(Order::Park)?;
+                break running.await;
+            }
+            tokio::select! {
+                () = sleep(pause(&block.pace).min(left)) => {}
+                why = part.job.ceasing(), if ceased.is_none() => {
+                    worker.order(Order::Halt)?;
+                    ceased = Some((why, Instant::now()));
+                    trails.iter_mut().for_each(Trail::halt);
+                }
+                report = &mut running => break report,
+            }
+            self.step(part, trails, BRIEFLY).await?;
+        };
+        // The first only collects a visit that was under way.
+        for _ in 0..2 {
+            self.step(part, trails, SILENCE / 10).await?;
+        }
+        let ledger = Ledger { socket_drops: report?.socket_drops, ..Ledger::default() };
+        (0..trails.len()).for_each(|subscriber| {
+            part.log.write(&Line::Counts { subscriber, ledger: ledger.clone().into() })
+        });
+        Ok(ceased.map(|(why, _)| why.into()))
+    }
+
+    async fn step(
+        &mut self,
+        part: &Part,
+        trails: &mut [Trail<'_>],
+        patience: Duration,
+    ) -> Result<()> {
+        let (now, wall) = (clock::monotonic(), SystemTime::UNIX_EPOCH.elapsed()?);
+        let keys = if now < part.span.end { self.group.due()? } else { Vec::new() };
+        let changes = keys.iter().map(|key| now + Nanos::from(key.from.saturating_sub(wall)));
+        // A key is handed out hours ahead, and an interval takes memory from its first entry on.
+        self.changes.extend(changes.filter(|at| part.span.contains(at)));
+        let changes = Vec::from_iter(self.changes.extract_if(.., |at| *at <= now));
+        let near = part.job.worker.notes();
+        for trail in trails.iter_mut().filter(|trail| !trail.has_failed()) {
+            trail.leg.queue(&keys);
+            changes
+                .iter()
+                .for_each(|&at| trail.leg.join.book().page(at).note(at, Event::KeyRollover));
+            trail.advance(&near, patience).await;
+        }
+        part.job.worker.hand_out(keys)
+    }
+}
+
+/// Streams of one rate that began together would queue behind each other at every message, and
+/// always in the same order. The golden ratio spreads any number of them evenly over a period.
+fn phase(block: &Block) -> Nanos {
+    let share = (f64::from(block.stream) * (5f64.sqrt() - 1.0) / 2.0).fract();
+    Nanos((block.pace.periods(1).0 as f64 * share) as u64)
+}

@@ -1,0 +1,86 @@
+//! Kernel timestamps, which divide a round trip between the hosts and the wire.
+
+use std::cell::Cell;
+use std::os::fd::BorrowedFd;
+
+use anyhow::{Result, ensure};
+use triptime_measure::{Heard, Identity, Stopwatch};
+use triptime_sys::adapter;
+use triptime_sys::stamp::{self, Stamper};
+use triptime_transport::keys::{PATTERN, Pattern};
+use triptime_transport::{HostLacks, Key, Kind, Objection, Params, Site};
+
+pub(crate) const TIMESTAMPS: Key = Key::new(
+    "timestamps",
+    Kind::Choice(&["software", "hardware"]),
+    "Divides a round trip into `hosts` and `wire`, at the driver or at the adapter. Stamping adds to the latency",
+)
+.or_off("none");
+
+pub(crate) fn read(params: &Params) -> Result<Option<Stamper>, Objection> {
+    let stamper = match params.find(&TIMESTAMPS) {
+        Some("software") => Stamper::Kernel,
+        Some("hardware") => Stamper::Adapter,
+        _ => return Ok(None),
+    };
+    match params.get(&PATTERN)? {
+        Pattern::RoundTrip => Ok(Some(stamper)),
+        _ => Err(Objection::Unsupported(
+            "timestamps divide a round trip, which needs no common clock".into(),
+        )),
+    }
+}
+
+/// One end's stamps.
+pub(crate) struct Stamping {
+    pub(crate) by: Option<Stamper>,
+    /// The message whose first packet is the next, and the one whose stamp is awaited.
+    next: Cell<Option<Identity>>,
+    awaited: Cell<Option<Identity>>,
+}
+
+impl Stamping {
+    pub(crate) fn new(by: Option<Stamper>, site: &Site) -> Result<Self> {
+        let interface = site.interface(0)?;
+        ensure!(
+            by != Some(Stamper::Adapter) || adapter::stamps_everything(interface),
+            HostLacks(format!(
+                "{interface} does not stamp every packet; if `ethtool -T {interface}` says that it can, run `hwstamp_ctl -i {interface} -t 1 -r 1`"
+            ))
+        );
+        Ok(Self { by, next: Cell::new(None), awaited: Cell::new(None) })
+    }
+
+    pub(crate) fn follow(&self, identity: Identity) {
+        self.next.set(self.by.map(|_| identity));
+    }
+
+    /// Who is to stamp the packet that is being sent, if anyone.
+    pub(crate) fn for_this_packet(&self) -> Option<Stamper> {
+        self.awaited.set(Some(self.next.take()?));
+        self.by
+    }
+
+    pub(crate) fn departure(
+        &self,
+        socket: BorrowedFd<'_>,
+        watch: &mut Stopwatch<'_>,
+    ) -> Result<Option<Heard>> {
+        let Some(identity) = self.awaited.get() else { return Ok(None) };
+        Ok(stamp::departure(socket)?.map(|stamp| {
+            self.awaited.set(None);
+            watch.stamp(Some(stamp));
+            Heard::Departed(identity)
+        }))
+    }
+
+    /// Cells share their sockets, and a stamp that nobody reads would wake them all the time.
+    pub(crate) fn switch(&self, sockets: [BorrowedFd<'_>; 2], is_on: bool) -> Result<()> {
+        self.awaited.set(None);
+        for socket in sockets.into_iter().filter(|_| self.by.is_some()) {
+            stamp::report(socket, self.by.filter(|_| is_on))?;
+            stamp::departure(socket)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Running totals of the latest soak, from whatever has been added to its logs.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use triptime_measure::{Distribution, Event, Ledger, Nanos};
+use triptime_results::soak::{Header, Interval, Line, LogName, Shelf};
+
+const MOST_NEWS: usize = 20;
+
+pub(crate) struct Board {
+    state: PathBuf,
+    shelf: Option<Shelf>,
+    /// How far each log has been read, and its first line.
+    logs: BTreeMap<LogName, (u64, Option<Header>)>,
+    /// By stream and subscriber.
+    pub(crate) rows: BTreeMap<(u16, usize), Row>,
+    /// The latest things that happened, each with its time and its cell's id.
+    pub(crate) news: VecDeque<(Nanos, String, String)>,
+}
+
+/// One cell at one subscriber.
+pub(crate) struct Row {
+    pub(crate) id: String,
+    pub(crate) header: Header,
+    pub(crate) ledger: Ledger,
+    pub(crate) since_due: Distribution,
+    /// Those that were measured to their end, and of them those with a suspect clock.
+    pub(crate) intervals: [u64; 2],
+    pub(crate) events: BTreeMap<Event, u64>,
+    pub(crate) last: Option<Interval>,
+}
+
+impl Row {
+    /// Intervals before the last that were not measured.
+    pub(crate) fn gaps(&self) -> u64 {
+        self.last.as_ref().map_or(0, |last| (last.number + 1).saturating_sub(self.intervals[0]))
+    }
+
+    /// When the last one ended, from the soak's start.
+    pub(crate) fn reached(&self) -> Option<Nanos> {
+        Some(self.header.calendar.offset(self.last.as_ref()?.number + 1))
+    }
+}
+
+impl Board {
+    pub(crate) fn new(state: PathBuf) -> Self {
+        let (shelf, logs, rows, news) = Default::default();
+        Self { state, shelf, logs, rows, news }
+    }
+
+    /// Of any of its logs.
+    pub(crate) fn header(&self) -> Option<&Header> {
+        self.logs.values().find_map(|(_, header)| header.as_ref())
+    }
+
+    pub(crate) fn catch_up(&mut self) -> Result<()> {
+        let folders = fs::read_dir(&self.state).into_iter().flatten().flatten();
+        let written = |shelf: &Shelf| {
+            let logs = shelf.logs().ok()?.into_keys();
+            logs.filter_map(|log| fs::metadata(shelf.path(log)).ok()?.modified().ok()).max()
+        };
+        let dated = folders.filter_map(|it| Some((written(&Shelf(it.path()))?, it.path())));
+        let latest = dated.max().map(|(_, path)| Shelf(path));
+        if latest != self.shelf {
+            *self = Self { shelf: latest.clone(), ..Self::new(self.state.clone()) };
+        }
+        let Some(shelf) = latest else { return Ok(()) };
+        for (name, length) in shelf.logs()? {
+            let (mut read, mut header) = self.logs.remove(&name).unwrap_or_default();
+            let opened = (read < length).then(|| File::open(shelf.path(name)).ok()).flatten();
+            if let Some(mut file) = opened.map(BufReader::new) {
+                let mut line = Vec::new();
+                file.seek(SeekFrom::Start(read))?;
+                // The rest of the last line may be still to come.
+                while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+                    read += line.len() as u64;
+                    match (Line::parse(&line), &header) {
+                        (Some(Line::Header(first)), _) => header = Some(first),
+                        (Some(parsed), Some(header)) => self.take(name.stream, header, parsed),
+                        _ => {}
+                    }
+                    line.clear();
+                }
+            }
+            self.logs.insert(name, (read, header));
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, stream: u16, header: &Header, line: Line) {
+        let Some((subscriber, id)) =
+            line.subscriber().and_then(|it| Some((it, header.ids.get(it)?)))
+        else {
+            return;
+        };
+        let row = self.rows.entry((stream, subscriber)).or_insert_with(|| {
+            let (ledger, intervals, events, last) = Default::default();
+            Row {
+                id: id.clone(),
+                header: header.clone(),
+                ledger,
+                since_due: Distribution::coarse(),
+                intervals,
+                events,
+                last,
+            }
+        });
+        let (at, what) = match line {
+            Line::Interval(interval) => {
+                row.ledger.merge(&interval.ledger);
+                interval.metrics.get("since_due").inspect(|samples| row.since_due.merge(samples));
+                row.intervals[0] += u64::from(interval.is_whole);
+                row.intervals[1] +=
+                    u64::from(interval.is_whole && interval.ledger.is_clock_suspect());
+                let (at, missed) =
+                    (header.calendar.offset(interval.number), interval.ledger.missed());
+                if row.last.as_ref().is_none_or(|last| last.number <= interval.number) {
+                    row.last = Some(*interval);
+                }
+                if missed == 0 {
+                    return;
+                }
+                (at, format!("{missed} missed the deadline"))
+            }
+            Line::Event { at_ns, event, .. } => {
+                *row.events.entry(event).or_default() += 1;
+                (at_ns, event.name().replace('_', " "))
+            }
+            Line::Gap { number, reason, .. } => {
+                (header.calendar.offset(number), format!("gap: {reason}"))
+            }
+            Line::Ended { at_ns, reason, .. } => (at_ns, format!("ended: {reason}")),
+            Line::Header(_) | Line::Counts { .. } | Line::Void { .. } => return,
+        };
+        self.news
+            .insert(self.news.partition_point(|(later, ..)| *later > at), (at, id.clone(), what));
+        self.news.truncate(MOST_NEWS);
+    }
+}

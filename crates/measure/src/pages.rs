@@ -1,0 +1,88 @@
+//! Where a join enters what it settles.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::{Detail, Measurement, Nanos, Tally};
+
+/// A tally for every time.
+pub trait Book {
+    /// The one for a message that was due `at`, or for something that happened then.
+    fn page(&mut self, at: Nanos) -> &mut Tally;
+}
+
+impl Book for Tally {
+    fn page(&mut self, _: Nanos) -> &mut Tally {
+        self
+    }
+}
+
+/// A tally for each interval of a span, of which only the open ones are held.
+pub struct Pages {
+    span: Range<Nanos>,
+    length: Nanos,
+    deadline: Nanos,
+    /// How many have been closed.
+    closed: u64,
+    /// Each with why it cannot be trusted, if so.
+    open: VecDeque<(Tally, Option<String>)>,
+}
+
+/// An interval that nothing more can be entered in.
+pub struct Page {
+    /// Counted from the span's start.
+    pub number: u64,
+    /// When it ended.
+    pub end: Nanos,
+    /// What was found.
+    pub found: Measurement,
+    /// Why nothing can be said of its undelivered messages, which are then left out.
+    pub spoilt: Option<String>,
+}
+
+impl Pages {
+    /// The last interval may be shorter than `length`.
+    pub fn new(span: Range<Nanos>, length: Nanos, deadline: Nanos) -> Self {
+        Self { span, length, deadline, closed: 0, open: VecDeque::new() }
+    }
+
+    /// Nothing can be said of what did not arrive in the open intervals that `stretch` touches.
+    pub fn spoil(&mut self, stretch: &Range<Nanos>, why: &str) {
+        for place in self.place(stretch.start)..=self.place(stretch.end) {
+            self.open[place].1.get_or_insert_with(|| why.into());
+        }
+    }
+
+    /// Closes the oldest interval, if it ends by `settled`.
+    pub fn close(&mut self, settled: Nanos) -> Option<Page> {
+        let [start, end] =
+            [0, 1].map(|it| self.span.start + Nanos(self.length.0 * (self.closed + it)));
+        let end = end.min(self.span.end);
+        if start >= end || end > settled {
+            return None;
+        }
+        self.place(start);
+        let (mut tally, spoilt) = self.open.pop_front()?;
+        self.closed += 1;
+        if spoilt.is_some() {
+            tally.ledger.forget_undelivered();
+        }
+        Some(Page { number: self.closed - 1, end, found: tally.finish(), spoilt })
+    }
+
+    /// What comes too late for its own interval goes into the oldest that is open.
+    fn place(&mut self, at: Nanos) -> usize {
+        let within = self.span.start.until(at.min(Nanos(1).until(self.span.end)));
+        let place = (within.0 / self.length.0).saturating_sub(self.closed) as usize;
+        let blank = || (Tally::new(self.deadline, Detail::Distributions), None);
+        self.open.resize_with(self.open.len().max(place + 1), blank);
+        place
+    }
+}
+
+impl Book for Pages {
+    fn page(&mut self, at: Nanos) -> &mut Tally {
+        let place = self.place(at);
+        &mut self.open[place].0
+    }
+}

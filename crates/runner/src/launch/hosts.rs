@@ -1,0 +1,140 @@
+//! Asks named hosts what they have, and finds each job its place on them.
+
+use std::net::IpAddr;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use triptime_control::{About, Badge, Client, Dial, Placing};
+use triptime_pki::lab::RUNNER;
+use triptime_scenario::{Cell, Host};
+use triptime_transport::keys::{WAIT, Wait};
+use triptime_transport::{Addresses, Ground, HostLacks, Layer};
+
+use super::{Spot, Spots};
+use crate::run::Context;
+
+pub(crate) async fn dial(host: &Host) -> Result<Dial> {
+    let found = tokio::net::lookup_host(&host.address).await.ok().and_then(|mut all| all.next());
+    let address = found
+        .with_context(|| format!("cannot find the address of {}, {}", host.name, host.address))?;
+    Ok(Dial::Tls(address, Badge { folder: host.credentials.clone(), name: RUNNER.into() }))
+}
+
+/// Connects to a host, and has it describe itself.
+pub(crate) async fn survey(host: &Host) -> Result<(Dial, Client, About)> {
+    let dial = dial(host).await?;
+    let mut client = Client::connect(&host.name, &dial).await?;
+    let about = client.describe().await?;
+    Ok((dial, client, about))
+}
+
+/// One host, with what a cell uses of it.
+struct Found {
+    name: String,
+    dial: Dial,
+    /// A processor of each core, from the top, since the kernel gives its own chores to the first.
+    cpus: Vec<usize>,
+    interface: Option<String>,
+    address: Option<IpAddr>,
+}
+
+impl Found {
+    async fn of(context: &Context<'_>, host: &Host, cell: &Cell) -> Result<Self> {
+        let ((dial, _, mut about), name) = (survey(host).await?, host.name.clone());
+        context.hosts.borrow_mut().insert(name.clone(), about.host.clone());
+        ensure!(
+            context.state.is_none() || about.keeps_logs,
+            "{name}: its configuration has no `state` folder for a soak's logs"
+        );
+        ensure!(
+            about.cpus.len() > 1 || cell.params.find(&WAIT) != Some(Wait::Spin),
+            HostLacks(format!("{name} has one core, and an end that spins needs one to itself"))
+        );
+        about.cpus.reverse();
+        let mut it = Self { name, dial, cpus: about.cpus, interface: None, address: None };
+        if !cell.transport.is_networked() {
+            return Ok(it);
+        }
+        let (interface, addresses) = match (&host.interface, &about.interfaces[..]) {
+            (None, [only]) => only,
+            (None, all) => {
+                bail!("{} allows {} interfaces; name one as its `interface`", it.name, all.len())
+            }
+            (Some(wanted), all) => {
+                (all.iter().find(|(name, _)| name == wanted)).with_context(|| {
+                    format!("{}: the interface {wanted} is not in `allow.interfaces`", it.name)
+                })?
+            }
+        };
+        ensure!(
+            about.host.adapters.contains_key(interface) || !addresses.is_empty(),
+            "{} has no interface {interface}",
+            it.name
+        );
+        it.interface = Some(interface.clone());
+        if cell.profile.layer != Layer::Ethernet {
+            let fits = |address: &&IpAddr| match address {
+                IpAddr::V4(_) => cell.profile.layer == Layer::Ipv4,
+                IpAddr::V6(address) => {
+                    cell.profile.layer == Layer::Ipv6 && !address.is_unicast_link_local()
+                }
+            };
+            let is_called = |address: &&IpAddr| matches!(&it.dial, Dial::Tls(called, _) if called.ip() == **address);
+            let address =
+                addresses.iter().filter(fits).find(is_called).or(addresses.iter().find(fits));
+            let lacks = || {
+                HostLacks(
+                    format!("{} has no {:?} address on {interface}", it.name, cell.profile.layer)
+                        .replace("Ipv", "IPv"),
+                )
+            };
+            it.address = Some(*address.with_context(lacks)?);
+        }
+        Ok(it)
+    }
+
+    /// With `core`, on the one so far from the top.
+    fn spot(&self, others: &[Self], core: Option<usize>) -> Spot {
+        let addresses = self.address.map(|own| Addresses {
+            own,
+            others: others.iter().filter_map(|it| it.address).collect(),
+        });
+        Spot {
+            name: self.name.clone(),
+            dial: self.dial.clone(),
+            ground: Ground {
+                interfaces: self.interface.clone().into_iter().collect(),
+                addresses,
+                junction: None,
+            },
+            placing: Placing {
+                cpu: core.and_then(|core| self.cpus.iter().cycle().nth(core).copied()),
+                shared: false,
+            },
+        }
+    }
+}
+
+pub(super) async fn find(
+    context: &Context<'_>,
+    host: &Host,
+    cell: &Cell,
+    is_pinned: bool,
+) -> Result<Spots> {
+    let (publisher, mut subscribers) = ([Found::of(context, host, cell).await?], Vec::new());
+    for host in cell.subscribers.iter().filter_map(|it| it.host.as_ref()) {
+        subscribers.push(Found::of(context, host, cell).await?);
+    }
+    // The ends get different cores, in case their hosts are one machine. A gateway has its end's
+    // neighbour, or else shares the publisher's.
+    let core = |number: usize| is_pinned.then_some(number);
+    let mut own = publisher[0].spot(&subscribers, core(1));
+    own.placing.shared = cell.subscribers.iter().any(|it| !it.path.is_empty());
+    let branches = subscribers.iter().zip(&cell.subscribers).map(|(found, subscriber)| {
+        let gateways = [publisher[0].spot(&subscribers, core(1)), found.spot(&publisher, core(1))];
+        (
+            gateways.into_iter().take(subscriber.path.len()).collect(),
+            found.spot(&publisher, core(0)),
+        )
+    });
+    Ok((own, branches.collect()))
+}

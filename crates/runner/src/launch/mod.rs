@@ -1,0 +1,107 @@
+//! Begins a job for each end and path element of a cell, in a throwaway lab or on named hosts.
+
+mod hosts;
+mod lab;
+
+use std::collections::HashMap;
+
+use anyhow::{Context as _, Result};
+use triptime_control::{Assignment, Client, Dial, JobId, Peer, Placing, Request};
+use triptime_lab::Lab;
+use triptime_scenario::{Cell, Hop};
+use triptime_transport::{Ground, Post};
+
+pub(crate) use self::hosts::{dial, survey};
+pub(crate) use self::lab::Program;
+use crate::branch::Branch;
+use crate::placement::Placement;
+use crate::run::Context;
+
+pub(crate) const PUBLISHER: &str = "publisher";
+pub(crate) const SUBSCRIBER: &str = "subscriber";
+
+/// Where one job is to run.
+#[derive(Clone)]
+struct Spot {
+    /// Its daemon's.
+    name: String,
+    dial: Dial,
+    ground: Ground,
+    placing: Placing,
+}
+
+/// The publisher's, then for each subscriber its elements' and its own.
+type Spots = (Spot, Vec<(Vec<Spot>, Spot)>);
+
+/// A cell's jobs.
+pub(crate) struct Launched {
+    /// Unless they are on named hosts.
+    pub(crate) lab: Option<Lab>,
+    pub(crate) publisher: Client,
+    /// One for each subscriber that is a host of its own.
+    pub(crate) branches: Vec<Branch>,
+    /// Each one's daemon, the publisher's first.
+    pub(crate) daemons: Vec<(String, Dial)>,
+}
+
+/// `number` tells the cell's path from all others that its hosts have at the same time.
+pub(crate) async fn launch(
+    context: &Context<'_>,
+    cell: &Cell,
+    (program, placement): (&Program, &Placement),
+    number: u8,
+) -> Result<Launched> {
+    let (lab, (mut publisher, spots)) = match &cell.host {
+        Some(host) => (None, hosts::find(context, host, cell, placement.is_pinned).await?),
+        None => lab::start(program, cell, placement, context.state.as_deref())
+            .await
+            .map(|(lab, spots)| (Some(lab), spots))?,
+    };
+    let all = [&publisher]
+        .into_iter()
+        .chain(spots.iter().flat_map(|(elements, end)| elements.iter().chain([end])));
+    let daemons = all.map(|spot| (spot.name.clone(), spot.dial.clone())).collect();
+    let begin = async |Spot { name, dial, ground, placing }, peers| {
+        let (mut client, id) = (
+            Client::connect(&name, &dial).await?,
+            JobId { owner: context.owner, number: rand::random() },
+        );
+        client.order(&Request::Begin(Assignment { id, placing, ground, peers })).await?;
+        let address = if let Dial::Tls(address, _) = dial { Some(address) } else { None };
+        anyhow::Ok((client, Peer { name, address, job: id.number }))
+    };
+
+    let (mut branches, mut peers) = (Vec::new(), Vec::new());
+    for (subscriber, (spots, mut end)) in cell.subscribers.iter().zip(spots) {
+        let (mut elements, mut credentials) = (Vec::new(), HashMap::new());
+        for (hop, spot) in subscriber.path.iter().zip(spots).rev() {
+            let Hop { element, position, params, .. } = hop.clone();
+            if !credentials.contains_key(element) {
+                let plug_in = context.registry.element(element).context("no such path element")?;
+                credentials.insert(element, plug_in.credentials(&params)?);
+            }
+            let (mut client, beside_end) =
+                (begin(spot, Vec::new()).await?.0, lab.is_none().then_some(number));
+            let post =
+                Post { position, beside_end, params, credentials: credentials[element].clone() };
+            if let Some(inside) = client.forward(element, post).await? {
+                if position == 0 { &mut publisher } else { &mut end }.ground = inside;
+            }
+            elements.insert(0, (hop_name(hop), client));
+        }
+        let has_tunnel = subscriber.path.last().is_some_and(|hop| hop.stretch.is_tunnel);
+        let (subscriber, peer) = begin(end, Vec::new()).await?;
+        peers.push(peer);
+        branches.push(Branch {
+            subscriber,
+            elements,
+            has_tunnel,
+            tunnel_side: usize::from(lab.is_some()),
+        });
+    }
+    Ok(Launched { publisher: begin(publisher, peers).await?.0, lab, branches, daemons })
+}
+
+fn hop_name(hop: &Hop) -> String {
+    format!("{}-{}", hop.element, hop.position + 1)
+}
