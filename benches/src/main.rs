@@ -3,12 +3,15 @@
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
 mod compared;
+mod device;
+mod files;
 mod floor;
 mod gate;
 mod ipsec;
 mod mms;
 mod month;
 mod network;
+mod process;
 mod resolution;
 mod samples;
 mod scale;
@@ -24,7 +27,7 @@ use crate::compared::{Compared, key};
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),
@@ -32,6 +35,8 @@ const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("network", network::rows),
     ("samples", samples::rows),
     ("ipsec", ipsec::rows),
+    ("device", device::rows),
+    ("files", files::rows),
     ("month", month::rows),
     ("gate", gate::rows),
 ];

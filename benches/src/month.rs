@@ -7,14 +7,13 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use triptime_measure::Nanos;
 use triptime_results::soak::{Line, Shelf};
 use triptime_results::{Folder, Stored};
 
-use crate::scale::peak_memory;
+use crate::process::{Cost, cost};
 use crate::{Row, product};
 
 const DAYS: u64 = 30;
@@ -35,13 +34,8 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         draw_out(&shelf.path(name), intervals, soak.calendar.interval_ns)?;
     }
 
-    let (mut command, began, mut kilobytes) = (product("triptime")?, Instant::now(), 0);
-    let mut report = command.arg("report").arg(out.path()).stdout(Stdio::null()).spawn()?;
-    while report.try_wait()?.is_none() {
-        kilobytes = kilobytes.max(peak_memory(report.id()));
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let (seconds, megabytes) = (began.elapsed().as_secs_f64(), kilobytes as f64 / 1e3);
+    let Cost { seconds, megabytes } =
+        cost(product("triptime")?.arg("report").arg(out.path()).stdout(Stdio::null()))?;
     let run: triptime_results::Run =
         serde_json::from_slice(&fs::read(out.path().join("results.json"))?)?;
     let measured: u64 = run.cells.iter().flat_map(|cell| &cell.soak).map(|it| it.measured).sum();

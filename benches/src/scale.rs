@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use triptime_results::{Folder, Run, Status};
-use triptime_sys::host;
 
-use crate::{Row, key, product};
+use crate::{Row, key, process, product};
 
 /// A control and two MACs, for each size.
 fn scenario([messages, sizes, streams]: [u32; 3]) -> String {
@@ -63,28 +61,14 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 fn cost(factors: [u32; 3]) -> Result<Cost> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("scale.toml"), scenario(factors))?;
-    let (mut command, began, mut kilobytes) = (product("triptime")?, Instant::now(), 0);
-    let mut runner = command
-        .args(["run", "scale.toml", "--out", "out"])
-        .current_dir(&folder)
-        .stdout(Stdio::null())
-        .spawn()?;
-    while runner.try_wait()?.is_none() {
-        kilobytes = kilobytes.max(peak_memory(runner.id()));
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    let seconds = began.elapsed().as_secs_f64();
-    ensure!(runner.wait()?.success(), "the run did not reach its end");
+    let mut command = product("triptime")?;
+    command.args(["run", "scale.toml", "--out", "out"]).current_dir(&folder).stdout(Stdio::null());
+    let process::Cost { seconds, megabytes } = process::cost(&mut command)?;
     let run = Folder::open(&folder.path().join("out"))?.1;
     ensure!(run.cells.iter().all(|cell| cell.status == Status::Ok), "a cell sat out its turns");
     let capacity =
         run.cells.iter().filter_map(|cell| cell.capacity_per_s).min().unwrap_or(0) as f64;
-    Ok(Cost {
-        seconds,
-        megabytes: kilobytes as f64 / 1e3,
-        capacity,
-        measuring: timed_seconds(&run)? / seconds,
-    })
+    Ok(Cost { seconds, megabytes, capacity, measuring: timed_seconds(&run)? / seconds })
 }
 
 /// Each cell sends its messages in the continuous run and again in its turns, and one has a twin.
@@ -95,13 +79,4 @@ fn timed_seconds(run: &Run) -> Result<f64> {
         .map(|cell| Ok(cell.ledger.scheduled as f64 / key(cell, "rate").parse::<f64>()?));
     let each = each.collect::<Result<Vec<_>>>()?;
     Ok(2.0 * each.iter().sum::<f64>() + each[0])
-}
-
-/// In kilobytes, summed over a process and all that descend from it.
-pub(crate) fn peak_memory(id: u32) -> u64 {
-    let own = host::field(&format!("/proc/{id}/status"), "VmHWM")
-        .and_then(|it| it.trim_end_matches(" kB").parse().ok());
-    let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
-    own.unwrap_or(0)
-        + children.split_whitespace().filter_map(|it| it.parse().ok()).map(peak_memory).sum::<u64>()
 }

@@ -40,12 +40,12 @@ def tls(pki: str | None, role: str) -> c_void_p | None:
     return config
 
 
-def connect(port: int, pki: str | None) -> c_void_p:
+def connect(port: int, pki: str | None, address: str = "127.0.0.1") -> c_void_p:
     """Tries again if the library's first request fails, as it does now and then."""
     for _ in range(10):
         connection = make("IedConnection_createWithTlsSupport", tls(pki, "client"))
         error = c_int()
-        call("IedConnection_connect", connection, byref(error), "127.0.0.1", port)
+        call("IedConnection_connect", connection, byref(error), address, port)
         assert error.value == 0, f"connect: error {error.value}"
         call("IedConnection_getDeviceModelFromServer", connection, byref(error))
         if error.value == 0:
@@ -121,7 +121,7 @@ def client(port: int, pki: str | None) -> None:
     print(json.dumps(found), file=OUT, flush=True)
 
 
-def server(pki: str | None) -> None:
+def make_model(triggers: int, options: int) -> c_void_p:
     model = make("IedModel_create", "PEER")
     device = make("LogicalDevice_create", "LD0", model)
     lln0, ggio = (make("LogicalNode_create", it, device) for it in ("LLN0", "GGIO1"))
@@ -133,8 +133,13 @@ def server(pki: str | None) -> None:
     make(
         "ReportControlBlock_create",
         *("urcb01", lln0, "urcb01", False, "Events", 1),
-        *(DATA_CHANGE | INTERROGATION, EVERY_OPTION, 0, 0),
+        *(triggers, options, 0, 0),
     )
+    return model
+
+
+def server(pki: str | None) -> None:
+    model = make_model(DATA_CHANGE | INTERROGATION, EVERY_OPTION)
     reference = "PEERLD0/GGIO1.IntIn1.stVal"
     counter = make("IedModel_getModelNodeByObjectReference", model, reference)
 

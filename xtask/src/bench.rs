@@ -17,11 +17,12 @@ pub(crate) fn bench(only: &[OsString]) -> Result<()> {
             .arg("--")
             .args(flags));
     }
-    peers::install()?;
+    let python = peers::install()?;
     run(&mut cargo(
         "build --release --locked --package triptime --package triptime-rig --package triptime-benches",
     ))?;
     run(cargo("run --release --locked --package triptime-benches --")
         .args(only)
+        .env("TRIPTIME_PYTHON", python)
         .env(LIBRARY_VARIABLE, peers::libiec61850()?))
 }

@@ -10,7 +10,7 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     let python = peers::install()?;
     if filter.is_empty() {
         run(&mut cargo("fmt --all --check"))?;
-        run(&mut command("shellcheck", ".ci/run"))?;
+        run(&mut command("shellcheck", ".ci/run benches/device.sh"))?;
         run(&mut command(&python, "-m ruff check --no-cache tests"))?;
         run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;
         run(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;

@@ -38,9 +38,22 @@ pub(crate) enum Command {
     },
     /// Write NAME.toml, a scenario to edit
     Init {
-        /// A bundled scenario's name gives a copy of that scenario
-        #[arg(default_value = "scenario")]
-        name: PathBuf,
+        /// A bundled scenario's name gives a copy of that scenario [default: scenario, or FILE's name]
+        name: Option<PathBuf>,
+        /// Write one for the streams of an SCL file or a capture
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
+    },
+    /// List the control blocks of an SCL file, or the streams in a capture
+    Inspect {
+        /// An SCD, CID, ICD or IID file; or pcap or pcapng
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Verify a capture's tags with this key: hex, PEM, or lines of a KeyID and hex. May be repeated
+        #[arg(long, visible_alias = "key-file", value_name = "FILE")]
+        key: Vec<PathBuf>,
     },
     /// Print a stored run's table again and rebuild its report.html
     Report {

@@ -15,7 +15,9 @@ use clap::Parser;
 use triptime_transport::Registry;
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{certs, check, compare, daemon, doctor, gate, init, list, report, run, soak};
+use crate::commands::{
+    certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak,
+};
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
 
@@ -42,8 +44,13 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Doctor { scenario } => return doctor::doctor(scenario.as_deref(), registry),
         Command::Check { scenario, json } => check::check(&scenario, json, registry)?,
         Command::List { markdown } => list::list(markdown, registry)?,
-        Command::Init { name } => init::init(&name)?,
-        Command::Report { dir } => report::report(&dir)?,
+        Command::Init { name, from } => {
+            init::init(name.as_deref(), from.as_deref(), registry).map_err(Failure::Input)?
+        }
+        Command::Inspect { file, json, key } => {
+            inspect::inspect(&file, json, &key).map_err(Failure::Input)?
+        }
+        Command::Report { dir } => report::report(&dir, registry)?,
         Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::Input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
         Command::LabHolder { namespaces } => triptime_lab::hold(namespaces),

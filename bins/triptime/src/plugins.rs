@@ -2,10 +2,10 @@
 
 use triptime_bare::{Crypto, ETHERNET, Tcp, UDP};
 use triptime_ipsec::Ipsec;
-use triptime_mms::Mms;
+use triptime_mms::{Mms, MmsClient};
 use triptime_network::{Link, Router};
 use triptime_peer::Stacked;
-use triptime_pubsub::{GOOSE, R_GOOSE, R_SV, SV};
+use triptime_pubsub::{Bump, GOOSE, PingPong, R_GOOSE, R_SV, SV};
 use triptime_stream::Connected;
 use triptime_transport::Registry;
 
@@ -21,6 +21,8 @@ pub const REGISTRY: Registry = Registry {
         &UDP,
         &Connected(Tcp),
         &Crypto,
+        &PingPong,
+        &MmsClient,
     ],
-    elements: &[&Link, &Router, &Ipsec],
+    elements: &[&Link, &Router, &Ipsec, &Bump],
 };

@@ -1,6 +1,6 @@
 use std::mem;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use triptime_crypto::{COMPUTATION_KEYS, Iv, Pass, Primitive, Protection, Protector, Verifier};
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
 use triptime_transport::keys::Pattern;
@@ -80,10 +80,6 @@ impl Transport for Crypto {
         };
         let message = vec![0x5a; setup.params.get(&SIZE)?];
         Ok(Box::new(Loop { work, message, counter: 0, waiting: false }))
-    }
-
-    fn subscriber(&self, _: &Setup, _: &mut Site) -> Result<Box<dyn Endpoint>> {
-        bail!("`crypto` has only one end")
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod algorithm;
 mod key;
+mod keychain;
 mod keyring;
 mod openssl_hmac;
 pub mod packet;
@@ -19,6 +20,7 @@ mod tagging;
 
 pub use algorithm::{Algorithm, Backend};
 pub use key::randomize;
+pub use keychain::Keychain;
 pub use keyring::{Keyring, Rekey, Term};
 pub use primitive::{COMPUTATION_KEYS, Pass, Primitive};
 pub use protection::{KEYS, Protection};

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use triptime_control::Badge;
 
 use crate::permit::Allowed;
+use crate::standing::Forward;
 use crate::timekeeping::ClockBound;
 
 /// Where a daemon listens, and what it may do. No caller can widen it.
@@ -16,7 +17,7 @@ use crate::timekeeping::ClockBound;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// A Unix socket, to which only the daemon's own user can connect. By default, and unless it
-    /// has `listen`, `triptime.sock`.
+    /// has `listen` or `forward`, `triptime.sock`.
     pub socket: Option<PathBuf>,
     /// An address for the control API over TLS.
     pub listen: Option<SocketAddr>,
@@ -32,6 +33,8 @@ pub struct Config {
     pub clock_bound: Option<ClockBound>,
     /// What it may send.
     pub allow: Allowed,
+    /// A path element to run from its start.
+    pub forward: Option<Forward>,
     /// The sockets of daemons on this host that it may visit, by name.
     pub peers: BTreeMap<String, PathBuf>,
 }
@@ -44,7 +47,10 @@ impl Config {
             ensure!(it.listen.is_some() == it.name.is_some(), "`listen` and `name` go together");
             it.name = it.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
             let paths = it.socket.iter_mut().chain(&mut it.state).chain(it.peers.values_mut());
-            for relative in paths.chain([&mut it.credentials]) {
+            for relative in paths
+                .chain([&mut it.credentials])
+                .chain(it.forward.as_mut().map(|it| &mut it.key_file))
+            {
                 *relative = path.parent().unwrap_or(path).join(&*relative);
             }
             it.badge().map(|badge| badge.check()).transpose()?;

@@ -22,7 +22,7 @@ pub struct Allowed {
     pub groups: Vec<Listed>,
     /// Frames a second, for all streams together. `inf` also allows throughput tests.
     pub rate: f64,
-    /// Whether messages may go without the simulation flag.
+    /// Whether messages may have a real stream's names, or go without the simulation flag.
     pub live: bool,
     /// For how many seconds an end listens for its own identity before it sends.
     pub listen_first: f64,
@@ -143,7 +143,7 @@ impl Allowed {
         }
         ensure!(
             !is_live || frames == 0.0 || self.live || self.isolated,
-            "a relay would take messages without the simulation flag for real; that needs `allow.live`"
+            "a relay would take messages with its own names, or without the simulation flag, for real; that needs `allow.live`"
         );
         ensure!(
             frames.is_finite() || self.rate == f64::INFINITY,

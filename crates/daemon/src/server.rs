@@ -20,6 +20,7 @@ use triptime_transport::Registry;
 use crate::Config;
 use crate::jobs::Jobs;
 use crate::session::Session;
+use crate::standing::Standing;
 use crate::timekeeping::Timekeeper;
 
 /// Callers that have not shown a certificate yet. More wait their turn.
@@ -44,31 +45,44 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let remote =
         OptionFuture::from(config.listen.map(bind_tcp)).await.transpose()?.zip(config.badge());
-    let socket = config.socket.clone().or(remote.is_none().then(|| "triptime.sock".into()));
+    let socket = config
+        .socket
+        .clone()
+        .or((remote.is_none() && config.forward.is_none()).then(|| "triptime.sock".into()));
     let local = socket.as_deref().map(bind_unix).transpose()?;
     let timekeeper = Timekeeper::new(config.clock_bound)?;
     let daemon = Rc::new(Daemon { config, registry, jobs: Jobs::default(), timekeeper });
-    listening();
 
     let serving = async {
+        let standing = daemon.config.forward.as_ref().map(|it| Standing::begin(&daemon, it));
+        let standing = OptionFuture::from(standing).await.transpose()?;
+        listening();
         let accepting = [
             local.map(|listener| spawn_local(accept_locally(daemon.clone(), listener))),
             remote.map(|(listener, badge)| {
                 spawn_local(accept_remotely(daemon.clone(), listener, badge))
             }),
         ];
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+        let end = async {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+        };
+        match standing {
+            Some(standing) => standing.until(end).await?,
+            None => end.await,
         }
         accepting.into_iter().flatten().for_each(|task| task.abort());
-        let soaking =
-            Vec::from_iter(daemon.jobs.all().into_iter().filter(|job| job.stream.get().is_some()));
-        timeout(SILENCE, join_all(soaking.iter().map(|job| job.cease("its daemon was shut down"))))
-            .await
-            .ok();
+        let all = daemon.jobs.all();
+        let ends = all.iter().map(async |job| match job.stream.get() {
+            Some(_) => job.cease("its daemon was shut down").await,
+            None => job.worker.end().await,
+        });
+        timeout(SILENCE, join_all(ends)).await.ok();
+        anyhow::Ok(())
     };
-    LocalSet::new().run_until(serving).await;
+    LocalSet::new().run_until(serving).await?;
     Ok(socket.map_or(Ok(()), fs::remove_file)?)
 }
 

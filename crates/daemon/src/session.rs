@@ -1,5 +1,6 @@
 //! One connection's requests.
 
+use std::convert::Infallible;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
@@ -29,10 +30,7 @@ impl Session {
         loop {
             let request = tokio::select! {
                 request = self.channel.receive() => request?,
-                () = sleep(capture::PERIOD), if self.capture.is_some() => {
-                    self.capture.iter_mut().for_each(Capture::collect);
-                    continue;
-                }
+                never = keep_collecting(&mut self.capture) => match never {},
             };
             let reply = match request {
                 None => return Ok(()),
@@ -79,7 +77,13 @@ impl Session {
             }
             Request::Listen { stream, afresh } => tenancy?.listen(stream, afresh).await?,
             Request::Park => return tenancy?.park().await.map(Reply::Parked),
-            Request::Publish(block) => return tenancy?.publish(block, &mut self.channel).await,
+            Request::Publish(block) => {
+                let publishing = tenancy?.publish(block, &mut self.channel);
+                return tokio::select! {
+                    reply = publishing => reply,
+                    never = keep_collecting(&mut self.capture) => match never {},
+                };
+            }
             Request::Soak(shift) => {
                 tenancy?.soak(*shift)?;
                 self.tenancy = None;
@@ -112,5 +116,13 @@ impl Session {
             tracing::warn!(cause, "refused a request");
         }
         if why.is::<HostLacks>() { Reply::Lacking(cause) } else { Reply::Failed(cause) }
+    }
+}
+
+async fn keep_collecting(capture: &mut Option<Capture>) -> Infallible {
+    let Some(capture) = capture else { return std::future::pending().await };
+    loop {
+        sleep(capture::PERIOD).await;
+        capture.collect();
     }
 }

@@ -73,7 +73,11 @@ impl Station {
 
         let one_way = transport.is_networked()
             && matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);
-        let route = if one_way { Route::OneWay } else { Route::Back };
+        let route = match (one_way, transport.is_networked()) {
+            (true, _) => Route::OneWay,
+            (_, true) => Route::Back,
+            _ => Route::Alone,
+        };
         let terms = Terms {
             wait: params.get(&WAIT)?,
             shares_core: self.shares_core,
@@ -127,7 +131,7 @@ impl Station {
         let driver = Driver::new(&self.clock, &mut self.ring, *terms);
         let (load, times) =
             self.meter.time(|| driver.publish(publisher.as_mut(), block, soak_from))?;
-        park(publisher.as_mut(), load?, times)
+        park(publisher.as_mut(), load, times)
     }
 
     /// Calls `listening` once nothing that arrives can be missed.
@@ -142,7 +146,7 @@ impl Station {
         let driver = Driver::new(&self.clock, &mut self.ring, *terms);
         listening();
         let (load, times) = self.meter.time(|| driver.listen(subscriber.as_mut()))?;
-        park(subscriber.as_mut(), load?, times)
+        park(subscriber.as_mut(), load, times)
     }
 
     pub(crate) fn tell_element<T>(
@@ -169,7 +173,9 @@ impl Station {
     }
 }
 
-fn park(endpoint: &mut dyn Endpoint, mut load: Load, times: [Nanos; 2]) -> Result<EndReport> {
+/// After a failure too, since an end may have something of a device's to put back.
+fn park(endpoint: &mut dyn Endpoint, load: Result<Load>, times: [Nanos; 2]) -> Result<EndReport> {
+    let (socket_drops, mut load) = (endpoint.park()?, load?);
     load.set_processor_time(times);
-    Ok(EndReport { load, socket_drops: endpoint.park()?, discarded: endpoint.discarded() })
+    Ok(EndReport { load, socket_drops, discarded: endpoint.discarded() })
 }

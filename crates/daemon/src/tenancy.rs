@@ -86,6 +86,15 @@ impl Tenancy {
             post.beside_end.is_some() || self.daemon.config.allow.isolated,
             "only an isolated daemon passes on others' frames"
         );
+        self.open_element(element, post).await
+    }
+
+    /// The same for one that the configuration itself asks for.
+    pub(crate) async fn open_element(
+        &mut self,
+        element: String,
+        post: Post,
+    ) -> Result<Option<Ground>> {
         let inside =
             self.idle_worker()?.run(move |station| station.open_element(&element, &post)).await?;
         self.job.inside.replace(inside.clone());

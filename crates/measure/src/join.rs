@@ -26,8 +26,10 @@ pub enum Side {
 pub enum Route {
     /// At the far end.
     OneWay,
-    /// Back at the publisher, whether or not a far end took part.
+    /// Back at the publisher.
     Back,
+    /// The same, with no end of ours beyond it.
+    Alone,
 }
 
 struct InFlight {
@@ -235,7 +237,7 @@ impl<B: Book> Join<B> {
             let told = self.early.take(identity);
             let recovered = recovered || told.delivered.is_some_and(|(_, recovered)| recovered);
             let reflected = reflected.or(told.delivered.map(|(timing, _)| timing));
-            let departed = [departed, told.departed];
+            let (departed, is_alone) = ([departed, told.departed], self.route == Route::Alone);
             self.book.page(due).deliver(&Trip {
                 due,
                 sent,
@@ -243,6 +245,7 @@ impl<B: Book> Join<B> {
                 reflected,
                 arrived,
                 recovered,
+                is_alone,
                 doubt,
             });
         }

@@ -139,6 +139,8 @@ pub(crate) struct Trip {
     /// The stamps on the message as it left, and on its answer.
     pub(crate) departed: [Option<Nanos>; 2],
     pub(crate) recovered: bool,
+    /// No reflector of ours took part.
+    pub(crate) is_alone: bool,
     pub(crate) doubt: Option<Doubt>,
 }
 
@@ -146,7 +148,8 @@ impl Trip {
     /// Each difference is between two stamps of one host.
     fn wire(&self) -> Option<Nanos> {
         let [out, back] = self.departed;
-        let held = back?.0.checked_sub(self.reflected?.stamp()?.0)?;
+        let held =
+            if self.is_alone { 0 } else { back?.0.checked_sub(self.reflected?.stamp()?.0)? };
         let wire = self.arrived.stamp()?.0.checked_sub(out?.0)?.checked_sub(held)?;
         // A retransmission's arrival is not that of the frame that was stamped.
         (!self.recovered && wire <= (self.arrived.ended - self.sent.began).0).then_some(Nanos(wire))

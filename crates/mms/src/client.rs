@@ -1,10 +1,10 @@
 //! The calling end of an association.
 
 use triptime_measure::Refusal;
-use triptime_stream::Fault;
-use triptime_wire::iso::cotp::{Connect, TpduSize};
-use triptime_wire::iso::session::Kind;
-use triptime_wire::iso::{acse, presentation};
+use triptime_stream::{Fault, Phase};
+use triptime_wire::iso::cotp::{self, Connect, TpduSize};
+use triptime_wire::iso::session::{self, Kind};
+use triptime_wire::iso::{Called, acse, presentation};
 use triptime_wire::mms::report::{RPT, Report};
 use triptime_wire::mms::{Pdu, Reject, Request, Response, ServiceError};
 
@@ -47,9 +47,21 @@ pub struct Client {
     framing: Framing,
     reassembly: Reassembly,
     outstanding: u16,
+    called: Called,
 }
 
 impl Client {
+    /// For a server with another address than the usual one.
+    pub fn calling(called: Called) -> Self {
+        Self {
+            state: State::default(),
+            framing: Framing::default(),
+            reassembly: Reassembly::default(),
+            outstanding: 0,
+            called,
+        }
+    }
+
     /// Begins, once the connection can carry data.
     pub fn open(&mut self, out: &mut Vec<u8>) {
         Connect {
@@ -57,7 +69,7 @@ impl Client {
             source: 1,
             size: TpduSize::LARGEST,
             calling: SELECTOR,
-            called: SELECTOR,
+            called: &self.called.tsel,
         }
         .encode_request(out);
     }
@@ -75,6 +87,16 @@ impl Client {
     /// Whether it has been released or aborted.
     pub fn is_over(&self) -> bool {
         self.state == State::Over
+    }
+
+    /// How far it has come, for a dialogue that knows whether it was ever associated.
+    pub(crate) fn phase(&self, was_associated: bool) -> Phase {
+        match (self.is_over(), self.can_request(), was_associated) {
+            (true, ..) => Phase::Over,
+            (_, true, _) => Phase::Ready,
+            (.., true) => Phase::Open,
+            _ => Phase::Opening,
+        }
     }
 
     /// Whether the rest of a message is still to come.
@@ -112,7 +134,7 @@ impl Client {
         input: &'a [u8],
         out: &mut Vec<u8>,
     ) -> Result<Option<(Incoming<'a>, usize)>, Fault> {
-        let Self { state, framing, reassembly, outstanding } = self;
+        let Self { state, framing, reassembly, outstanding, called } = self;
         let Some((unit, used)) = reassembly.take(input)? else { return Ok(None) };
         let mut incoming = Incoming::Nothing;
         match (*state, unit) {
@@ -120,10 +142,15 @@ impl Client {
             (State::Connecting, Unit::Confirm(confirm)) => {
                 (*state, framing.size) = (State::Associating, confirm.size);
                 let initiate = |out: &mut Vec<u8>| {
-                    acse::encode_request(out, framing.contexts.mms, |out| TERMS.encode_request(out))
+                    acse::encode_request(out, called, framing.contexts.mms, |out| {
+                        TERMS.encode_request(out)
+                    })
                 };
-                framing
-                    .session(out, Kind::Connect, |out| presentation::encode_connect(out, initiate));
+                let connect =
+                    |out: &mut Vec<u8>| presentation::encode_connect(out, &called.psel, initiate);
+                cotp::encode_data(out, framing.size, |out| {
+                    session::encode_to(out, Kind::Connect, &called.ssel, connect)
+                });
             }
             (State::Associating, Unit::Message(Kind::Accept, user_data)) => {
                 let response = presentation::decode_accept(user_data)

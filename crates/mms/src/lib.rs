@@ -4,6 +4,7 @@
 //! octets; `triptime-stream` puts them on TCP or TLS.
 
 mod client;
+mod device;
 mod framing;
 mod ied;
 mod measured;
@@ -13,6 +14,7 @@ mod server;
 mod services;
 
 pub use client::{Client, Incoming};
+pub use device::MmsClient;
 pub use framing::MAX_PDU;
 pub use ied::Ied;
 pub use measured::Mms;

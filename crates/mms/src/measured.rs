@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use triptime_measure::{Identity, Refusal, Stopwatch};
 use triptime_stream::{Dialogue, Family, Fault, Phase, Protocol, Role, Step};
-use triptime_transport::{Key, Kind};
+use triptime_transport::{Key, Kind, Objection, Params, Secrets};
 use triptime_wire::data::{Data, Value};
 use triptime_wire::mms::report::{Member, Outgoing, trigger};
 use triptime_wire::mms::{Access, Name, Request, Response, Variables, response};
@@ -29,6 +29,27 @@ impl Family for Mms {
     );
     const PORTS: [u16; 2] = [102, 3782];
     const HANDSHAKE_STAGES: &'static [&'static str] = &["tcp", "tls", "association"];
+
+    const KEYS: &'static [Key] = &triptime_scl::KEYS;
+
+    /// Our server has its own model, so a report control block gives only the size of its reports.
+    fn import(params: &mut Params, files: &Secrets) -> Result<(), Objection> {
+        let Some((block, _)) = triptime_scl::named(params, files, triptime_scl::Kind::Report)?
+        else {
+            return Ok(());
+        };
+        let size = block.pdu_bytes.unwrap_or(0).clamp(64, u32::MAX.into()).cast_signed();
+        let too_long = |_| {
+            Objection::Unsupported(format!(
+                "its report may have {size} octets, and would come in segments"
+            ))
+        };
+        params.default_to(
+            &Self::SIZE,
+            Self::SIZE.check(&triptime_transport::Value::Integer(size)).map_err(too_long)?,
+        );
+        Ok(())
+    }
 
     fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol> {
         let report_payload = [0, 0x80].map(|sequence| {
@@ -171,12 +192,7 @@ impl Dialogue for Caller {
     }
 
     fn phase(&self) -> Phase {
-        match (self.client.is_over(), self.client.can_request(), self.associated) {
-            (true, ..) => Phase::Over,
-            (_, true, _) => Phase::Ready,
-            (.., true) => Phase::Open,
-            _ => Phase::Opening,
-        }
+        self.client.phase(self.associated)
     }
 
     fn awaits_answer(&self) -> bool {

@@ -116,6 +116,10 @@ impl<T: Shared> Transport for Stacked<T> {
         self.0.prefer_unicast(params);
     }
 
+    fn import(&self, params: &mut Params, files: &Secrets, is_real: bool) -> Result<(), Objection> {
+        self.0.import(params, files, is_real)
+    }
+
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         let ends = Ends::read(params);
         if !ends.publisher && !ends.subscriber {

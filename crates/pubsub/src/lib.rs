@@ -10,18 +10,24 @@
 //! | `background` | Other traffic beside the measured stream |
 //! | `endpoint` | The halves on a link. Nothing else does I/O |
 //! | `manners` | What an end says and checks before it sends among other devices |
+//! | `names`, `import` | A stream's own names, and a control block from an SCL file |
+//! | `ping_pong`, `bump` | The same parts against someone's device, and in its wire |
 //! | `outline` | What another stack must know to stand in for an end |
 //!
 //! `security = "none"` takes the same path as every scheme.
 
 mod background;
+mod bump;
 mod endpoint;
 mod goose;
+mod import;
 mod inlet;
 mod manners;
+mod names;
 mod open;
 mod outlet;
 mod outline;
+mod ping_pong;
 mod seal;
 mod service;
 mod settings;
@@ -43,8 +49,10 @@ use triptime_transport::{
 };
 use triptime_wire::envelope::Service;
 
+pub use crate::bump::Bump;
 use crate::endpoint::{Receiver, Sender};
 pub use crate::outline::{Outline, Specimen};
+pub use crate::ping_pong::PingPong;
 pub use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
 pub use crate::sv::SampleCount;
@@ -142,6 +150,10 @@ impl Transport for PubSub {
         self.medium.prefer_unicast(params);
     }
 
+    fn import(&self, params: &mut Params, files: &Secrets, is_real: bool) -> Result<(), Objection> {
+        import::import(self, params, files, is_real)
+    }
+
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         let settings = Settings::resolve(self, params, files)?;
         let frames = settings.content.frames();
@@ -177,7 +189,7 @@ impl Transport for PubSub {
         time: Duration,
     ) -> Result<()> {
         manners::listen_first(
-            &Settings::read(self, &setup.params)?,
+            &[&Settings::read(self, &setup.params)?],
             role,
             setup.subscriber,
             site,

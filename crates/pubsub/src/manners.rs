@@ -14,6 +14,8 @@ use crate::service::Content;
 use crate::settings::{APPID, SIMULATION, Settings};
 use crate::{Direction, PubSub};
 
+pub(crate) const GOOSE_APPIDS: &str = "GOOSE APPID";
+
 /// The identities that a site has listened for. Its cells share them, and take turns.
 #[derive(Default)]
 struct Cleared(std::cell::RefCell<HashSet<String>>);
@@ -55,19 +57,24 @@ pub(crate) fn emission(
         settings.longest_body()?,
         settings.subscribers,
     );
-    Ok(Emission { is_live: !params.get(&SIMULATION)?, ..emission })
+    Ok(Emission {
+        is_live: !params.get(&SIMULATION)? || settings.content.names().might_be_real(),
+        ..emission
+    })
 }
 
+/// For the APPIDs of all `streams`, which share a destination.
 pub(crate) fn listen_first(
-    settings: &Settings,
+    streams: &[&Settings],
     role: Role,
     subscriber: usize,
     site: &mut Site,
     time: Duration,
 ) -> Result<()> {
-    let mut own = Vec::from_iter(
-        settings.directions(role, subscriber).map(|it| settings.content.publication(0, it)),
-    );
+    let settings = streams[0];
+    let publication =
+        |it: &&Settings| Some(it.content.publication(0, it.directions(role, subscriber)?));
+    let mut own = Vec::from_iter(streams.iter().filter_map(publication));
     own.extend(settings.background.publications().filter(|_| role == Role::Publisher));
     let labels = own.iter().flat_map(|it| (0..it.frames()).map(|frame| it.label(frame)));
     let own: Vec<_> = labels.map(|label| (label.service, label.appid)).collect();
@@ -103,7 +110,7 @@ pub(crate) fn set_apart(
     let appids = Settings::read(transport, params)?.appids();
     // Downwards, since the defaults lie at the top of their ranges. Below these are the background's.
     let (kind, others) = match transport.service {
-        Service::Goose => ("GOOSE APPID", 0x3000..0x3e00),
+        Service::Goose => (GOOSE_APPIDS, 0x3000..0x3e00),
         Service::Sv => ("SV APPID", 0x6000..0x7d00),
     };
     let appid = taken.claim(kind, appids.start, appids.len() as u16, others.rev());

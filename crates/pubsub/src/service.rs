@@ -4,6 +4,7 @@ use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 use triptime_transport::Evidence;
 use triptime_wire::envelope::{AppId, Label, Service};
 
+use crate::names::Names;
 use crate::{goose, sv};
 
 /// Which of a cell's streams.
@@ -103,6 +104,13 @@ impl Content {
         match self {
             Self::Goose(it) => Box::new(goose::Subscribing::new(it, number, direction)),
             Self::Sv(it) => Box::new(sv::Subscribing::new(it, number, direction)),
+        }
+    }
+
+    pub(crate) fn names(&self) -> &Names {
+        match self {
+            Self::Goose(it) => &it.names,
+            Self::Sv(it) => &it.names,
         }
     }
 

@@ -10,7 +10,7 @@ use triptime_wire::ethernet::MTU;
 use crate::background::{self, Load};
 use crate::service::Content;
 use crate::wrapping::{self, Wrapping};
-use crate::{PubSub, goose, sv};
+use crate::{PubSub, goose, import, sv};
 
 pub(crate) const APPID: Key = Key::new(
     "appid",
@@ -24,21 +24,24 @@ pub(crate) const SIMULATION: Key =
 /// A routed PDU may be sent in fragments.
 pub(crate) const MAX_ROUTED_PDU: usize = 8192;
 
+pub(crate) fn longest_pdu(transport: &PubSub) -> usize {
+    if transport.is_routed() { MAX_ROUTED_PDU } else { MTU - envelope::HEADER }
+}
+
 pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
-    let (most, session) = match transport.is_routed() {
-        true => (MAX_ROUTED_PDU, &wrapping::KEYS[..]),
-        false => (MTU - envelope::HEADER, &[][..]),
-    };
+    let (most, session) =
+        (longest_pdu(transport), if transport.is_routed() { &wrapping::KEYS[..] } else { &[] });
     let service = match transport.service {
         Service::Goose => goose::keys(most),
         Service::Sv => sv::keys(most),
     };
     let medium = transport.medium.keys();
     [
+        &import::KEYS[..2],
         &triptime_crypto::KEYS[..],
         &ROLLOVER_KEYS,
         &service,
-        &[SIMULATION],
+        &[import::KEYS[2], SIMULATION],
         session,
         &medium,
         &background::KEYS,

@@ -245,7 +245,11 @@ impl TestView<'_> {
             });
             vec![
                 Entry::text(Vec::from_iter(used).join(", ")),
-                Entry::text(Vec::from_iter(steps).join("; ")),
+                Entry::text(
+                    steps
+                        .reduce(|all, step| all + "; " + &step)
+                        .unwrap_or("none: the device was sent no forgery".into()),
+                ),
             ]
         })
     }

@@ -146,7 +146,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             run.cells.iter().any(|cell| cell.added_bytes.is_some()),
-            "The gateways were software. added: the octets that the tunnel put on each packet, on average and with IKE's.",
+            "The gateways or bumps were software. added: the octets that they put on each packet, on average and with any of IKE's.",
         ),
         (
             run.cells.iter().any(|cell| cell.link.is_empty()),

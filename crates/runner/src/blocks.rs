@@ -123,8 +123,12 @@ impl Blocks {
             seed: 0,
         };
         // A host allows only so much.
-        let most_untimed =
-            if cell.host.is_some() && !saturating { pace.rate.clamp(20.0, 2000.0) } else { 2000.0 };
+        let least = if cell.profile.device.is_some() { 2.0 } else { 20.0 };
+        let most_untimed = if cell.host.is_some() && !saturating {
+            pace.rate.clamp(least, 2000.0)
+        } else {
+            2000.0
+        };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
         Ok(Self {
             stream,

@@ -40,7 +40,7 @@ impl Running<'_> {
         );
         let Entrant { cell, results, .. } = &mut self.entrants[index];
         context.progress.doing(format!("measuring {}", cell.id));
-        let capturing = context.options.capture && cell.transport.is_networked();
+        let capturing = context.options.capture && cell.has_link();
         let mut recorder = Recorder::new(folder, results, block, capturing, &context.progress)?;
         let (count, payload): (u64, _) = (cell.params.get(&REPETITIONS)?, payload_bytes(cell));
 
@@ -88,6 +88,7 @@ impl Running<'_> {
                 Ok(()) => {
                     result.assessment =
                         judge::assess(&cell.subscribers[subscriber], result, context.registry)
+                            .or_else(|| judge::assess_device(result, context.registry))
                 }
                 Err(why) => self.drop_subscriber(index, subscriber, &why),
             }

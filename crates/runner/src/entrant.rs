@@ -62,11 +62,7 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         Some(why) => (Status::Unsupported, why.as_str()),
         None => (Status::Skipped, "the run ended before it"),
     };
-    let cable = cell.transport.is_networked().then_some(if cell.host.is_some() {
-        results::LAN
-    } else {
-        "veth"
-    });
+    let cable = cell.has_link().then_some(if cell.host.is_some() { results::LAN } else { "veth" });
     let switch = (cell.subscribers.len() > 1 && cell.host.is_none()).then_some("bridge");
     let elements = subscriber.path.iter().map(|hop| hop.element);
     results::Cell {

@@ -3,7 +3,8 @@
 use triptime_measure::{Limit, Measurement, Metric, Nanos};
 use triptime_results::{Cell, Judgement, Outcome, Ruling, Run, Status};
 use triptime_scenario::Subscriber;
-use triptime_transport::{Assessment, Figures, Registry};
+use triptime_transport::keys::TRANSPORT;
+use triptime_transport::{Assessment, Figures, Registry, RoundTrips};
 
 /// How a run ended. The values are the exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +109,22 @@ pub(crate) fn assess(
         .path
         .iter()
         .find_map(|hop| registry.element(hop.element)?.assess(&hop.params, &figures))
+}
+
+/// What a transport makes of its device's answers.
+pub(crate) fn assess_device(result: &Cell, registry: Registry) -> Option<Assessment> {
+    let (answered, scheduled) = (result.ledger.delivered(), result.ledger.scheduled);
+    let stamped = result.metrics.get("wire").filter(|it| it.count == answered);
+    let times = stamped.or(result.metrics.get("latency"))?;
+    let found = RoundTrips {
+        min: times.min_ns,
+        mean: times.mean_ns,
+        max: times.max_ns,
+        answered,
+        scheduled,
+        is_stamped: stamped.is_some(),
+    };
+    registry.transport(result.params.find(&TRANSPORT)?).ok()?.assess(&result.params, &found)
 }
 
 fn judgement(limit: Limit, outcome: Outcome, found: String) -> Judgement {

@@ -130,6 +130,11 @@ impl Path {
             branch.begin(&block, trip.turn(index, active), captures).await
         })
         .await?;
+        if captures && self.branches.is_empty() {
+            self.publisher
+                .order(&Request::Capture { interface: 0, departures_only: false })
+                .await?;
+        }
         let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
 
         let mut findings = Vec::new();
@@ -294,6 +299,11 @@ impl Path {
     async fn fetch_frames(&mut self, observer: &mut dyn Observer, last: bool) -> Result<()> {
         if !observer.captures() {
             return Ok(());
+        }
+        // Without a subscriber it is the publisher's, which is too busy to ask until the end.
+        if self.branches.is_empty() && last {
+            let (frames, drops) = self.publisher.frames(true).await?;
+            return observer.frames(0, &frames, drops);
         }
         self.on_each_branch(async |index, branch| {
             let (frames, drops) = branch.frames(last).await?;

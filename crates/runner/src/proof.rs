@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use triptime_measure::{Ledger, Refusal};
-use triptime_transport::{Challenge, Evidence, Key};
+use triptime_transport::{Challenge, Evidence, Key, Profile};
 
 use crate::branch::Finding;
 use crate::launch::PUBLISHER;
@@ -35,7 +35,8 @@ impl Running<'_> {
             self.drop_subscriber(index, subscriber, &why);
         }
 
-        if self.entrants[index].cell.control.is_some() {
+        let cell = &self.entrants[index].cell;
+        if cell.control.is_some() || cell.profile.standing.is_some() {
             let proof = Value::from(self.show_security(index).await?);
             for result in &mut self.entrants[index].results {
                 result.evidence.insert("proof".into(), proof.clone());
@@ -60,12 +61,18 @@ impl Running<'_> {
                 proof.push(json!({ "sent": challenge, "to": hop.element, "refused_as": challenge.answer() }));
             }
         }
-        ensure!(!proof.is_empty(), "nothing on its path can show that security is on");
+        ensure!(
+            !proof.is_empty() || cell.profile.device.is_some(),
+            "nothing on its path can show that security is on"
+        );
         Ok(proof)
     }
 
     async fn show_transports(&mut self, index: usize) -> Result<Vec<Value>> {
-        let challenges = self.entrants[index].cell.profile.challenges;
+        let Profile { challenges, device, .. } = self.entrants[index].cell.profile;
+        if device.is_some() && challenges.is_empty() {
+            return Ok(Vec::new());
+        }
         if !challenges.contains(&Challenge::Altered) {
             let evidence = self.evidence(index).await?;
             let answer = evidence[0][PUBLISHER].get("known_answer");

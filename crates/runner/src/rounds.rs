@@ -35,8 +35,9 @@ impl Lineup {
             bases.filter(|&base| is_able(base)).flat_map(move |base| [index, base])
         });
         let mut cells: BTreeSet<_> = pairs.collect();
-        let twinned =
-            cells.iter().copied().chain(able()).find(|&index| all[index].control.is_none());
+        // A device is spared rounds in which nothing is compared.
+        let ours = able().filter(|&index| all[index].profile.device.is_none());
+        let twinned = cells.iter().copied().chain(ours).find(|&index| all[index].control.is_none());
         cells.extend(twinned);
         let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
         let longest = paced.filter_map(|&index| blocks::messages_in_all(&all[index])).max();

@@ -24,6 +24,13 @@ pub(crate) struct Cells<'a> {
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
+    /// Cells with a device, and their controls. A device gets nothing unprotected that the scenario
+    /// does not list.
+    unlinked: Vec<[String; 2]>,
+}
+
+fn identify(cell: &Cell) -> String {
+    format!("{:?}", cell.params)
 }
 
 impl<'a> Cells<'a> {
@@ -33,10 +40,21 @@ impl<'a> Cells<'a> {
         rows: &'a [Params],
         hosts: &'a [Host],
     ) -> Self {
-        Self { registry, folder, rows, hosts, cells: Vec::new(), known: HashMap::new() }
+        Self {
+            registry,
+            folder,
+            rows,
+            hosts,
+            cells: Vec::new(),
+            known: HashMap::new(),
+            unlinked: Vec::new(),
+        }
     }
 
-    pub(crate) fn finish(self) -> Vec<Cell> {
+    pub(crate) fn finish(mut self) -> Vec<Cell> {
+        for [cell, control] in &self.unlinked {
+            self.cells[self.known[cell]].control = self.known.get(control).copied();
+        }
         self.cells
     }
 
@@ -63,7 +81,13 @@ impl<'a> Cells<'a> {
             }
             if plain != cell.params && cell.unsupported.is_none() {
                 let control = self.resolve(transport, plain, Secrets::new()).map_err(blame)?;
-                cell.control = Some(self.insert(control));
+                match cell.profile.device {
+                    Some(_) => self.unlinked.push([&cell, &control].map(identify)),
+                    None => {
+                        cell.control =
+                            Some(self.insert(Cell { imported: cell.imported.clone(), ..control }))
+                    }
+                }
             }
 
             let index = self.insert(cell);
@@ -88,7 +112,7 @@ impl<'a> Cells<'a> {
     }
 
     fn insert(&mut self, cell: Cell) -> usize {
-        *self.known.entry(format!("{:?}", cell.params)).or_insert_with(|| {
+        *self.known.entry(identify(&cell)).or_insert_with(|| {
             self.cells.push(Cell { number: self.cells.len(), ..cell });
             self.cells.len() - 1
         })
@@ -119,6 +143,10 @@ impl<'a> Cells<'a> {
                 })?;
                 files.insert(key.name.into(), content.into());
             }
+            if let Kind::LargeFile = key.kind {
+                let path = self.folder.join(value.to_string()).into_os_string();
+                files.insert(key.name.into(), path.into_encoded_bytes().into());
+            }
             params.set(&key, value);
         }
         params.set(&TRANSPORT, transport.name());
@@ -148,20 +176,28 @@ impl<'a> Cells<'a> {
         if shape.stretches().any(|it| it.is_tunnel) {
             transport.prefer_unicast(&mut params);
         }
+        let given = params.clone();
+        let taken_in = transport.import(&mut params, &files, host.is_some());
+        let imported =
+            params.0.keys().filter(|&name| !given.0.contains_key(name)).cloned().collect();
         params.fill_defaults(&keys);
-        let (mut profile, unsupported) = match transport.resolve(&mut params, &files) {
-            Ok(profile) => (profile, shape.unsupported.clone()),
-            Err(Objection::Unsupported(why)) => (Profile::default(), Some(why)),
-            Err(invalid) => return Err(invalid),
-        };
+        let (mut profile, unsupported) =
+            match taken_in.and_then(|()| transport.resolve(&mut params, &files)) {
+                Ok(profile) => (profile, shape.unsupported.clone()),
+                Err(Objection::Unsupported(why)) => (Profile::default(), Some(why)),
+                Err(invalid) => return Err(invalid),
+            };
         params = params.overlaid(&shape.params);
-        profile.weak = profile.weak.or(shape.stretches().find_map(|it| it.weak.clone()));
-        let outer = shape.stretches().find_map(|it| it.standing.clone());
-        profile.standing = profile.standing.into_iter().chain(outer).reduce(Standing::within);
+        if profile.device.is_some() && host.is_none() {
+            let fix = "name the host that is wired to it as `publisher_host`; docs/devices.md has the steps";
+            return Err(TRANSPORT.invalid("a throwaway lab cannot reach a device", fix));
+        }
         let has_ttl = keys.iter().any(|key| key.name == TTL.name);
         let mut unsupported =
             unsupported.or_else(|| shape.obstacle(&mut params, has_ttl, &profile));
-
+        profile.weak = profile.weak.or(shape.stretches().find_map(|it| it.weak.clone()));
+        let outer = shape.stretches().find_map(|it| it.standing.clone());
+        profile.standing = profile.standing.into_iter().chain(outer).reduce(Standing::within);
         if host.is_some() && params.get::<Pattern>(&PATTERN)? != Pattern::Throughput {
             params.default_to(&RATE, MODEST_RATE);
         }
@@ -188,6 +224,7 @@ impl<'a> Cells<'a> {
             transport,
             params,
             files,
+            imported,
             host,
             subscribers,
             profile,

@@ -51,6 +51,8 @@ pub struct Cell {
     pub params: Params,
     /// The content of each file that it names.
     pub files: Secrets,
+    /// The keys whose values come from those, and would only crowd a table.
+    pub(crate) imported: Vec<String>,
     /// Its publisher's, unless it runs in the throwaway lab.
     pub host: Option<Host>,
     /// At least one.
@@ -123,9 +125,15 @@ impl Cell {
         let [ours, theirs] = [self, other].map(|cell| cell.subscribers.iter().map(|it| &it.path));
         self.transport.is_networked() == other.transport.is_networked()
             && self.profile.layer == other.profile.layer
+            && self.profile.device == other.profile.device
             && ours.eq(theirs)
             && (!(self.profile.is_foreign || other.profile.is_foreign)
                 || self.number == other.number)
+    }
+
+    /// Whether anything of it goes through an interface.
+    pub fn has_link(&self) -> bool {
+        self.transport.is_networked() || self.profile.device.is_some()
     }
 
     /// The names of its stages.
@@ -163,7 +171,10 @@ impl Plan {
             cell.params.set(&WAIT, "block");
             cell.params.default_to(&RATE, MODEST_RATE);
             if cell.host.is_some() && cell.unsupported.is_none() {
-                cell.transport.set_apart(&mut cell.params, &mut taken)?;
+                match cell.transport.set_apart(&mut cell.params, &mut taken) {
+                    Err(Objection::Unsupported(why)) => cell.unsupported = Some(why),
+                    other => other?,
+                }
             }
         }
         Ok(())

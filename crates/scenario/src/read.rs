@@ -233,8 +233,9 @@ impl<'a> Reader<'a> {
     /// A test that gives a key length and forgets `security` would measure unprotected traffic.
     fn check_protection_was_meant(&self, listed: &[Axis], cells: &[Cell]) -> Result<(), Fault> {
         let protecting = |name: &str| self.keys.iter().any(|key| key.protects && key.name == name);
-        let protected =
-            cells.iter().any(|cell| cell.control.is_some() || cell.unsupported.is_some());
+        let protected = cells.iter().any(|cell| {
+            cell.control.is_some() || cell.profile.standing.is_some() || cell.unsupported.is_some()
+        });
         if protected || listed.iter().any(|axis| protecting(&axis.name)) {
             return self.check_keys_are_used(listed, cells);
         }
@@ -288,6 +289,7 @@ impl<'a> Reader<'a> {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
                 if params.0.get(key.name) != key.default_in(&params).as_ref()
+                    && !cell.imported.iter().any(|it| it == key.name)
                     && !names.contains(&key.name)
                 {
                     names.push(key.name);

@@ -137,7 +137,14 @@ impl Shape {
         }
         if routers > 0 && profile.layer == Layer::Ethernet {
             Some("its frames are not IP, and so cross no router or gateway".into())
-        } else if self.stretches().any(|it| it.is_tunnel)
+        } else if self.stretches().any(|it| it.is_for_frames)
+            && (profile.layer != Layer::Ethernet || profile.standing.is_some())
+        {
+            Some(
+                "a bump is for GOOSE and SV on Ethernet that have no protection of their own"
+                    .into(),
+            )
+        } else if self.stretches().any(|it| it.is_tunnel && !it.is_for_frames)
             && (profile.is_multicast || profile.layer == Layer::Ipv6)
         {
             Some("a tunnel carries IPv4 unicast".into())

@@ -77,4 +77,9 @@ pub trait Dialogue {
 pub trait Protocol {
     /// A dialogue for a new connection.
     fn dialogue(&self, role: Role) -> Box<dyn Dialogue>;
+
+    /// What it has changed on someone else's server, and not yet put back by leaving in good order.
+    fn debt(&self) -> Option<String> {
+        None
+    }
 }

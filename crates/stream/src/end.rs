@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use triptime_measure::{self as measure, Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_measure::{self as measure, Clock, Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_sys::clock::SystemClock;
 use triptime_tls::{Negotiated, Policy};
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher, Secrets};
 
@@ -17,6 +18,9 @@ const IDENTITIES: std::ops::Range<u64> = 1 << 24..1 << 31;
 const FIRST_IDENTITY: Identity = Identity(IDENTITIES.end - 1000);
 /// After a connection has failed.
 const RETRY_AFTER: Nanos = Nanos::millis(100);
+const GUESTS_RETRY_AFTER: Nanos = Nanos::seconds(1);
+/// The longest that a guest tries to leave in good order.
+const LEAVING: Nanos = Nanos::seconds(5);
 
 /// How often a server that only reports looks for requests. Each look is a system call, which cools
 /// the caches for the next report.
@@ -43,6 +47,8 @@ struct Seen {
     handshake_bytes: Option<u64>,
     /// The standing connection's count of octets when its first message went, and its messages.
     traffic: Option<(u64, u64)>,
+    /// For each message, when a guest last took its leave.
+    parting_bytes: Option<u64>,
     last_error: Option<String>,
 }
 
@@ -52,6 +58,8 @@ pub(crate) struct End {
     policy: Option<Policy>,
     /// Each message is a connection. Otherwise the client keeps one standing.
     handshakes: bool,
+    /// Its server is someone else's.
+    is_guest: bool,
     identity: Identity,
     attempt: Option<Attempt>,
     /// A new connection, to be looked over once it is no longer being timed.
@@ -74,6 +82,7 @@ impl End {
             side,
             policy,
             handshakes,
+            is_guest: false,
             identity: FIRST_IDENTITY,
             attempt,
             unchecked,
@@ -86,13 +95,35 @@ impl End {
         }
     }
 
+    pub(crate) fn into_guest(self) -> Self {
+        Self { is_guest: true, ..self }
+    }
+
+    /// Ends the association in good order, and makes another for that if one has left a debt.
+    fn take_leave(&mut self) -> Result<()> {
+        let clock = SystemClock::new()?;
+        let until = clock.now() + LEAVING;
+        while clock.now() < until && (self.hub.count() > 0 || self.hub.debt().is_some()) {
+            let mut watch = Stopwatch::polling(&clock, clock.now());
+            if self.hub.count() == 0 && watch.last() >= self.connect_at {
+                self.connect(watch.last())?;
+            }
+            self.hub.established().map(|id| self.hub.leave(id, &mut watch)).transpose()?;
+            if self.hub.poll(&mut watch)?.is_none() {
+                clock.wait(clock.now() + Nanos::millis(1), self.hub.interest().readable)?;
+            }
+        }
+        self.hub.keep(false, false)?;
+        self.hub.debt().map_or(Ok(()), |debt| Err(anyhow::anyhow!(debt)))
+    }
+
     fn is_client(&self) -> bool {
         matches!(self.side, Side::Client { .. })
     }
 
     fn connect(&mut self, now: Nanos) -> Result<()> {
         let Side::Client { from, to } = self.side else { return Ok(()) };
-        self.connect_at = now + RETRY_AFTER;
+        self.connect_at = now + if self.is_guest { GUESTS_RETRY_AFTER } else { RETRY_AFTER };
         self.hub.connect(from, to, now)
     }
 
@@ -250,6 +281,10 @@ impl Endpoint for End {
 
     fn park(&mut self) -> Result<u64> {
         (self.attempt, self.unchecked) = (None, None);
+        if self.is_guest {
+            self.seen.parting_bytes = self.wire_bytes();
+            self.take_leave()?;
+        }
         self.hub.keep(!self.handshakes, false)?;
         self.hub.listen(None)?;
         Ok(0)
@@ -262,7 +297,7 @@ impl Endpoint for End {
         let certificate = negotiated.as_ref().and_then(|it| it.certificate);
         let fields = [
             ("connections", json!(connections)),
-            ("wire_bytes", json!(self.wire_bytes())),
+            ("wire_bytes", json!(self.wire_bytes().or(self.seen.parting_bytes))),
             ("handshake_bytes", json!(handshake_bytes)),
             ("suite", json!(negotiated.as_ref().map(|it| &it.suite))),
             ("tls_version", json!(negotiated.as_ref().map(|it| &it.version))),

@@ -197,6 +197,14 @@ impl Hub {
         self.find(|it| it.is_established() && it.is_secure())
     }
 
+    pub(crate) fn established(&self) -> Option<ConnectionId> {
+        self.find(Connection::is_established)
+    }
+
+    pub(crate) fn debt(&self) -> Option<String> {
+        self.protocol.debt()
+    }
+
     /// How many connections there are.
     pub fn count(&self) -> usize {
         self.connections().count()

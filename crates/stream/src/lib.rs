@@ -12,7 +12,7 @@ mod transport;
 
 pub use dialogue::{Dialogue, Phase, Protocol, Step};
 pub use hub::{ConnectionId, Event, Hub, Limits};
-pub use transport::{Connected, Family};
+pub use transport::{Connected, Family, PORT, visit};
 use triptime_measure::Stage;
 pub use triptime_tls::{Fault, Role};
 

@@ -29,6 +29,15 @@ pub trait Family: Send + Sync {
     /// The parts of a handshake: TCP's, TLS's, and its own.
     const HANDSHAKE_STAGES: &'static [&'static str];
 
+    /// Any keys besides.
+    const KEYS: &'static [Key] = &[];
+
+    /// [`Transport::import`].
+    fn import(params: &mut Params, files: &Secrets) -> Result<(), Objection> {
+        let _ = (params, files);
+        Ok(())
+    }
+
     /// The protocol for messages of `size` octets, which the server starts if `server_sends` and
     /// otherwise answers.
     fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol>;
@@ -37,7 +46,8 @@ pub trait Family: Send + Sync {
 /// The transport of a [`Family`].
 pub struct Connected<F>(pub F);
 
-const PORT: Key = Key::new(
+/// The scenario key.
+pub const PORT: Key = Key::new(
     "port",
     Kind::Integer(1, 65_535),
     "The server's TCP port. By default the protocol's own, in the clear or behind TLS",
@@ -80,6 +90,26 @@ impl<F: Family> Connected<F> {
     }
 }
 
+/// The client of a cell whose server is someone else's. It takes its leave after each block.
+pub fn visit(
+    protocol: Box<dyn Protocol>,
+    to: SocketAddr,
+    setup: &Setup,
+    site: &Site,
+) -> Result<Box<dyn Publisher>> {
+    let (policy, addresses) = (Policy::read(&setup.params)?, site.addresses()?);
+    anyhow::ensure!(addresses.others == [to.ip()], "its job is not for {}", to.ip());
+    let tls = policy
+        .as_ref()
+        .map(|it| Context::new(it, Role::Client, &setup.credentials, setup.export_keys));
+    let hub = Hub::new(protocol, tls.transpose()?, Limits::default())?
+        .confined(site.interface(0)?, Vec::new());
+    let handshakes = setup.params.get::<Pattern>(&PATTERN)? == Pattern::Handshake;
+    Ok(Box::new(
+        End::new(hub, Side::Client { from: addresses.own, to }, policy, handshakes).into_guest(),
+    ))
+}
+
 fn listener(site: &mut Site, address: SocketAddr) -> Result<Rc<TcpListener>> {
     let listeners = site.shared(|_| Ok(Listeners::default()))?;
     let (mut listeners, interface) = (listeners.0.borrow_mut(), site.interface(0)?);
@@ -103,7 +133,7 @@ impl<F: Family> Transport for Connected<F> {
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&triptime_tls::KEYS[..], &[F::SIZE, PORT]].concat()
+        [&triptime_tls::KEYS[..], F::KEYS, &[F::SIZE, PORT]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
@@ -120,6 +150,10 @@ impl<F: Family> Transport for Connected<F> {
 
     fn libraries(&self) -> Vec<(&'static str, String)> {
         triptime_tls::libraries()
+    }
+
+    fn import(&self, params: &mut Params, files: &Secrets, _: bool) -> Result<(), Objection> {
+        F::import(params, files)
     }
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {

@@ -84,6 +84,16 @@ impl Port {
         set(&self.socket, libc::PACKET_ADD_MEMBERSHIP, &request)
     }
 
+    /// Has the adapter pass every frame, for as long as the port is open.
+    pub fn hear_everything(&self) -> io::Result<()> {
+        let (mr_ifindex, mr_type) = (self.index, libc::PACKET_MR_PROMISC as _);
+        set(
+            &self.socket,
+            libc::PACKET_ADD_MEMBERSHIP,
+            &libc::packet_mreq { mr_ifindex, mr_type, mr_alen: 0, mr_address: [0; 8] },
+        )
+    }
+
     /// From now on it receives only frames to a group, and so is not woken for any other.
     pub fn keep_to_multicast(&self) -> io::Result<()> {
         SockRef::from(&self.socket).attach_filter(&filter::all_of(&[Test::ToGroup], u32::MAX))

@@ -35,6 +35,11 @@ impl Ports {
         self.either.0.as_fd()
     }
 
+    /// [`Port::hear_everything`].
+    pub fn hear_everything(&self) -> io::Result<()> {
+        self.ports.iter().try_for_each(Port::hear_everything)
+    }
+
     /// [`Port::flush`].
     pub fn flush(&self) -> io::Result<()> {
         self.ports.iter().try_for_each(Port::flush)

@@ -10,8 +10,8 @@ use triptime_pki::{Identity, KeyKind, Profile, Trust, cache, load};
 use triptime_transport::{Credentials, Key, Objection, Params, Secret, Secrets};
 
 use crate::keys::{
-    CA_FILE, CLIENT_CERTIFICATE_FILE, CLIENT_KEY_FILE, CRL_FILE, SERVER_CERTIFICATE_FILE,
-    SERVER_KEY_FILE, TRUST,
+    CA_FILE, CERTIFICATE, CLIENT_CERTIFICATE_FILE, CLIENT_KEY_FILE, CRL_FILE, KEY_BITS, SECURITY,
+    SERVER_CERTIFICATE_FILE, SERVER_KEY_FILE, TRUST,
 };
 use crate::{Policy, Role};
 
@@ -35,7 +35,11 @@ pub(crate) struct Own {
 }
 
 /// Checks that the user's files can be read and belong together. `None` if there are none.
-pub(crate) fn inspect(params: &Params, files: &Secrets) -> Result<Option<Own>, Objection> {
+pub(crate) fn inspect(
+    params: &Params,
+    files: &Secrets,
+    has_server: bool,
+) -> Result<Option<Own>, Objection> {
     let all = [
         SERVER_CERTIFICATE_FILE,
         SERVER_KEY_FILE,
@@ -44,32 +48,69 @@ pub(crate) fn inspect(params: &Params, files: &Secrets) -> Result<Option<Own>, O
         CA_FILE,
         CRL_FILE,
     ];
-    let Some(given) = all.iter().find(|key| files.contains_key(key.name)) else { return Ok(None) };
-    let needed = if params.find(&TRUST) == Some("pin") { &all[..4] } else { &all[..5] };
-    if let Some(missing) = needed.iter().find(|key| !files.contains_key(key.name)) {
-        let fix = "give both ends' certificates and keys, and `ca_file` unless trust = \"pin\"";
+    let given = all.iter().find(|key| files.contains_key(key.name));
+    let Some(given) = given.or((!has_server).then_some(&SECURITY)) else { return Ok(None) };
+    let trust: &str = params.get(&TRUST)?;
+    let is_needed = [
+        has_server || trust.contains("pin"),
+        has_server,
+        true,
+        true,
+        trust.contains("chain"),
+        false,
+    ];
+    if let Some((missing, _)) = all
+        .iter()
+        .zip(is_needed)
+        .find(|(key, is_needed)| *is_needed && !files.contains_key(key.name))
+    {
+        let fix = match has_server {
+            true => "give both ends' certificates and keys, and `ca_file` unless trust = \"pin\"",
+            false => {
+                "give the client's certificate and key, and `ca_file` or the server's certificate"
+            }
+        };
         return Err(given.invalid(format!("`{}` needs `{}` too", given.name, missing.name), fix));
     }
-
     let blame = |key: Key| {
         move |why| key.invalid(format!("`{}` cannot be used: {why}", key.name), "check the file")
     };
     let chain_of = |role| {
         let ([certificate, key], _) = files_of(role);
-        let chain =
-            load::certificates(files[certificate.name].expose()).map_err(blame(certificate))?;
-        let private = matching_key(files[key.name].expose(), &chain).map_err(blame(key))?;
-        let kind = KeyKind::of(&private)
-            .context("its kind is none of those in `certificate`")
+        let Some(file) = files.get(certificate.name) else { return Ok((Vec::new(), None)) };
+        let chain = load::certificates(file.expose()).map_err(blame(certificate))?;
+        files
+            .get(key.name)
+            .map(|file| matching_key(file.expose(), &chain))
+            .transpose()
             .map_err(blame(key))?;
-        Ok((chain, kind))
+        let kind = chain[0].public_key().ok().and_then(|public| KeyKind::of(&public));
+        Ok((
+            chain,
+            Some(
+                kind.context("its kind is none of those in `certificate`")
+                    .map_err(blame(certificate))?,
+            ),
+        ))
     };
     let ((server, kind), (client, of_client)) = (chain_of(Role::Server)?, chain_of(Role::Client)?);
+    let of_client =
+        of_client.ok_or_else(|| given.invalid("the client has no certificate", "add one"))?;
+    // Without the server's certificate, it is taken to be like the client's unless the scenario says.
+    let stated =
+        params.find::<&str>(&CERTIFICATE).or(params.0.contains_key(KEY_BITS.name).then_some("rsa"));
+    let stated =
+        stated.and_then(|name| KeyKind::named(name, params.find(&KEY_BITS).unwrap_or(2048)));
+    let kind = kind.or(stated).unwrap_or(of_client);
     let authorities = files.get(CA_FILE.name).map(|file| load::certificates(file.expose()));
     let authorities = authorities.transpose().map_err(blame(CA_FILE))?.unwrap_or_default();
     if let Some(file) = files.get(CRL_FILE.name) {
-        let trust =
-            Trust::new([&authorities, &server[1..], &client[1..]].concat(), &server, true, true);
+        let trust = Trust::new(
+            [&authorities, server.get(1..).unwrap_or_default(), &client[1..]].concat(),
+            &server,
+            true,
+            true,
+        );
         trust
             .and_then(|trust| trust.load_crls(&load::crls(file.expose())?))
             .map_err(blame(CRL_FILE))?;
@@ -128,7 +169,8 @@ pub(crate) struct Material {
 impl Material {
     pub(crate) fn new(policy: &Policy, role: Role, credentials: &Credentials) -> Result<Self> {
         let chain_of = |role| load::certificates(credentials.key(files_of(role).1[0])?.expose());
-        let (chain, theirs) = (chain_of(role)?, chain_of(role.other())?);
+        let (chain, theirs) = (chain_of(role)?, chain_of(role.other()));
+        let theirs = if policy.pin { theirs? } else { theirs.unwrap_or_default() };
         let key = matching_key(credentials.key(files_of(role).1[1])?.expose(), &chain)?;
         let authorities = credentials
             .keys

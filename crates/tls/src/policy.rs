@@ -7,8 +7,8 @@ use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{Credentials, Key, Objection, Params, Secrets, Value};
 
 use crate::keys::{
-    BACKEND, CERTIFICATE, CHECK_DATES, CLIENT_KEY, GROUP, KEY_BITS, KEYS, REKEY_EVERY, RESUMPTION,
-    SECURITY, TLS_VERSION, TRUST,
+    BACKEND, CA_FILE, CERTIFICATE, CHECK_DATES, CLIENT_KEY, GROUP, KEY_BITS, KEYS, REKEY_EVERY,
+    RESUMPTION, SECURITY, SERVER_CERTIFICATE_FILE, SERVER_KEY_FILE, TLS_VERSION, TRUST,
 };
 use crate::suite::{Exchange, Suite};
 use crate::{Negotiated, PemFiles, Role, credentials, with_rustls};
@@ -37,6 +37,36 @@ pub struct Policy {
 impl Policy {
     /// Completes and checks a cell's TLS keys. `None` is `security = "none"`.
     pub fn resolve(params: &mut Params, files: &Secrets) -> Result<Option<Self>, Objection> {
+        Self::resolve_for(params, files, true)
+    }
+
+    /// The same where the server is someone else's.
+    pub fn resolve_for_client(
+        params: &mut Params,
+        files: &Secrets,
+    ) -> Result<Option<Self>, Objection> {
+        Self::resolve_for(params, files, false)
+    }
+
+    /// The keys for that.
+    pub fn client_keys() -> Vec<Key> {
+        KEYS.into_iter().filter(|key| key.name != SERVER_KEY_FILE.name).collect()
+    }
+
+    /// Before that: by default, its certificate is checked against whatever files there are.
+    pub fn trust_what_is_given(params: &mut Params, files: &Secrets) {
+        match [CA_FILE, SERVER_CERTIFICATE_FILE].map(|key| files.contains_key(key.name)) {
+            [_, false] => params.default_to(&TRUST, "chain"),
+            [false, true] => params.default_to(&TRUST, "pin"),
+            [true, true] => {}
+        }
+    }
+
+    fn resolve_for(
+        params: &mut Params,
+        files: &Secrets,
+        has_server: bool,
+    ) -> Result<Option<Self>, Objection> {
         let Some(suite) = Suite::named(params.get(&SECURITY)?) else {
             KEYS[1..].iter().for_each(|key| params.collapse(key));
             return Ok(None);
@@ -50,7 +80,7 @@ impl Policy {
         let handshakes = params.get::<Pattern>(&PATTERN)? == Pattern::Handshake;
         params.collapse(if handshakes { &REKEY_EVERY } else { &RESUMPTION });
 
-        let own = credentials::inspect(params, files)?;
+        let own = credentials::inspect(params, files, has_server)?;
         match own.as_ref().filter(|own| own.client != own.kind).map(|own| own.client) {
             Some(KeyKind::Rsa(bits)) => params.set(&CLIENT_KEY, format!("rsa {bits}").as_str()),
             Some(kind) => params.set(&CLIENT_KEY, kind.name()),

@@ -77,9 +77,12 @@ pub struct Stretch {
     pub transit: [Nanos; 2],
     /// The rate of its line, if it has one.
     pub line_rate: Option<BitRate>,
-    /// Whether its first and last host enclose the elements before it in the registry. A tunnel
-    /// carries IPv4 unicast, and captures are taken inside it.
+    /// Whether its first and last host enclose the elements before it in the registry. Captures are
+    /// taken inside it.
     pub is_tunnel: bool,
+    /// With that: whether it is for frames that have no protection of their own. Otherwise it carries
+    /// IPv4 unicast.
+    pub is_for_frames: bool,
     /// Whether its two hosts can be those of the ends, so that it needs no lab.
     pub fits_beside_ends: bool,
     /// Whether setting it up takes an exchange that the handshake pattern can time.

@@ -63,6 +63,11 @@ impl Taken {
         first
     }
 
+    /// Takes just those that are wanted. Returns whether all were free.
+    pub fn claim_exactly(&mut self, kind: &'static str, wanted: u16, count: u16) -> bool {
+        (wanted..wanted.saturating_add(count)).all(|number| self.0.insert((kind, number)))
+    }
+
     /// The same for one port. The others lie above those that Linux picks by itself.
     pub fn claim_port(&mut self, kind: &'static str, wanted: u16) -> u16 {
         self.claim(kind, wanted, 1, 61_700..61_850)

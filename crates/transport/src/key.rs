@@ -31,6 +31,8 @@ pub enum Kind {
     Text,
     /// A path relative to the scenario. The runner reads the file; a daemon never does.
     File,
+    /// The same for one that is too large to hold. Its transport is given the path in its place.
+    LargeFile,
 }
 
 /// A scenario key.
@@ -173,7 +175,9 @@ impl Key {
                 words.iter().find(same).map(|&known| known.into())
             }
             Kind::Text if matches!(value, Value::Integer(_)) => Some(word.as_str().into()),
-            Kind::Text | Kind::File => <&str>::from_value(value).map(|text| text.trim().into()),
+            Kind::Text | Kind::File | Kind::LargeFile => {
+                <&str>::from_value(value).map(|text| text.trim().into())
+            }
         };
         checked.ok_or_else(|| {
             let mut fix = format!("`{}` takes {}", self.name, self.describe());
@@ -213,7 +217,7 @@ impl Kind {
             }
             Self::Choice(words) => words.join(", "),
             Self::Text => "text".into(),
-            Self::File => "a file's path".into(),
+            Self::File | Self::LargeFile => "a file's path".into(),
         }
     }
 }

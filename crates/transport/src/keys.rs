@@ -117,6 +117,14 @@ pub const PUBLISHER_HOST: Key = Key::new(
 pub const SUBSCRIBER_HOST: Key =
     Key::new("subscriber_host", Kind::Text, "The same for the other end");
 
+/// For a transport whose other end is someone's device.
+pub const CHALLENGE: Key = Key::new(
+    "challenge",
+    Kind::Boolean,
+    "Whether the device is sent forgeries, to show that it refuses them",
+)
+.or("false");
+
 /// For the transports that list it. Its default depends on the path.
 pub const TTL: Key = Key::new(
     "ttl",

@@ -26,7 +26,7 @@ pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};
 pub use group_key::{GroupKey, KeySource};
 pub use key::{Key, Kind, nearest};
 pub use params::{FromValue, Objection, Params, Value};
-pub use plugin::{Layer, Profile, Setup, Transport};
+pub use plugin::{Device, Layer, Profile, RoundTrips, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
 pub use site::{Addresses, Ground, HostLacks, Junction, Site};

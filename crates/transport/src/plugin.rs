@@ -1,12 +1,14 @@
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use triptime_measure::Nanos;
 
 use crate::keys::Pattern;
 use crate::{
-    Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Publisher, Role,
-    Secrets, Site, Standing, Taken,
+    Assessment, Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params,
+    Publisher, Role, Secrets, Site, Standing, Taken,
 };
 
 /// What a transport needs of the lab's network.
@@ -48,6 +50,28 @@ pub struct Profile {
     pub is_foreign: bool,
     /// Whether its subscriber gives no cause when it refuses something.
     pub is_mute: bool,
+    /// If its other end is someone's device. Its transport is then not [networked](Transport::is_networked).
+    pub device: Option<Device>,
+}
+
+/// A cell's other end, where that is not ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// If it is reached over IP.
+    pub address: Option<IpAddr>,
+}
+
+/// What was measured of a device's answers.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct RoundTrips {
+    pub min: Nanos,
+    pub mean: Nanos,
+    pub max: Nanos,
+    pub answered: u64,
+    pub scheduled: u64,
+    /// Whether each lies between the kernel's stamps, and so leaves our own stack out.
+    pub is_stamped: bool,
 }
 
 /// What a daemon is told to open one end of a cell.
@@ -86,7 +110,7 @@ pub trait Transport: Send + Sync {
     /// Names for its stages, at most [`triptime_measure::MAX_STAGES`].
     fn stages(&self, pattern: Pattern) -> &'static [&'static str];
 
-    /// Whether there is a path at all. If not, the publisher delivers to itself.
+    /// Whether we run a path and another end. If not, the publisher delivers to itself.
     fn is_networked(&self) -> bool {
         true
     }
@@ -94,6 +118,13 @@ pub trait Transport: Send + Sync {
     /// The libraries whose speed it measures, with their versions.
     fn libraries(&self) -> Vec<(&'static str, String)> {
         Vec::new()
+    }
+
+    /// Before any default is filled in: gives keys the values that follow from the cell's files, or
+    /// that suit it better. `is_real` says that it runs on named hosts, where devices may hear it.
+    fn import(&self, params: &mut Params, files: &Secrets, is_real: bool) -> Result<(), Objection> {
+        let _ = (params, files, is_real);
+        Ok(())
     }
 
     /// Completes a cell whose values have each been checked: fills the defaults that depend on
@@ -145,9 +176,18 @@ pub trait Transport: Send + Sync {
         Ok(())
     }
 
+    /// Sets a device's answers against requirements.
+    fn assess(&self, params: &Params, found: &RoundTrips) -> Option<Assessment> {
+        let _ = (params, found);
+        None
+    }
+
     /// Opens the end that starts each message.
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>>;
 
-    /// Opens the other end, which in a round trip is the reflector.
-    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>>;
+    /// Opens the other end, which in a round trip is the reflector. Every networked transport has one.
+    fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
+        let _ = (setup, site);
+        anyhow::bail!("{} has no other end", self.name())
+    }
 }

@@ -89,6 +89,16 @@ impl<'a> Envelope<'a> {
         Ok(Label { service, appid, simulation: word(self.body, RESERVED1) & SIMULATION != 0 })
     }
 
+    /// Whether any reserved bit but the simulation flag is set.
+    pub fn has_reserved_bits(&self) -> bool {
+        word(self.body, RESERVED1) & !SIMULATION != 0 || word(self.body, RESERVED2) != 0
+    }
+
+    /// Where in the body its PDU ends.
+    pub fn pdu_end(&self) -> usize {
+        self.pdu_end
+    }
+
     /// The BER-encoded PDU.
     #[inline]
     pub fn pdu(&self) -> &'a [u8] {

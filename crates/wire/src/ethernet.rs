@@ -94,3 +94,21 @@ impl<'a> Frame<'a> {
         out.extend_from_slice(self.body);
     }
 }
+
+/// The octets of 802.1Q, 802.1ad and HSR tags at the start of `body`. An Ethertype follows them.
+pub fn tags_len(body: &[u8]) -> usize {
+    let mut at = 0;
+    loop {
+        at += match body[at..] {
+            [0x81 | 0x91, 0x00, _, _, ..] | [0x88, 0xa8, _, _, ..] => TAG,
+            [0x89, 0x2f, _, _, _, _, ..] => 6,
+            _ => return at,
+        };
+    }
+}
+
+/// The 802.1Q tag at the start of `body`, if there is one.
+pub fn outer_tag(body: &[u8]) -> Option<Vlan> {
+    let [0x81, 0x00, high, low] = *body.first_chunk()? else { return None };
+    Some(Vlan(u16::from_be_bytes([high, low])))
+}

@@ -135,6 +135,15 @@ pub fn append<'a>(
     (covered, &mut rest[uncovered - tag_len..])
 }
 
+/// Makes the reserved words of a body that [`Envelope::decode`] took announce no extension. Returns the
+/// size that they did announce.
+pub fn unannounce(body: &mut [u8]) -> usize {
+    let reserved1 = word(body, RESERVED1);
+    body[RESERVED1].copy_from_slice(&(reserved1 & !SIZE_MASK).to_be_bytes());
+    body[RESERVED2].fill(0);
+    usize::from(reserved1 & SIZE_MASK)
+}
+
 impl<'a> Authentication<'a> {
     fn decode(content: &'a [u8]) -> Result<Self> {
         let mut fields = Reader::new(content);

@@ -21,6 +21,10 @@ const REFR_TM: u8 = 0x84;
 const SMP_SYNCH: u8 = 0x85;
 const SMP_RATE: u8 = 0x86;
 const SAMPLES: u8 = 0x87;
+/// The tag of smpMod.
+pub const SMP_MOD: u8 = 0x88;
+/// The tag of the grandmaster's identity.
+pub const GM_IDENTITY: u8 = 0x89;
 
 /// One set of samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,11 +45,12 @@ pub struct Asdu<'a> {
     pub smp_rate: Option<u16>,
     /// The values, in a fixed layout that only the configuration describes.
     pub samples: &'a [u8],
+    /// What follows them, still encoded: smpMod, and the grandmaster's identity.
+    pub trailer: &'a [u8],
 }
 
 impl<'a> Asdu<'a> {
-    /// What follows the samples (smpMod, the grandmaster's identity) is ignored. One captured
-    /// publisher writes the counters an octet too wide, so any width is read.
+    /// One captured publisher writes the counters an octet too wide, so any width is read.
     fn decode(content: &'a [u8]) -> Result<Self> {
         let mut members = Reader::new(content);
         Ok(Self {
@@ -57,6 +62,7 @@ impl<'a> Asdu<'a> {
             smp_synch: ber::unsigned(members.required(SMP_SYNCH)?)?,
             smp_rate: members.optional(SMP_RATE)?.map(ber::unsigned).transpose()?,
             samples: members.required(SAMPLES)?,
+            trailer: members.rest(),
         })
     }
 
@@ -75,6 +81,7 @@ impl<'a> Asdu<'a> {
         out.nested(ASDU, |out| {
             self.encode_members(out);
             out.element(SAMPLES, self.samples);
+            out.extend_from_slice(self.trailer);
         });
     }
 }
@@ -105,10 +112,12 @@ pub fn encode_padded<'a>(
         }
         out.header_of_total(ASDU, end - out.len());
         asdu.encode_members(out);
-        out.header_of_total(SAMPLES, end - out.len());
+        let samples_end = end - asdu.trailer.len();
+        out.header_of_total(SAMPLES, samples_end - out.len());
         out.extend_from_slice(asdu.samples);
+        out.resize(samples_end, 0);
+        out.extend_from_slice(asdu.trailer);
     }
-    out.resize(end, 0);
 }
 
 /// A received PDU, which yields its ASDUs. It ends with an error if noASDU miscounts them.

@@ -177,6 +177,7 @@ fn an_sv_pdu_that_miscounts_its_asdus_is_an_error() {
         smp_synch: 2,
         smp_rate: Some(80),
         samples: &[1; 8],
+        trailer: &[0x88, 2, 0, 1],
     };
     let mut pdu = Vec::new();
     sv::encode(&mut pdu, [asdu; 2].into_iter());

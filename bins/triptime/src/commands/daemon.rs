@@ -11,8 +11,14 @@ const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9851);
 
 pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Failure> {
     let config = config.map(Config::load).transpose().map_err(Failure::Input)?.unwrap_or_default();
+    config
+        .forward
+        .as_ref()
+        .map(|it| it.post(&config, registry))
+        .transpose()
+        .map_err(Failure::Input)?;
     let listen = config.listen;
-    logging::begin(listen.is_some());
+    logging::begin(listen.is_some() || config.forward.is_some());
     let http = config.http.or(listen.map(|_| DEFAULT_HTTP.into())).zip(config.state.clone());
     let http = http.map(|(address, state)| triptime_live::serve(address, state)).transpose()?;
 

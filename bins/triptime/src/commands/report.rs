@@ -2,15 +2,16 @@ use std::path::Path;
 
 use triptime_results::soak::Column;
 use triptime_results::{Folder, Run, Stored};
+use triptime_transport::Registry;
 
 use crate::failure::Failure;
 use crate::print;
 
-pub(crate) fn report(dir: &Path) -> Result<(), Failure> {
+pub(crate) fn report(dir: &Path, registry: Registry) -> Result<(), Failure> {
     let (folder, stored) = Folder::open_any(dir).map_err(Failure::Input)?;
     match stored {
         Stored::Run(run) => present(&folder, &run, &[])?,
-        Stored::Soak(soak) => drop(super::soak::present(&folder, &soak)?),
+        Stored::Soak(soak) => drop(super::soak::present(&folder, &soak, registry)?),
         Stored::Gate(gate) => super::gate::present(&folder, &gate)?,
     }
     Ok(())

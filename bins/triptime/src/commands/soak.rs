@@ -58,7 +58,7 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         (errand, arguments.detach),
         begun,
     ))?;
-    let ending = present(&folder, &soak)?;
+    let ending = present(&folder, &soak, registry)?;
     let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
     if is_under_way
         && running == soak.streams.iter().filter(|it| it.is_admitted).count()
@@ -72,8 +72,8 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
 }
 
 /// Sums up the logs, prints the tables and writes the page.
-pub(super) fn present(folder: &Folder, soak: &Soak) -> anyhow::Result<Ending> {
-    let (run, columns) = triptime_runner::conclude(folder, soak)?;
+pub(super) fn present(folder: &Folder, soak: &Soak, registry: Registry) -> anyhow::Result<Ending> {
+    let (run, columns) = triptime_runner::conclude(folder, soak, registry)?;
     super::report::present(folder, &run, &columns)?;
     Ok(Ending::of(&run))
 }

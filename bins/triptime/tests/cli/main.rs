@@ -3,6 +3,7 @@
 //! Nothing here asserts a speed: runs share the host with other tests.
 #![cfg(test)]
 
+mod captures;
 mod control;
 mod gate;
 mod input;
@@ -16,6 +17,7 @@ mod processes;
 mod report;
 mod results;
 mod routed;
+mod scl;
 mod stacks;
 mod tls;
 mod tunnels;

@@ -97,7 +97,7 @@ impl<'a> Trail<'a> {
         let without_it = match self.terms.route {
             _ if self.has_failed() => Nanos(0),
             _ if self.is_parked => now,
-            Route::Back => SILENT.until(now),
+            Route::Back | Route::Alone => SILENT.until(now),
             Route::OneWay if self.leg.join.backlog() > MAX_BACKLOG => now,
             Route::OneWay => MOST_WAITING.until(now),
         };

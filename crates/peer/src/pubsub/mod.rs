@@ -43,6 +43,10 @@ impl Shared for PubSub {
         let (is_routed, algorithm) =
             (profile.layer != Layer::Ethernet, outline.protection.map(|it| it.algorithm));
         refuse([
+            (
+                ["sample_bytes", "sv_options"].iter().any(|it| params.0.contains_key(*it)),
+                "is set up here for the ASDUs of 9-2LE alone",
+            ),
             (!is_routed && algorithm.is_some(), "protects only routed messages"),
             (
                 ends.subscriber && matches!(algorithm, Some(Algorithm::Hmac(_))),

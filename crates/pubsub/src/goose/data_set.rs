@@ -14,15 +14,22 @@ const TRIP: &str = "4 * boolean, quality, timestamp, boolean, quality, boolean, 
 /// Every value takes at least two octets, so no more than this fit a frame.
 const MAX_VALUES: usize = MTU / 2;
 
-fn types() -> [(&'static str, Value); 14] {
+fn types() -> [(&'static str, Value); 21] {
     [
         ("boolean", Value::Boolean(false)),
         ("quality", Value::BitString { unused: 3, octets: vec![0, 0] }),
         ("double-point", Value::BitString { unused: 6, octets: vec![0x80] }),
+        ("bit-string", Value::BitString { unused: 0, octets: vec![0] }),
         ("timestamp", Value::UtcTime(UtcTime::new(Duration::from_secs(1_700_000_000), 0x0a))),
         ("enum", Value::Integer(2)),
+        ("int8", Value::Integer(-100)),
+        ("int16", Value::Integer(-10_000)),
+        ("int24", Value::Integer(-1_000_000)),
         ("int32", Value::Integer(-100_000_000)),
         ("int64", Value::Integer(-1_000_000_000_000_000_000)),
+        ("uint8", Value::Unsigned(200)),
+        ("uint16", Value::Unsigned(60_000)),
+        ("uint24", Value::Unsigned(10_000_000)),
         ("uint32", Value::Unsigned(4_000_000_000)),
         ("float32", Value::Float32(49.98)),
         ("float64", Value::Float64(110_000.5)),
@@ -53,6 +60,7 @@ pub(crate) fn change(values: &mut [Value]) {
     match first {
         Value::Array(items) | Value::Structure(items) => change(items),
         Value::Boolean(value) => *value = !*value,
+        Value::BitString { unused: 7, octets } => octets[0] ^= 0x80,
         Value::BitString { octets, .. } => octets[0] ^= 0xc0,
         Value::Integer(value) => *value ^= 1,
         Value::Unsigned(value) => *value ^= 1,
@@ -118,12 +126,33 @@ impl<'a> Parser<'a> {
         let name = self.take(|c| c.is_alphanumeric() || "-_".contains(c)).replace('_', "-");
         let name = if name == "dbpos" { "double-point".into() } else { name };
         let (types, names) = (types(), types().map(|(name, _)| name));
-        types.into_iter().find(|(known, _)| *known == name).map(|(_, value)| value).ok_or_else(
-            || {
+        let value = types
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value)
+            .ok_or_else(|| {
                 let near = nearest(&name, names).map(|near| format!(" (did you mean {near}?)"));
                 format!("\"{name}\"{} is none of {}", near.unwrap_or_default(), names.join(", "))
+            })?;
+        if !self.eat('(') {
+            return Ok(value);
+        }
+        let length = self
+            .take(|c| c.is_ascii_digit())
+            .parse::<u8>()
+            .ok()
+            .filter(|&it| it > 0 && self.eat(')'));
+        let length = usize::from(length.ok_or("a length is from 1 to 255, in parentheses")?);
+        Ok(match name.as_str() {
+            "bit-string" => Value::BitString {
+                unused: (length.wrapping_neg() % 8) as u8,
+                octets: vec![0; length.div_ceil(8)],
             },
-        )
+            "octet-string" => Value::OctetString(vec![0xa5; length]),
+            "visible-string" => Value::VisibleString(vec![b'x'; length]),
+            "unicode-string" => Value::UnicodeString("1".repeat(length)),
+            _ => return Err(format!("only a string has a length, and {name} is none")),
+        })
     }
 
     fn group(&mut self, depth: usize, close: char) -> Result<Vec<Value>, String> {

@@ -9,5 +9,6 @@ mod subscription;
 mod template;
 
 pub(crate) use publication::Publishing;
-pub(crate) use settings::{Settings, keys};
+pub(crate) use replay::ReplayGuard;
+pub(crate) use settings::{Settings, check_data_set, keys, usable_times};
 pub(crate) use subscription::Subscribing;

@@ -1,17 +1,19 @@
 //! GOOSE's scenario keys, and a cell's values for them.
 
 use triptime_measure::Nanos;
-use triptime_transport::{Key, Kind, Objection, Params, Value};
+use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
 use triptime_wire::data::Value as Data;
 use triptime_wire::envelope::{self, AppId};
 use triptime_wire::ethernet::MTU;
 
 use super::data_set;
 use super::stream::{State, Stream, Values};
+use crate::names::{CONF_REV, DAT_SET_REF, GO_ID, GOCB_REF, Names};
 use crate::service::Direction;
 use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
 
-const INTERVAL: Kind = Kind::Time(Nanos::millis(1), Nanos::seconds(60), &[]);
+const GAPS: [Nanos; 2] = [Nanos::millis(1), Nanos::seconds(60)];
+const INTERVAL: Kind = Kind::Time(GAPS[0], GAPS[1], &[]);
 
 const SIZE: Key = Key::new(
     "size",
@@ -37,13 +39,38 @@ const MAX_SKEW: Key = Key::new(
 /// `most` is the longest PDU.
 pub(crate) fn keys(most: usize) -> Vec<Key> {
     let size = Key { kind: Kind::Integer(90, most as i64), ..SIZE };
-    vec![size, DATA_SET, APPID.or("0x3ffe"), MIN_TIME, MAX_TIME, MAX_SKEW]
+    vec![
+        size,
+        DATA_SET,
+        APPID.or("0x3ffe"),
+        GOCB_REF,
+        DAT_SET_REF,
+        GO_ID,
+        CONF_REV,
+        MIN_TIME,
+        MAX_TIME,
+        MAX_SKEW,
+    ]
+}
+
+pub(crate) fn check_data_set(text: &str) -> Result<(), String> {
+    data_set::parse(text).map(drop)
+}
+
+/// The nearest to a file's MinTime and MaxTime that can be kept.
+pub(crate) fn usable_times(min_time: Option<Nanos>, max_time: Option<Nanos>) -> [Nanos; 2] {
+    let or_default = |time: Option<Nanos>, key: Key| {
+        time.or_else(|| Nanos::from_value(&key.default_value()?)).unwrap_or_default()
+    };
+    let least = or_default(min_time, MIN_TIME).clamp(GAPS[0], GAPS[1]);
+    [least, or_default(max_time, MAX_TIME).clamp(least, GAPS[1])]
 }
 
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub(super) appid: AppId,
     pub(super) simulation: bool,
+    pub(crate) names: Names,
     pub(super) values: Values,
     pub(super) min_time: Nanos,
     pub(super) max_time: Nanos,
@@ -68,11 +95,22 @@ impl Settings {
         let settings = Self {
             appid: AppId(params.get(&APPID)?),
             simulation: params.get(&SIMULATION)?,
+            names: Names::read(params, GOCB_REF)?,
             values: values(params)?,
             min_time,
             max_time,
             max_skew: params.get(&MAX_SKEW)?,
         };
+        if let Values::Padded(values, size) = &settings.values {
+            let unpadded = Values::Plain([&values[..], &[Data::OctetString(Vec::new())]].concat());
+            let least = Self { values: unpadded, ..settings.clone() }.longest_pdu();
+            if *size < least {
+                return Err(SIZE.invalid(
+                    format!("with these names the PDU takes {least} octets"),
+                    "make `size` no less",
+                ));
+            }
+        }
         let (pdu, most) = (
             settings.longest_pdu(),
             if is_one_frame { MTU - envelope::HEADER } else { MAX_ROUTED_PDU },
@@ -92,6 +130,7 @@ impl Settings {
         Self {
             appid: AppId(0x3f00),
             simulation,
+            names: Names::default(),
             values,
             min_time: second,
             max_time: second,
@@ -105,6 +144,16 @@ impl Settings {
         let (gap, [least, most]) =
             (1.5e9 / rate, [self.min_time, self.max_time].map(|it| it.0 as f64));
         rate * (1.0 + (gap.min(2.0 * most) / least + 1.0).log2().floor()) + 1e9 / most
+    }
+
+    pub(crate) fn begins_with_a_boolean(&self) -> bool {
+        let (Values::Plain(values) | Values::Padded(values, _)) = &self.values else {
+            return false;
+        };
+        fn inner<'a>(value: &&'a Data) -> Option<&'a Data> {
+            if let Data::Structure(it) | Data::Array(it) = *value { it.first() } else { None }
+        }
+        matches!(std::iter::successors(values.first(), inner).last(), Some(Data::Boolean(_)))
     }
 
     pub(crate) fn longest_pdu(&self) -> usize {

@@ -10,9 +10,6 @@ use triptime_wire::time::UtcTime;
 use super::Settings;
 use crate::service::Direction;
 
-const DAT_SET: &[u8] = b"TT/LLN0$Trip";
-const CONF_REV: u32 = 1;
-
 /// The values in a stream's frames.
 #[derive(Clone)]
 pub(super) enum Values {
@@ -48,7 +45,10 @@ impl State {
 /// A control block, as both ends know it.
 pub(super) struct Stream {
     pub(super) label: Label,
-    gocb_ref: String,
+    gocb_ref: Vec<u8>,
+    dat_set: String,
+    go_id: String,
+    conf_rev: u32,
 }
 
 impl Stream {
@@ -66,30 +66,39 @@ impl Stream {
             appid: AppId(settings.appid.0 + offset),
             simulation: settings.simulation,
         };
-        Self { label, gocb_ref: format!("TT/LLN0$GO${letter}{number:04x}") }
+        let names = &settings.names;
+        Self {
+            label,
+            gocb_ref: names
+                .of(direction, 0)
+                .unwrap_or(format!("TT/LLN0$GO${letter}{number:04x}").into()),
+            dat_set: names.data_set.clone().unwrap_or("TT/LLN0$Trip".into()),
+            go_id: names.go_id.clone().unwrap_or("Trip".into()),
+            conf_rev: names.conf_rev,
+        }
     }
 
     /// Whether a received PDU is this control block's, as configured. It is simulated if either
     /// flag says so, since some publishers set only the PDU's.
     pub(super) fn describes(&self, label: Label, fields: &Fields<'_>) -> bool {
-        fields.gocb_ref == self.gocb_ref.as_bytes()
-            && fields.dat_set == DAT_SET
-            && fields.conf_rev == CONF_REV
+        fields.gocb_ref == self.gocb_ref
+            && fields.dat_set == self.dat_set.as_bytes()
+            && fields.conf_rev == self.conf_rev
             && (fields.simulation || label.simulation) == self.label.simulation
             && !fields.nds_com
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>, state: State, values: &Values) {
         let fields = Fields {
-            gocb_ref: self.gocb_ref.as_bytes(),
+            gocb_ref: &self.gocb_ref,
             time_allowed_to_live: state.time_allowed_to_live,
-            dat_set: DAT_SET,
-            go_id: Some(b"Trip"),
+            dat_set: self.dat_set.as_bytes(),
+            go_id: Some(self.go_id.as_bytes()),
             t: state.t,
             st_num: state.st_num,
             sq_num: state.sq_num,
             simulation: self.label.simulation,
-            conf_rev: CONF_REV,
+            conf_rev: self.conf_rev,
             nds_com: false,
             num_dat_set_entries: match values {
                 Values::Plain(values) => values.len() as u32,

@@ -6,6 +6,7 @@ use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
 use triptime_wire::envelope::AppId;
 
 use super::Publishing;
+use crate::names::{CONF_REV, DAT_SET_REF, Names, SV_ID};
 use crate::service::{Direction, Message, Publication};
 use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
 
@@ -25,17 +26,49 @@ const STREAMS: Key = Key::new(
 .or("1");
 const SIZE: Key = Key::new(
     "size",
-    Kind::Integer(100, MAX_ROUTED_PDU as i64),
+    Kind::Integer(24, MAX_ROUTED_PDU as i64),
     "Octets of each PDU before protection, padded with more samples. By default what the profile's take",
 );
+
+pub(crate) const ASDUS: Key =
+    Key::new("asdus", Kind::Integer(1, 64), "The ASDUs in a frame, in place of the profile's");
+pub(crate) const SAMPLE_BYTES: Key = Key::new(
+    "sample_bytes",
+    Kind::Integer(4, MAX_ROUTED_PDU as i64),
+    "Octets of each ASDU's samples, in place of the 64 of 9-2LE",
+);
+const OPTIONS: Key = Key::new(
+    "sv_options",
+    Kind::Text,
+    "Each ASDU's optional members: any of datSet, refrTm, smpRate, smpMod and gmIdentity",
+);
+
+/// Whether each of those is sent, in that order.
+fn options(params: &Params) -> Result<[bool; 5], Objection> {
+    const NAMES: [&str; 5] = ["datset", "refrtm", "smprate", "smpmod", "gmidentity"];
+    let typed = params.find::<&str>(&OPTIONS).unwrap_or_default().to_lowercase();
+    let given = Vec::from_iter(typed.split([',', ' ']).filter(|it| !it.is_empty()));
+    match given.iter().find(|it| !NAMES.contains(it)) {
+        Some(stray) => {
+            Err(OPTIONS.invalid(format!("an ASDU has no member {stray:?}"), OPTIONS.help))
+        }
+        None => Ok(NAMES.map(|name| given.contains(&name))),
+    }
+}
 
 /// `most` is the longest PDU.
 pub(crate) fn keys(most: usize) -> Vec<Key> {
     vec![
         PROFILE,
         STREAMS,
-        Key { kind: Kind::Integer(100, most as i64), ..SIZE },
+        Key { kind: Kind::Integer(24, most as i64), ..SIZE },
+        ASDUS,
+        SAMPLE_BYTES,
+        OPTIONS,
         APPID.or("0x7f00"),
+        SV_ID,
+        DAT_SET_REF,
+        CONF_REV,
     ]
 }
 
@@ -62,8 +95,11 @@ impl FromValue<'_> for Profile {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Settings {
+    pub(crate) names: Names,
+    pub(super) sample_bytes: usize,
+    pub(super) options: [bool; 5],
     pub(super) appid: AppId,
     pub(super) simulation: bool,
     pub(crate) streams: usize,
@@ -84,16 +120,24 @@ impl Settings {
             params.default_to(&RATE, Value::Integer(profile.frames_a_second.into()));
         }
         let size = Self::read(params)?.pdu_len();
+        if size > MAX_ROUTED_PDU {
+            return Err(Objection::Unsupported(format!("its ASDUs take {size} octets")));
+        }
         params.set(&SIZE, Value::Integer(size as i64));
         Ok(())
     }
 
     pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
-        let rate = params.find(&RATE);
-        let mut settings =
-            Self::new(params.get(&PROFILE)?, rate, params.get(&STREAMS)?, params.get(&SIMULATION)?);
-        settings.appid = AppId(params.get(&APPID)?);
-
+        let (rate, mut profile) = (params.find(&RATE), params.get::<Profile>(&PROFILE)?);
+        profile.asdus = params.find(&ASDUS).unwrap_or(profile.asdus);
+        let usual = Self::new(profile, rate, params.get(&STREAMS)?, params.get(&SIMULATION)?);
+        let mut settings = Self {
+            appid: AppId(params.get(&APPID)?),
+            names: Names::read(params, SV_ID)?,
+            sample_bytes: params.find(&SAMPLE_BYTES).unwrap_or(usual.sample_bytes),
+            options: options(params)?,
+            ..usual
+        };
         let least = settings.pdu_len();
         settings.size = params.find(&SIZE).filter(|&size| size != least);
         if let Some(size) = settings.size.filter(|&size| size < least) {
@@ -132,6 +176,9 @@ impl Settings {
         }
         let half_wrap = Nanos((f64::from(frames) / 2.0 / rate * 1e9) as u64);
         Self {
+            names: Names::default(),
+            sample_bytes: 64,
+            options: [false; 5],
             appid: AppId(0x7e00),
             simulation,
             streams,

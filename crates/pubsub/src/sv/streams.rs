@@ -9,11 +9,8 @@ use triptime_wire::sv::Asdu;
 use super::Settings;
 use crate::service::Direction;
 
-pub(super) const CONF_REV: u32 = 1;
-
 /// Four currents and four voltages, each a value and a quality.
-pub(super) type Samples = [u8; 64];
-const WRAPS_AT: usize = 4 * SampleCount::WRAPS_WORD;
+type Samples = [u8; 64];
 
 /// Which samples a message begins with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +42,10 @@ impl From<Identity> for SampleCount {
 /// Control blocks, as both ends know them.
 pub(super) struct Streams {
     first: Label,
-    pub(super) sv_ids: Vec<String>,
+    pub(super) sv_ids: Vec<Vec<u8>>,
+    pub(super) conf_rev: u32,
+    /// Where in the samples. Fewer than those of 9-2LE begin with it.
+    wraps_at: usize,
 }
 
 impl Streams {
@@ -59,15 +59,34 @@ impl Streams {
         let appid = AppId(settings.appid.0 + offset as u16);
         Self {
             first: Label { service: Service::Sv, appid, simulation: settings.simulation },
-            sv_ids: (named_from..)
-                .take(count)
-                .map(|index| format!("TTMU{number:04x}{index:02x}"))
+            sv_ids: (0..count)
+                .map(|index| {
+                    settings
+                        .names
+                        .of(direction, index)
+                        .unwrap_or(format!("TTMU{number:04x}{:02x}", named_from + index).into())
+                })
                 .collect(),
+            conf_rev: settings.names.conf_rev,
+            wraps_at: if settings.sample_bytes < size_of::<Samples>() {
+                0
+            } else {
+                4 * SampleCount::WRAPS_WORD
+            },
         }
     }
 
     pub(super) fn label(&self, index: usize) -> Label {
         Label { appid: AppId(self.first.appid.0 + index as u16), ..self.first }
+    }
+
+    pub(super) fn set_wraps(&self, samples: &mut [u8], wraps: u32) {
+        samples[self.wraps_at..][..4].copy_from_slice(&wraps.to_be_bytes());
+    }
+
+    /// The wraps, and smpCnt.
+    pub(super) fn count_of(&self, asdu: &Asdu<'_>) -> Option<(u32, u16)> {
+        Some((u32::from_be_bytes(*asdu.samples.get(self.wraps_at..)?.first_chunk()?), asdu.smp_cnt))
     }
 
     pub(super) fn index_of(&self, appid: AppId) -> Option<usize> {
@@ -79,10 +98,11 @@ impl Streams {
     }
 }
 
-/// One cycle of a balanced 400 A at 110 kV, in the units of 9-2LE: 1 mA and 10 mV.
-pub(super) fn cycle(samples: usize) -> Vec<Samples> {
+/// One cycle of a balanced 400 A at 110 kV, in the units of 9-2LE: 1 mA and 10 mV. Each set is cut or
+/// repeated to `length`.
+pub(super) fn cycle(samples: usize, length: usize) -> Vec<Vec<u8>> {
     let at = |sample: usize| {
-        let mut octets = [0; 64];
+        let mut octets: Samples = [0; 64];
         for (channel, place) in
             octets.chunks_mut(8).enumerate().filter(|(channel, _)| channel % 4 < 3)
         {
@@ -92,18 +112,9 @@ pub(super) fn cycle(samples: usize) -> Vec<Samples> {
                 &((effective * SQRT_2 * (turns * TAU).sin()) as i32).to_be_bytes(),
             );
         }
-        octets
+        octets.into_iter().cycle().take(length).collect()
     };
     (0..samples).map(at).collect()
-}
-
-pub(super) fn set_wraps(samples: &mut Samples, wraps: u32) {
-    samples[WRAPS_AT..][..4].copy_from_slice(&wraps.to_be_bytes());
-}
-
-/// The wraps, and smpCnt.
-pub(super) fn count_of(asdu: &Asdu<'_>) -> Option<(u32, u16)> {
-    Some((u32::from_be_bytes(*asdu.samples.get(WRAPS_AT..)?.first_chunk()?), asdu.smp_cnt))
 }
 
 pub(super) fn identity((wraps, smp_cnt): (u32, u16)) -> Identity {

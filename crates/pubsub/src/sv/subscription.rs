@@ -5,7 +5,7 @@ use triptime_wire::envelope::{AppId, Label, Service};
 use triptime_wire::sv::Pdu;
 
 use super::Settings;
-use super::streams::{self, CONF_REV, Streams};
+use super::streams::{self, Streams};
 use crate::service::{Direction, Subscription};
 
 pub(crate) struct Subscribing {
@@ -21,8 +21,8 @@ pub(crate) struct Subscribing {
 
 impl Subscribing {
     pub(crate) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
-        let (Settings { asdus, wrap, half_wrap, .. }, streams) =
-            (*settings, Streams::new(settings, number, direction));
+        let (&Settings { asdus, wrap, half_wrap, .. }, streams) =
+            (settings, Streams::new(settings, number, direction));
         Self {
             last: vec![None; streams.sv_ids.len()],
             streams,
@@ -38,9 +38,10 @@ impl Subscribing {
         let (mut first, mut asdus) = (None, 0);
         for asdu in Pdu::decode(pdu).map_err(|_| Refusal::Malformed)? {
             let asdu = asdu.map_err(|_| Refusal::Malformed)?;
-            let count = streams::count_of(&asdu).filter(|_| u32::from(asdu.smp_cnt) < self.wrap);
-            if asdu.sv_id != self.streams.sv_ids[stream].as_bytes()
-                || asdu.conf_rev != CONF_REV
+            let count =
+                self.streams.count_of(&asdu).filter(|_| u32::from(asdu.smp_cnt) < self.wrap);
+            if asdu.sv_id != self.streams.sv_ids[stream]
+                || asdu.conf_rev != self.streams.conf_rev
                 || count.is_none()
             {
                 return Err(Refusal::Mismatch);
@@ -100,6 +101,6 @@ impl Subscription for Subscribing {
     }
 
     fn claim(&self, pdu: &[u8]) -> Option<Identity> {
-        streams::count_of(&Pdu::decode(pdu).ok()?.next()?.ok()?).map(streams::identity)
+        self.streams.count_of(&Pdu::decode(pdu).ok()?.next()?.ok()?).map(streams::identity)
     }
 }

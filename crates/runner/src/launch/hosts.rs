@@ -51,7 +51,7 @@ impl Found {
         );
         about.cpus.reverse();
         let mut it = Self { name, dial, cpus: about.cpus, interface: None, address: None };
-        if !cell.transport.is_networked() {
+        if !cell.has_link() {
             return Ok(it);
         }
         let (interface, addresses) = match (&host.interface, &about.interfaces[..]) {
@@ -128,6 +128,8 @@ pub(super) async fn find(
     // neighbour, or else shares the publisher's.
     let core = |number: usize| is_pinned.then_some(number);
     let mut own = publisher[0].spot(&subscribers, core(1));
+    let device = cell.profile.device.and_then(|it| it.address);
+    own.ground.addresses.iter_mut().for_each(|it| it.others.extend(device));
     own.placing.shared = cell.subscribers.iter().any(|it| !it.path.is_empty());
     let branches = subscribers.iter().zip(&cell.subscribers).map(|(found, subscriber)| {
         let gateways = [publisher[0].spot(&subscribers, core(1)), found.spot(&publisher, core(1))];

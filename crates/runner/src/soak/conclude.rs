@@ -4,12 +4,17 @@ use anyhow::Result;
 use triptime_measure::{Limit, Measurement, Metric, Nanos};
 use triptime_results::soak::{Column, Digest, Soak, TimelineFile};
 use triptime_results::{Cell, Folder, IntervalLog, Outcome, Run, Status, Summary, Verdict};
+use triptime_transport::Registry;
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern};
 
 use crate::judge;
 
 /// Writes the result files. Returns the run, and each of its cells' figures over time.
-pub fn conclude(folder: &Folder, soak: &Soak) -> Result<(Run, Vec<Vec<Column>>)> {
+pub fn conclude(
+    folder: &Folder,
+    soak: &Soak,
+    registry: Registry,
+) -> Result<(Run, Vec<Vec<Column>>)> {
     let (mut run, calendar) = (soak.run.clone(), soak.calendar);
     let (mut timeline, mut columns) =
         (TimelineFile::create(folder, calendar)?, vec![Vec::new(); run.cells.len()]);
@@ -22,6 +27,7 @@ pub fn conclude(folder: &Folder, soak: &Soak) -> Result<(Run, Vec<Vec<Column>>)>
         }
     }
     timeline.finish()?;
+    run.cells.iter_mut().for_each(|cell| cell.assessment = judge::assess_device(cell, registry));
     run.calendar = Some(calendar);
     run.seconds = calendar.elapsed().min(calendar.duration_ns).0 as f64 / 1e9;
     run.partial = run.cells.iter().any(|cell| cell.status == Status::Partial);

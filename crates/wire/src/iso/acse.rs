@@ -1,5 +1,6 @@
 //! Association control (ISO 8650-1), carrying MMS Initiate.
 
+use super::Called;
 use crate::Result;
 use crate::ber::{self, Reader, Writer};
 
@@ -11,10 +12,8 @@ pub const RELEASE_RESPONSE: [u8; 2] = [0x63, 0];
 pub const ABORT: [u8; 5] = [0x64, 3, 0x80, 1, 0];
 
 const MMS_CONTEXT: &[u8] = &[0x28, 0xca, 0x22, 2, 3];
-/// 1.1.1.999.1 and 1.1.1.999, with qualifier 12: what configuration tools propose.
-const CALLED_TITLE: &[u8] = &[0x29, 1, 0x87, 0x67, 1];
-const CALLING_TITLE: &[u8] = &[0x29, 1, 0x87, 0x67];
-const QUALIFIER: u8 = 12;
+/// With its qualifier: what configuration tools propose.
+const CALLING: (&[u32], u16) = (&[1, 1, 1, 999], 12);
 
 const REQUEST: u8 = 0x60;
 const RESPONSE: u8 = 0x61;
@@ -26,13 +25,34 @@ const INTEGER: u8 = 0x02;
 const OBJECT_ID: u8 = 0x06;
 
 /// Appends an association request around an Initiate request.
-pub fn encode_request(out: &mut Vec<u8>, mms_context: u32, initiate: impl FnOnce(&mut Vec<u8>)) {
+pub fn encode_request(
+    out: &mut Vec<u8>,
+    called: &Called,
+    mms_context: u32,
+    initiate: impl FnOnce(&mut Vec<u8>),
+) {
     write(out, REQUEST, mms_context, initiate, |out| {
-        for (tag, title) in [(0xa2, CALLED_TITLE), (0xa6, CALLING_TITLE)] {
-            out.nested(tag, |out| out.element(OBJECT_ID, title));
-            out.nested(tag + 1, |out| out.integer(INTEGER, QUALIFIER));
+        for (tag, (title, qualifier)) in
+            [(0xa2, (&called.ap_title[..], called.ae_qualifier)), (0xa6, CALLING)]
+        {
+            out.nested(tag, |out| out.nested(OBJECT_ID, |out| encode_arcs(out, title)));
+            out.nested(tag + 1, |out| out.integer(INTEGER, qualifier));
         }
     });
+}
+
+/// The first two share a number, and each number is in base 128.
+fn encode_arcs(out: &mut Vec<u8>, arcs: &[u32]) {
+    let [first, second, rest @ ..] = arcs else { return };
+    for arc in [40 * u64::from(*first) + u64::from(*second)]
+        .into_iter()
+        .chain(rest.iter().map(|&it| it.into()))
+    {
+        let digits = (0..=arc.max(1).ilog(128)).rev();
+        out.extend(
+            digits.map(|place| (arc >> (7 * place)) as u8 & 0x7f | u8::from(place > 0) << 7),
+        );
+    }
 }
 
 /// Appends an acceptance around an Initiate response.

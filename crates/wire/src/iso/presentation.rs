@@ -89,10 +89,10 @@ impl<'a> Connect<'a> {
 }
 
 /// Appends a connect PDU with the usual contexts, around an ACSE request.
-pub fn encode_connect(out: &mut Vec<u8>, acse: impl FnOnce(&mut Vec<u8>)) {
+pub fn encode_connect(out: &mut Vec<u8>, called: &[u8], acse: impl FnOnce(&mut Vec<u8>)) {
     write_normal_mode(out, |out| {
         out.element(0x81, &SELECTOR);
-        out.element(0x82, &SELECTOR);
+        out.element(0x82, called);
         out.nested(CONTEXT_LIST, |out| {
             for (id, syntax) in
                 [(Contexts::USUAL.acse, ACSE_SYNTAX), (Contexts::USUAL.mms, MMS_SYNTAX)]

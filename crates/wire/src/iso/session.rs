@@ -51,6 +51,16 @@ pub fn decode(spdu: &[u8]) -> Result<(Kind, &[u8])> {
 
 /// Appends a session PDU around the user data that `user_data` appends.
 pub fn encode(out: &mut Vec<u8>, kind: Kind, user_data: impl FnOnce(&mut Vec<u8>)) {
+    encode_to(out, kind, &SELECTOR, user_data);
+}
+
+/// The same for a session with this selector.
+pub fn encode_to(
+    out: &mut Vec<u8>,
+    kind: Kind,
+    called: &[u8],
+    user_data: impl FnOnce(&mut Vec<u8>),
+) {
     if kind == Kind::Data {
         out.extend(DATA);
         return user_data(out);
@@ -61,7 +71,7 @@ pub fn encode(out: &mut Vec<u8>, kind: Kind, user_data: impl FnOnce(&mut Vec<u8>
             if kind == Kind::Connect {
                 write_unit(out, CALLING, |out| out.extend(SELECTOR));
             }
-            write_unit(out, CALLED, |out| out.extend(SELECTOR));
+            write_unit(out, CALLED, |out| out.extend(called));
         }
         if kind == Kind::Abort {
             out.extend(TRANSPORT_DISCONNECT);

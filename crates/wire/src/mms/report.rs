@@ -155,6 +155,8 @@ pub struct Report<'a> {
     pub values: Results<'a>,
     /// The first member's reason, if reasons were sent.
     pub reason: Option<u8>,
+    /// Whether it is a segment that others follow.
+    pub has_more: bool,
 }
 
 impl<'a> Report<'a> {
@@ -176,12 +178,10 @@ impl<'a> Report<'a> {
             | option::BUFFER_OVERFLOW
             | option::ENTRY_ID
             | option::CONF_REV;
-        for _ in
-            0..(options & single).count_ones() + 2 * (options & option::SEGMENTATION).count_ones()
-        {
+        for _ in 0..(options & (single | option::SEGMENTATION)).count_ones() {
             next()?;
         }
-
+        let has_more = options & option::SEGMENTATION != 0 && next()? == Data::Boolean(true);
         let Data::BitString { octets: inclusion, .. } = next()? else { return Err(INVALID) };
         let included = inclusion.iter().map(|octet| octet.count_ones() as usize).sum();
         for _ in (0..included).filter(|_| options & option::DATA_REFERENCE != 0) {
@@ -202,6 +202,6 @@ impl<'a> Report<'a> {
             };
             reason = reason.or(octets.first().copied());
         }
-        Ok(Self { id, sequence, included, values, reason })
+        Ok(Self { id, sequence, included, values, reason, has_more })
     }
 }

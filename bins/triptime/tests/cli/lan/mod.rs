@@ -4,6 +4,8 @@
 
 mod access;
 mod audit;
+mod bumps;
+mod devices;
 mod endurance;
 mod faults;
 mod live;

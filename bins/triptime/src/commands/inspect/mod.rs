@@ -1,0 +1,66 @@
+pub(super) mod capture;
+mod station;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use triptime_capture::Survey;
+use triptime_crypto::Keychain;
+use triptime_report::Entry;
+use triptime_scl::Station;
+
+use crate::print;
+
+/// What a user's file holds, whatever it is called.
+pub(super) enum Contents {
+    Station(Station),
+    Capture(Survey),
+}
+
+impl Contents {
+    pub(super) fn of(path: &Path, keys: Keychain) -> Result<Self> {
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
+        match triptime_capture::is_capture(file.fill_buf().with_context(unreadable)?) {
+            true => Survey::of(file, keys).with_context(unreadable).map(Self::Capture),
+            false => Station::load(path).map(Self::Station),
+        }
+    }
+}
+
+pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Result<()> {
+    let mut keys = Keychain::default();
+    for file in key_files {
+        let added = std::fs::read(file).map_err(Into::into).and_then(|octets| keys.add(&octets));
+        added.with_context(|| format!("cannot use {}", file.display()))?;
+    }
+    print(&match (Contents::of(path, keys)?, as_json) {
+        (Contents::Station(_), _) if !key_files.is_empty() => {
+            anyhow::bail!("--key is for a capture, and this is an SCL file")
+        }
+        (Contents::Station(station), true) => serde_json::to_string_pretty(&station)?,
+        (Contents::Station(station), false) => station::describe(&station),
+        (Contents::Capture(survey), true) => serde_json::to_string_pretty(&survey)?,
+        (Contents::Capture(survey), false) => capture::describe(&survey),
+    });
+    Ok(())
+}
+
+/// A file's text, in a form that cannot steer a terminal or end a comment.
+pub(super) fn tame(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+fn words(text: &str) -> Entry {
+    Entry::text(tame(text))
+}
+
+fn figure(figure: Option<impl ToString>) -> Entry {
+    Entry::figure(&figure.map_or("-".into(), |it| it.to_string()))
+}
+
+fn appid(appid: Option<u16>) -> Entry {
+    figure(appid.map(|it| format!("{it:#06x}")))
+}

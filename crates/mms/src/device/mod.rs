@@ -1,0 +1,266 @@
+//! Our client against someone else's server.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `reading` | Associations and Reads, which write nothing |
+//! | `interrogating` | Reports, from one control block that it borrows and gives back |
+
+mod interrogating;
+mod reading;
+
+use std::net::{IpAddr, SocketAddr};
+
+use anyhow::Result;
+use triptime_stream::{Family, PORT, Protocol};
+use triptime_tls::Policy;
+use triptime_transport::keys::{CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, WAIT};
+use triptime_transport::{
+    Challenge, Credentials, Device, Emission, Key, Kind, Layer, Objection, Params, Profile,
+    Publisher, Role, Secrets, Setup, Site, Transport, Value,
+};
+use triptime_wire::iso::Called;
+use triptime_wire::mms::{AccessError, Name};
+
+use self::interrogating::Borrowing;
+use self::reading::Reading;
+use crate::Mms;
+
+const SERVER: Key = Key::new("server", Kind::Text, "The device's IP address");
+const VARIABLE: Key = Key::new(
+    "variable",
+    Kind::Text,
+    "What a round trip reads, such as \"RELAYLD0/LLN0$ST$Beh\" or \"RELAYLD0/LLN0.Beh[ST]\"",
+);
+const REPORT: Key = Key::new(
+    "report",
+    Kind::Text,
+    "An unbuffered report control block that nobody uses, such as \"RELAYLD0/LLN0$RP$urcb01\". One way, each general interrogation is timed until its report",
+);
+const SELECTORS: [Key; 3] = [
+    Key::new("tsel", Kind::Text, "The server's OSI-TSEL, in hex and in quotes").or("0001"),
+    Key::new("ssel", Kind::Text, "Its OSI-SSEL").or("0001"),
+    Key::new("psel", Kind::Text, "Its OSI-PSEL").or("00000001"),
+];
+const AP_TITLE: Key = Key::new("ap_title", Kind::Text, "Its OSI-AP-Title").or("1,1,1,999,1");
+const AE_QUALIFIER: Key =
+    Key::new("ae_qualifier", Kind::Integer(0, 65_535), "Its OSI-AE-Qualifier").or("12");
+
+/// `transport = "mms-client"`.
+pub struct MmsClient;
+
+/// A variable's name in MMS.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Reference {
+    domain: String,
+    item: String,
+}
+
+impl Reference {
+    fn read(params: &Params, key: &Key) -> Result<Self, Objection> {
+        let missing = || key.invalid(format!("this pattern needs `{}`", key.name), key.help);
+        let typed = params.find::<&str>(key).ok_or_else(missing)?.replace('.', "$");
+        let parse = || {
+            let (domain, item) = typed.split_once('/')?;
+            let item = match item.strip_suffix(']').and_then(|it| it.split_once('[')) {
+                Some((path, fc)) => path.replacen('$', &format!("${}$", fc.to_uppercase()), 1),
+                None => item.into(),
+            };
+            let fc = item.split('$').nth(1)?;
+            (fc.len() == 2 && typed.len() <= 255)
+                .then(|| Self { domain: domain.into(), item: item.clone() })
+        };
+        parse().ok_or_else(|| {
+            key.invalid(
+                format!(
+                    "`{}` needs a logical device, a node and a functional constraint",
+                    key.name
+                ),
+                key.help,
+            )
+        })
+    }
+
+    /// Appends it, or one of its attributes, to a list of variables.
+    fn encode(&self, attribute: Option<&str>, out: &mut Vec<u8>) {
+        let item = attribute.map_or(self.item.clone(), |it| format!("{}${it}", self.item));
+        Name { domain: &self.domain, item: &item }.encode_as_variable(out);
+    }
+}
+
+impl std::fmt::Display for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.domain, self.item)
+    }
+}
+
+fn describe(error: AccessError) -> String {
+    match error {
+        AccessError::NON_EXISTENT => "it does not exist".into(),
+        AccessError::DENIED => "access is denied".into(),
+        AccessError::TEMPORARILY_UNAVAILABLE => "it is unavailable for now".into(),
+        AccessError(code) => format!("DataAccessError {code}"),
+    }
+}
+
+fn server(params: &Params) -> Result<IpAddr, Objection> {
+    let address = params.find::<&str>(&SERVER).and_then(|it| it.parse().ok());
+    address.ok_or_else(|| {
+        SERVER.invalid("`server` needs an IP address", "give the device's, such as \"192.0.2.50\"")
+    })
+}
+
+fn called(params: &Params) -> Result<Called, Objection> {
+    let [tsel, ssel, psel] = SELECTORS.map(|key| {
+        let octets = hex::decode(params.get::<&str>(&key)?.replace([' ', ':'], ""))
+            .ok()
+            .filter(|it| it.len() <= 16);
+        octets.ok_or_else(|| {
+            key.invalid(
+                format!("`{}` is not up to 16 octets in hex", key.name),
+                "copy it from the SCL file, in quotes",
+            )
+        })
+    });
+    let arcs = params
+        .get::<&str>(&AP_TITLE)?
+        .split([',', '.', ' '])
+        .filter(|it| !it.is_empty())
+        .map(|it| it.parse().ok());
+    let ap_title =
+        arcs.collect::<Option<Vec<u32>>>().filter(|it| (2..=16).contains(&it.len()) && it[0] < 3);
+    let ap_title = ap_title.ok_or_else(|| {
+        AP_TITLE.invalid("`ap_title` is no object identifier", "write one such as \"1,3,9999,23\"")
+    })?;
+    Ok(Called {
+        tsel: tsel?,
+        ssel: ssel?,
+        psel: psel?,
+        ap_title,
+        ae_qualifier: params.get(&AE_QUALIFIER)?,
+    })
+}
+
+fn protocol(params: &Params) -> Result<Box<dyn Protocol>, Objection> {
+    let called = called(params)?;
+    Ok(match params.get(&PATTERN)? {
+        Pattern::OneWay => {
+            let block = Reference::read(params, &REPORT)?;
+            if !matches!(Vec::from_iter(block.item.split('$'))[..], [_, "RP", _]) {
+                let fix = "name one under RP; enabling a buffered one would take the events that it keeps for its client";
+                return Err(
+                    REPORT.invalid(format!("{block} is no unbuffered report control block"), fix)
+                );
+            }
+            Box::new(Borrowing::new(called, block))
+        }
+        Pattern::RoundTrip => {
+            Box::new(Reading { called, variable: Some(Reference::read(params, &VARIABLE)?) })
+        }
+        _ => Box::new(Reading { called, variable: None }),
+    })
+}
+
+impl Transport for MmsClient {
+    fn name(&self) -> &'static str {
+        "mms-client"
+    }
+
+    fn summary(&self) -> &'static str {
+        "Associations, Reads and reports of someone's MMS server"
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        [
+            &[SERVER, PORT, VARIABLE, REPORT, CHALLENGE][..],
+            &Policy::client_keys(),
+            &SELECTORS,
+            &[AP_TITLE, AE_QUALIFIER],
+        ]
+        .concat()
+    }
+
+    fn patterns(&self) -> &'static [Pattern] {
+        &[Pattern::OneWay, Pattern::RoundTrip, Pattern::Handshake]
+    }
+
+    fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
+        triptime_stream::Connected(Mms).stages(pattern)
+    }
+
+    fn is_networked(&self) -> bool {
+        false
+    }
+
+    fn import(&self, params: &mut Params, files: &Secrets, _: bool) -> Result<(), Objection> {
+        let pattern = match [REPORT, VARIABLE].map(|key| params.0.contains_key(key.name)) {
+            [true, _] => "one-way",
+            [_, true] => "round-trip",
+            _ => "handshake",
+        };
+        params.default_to(&PATTERN, pattern);
+        params.default_to(&WAIT, "block");
+        // A relay's processor has other work.
+        let (rate, messages, deadline) = if params.get::<Pattern>(&PATTERN)? == Pattern::Handshake {
+            (1, 30, "5s")
+        } else {
+            (10, 300, "TT3")
+        };
+        params.default_to(&RATE, Value::Integer(rate));
+        params.default_to(&MESSAGES, Value::Integer(messages));
+        params.default_to(&DEADLINE, DEADLINE.check(&deadline.into())?);
+        Policy::trust_what_is_given(params, files);
+        Ok(())
+    }
+
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
+        let (address, pattern) = (server(params)?, params.get::<Pattern>(&PATTERN)?);
+        protocol(params)?;
+        for (key, its_own) in [(REPORT, Pattern::OneWay), (VARIABLE, Pattern::RoundTrip)] {
+            (pattern != its_own).then(|| params.collapse(&key));
+        }
+        let policy = Policy::resolve_for_client(params, files)?;
+        Ok(Profile {
+            weak: policy.as_ref().and_then(Policy::weakness),
+            standing: policy.as_ref().map(Policy::standing),
+            challenges: if params.get(&CHALLENGE)? { &[Challenge::Altered] } else { &[] },
+            layer: if address.is_ipv4() { Layer::Ipv4 } else { Layer::Ipv6 },
+            is_connected: true,
+            is_mute: true,
+            device: Some(Device { address: Some(address) }),
+            ..Profile::default()
+        })
+    }
+
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
+        Policy::credentials(params, files)
+    }
+
+    /// A handshake takes up to a few dozen segments, and a large answer as many acknowledgements.
+    fn emission(&self, _: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
+        Ok(Some(Emission { frames: 32.0 * rate, ..Emission::default() }))
+    }
+
+    fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
+        let port = Mms::PORTS[usize::from(Policy::read(&setup.params)?.is_some())];
+        let to = SocketAddr::new(server(&setup.params)?, setup.params.find(&PORT).unwrap_or(port));
+        triptime_stream::visit(protocol(&setup.params)?, to, setup, site)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_read_in_either_notation_and_needs_its_functional_constraint() {
+        let read = |typed: &str| {
+            Reference::read(&Params([("variable".into(), typed.into())].into()), &VARIABLE)
+                .map(|it| it.to_string())
+        };
+        for typed in ["ALD0/LLN0$ST$Beh$stVal", "ALD0/LLN0.Beh.stVal[st]", "ALD0/LLN0.ST.Beh.stVal"]
+        {
+            assert_eq!(read(typed).unwrap(), "ALD0/LLN0$ST$Beh$stVal");
+        }
+        assert!(["ALD0/LLN0.Beh.stVal", "LLN0$ST$Beh", ""].iter().all(|it| read(it).is_err()));
+    }
+}

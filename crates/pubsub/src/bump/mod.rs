@@ -1,0 +1,196 @@
+//! A bump in the wire: IEC 62351-6 for a device that lacks it.
+//!
+//! `guard` works on frames, and this module puts it between two interfaces.
+
+mod guard;
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde_json::json;
+use triptime_crypto::Protection;
+use triptime_measure::{Clock, Nanos};
+use triptime_sys::clock;
+use triptime_sys::ports::Ports;
+use triptime_transport::{
+    Challenge, Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage,
+    PathElement, Post, Secrets, Site, Stretch, Turn,
+};
+
+use self::guard::{Fate, Guard};
+use crate::outlet::packet_buffer;
+
+const BUMP: Key = Key {
+    default: None,
+    ..Key::new(
+        "bump",
+        Kind::Choice(&["hmac-sha256-80", "hmac-sha256-128", "hmac-sha256-256", "aes-gmac-64", "aes-gmac-128", "none"]),
+        "Puts a bump in the wire beside each end, which adds this MAC to plain GOOSE and SV, or verifies and strips it. The control has none",
+    )
+    .protecting()
+};
+const KEY_FILE: &str = "key_file";
+
+/// A pair of them as a path element.
+pub struct Bump;
+
+/// As a transport would have it for `security`, with a key if there is one.
+fn scheme(params: &Params, key: &Secrets) -> Result<Option<(Protection, Params)>, Objection> {
+    let mut own = Params::default();
+    own.set(&triptime_crypto::KEYS[0], params.find(&BUMP).unwrap_or("none"));
+    own.fill_defaults(&triptime_crypto::KEYS);
+    Ok(Protection::resolve(&mut own, key)?.map(|protection| (protection, own)))
+}
+
+impl PathElement for Bump {
+    fn name(&self) -> &'static str {
+        "bump"
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        vec![BUMP]
+    }
+
+    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
+        Ok(scheme(params, &Secrets::new())?.map_or_else(Stretch::default, |(protection, _)| {
+            Stretch {
+                hosts: vec![Duty::Relay; 2],
+                is_tunnel: true,
+                is_for_frames: true,
+                challenges: &[Challenge::Altered, Challenge::Unsigned],
+                standing: Some(protection.standing()),
+                ..Stretch::default()
+            }
+        }))
+    }
+
+    fn credentials(&self, params: &Params) -> Result<Secrets> {
+        let Some((_, own)) = scheme(params, &Secrets::new())? else { return Ok(Secrets::new()) };
+        let fresh = Protection::credentials(&own, &Secrets::new())?.keys.into_values();
+        Ok(fresh.map(|key| (KEY_FILE.into(), key)).collect())
+    }
+
+    fn open(
+        &self,
+        Post { position, params, credentials, .. }: &Post,
+        site: &mut Site,
+    ) -> Result<Box<dyn Forwarder>> {
+        anyhow::ensure!(credentials.contains_key(KEY_FILE), "a bump needs a `key_file`");
+        let (protection, own) =
+            anyhow::Context::context(scheme(params, credentials)?, "a bump needs a MAC")?;
+        let keys = Protection::credentials(&own, credentials)?;
+        let ports = Ports::open([site.interface(*position)?, site.interface(1 - position)?])?;
+        ports.hear_everything()?;
+        Ok(Box::new(Running {
+            ports,
+            guard: Guard::new(&protection, &keys)?,
+            keys: keys.keys,
+            is_first: *position == 0,
+            frames: [(); 2].map(|()| packet_buffer()),
+            challenge: None,
+            passage: Passage::default(),
+            counts: [0; 5],
+            busy_from: Nanos(0),
+        }))
+    }
+}
+
+struct Running {
+    /// The legacy side's, then the secured side's.
+    ports: Ports,
+    guard: Guard,
+    keys: Secrets,
+    is_first: bool,
+    /// The one that is passing, and a forgery.
+    frames: [Vec<u8>; 2],
+    challenge: Option<Challenge>,
+    passage: Passage,
+    /// Frames that were secured, stripped, passed as they came, and too long; and the octets added.
+    counts: [u64; 5],
+    busy_from: Nanos,
+}
+
+impl Forwarder for Running {
+    fn begin(&mut self, turn: Turn, _: &dyn Clock) -> Result<()> {
+        (self.challenge, self.busy_from) =
+            (turn.challenge.filter(|_| self.is_first), clock::thread_time()?);
+        (self.passage, self.counts) = Default::default();
+        // Each cell of a test is another publisher, which may have the same name.
+        self.guard.forget();
+        Ok(self.ports.take_drops().map(drop)?)
+    }
+
+    fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
+        let ([frame, forgery], mut has_worked) = (&mut self.frames, false);
+        for (is_legacy, (from, to)) in [true, false].into_iter().zip(self.ports.directions()) {
+            frame.clear();
+            if from.receive(|arrival| arrival.frame.encode(frame)).is_none() {
+                continue;
+            }
+            has_worked = true;
+            let (before, challenge) = (frame.len(), self.challenge.filter(|_| is_legacy));
+            challenge.inspect(|_| frame.clone_into(forgery));
+            let fate = if is_legacy {
+                self.guard.secure(frame, clock)?
+            } else {
+                self.guard.strip(frame, clock)
+            };
+            let place = match fate {
+                Fate::Secured => 0,
+                Fate::Stripped => 1,
+                Fate::Untouched => 2,
+                Fate::TooLong => 3,
+                Fate::Refused(cause) => {
+                    *self.passage.refused.entry(cause).or_default() += 1;
+                    continue;
+                }
+            };
+            self.counts[place] += 1;
+            if fate == Fate::Secured {
+                self.counts[4] += frame.len().saturating_sub(before) as u64;
+                if challenge == Some(Challenge::Altered) {
+                    frame.clone_into(forgery);
+                    guard::alter(forgery);
+                }
+                challenge.map(|_| to.send(forgery)).transpose()?;
+            }
+            (fate != Fate::TooLong).then(|| to.send(frame)).transpose()?;
+        }
+        Ok(has_worked)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest { readable: Some(self.ports.readable()), timer: None }
+    }
+
+    fn end(&mut self, _: Range<Nanos>, discard: bool) -> Result<Passage> {
+        let [secured, stripped, untouched, too_long, added] = self.counts;
+        let counts = [
+            ("secured", secured),
+            ("stripped", stripped),
+            ("untouched", untouched),
+            ("too_long", too_long),
+        ];
+        let mut evidence =
+            Evidence::from_iter(counts.map(|(name, count)| (name.into(), json!(count))));
+        evidence.extend(
+            (too_long > 0).then(|| {
+                ("last_error".into(), "once secured, a frame would exceed the MTU".into())
+            }),
+        );
+        let own_drops = self.ports.take_drops()?;
+        discard.then(|| self.ports.flush()).transpose()?;
+        self.challenge = None;
+        Ok(Passage {
+            own_drops,
+            work: clock::thread_time()? - self.busy_from,
+            added_bytes: (self.is_first && secured > 0).then(|| added as f64 / secured as f64),
+            evidence,
+            ..self.passage.clone()
+        })
+    }
+
+    fn session_keys(&self) -> Result<Secrets> {
+        Ok(self.keys.clone())
+    }
+}

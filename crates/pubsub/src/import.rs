@@ -1,0 +1,101 @@
+//! From a control block in an SCL file to a cell's values.
+
+use triptime_scl::{self as scl, Address};
+use triptime_transport::keys::{COMMON, RATE};
+use triptime_transport::{Key, Kind, Objection, Params, Secrets, Transport, Value};
+use triptime_wire::envelope::Service;
+
+use crate::names::disguise;
+use crate::{PubSub, goose, settings, sv};
+
+const IDENTITY: Key = Key::new(
+    "identity",
+    Kind::Choice(&["own", "test"]),
+    "Whether a control block keeps its address, APPID and names, or gets others of the same length. By default it keeps them only in the throwaway lab",
+);
+
+pub(crate) const KEYS: [Key; 3] = [scl::KEYS[0], scl::KEYS[1], IDENTITY];
+
+/// A key that the scenario gives stands.
+pub(crate) fn import(
+    transport: &PubSub,
+    params: &mut Params,
+    files: &Secrets,
+    is_real: bool,
+) -> Result<(), Objection> {
+    let kind = if transport.service == Service::Goose { scl::Kind::Goose } else { scl::Kind::Sv };
+    let Some((block, data_set)) = scl::named(params, files, kind)? else { return Ok(()) };
+    let (pdu, most) = (block.pdu_bytes, settings::longest_pdu(transport));
+    let pdu = pdu
+        .ok_or(Objection::Unsupported("its data set has a member without a fixed width".into()))?;
+    if pdu > most as u64 {
+        return Err(Objection::Unsupported(format!(
+            "even unprotected, its PDU may have {pdu} octets, and this transport takes {most}"
+        )));
+    }
+    params.default_to(&IDENTITY, if is_real { "test" } else { "own" });
+    let is_own = params.find(&IDENTITY) == Some("own");
+    let name = |name: &str| Some(Value::Text(if is_own { name.into() } else { disguise(name) }));
+    let number = |number: Option<u64>| number.map(|it| Value::Integer(it.cast_signed()));
+    let Address { destination, appid, vlan, priority, min_time_ns, max_time_ns } = block.address;
+    let mut values = vec![
+        ("conf_rev", number(Some(block.conf_rev.into()))),
+        ("dat_set_ref", name(&data_set.reference)),
+        (
+            "destination",
+            destination
+                .filter(|_| is_own && block.routed == transport.is_routed())
+                .map(Value::Text),
+        ),
+        ("appid", number(appid.filter(|_| is_own).map(Into::into))),
+        ("vlan", number(vlan.map(Into::into))),
+        ("priority", number(priority.map(Into::into))),
+    ];
+    match block.sampling {
+        Some(sampling) => {
+            let Some((rate, octets)) = sampling.frames_per_s.zip(data_set.sample_bytes) else {
+                return Err(Objection::Unsupported("it has no sampling rate".into()));
+            };
+            let content = [
+                (RATE, Value::number(rate)),
+                (sv::ASDUS, Value::Integer(sampling.asdus.into())),
+                (sv::SAMPLE_BYTES, Value::Integer(octets.cast_signed())),
+            ];
+            for (key, value) in content {
+                let unfit = |_| {
+                    Objection::Unsupported(format!(
+                        "`{}` would be {value}, and takes {}",
+                        key.name,
+                        key.describe()
+                    ))
+                };
+                params.default_to(&key, key.check(&value).map_err(unfit)?);
+            }
+            values.extend([
+                ("sv_id", name(&block.id)),
+                ("sv_options", Some(Value::Text(sampling.options.join(", ")))),
+            ]);
+        }
+        None => {
+            let layout = data_set.layout.unwrap_or_default();
+            goose::check_data_set(&layout).map_err(|why| {
+                Objection::Unsupported(format!("its data set cannot be sent: {why}"))
+            })?;
+            let [min_time, max_time] = goose::usable_times(min_time_ns, max_time_ns)
+                .map(|it| Some(Value::Text(format!("{}ns", it.0))));
+            values.extend([
+                ("data_set", Some(Value::Text(layout))),
+                ("gocb_ref", name(&block.reference)),
+                ("go_id", name(&block.id)),
+                ("min_time", min_time),
+                ("max_time", max_time),
+            ]);
+        }
+    }
+    for key in COMMON.iter().chain(&transport.keys()) {
+        let value =
+            values.iter().find(|it| it.0 == key.name).and_then(|it| key.check(it.1.as_ref()?).ok());
+        value.into_iter().for_each(|value| params.default_to(key, value));
+    }
+    Ok(())
+}
