@@ -28,7 +28,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     };
     soak.calendar.duration_ns = Nanos::seconds(DAYS * 86_400);
     soak.calendar.start -= DAYS * 86_400;
-    folder.save_soak(&soak)?;
+    folder.replace("soak.json", &serde_json::to_string(&soak)?)?;
     let (shelf, intervals) = (Shelf::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());
     for name in shelf.logs()?.into_keys() {
         draw_out(&shelf.path(name), intervals, soak.calendar.interval_ns)?;

@@ -91,7 +91,7 @@ def goose_sender(session: c_void_p | None) -> Callable[[int], None]:
     for attribute, value in {
         "GoCbRef": CONTROL_BLOCK,
         "DataSetRef": "TT/LLN0$Trip",
-        "GoID": "Trip",
+        "GoID": "TT/T",
         "ConfRev": 1,
         "Simulation": True,
         "TimeAllowedToLive": 1000,

@@ -1,13 +1,16 @@
 """libiec61850 standing in for a relay on `eth0`, in a network namespace of a test's.
 
-Usage: relay.py serve ADDRESS [PKI]   prints `ready`, and serves until stdin closes
-       relay.py look ADDRESS          prints its report control block's state, as JSON
+Usage: relay.py serve ADDRESS [PKI [KEY]]  prints `ready`, and serves until stdin closes
+       relay.py look ADDRESS               prints its report control block, as JSON
 
 It copies the first boolean of the GOOSE at APPID 0x3ffe into its own at once, and that
-of APPID 0x3ffd after a millisecond.
+of APPID 0x3ffd after a millisecond. With a KEY in hex it tags its own, and verifies
+nothing.
 """
 
+import binascii
 import ctypes
+import hmac
 import json
 import select
 import socket
@@ -28,13 +31,28 @@ OPTIONS = 0x9F
 LISTENER = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 
 
+def tagged(frame: bytes, key: bytes) -> bytes:
+    """A frame that has a VLAN tag, with an extension for HMAC-SHA256-128."""
+    fields = bytes.fromhex("a020 a40c 800101 810100 8201ff 840101")
+    head = frame[16:22] + (len(fields) + 18).to_bytes(2)
+    covered = head + crc(head).to_bytes(2) + frame[26:] + fields
+    return frame[:16] + covered + b"\x85\x10" + hmac.digest(key, covered, "sha256")[:16]
+
+
+def crc(octets: bytes) -> int:
+    """CRC-16/X-25 is the standard library's, with every bit order reversed."""
+    mirrored = bytes(int(f"{it:08b}"[::-1], 2) for it in octets)
+    return int(f"{binascii.crc_hqx(mirrored, 0xFFFF):016b}"[::-1], 2) ^ 0xFFFF
+
+
 class Pong:
     """A counter, and then the copy."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: bytes) -> None:
+        self.key = key
         parameters = CommParameters(4, 0, PONG_APPID, (c_uint8 * 6)(*PONG_ADDRESS))
         self.publisher = make(
-            "GoosePublisher_createEx", byref(parameters), "eth0", True
+            "GoosePublisher_createEx", byref(parameters), "lo" if key else "eth0", True
         )
         call("GoosePublisher_setGoCbRef", self.publisher, "PEERLD0/LLN0$GO$pong")
         call("GoosePublisher_setDataSetRef", self.publisher, "PEERLD0/LLN0$Pong")
@@ -46,13 +64,19 @@ class Pong:
         call("LinkedList_add", self.values, make("MmsValue_newIntegerFromInt32", 61850))
         call("LinkedList_add", self.values, self.copy)
         self.lock = threading.Lock()
+        self.wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
 
     def publish(self, value: bool | None = None) -> None:
         with self.lock:
             if value is not None:
                 call("MmsValue_setBoolean", self.copy, value)
                 call("GoosePublisher_increaseStNum", self.publisher)
-            call("GoosePublisher_publish", self.publisher, self.values)
+            frame, length = ctypes.create_string_buffer(1518), c_int()
+            dump = (frame, byref(length), len(frame))
+            call("GoosePublisher_publishAndDump", self.publisher, self.values, *dump)
+            if self.key:
+                frame = tagged(frame.raw[: length.value], self.key)
+                self.wire.sendto(frame, ("eth0", 0))
 
 
 def follow(pong: Pong, delay: float):
@@ -73,19 +97,19 @@ def follow(pong: Pong, delay: float):
     return listener
 
 
-def serve(address: str, pki: str | None = None) -> None:
+def serve(address: str, pki: str = "", key: str = "") -> None:
     assert [name for _, name in socket.if_nameindex() if "eth" in name] == ["eth0"]
     assert address.startswith("198.18."), "this is no test's network"
     server = make(
         "IedServer_createWithTlsSupport",
         make_model(DATA_CHANGE, OPTIONS),
-        tls(pki, "server"),
+        tls(pki or None, "server"),
     )
     call("IedServer_setLocalIpAddress", server, address)
     call("IedServer_start", server, 3782 if pki else 102)
     assert call("IedServer_isRunning", server, returns=c_bool)
 
-    pong, receiver = Pong(), make("GooseReceiver_create")
+    pong, receiver = Pong(bytes.fromhex(key)), make("GooseReceiver_create")
     listeners = [LISTENER(follow(pong, delay)) for _, _, delay in PINGS]
     call("GooseReceiver_setInterfaceId", receiver, "eth0")
     for (appid, name, _), listener in zip(PINGS, listeners):

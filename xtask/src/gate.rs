@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::shell::{cargo, command, output, root, run};
+use crate::shell::{build, command, output, root, run, target};
 
 const VERSION_FILE: &str = "crates/control/src/lib.rs";
 
@@ -63,26 +63,20 @@ fn api_version(source: &str) -> Result<u32> {
 
 /// Both builds share one target folder, and so their dependencies.
 struct Builder {
-    target: PathBuf,
-    /// Cargo's flags, which are those of the task that has built the dependencies already.
-    flags: &'static str,
-    profile: &'static str,
+    folder: PathBuf,
+    is_dev: bool,
 }
 
 impl Builder {
     fn new(is_dev: bool) -> Result<Self> {
-        let target = std::env::var_os("CARGO_TARGET_DIR")
-            .map_or(Ok(root().join("target")), std::path::absolute)?;
-        fs::create_dir_all(target.join("gate"))?;
-        Ok(match is_dev {
-            true => Self { target, flags: "--workspace --bin triptime", profile: "debug" },
-            false => Self { target, flags: "--release --package triptime", profile: "release" },
-        })
+        let folder = target()?.join("gate");
+        fs::create_dir_all(&folder)?;
+        Ok(Self { folder, is_dev })
     }
 
     /// Returns a folder with the commit's files.
     fn export(&self, commit: &str) -> Result<PathBuf> {
-        let tree = self.target.join("gate").join(commit);
+        let tree = self.folder.join(commit);
         if !tree.exists() {
             let (draft, archive) = (tree.with_extension("draft"), tree.with_extension("tar"));
             fs::create_dir_all(&draft)?;
@@ -103,11 +97,8 @@ impl Builder {
 
     /// Returns a copy of the binary that the next build will not replace.
     fn build(&self, tree: &Path, flags: &str, name: &str) -> Result<PathBuf> {
-        run(cargo(&format!("build {} {flags} --target-dir", self.flags))
-            .arg(&self.target)
-            .current_dir(tree))?;
-        let copy = self.target.join(format!("gate/triptime-{}-{name}", self.profile));
-        fs::copy(self.target.join(self.profile).join("triptime"), &copy)?;
+        let copy = self.folder.join(format!("triptime-{name}"));
+        fs::copy(build(tree, self.is_dev, flags)?, &copy)?;
         Ok(copy)
     }
 }

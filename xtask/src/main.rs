@@ -1,7 +1,9 @@
 //! Project tasks: `cargo xtask COMMAND`. It depends on nothing of the product, so it starts at once.
 
 mod bench;
+mod dist;
 mod gate;
+mod licences;
 mod peers;
 mod run_scenario;
 mod shell;
@@ -15,6 +17,7 @@ cargo xtask run-scenario [SCENARIO] [FLAGS]   build, then `triptime run` (by def
 cargo xtask test [FILTER]                     install the test peers; check format and lints; test
 cargo xtask bench [NAME]                      measure the instrument itself, on an idle host
 cargo xtask gate --against REV [FLAGS]        build REV and the working tree, then `triptime gate`
+cargo xtask dist                              build a tarball and a Debian package in target/dist
 cargo xtask libiec61850                       fetch a build of libiec61850 (GPL), and print its path";
 
 fn main() -> ExitCode {
@@ -27,6 +30,7 @@ fn main() -> ExitCode {
             gate::gate(rest).unwrap_or_else(|error| eprintln!("error: {error:#}"));
             return ExitCode::from(4);
         }
+        Some((Some("dist"), rest)) => dist::dist(rest),
         Some((Some("bench"), rest)) => bench::bench(rest),
         Some((Some("libiec61850"), [])) => {
             peers::libiec61850().map(|file| println!("{}", file.display()))

@@ -36,6 +36,9 @@ const PACKAGES: [(&str, &str, &[&str]); 17] = [
     ("user-mode-linux", "linux.uml", &["--version"]),
 ];
 
+/// Elsewhere there is no user-mode Linux and no pinned libiec61850, and their tests are skipped.
+pub(crate) const IS_X86_64: bool = cfg!(target_arch = "x86_64");
+
 const CHARON: &str = "strongswan-charon";
 const PROMETHEUS: &str = "prometheus";
 
@@ -71,7 +74,9 @@ pub(crate) fn libiec61850() -> Result<PathBuf> {
 }
 
 fn install_packages() -> Result<()> {
-    let missing = PACKAGES.iter().filter(|(_, program, arguments)| {
+    let offered =
+        PACKAGES.iter().filter(|(package, ..)| IS_X86_64 || *package != "user-mode-linux");
+    let missing = offered.filter(|(_, program, arguments)| {
         let mut probe = command(program, "");
         probe.args(*arguments);
         !works(probe)

@@ -1,7 +1,7 @@
 //! Running other programs.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +9,23 @@ use anyhow::{Context, Result, ensure};
 /// The repository's root.
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the repository")
+}
+
+/// Where cargo builds.
+pub(crate) fn target() -> Result<PathBuf> {
+    Ok(std::env::var_os("CARGO_TARGET_DIR")
+        .map_or(Ok(root().join("target")), std::path::absolute)?)
+}
+
+/// Builds the product in `tree`, and returns the binary. With `is_dev` it is built as the tests
+/// build it, which takes no time after them.
+pub(crate) fn build(tree: &Path, is_dev: bool, flags: &str) -> Result<PathBuf> {
+    let (which, profile) = match is_dev {
+        true => ("--workspace --bin triptime", "debug"),
+        false => ("--release --package triptime", "release"),
+    };
+    run(cargo(&format!("build {which} {flags} --target-dir")).arg(target()?).current_dir(tree))?;
+    Ok(target()?.join(profile).join("triptime"))
 }
 
 /// `program` with the space-separated `arguments`, in the repository's root.

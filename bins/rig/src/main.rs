@@ -29,6 +29,7 @@ fn main() -> ExitCode {
             &flood::Flood,
             &UDP,
             &Connected(Tcp),
+            &triptime_synchrophasor::Synchrophasor,
         ],
         elements: &[&saboteur::Saboteur, &gateways::Gateways],
     })

@@ -84,6 +84,16 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         config: Option<PathBuf>,
     },
+    /// Print the JSON Schema of a scenario, for an editor
+    Schema,
+    /// Print a shell's completions
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    ManPages { dir: PathBuf },
     #[command(name = HOLDER_COMMAND, hide = true)]
     LabHolder {
         #[arg(long)]

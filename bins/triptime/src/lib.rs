@@ -11,12 +11,12 @@ mod plugins;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use triptime_transport::Registry;
 
 use crate::arguments::{Arguments, Command};
 use crate::commands::{
-    certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak,
+    certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak, usage,
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
@@ -53,10 +53,18 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Report { dir } => report::report(&dir, registry)?,
         Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::Input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
+        Command::Schema => print(&format!("{:#}", triptime_scenario::schema(registry))),
+        Command::Completions { shell } => usage::completions(shell),
+        Command::ManPages { dir } => usage::man_pages(&dir)?,
         Command::LabHolder { namespaces } => triptime_lab::hold(namespaces),
         Command::LabInit => block_on(triptime_lab::init())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The command line's grammar, to check a command against without running it.
+pub fn grammar() -> clap::Command {
+    Arguments::command()
 }
 
 /// Every process has one thread for tokio, so that all housekeeping can be kept to known cores.

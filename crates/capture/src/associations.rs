@@ -64,7 +64,7 @@ impl Associations {
     pub(crate) fn take(
         &mut self,
         sighting: Sighting,
-        Segment { ends: [from, to], tcp }: &Segment<'_>,
+        Segment { ends: [from, to], tcp, is_cut }: &Segment<'_>,
     ) -> Result<()> {
         // A connection request names its server, on whichever port.
         let is_request = matches!(Tpdu::decode(tcp.payload()), Ok(Some((Tpdu::Request(_), _))));
@@ -96,6 +96,11 @@ impl Associations {
                 stream.see(&sighting, None);
                 add(&mut stream.security.frames, "tls", 1);
             }
+        }
+        if *is_cut {
+            // What the capture left out is not missing from the stream.
+            connection.flows[side] = Flow::default();
+            taken = Err(anyhow::anyhow!("its TCP segment is not whole"));
         }
         connection.flows[side].is_closed |= tcp.fin();
         if !tcp.rst() && !connection.flows.iter().all(|it| it.is_closed) {

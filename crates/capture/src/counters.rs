@@ -58,6 +58,8 @@ pub(crate) fn follow_goose(
     *last = Some(this);
 }
 
+const NEAR_WRAP: u16 = 16;
+
 /// The last smpCnt that moved a stream on, and the highest so far.
 pub(crate) type Count = Option<[u16; 2]>;
 
@@ -67,6 +69,10 @@ pub(crate) fn follow_sv(last: &mut Count, count: u16, stream: &mut Stream) {
     let Some([before, highest]) = *last else { return *last = Some([count; 2]) };
     match count.checked_sub(before) {
         Some(0) => return stream.fault("duplicates", 1),
+        // Overtaken just as the count wrapped.
+        Some(step) if step > highest / 2 && before.max(highest.wrapping_sub(count)) < NEAR_WRAP => {
+            return stream.fault("reordered", 1);
+        }
         Some(step) => stream.fault("skipped_samples", u64::from(step - 1)),
         None if before - count > highest / 2 => {
             stream.fault("skipped_samples", u64::from(highest - before) + u64::from(count));

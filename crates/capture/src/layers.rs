@@ -16,6 +16,8 @@ use crate::file::Captured;
 
 /// Each takes up to 64 kB. The oldest is given up for a new one.
 const MOST_UNFINISHED: usize = 128;
+/// A sender of 4000 datagrams a second uses an identification again after 16 s.
+const FRAGMENTS_LAST: Duration = Duration::from_secs(2);
 const IP: [[u8; 2]; 2] = [[0x08, 0x00], [0x86, 0xdd]];
 
 /// One end of a frame or a datagram.
@@ -32,7 +34,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unknown => Ok(()),
-            Self::Hardware(it) => f.write_str(&it.to_string().to_uppercase().replace(':', "-")),
+            Self::Hardware(it) => f.write_str(&ethernet::spell(*it)),
             Self::Host(it) => it.fmt(f),
             Self::Port(it) => it.fmt(f),
         }
@@ -62,13 +64,21 @@ pub(crate) enum Cargo<'a> {
 pub(crate) struct Segment<'a> {
     pub(crate) ends: [SocketAddr; 2],
     pub(crate) tcp: TcpSlice<'a>,
+    /// The capture has only the start of it.
+    pub(crate) is_cut: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Layers {
-    /// By their ends and identification.
-    unfinished: VecDeque<(([IpAddr; 2], u32), IpDefragBuf)>,
+    unfinished: VecDeque<Unfinished>,
     given_up: u64,
+}
+
+struct Unfinished {
+    /// Its ends and identification.
+    name: ([IpAddr; 2], u32),
+    last_seen: Duration,
+    pieces: IpDefragBuf,
 }
 
 impl Layers {
@@ -100,7 +110,7 @@ impl Layers {
         };
         let body = body.context("it is shorter than its link layer's header")?;
         let vlan = ethernet::outer_tag(body);
-        let length = frame.length.max(octets.len()) + 14 - header;
+        let length = frame.length.max(octets.len()) - (header - 14);
         let mut sighting = Sighting {
             frame: frame.number,
             time: frame.time,
@@ -117,10 +127,12 @@ impl Layers {
         let Some(Ok((ip, _))) = packet.map(|(_, packet)| LaxIpSlice::from_slice(packet)) else {
             return Ok(());
         };
-        let (hosts, whole) = ([ip.source_addr(), ip.destination_addr()], self.reassemble(&ip));
+        let (hosts, whole) =
+            ([ip.source_addr(), ip.destination_addr()], self.reassemble(&ip, frame.time));
         let payload = match &whole {
             Some(whole) => {
-                sighting.octets = (length + whole.len()).saturating_sub(ip.payload().payload.len());
+                sighting.octets =
+                    length.saturating_add(whole.len()).saturating_sub(ip.payload().payload.len());
                 sighting.was_fragmented = true;
                 whole
             }
@@ -135,14 +147,21 @@ impl Layers {
             }),
             IpNumber::TCP => TcpSlice::from_slice(payload).map_or(Ok(()), |tcp| {
                 let ends = [(hosts[0], tcp.source_port()), (hosts[1], tcp.destination_port())];
-                take(sighting, Cargo::Segment(Segment { ends: ends.map(Into::into), tcp }))
+                take(
+                    sighting,
+                    Cargo::Segment(Segment {
+                        ends: ends.map(Into::into),
+                        tcp,
+                        is_cut: ip.payload().incomplete,
+                    }),
+                )
             }),
             _ => Ok(()),
         }
     }
 
     /// The datagram that this fragment completes, if it is one and does.
-    fn reassemble(&mut self, ip: &LaxIpSlice<'_>) -> Option<Vec<u8>> {
+    fn reassemble(&mut self, ip: &LaxIpSlice<'_>, time: Duration) -> Option<Vec<u8>> {
         let payload = Some(ip.payload()).filter(|it| it.fragmented)?;
         let (identification, offset, has_more) = match ip {
             LaxIpSlice::Ipv4(it) => (
@@ -163,14 +182,16 @@ impl Layers {
         let known = self
             .unfinished
             .iter()
-            .rposition(|it| it.0 == name)
+            .rposition(|it| it.name == name && it.last_seen.abs_diff(time) < FRAGMENTS_LAST)
             .and_then(|it| self.unfinished.remove(it));
-        let mut pieces = known
-            .map_or_else(|| IpDefragBuf::new(payload.ip_number, Vec::new(), Vec::new()), |it| it.1);
+        let mut pieces = known.map_or_else(
+            || IpDefragBuf::new(payload.ip_number, Vec::new(), Vec::new()),
+            |it| it.pieces,
+        );
         if pieces.add(offset, has_more, payload.payload).is_ok() && pieces.is_complete() {
             return Some(pieces.take_bufs().0);
         }
-        self.unfinished.push_back((name, pieces));
+        self.unfinished.push_back(Unfinished { name, last_seen: time, pieces });
         if self.unfinished.len() > MOST_UNFINISHED {
             self.unfinished.pop_front();
             self.given_up += 1;

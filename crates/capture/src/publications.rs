@@ -133,7 +133,7 @@ impl Publications {
         );
         let (stream, state, count) = self.enter(key, sighting, Some(pdu.len()), tag);
         // A forgery's counters say nothing of the stream.
-        if tag.is_some_and(|it| it.verdict == Some(None)) && !stream.security.verified.is_empty() {
+        if tag.and_then(|it| it.verdict?).is_none() && !stream.security.verified.is_empty() {
             return Ok(());
         }
         if label.service == Service::Goose {
@@ -164,20 +164,22 @@ impl Publications {
             (stream.appid, stream.name) = (*appid, String::from_utf8_lossy(name).into());
             (stream, None, None)
         });
-        if let (true, Some(Tag { kind, octets, key_id, verdict })) =
-            (entry.0.see(sighting, pdu), tag)
-        {
-            let security = &mut entry.0.security;
+        if !entry.0.see(sighting, pdu) {
+            return entry;
+        }
+        let security = &mut entry.0.security;
+        if let Some(Tag { kind, octets, key_id, .. }) = tag {
             add(&mut security.frames, kind, 1);
             security.tag_bits = octets.map(|it| 8 * it).or(security.tag_bits);
             key_id.into_iter().for_each(|id| security.note_key(id));
-            match verdict {
-                Some(Some(algorithm)) => add(&mut security.verified, algorithm, 1),
-                Some(None) => {
-                    security.failed += 1;
-                    security.first_failed.get_or_insert(sighting.frame);
-                }
-                None => {}
+        }
+        match tag.and_then(|it| it.verdict) {
+            Some(Some(algorithm)) => add(&mut security.verified, algorithm, 1),
+            None if security.verified.is_empty() => {}
+            // Once a stream is known to be protected, a frame without a tag fails too.
+            _ => {
+                security.failed += 1;
+                security.first_failed.get_or_insert(sighting.frame);
             }
         }
         entry

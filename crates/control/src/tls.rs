@@ -3,7 +3,6 @@
 //! A lab has an authority of its own. What a certificate may do is a name in it, under `.invalid` so
 //! that it can be nothing else's: a test endpoint's has none, even if the same authority issued it.
 
-use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -125,7 +124,8 @@ impl Badge {
 
     fn read<T>(&self, file: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
         let path = self.folder.join(file);
-        let read = fs::read(&path).map_err(Into::into).and_then(|octets| parse(&octets));
+        let read =
+            triptime_files::read(&path).map_err(Into::into).and_then(|octets| parse(&octets));
         read.with_context(|| {
             format!("cannot read {}, which `triptime certs lab` writes", path.display())
         })

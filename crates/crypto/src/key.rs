@@ -56,9 +56,9 @@ pub(crate) fn bits(algorithm: Algorithm, text: &Secret) -> Result<usize> {
 
 pub(crate) fn symmetric(text: &Secret) -> Result<Zeroizing<Vec<u8>>> {
     let text = str::from_utf8(text.expose()).ok().context("it is not hex in UTF-8 text")?;
-    let text = text.trim_start().trim_start_matches("0x");
+    let text = text.trim_start().trim_start_matches("0x").trim_start_matches("0X");
     let digits: Zeroizing<String> =
-        Zeroizing::new(text.chars().filter(|c| !c.is_whitespace() && *c != ':').collect());
+        Zeroizing::new(text.chars().filter(|c| !c.is_whitespace() && !":-".contains(*c)).collect());
     // hex's own error would quote a character of the key.
     let octets = hex::decode(&*digits).ok().context("it is not an even number of hex digits")?;
     Ok(Zeroizing::new(octets))

@@ -19,7 +19,7 @@ pub struct Keychain {
 impl Keychain {
     /// Takes a file with one key in hex or PEM, or with a KeyID and a key in hex on each line.
     pub fn add(&mut self, file: &[u8]) -> Result<()> {
-        let text = str::from_utf8(file).unwrap_or_default().trim_start_matches('\u{feff}');
+        let text = str::from_utf8(file).unwrap_or_default();
         let numbered = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
             [id, key] if key.len() >= 32 => {
                 Some((id.parse().ok()?, Secret::from(key.as_bytes().to_vec())))

@@ -23,7 +23,7 @@ pub use key::randomize;
 pub use keychain::Keychain;
 pub use keyring::{Keyring, Rekey, Term};
 pub use primitive::{COMPUTATION_KEYS, Pass, Primitive};
-pub use protection::{KEYS, Protection};
+pub use protection::{KEY_FILE, KEYS, Protection};
 pub use rollover::{ROLLOVER_KEYS, Rollover};
 pub use tagging::{Iv, Protector, Verifier};
 

@@ -14,7 +14,8 @@ pub(crate) const KEY_BITS: Key = Key::new(
     Kind::Integer(128, 4096),
     "128 or 256 for HMAC (by default 256) and AES (by default 128); 1024 to 4096 in steps of 256 for RSA (by default 2048)",
 );
-pub(crate) const KEY_FILE: Key = Key::new(
+/// The key that names a fixed key.
+pub const KEY_FILE: Key = Key::new(
     "key_file",
     Kind::File,
     "A fixed key in place of a fresh random one: hex, or a PEM private key for a signature",

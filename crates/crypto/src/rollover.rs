@@ -49,10 +49,7 @@ impl Rollover {
             params.collapse(&KEY_OVERLAP);
             return Ok(None);
         };
-        params.default_to(
-            &KEY_OVERLAP,
-            KEY_OVERLAP.check(&format!("{}ns", every.0 / 2).as_str().into())?,
-        );
+        params.default_to(&KEY_OVERLAP, KEY_OVERLAP.check(&Nanos(every.0 / 2).into())?);
         if params.get::<Nanos>(&KEY_OVERLAP)? > every {
             let fix = "a subscriber holds three keys at a time, so make it no longer";
             return Err(KEY_OVERLAP.invalid("`key_overlap` is longer than `rekey_every`", fix));

@@ -43,7 +43,7 @@ impl Config {
     /// Reads a file, whose paths are relative to it.
     pub fn load(path: &Path) -> Result<Self> {
         let read = || {
-            let mut it: Self = toml::from_str(&std::fs::read_to_string(path)?)?;
+            let mut it: Self = triptime_files::from_toml(&triptime_files::read_text(path)?)?;
             ensure!(it.listen.is_some() == it.name.is_some(), "`listen` and `name` go together");
             it.name = it.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
             let paths = it.socket.iter_mut().chain(&mut it.state).chain(it.peers.values_mut());

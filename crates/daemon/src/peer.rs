@@ -49,7 +49,7 @@ impl Peer {
             None => Dial::Socket(
                 config
                     .peers
-                    .get(&name)
+                    .get(&triptime_files::key_name(&name))
                     .with_context(|| format!("the configuration has no peer {name:?}"))?
                     .clone(),
             ),

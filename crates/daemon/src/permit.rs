@@ -7,8 +7,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use pnet::ipnetwork::IpNetwork;
 use pnet::util::MacAddr;
-use serde::{Deserialize, Serialize};
-use triptime_transport::{Emission, Ground, Group};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use triptime_measure::Nanos;
+use triptime_transport::{Emission, FromValue, Ground, Group, Key, Kind, Value};
+
+const RATE: Key = Key::new("rate", Kind::Rate(0.0, f64::INFINITY), "");
+const LISTEN_FIRST: Key =
+    Key::new("listen_first", Kind::Time(Nanos(0), Nanos::seconds(600), &[]), "");
 
 /// The configuration's `[allow]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,11 +27,13 @@ pub struct Allowed {
     /// The multicast groups and MAC addresses that it sends to.
     pub groups: Vec<Listed>,
     /// Frames a second, for all streams together. `inf` also allows throughput tests.
+    #[serde(deserialize_with = "rate")]
     pub rate: f64,
     /// Whether messages may have a real stream's names, or go without the simulation flag.
     pub live: bool,
-    /// For how many seconds an end listens for its own identity before it sends.
-    pub listen_first: f64,
+    /// How long an end listens for its own identity before it sends.
+    #[serde(deserialize_with = "listen_first", skip_serializing)]
+    pub listen_first: Nanos,
     /// Whether no real device can hear it. That allows `live`, path elements and foreign stacks,
     /// and it does not listen first.
     pub isolated: bool,
@@ -35,8 +43,31 @@ impl Default for Allowed {
     fn default() -> Self {
         let (interfaces, addresses, groups, rate, live, isolated) = Default::default();
         // Relays repeat their GOOSE every second or two.
-        Self { interfaces, addresses, groups, rate, live, listen_first: 3.0, isolated }
+        Self {
+            interfaces,
+            addresses,
+            groups,
+            rate,
+            live,
+            listen_first: Nanos::seconds(3),
+            isolated,
+        }
     }
+}
+
+fn rate<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    as_in_a_scenario(&RATE, from)
+}
+
+fn listen_first<'de, D: Deserializer<'de>>(from: D) -> Result<Nanos, D::Error> {
+    as_in_a_scenario(&LISTEN_FIRST, from)
+}
+
+fn as_in_a_scenario<'de, T: for<'v> FromValue<'v>, D: Deserializer<'de>>(
+    key: &Key,
+    from: D,
+) -> Result<T, D::Error> {
+    key.read(&Value::deserialize(from)?).map_err(Error::custom)
 }
 
 /// An entry in a list of destinations.
@@ -100,10 +131,8 @@ impl Allowed {
         }
     }
 
-    pub(crate) fn listening(&self) -> Result<Duration> {
-        let time =
-            Duration::try_from_secs_f64(self.listen_first).context("`listen_first` is no time")?;
-        Ok(if self.isolated { Duration::ZERO } else { time })
+    pub(crate) fn listening(&self) -> Duration {
+        if self.isolated { Duration::ZERO } else { self.listen_first.into() }
     }
 
     pub(crate) fn ground(&self, ground: &Ground) -> Result<()> {

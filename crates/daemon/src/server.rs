@@ -36,7 +36,6 @@ pub(crate) struct Daemon {
 /// Serves the control API until SIGINT or SIGTERM, and then closes the logs of its soaks. Calls
 /// `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
-    config.allow.listening()?;
     triptime_sys::cpu::become_housekeeper()?;
     // Each open cell of a connected transport holds two descriptors.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;

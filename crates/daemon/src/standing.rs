@@ -61,12 +61,9 @@ impl Forward {
             "this {} cannot stand alone",
             element.name()
         );
-        let key = std::fs::read_to_string(&self.key_file)
+        let key = triptime_files::read(&self.key_file)
             .with_context(|| format!("cannot read {}", self.key_file.display()))?;
-        let credentials = Secrets::from([(
-            "key_file".into(),
-            key.trim_start_matches('\u{feff}').as_bytes().to_vec().into(),
-        )]);
+        let credentials = Secrets::from([("key_file".into(), key.into())]);
         Ok((element, Post { position: 0, beside_end: None, params, credentials }))
     }
 

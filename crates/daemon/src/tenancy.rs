@@ -65,7 +65,7 @@ impl Tenancy {
         let (stream, params, export) = (setup.stream, setup.params.clone(), setup.export_keys);
         let transport = self.daemon.registry.check(&params)?;
         self.allow(role, &params, params.find(&RATE))?;
-        let listening = self.daemon.config.allow.listening()?;
+        let listening = self.daemon.config.allow.listening();
         let mut opening =
             self.idle_worker()?.run(move |station| station.open(role, &setup, listening));
         let terms = loop {

@@ -8,7 +8,7 @@ use triptime_measure::Nanos;
 use triptime_sys::packet::Port;
 use triptime_sys::stamp::{self, Stamper};
 use triptime_transport::{Key, Kind, Objection, Params, Site};
-use triptime_wire::ethernet::{Header, MacAddr, Vlan};
+use triptime_wire::ethernet::{Header, MacAddr, Vlan, address, spell};
 
 use crate::{Arrival, Body, Sender};
 
@@ -38,7 +38,7 @@ pub(crate) struct Addressing {
 impl Addressing {
     pub(crate) fn resolve(params: &mut Params) -> Result<(), Objection> {
         let this = Self::read(params)?;
-        let spelling = this.destination.to_string().to_uppercase().replace(':', "-");
+        let spelling = spell(this.destination);
         params.set(&DESTINATION, spelling.as_str());
         if this.vlan.is_none() {
             params.collapse(&PRIORITY);
@@ -48,7 +48,7 @@ impl Addressing {
 
     pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
         let typed: &str = params.get(&DESTINATION)?;
-        let destination = typed.replace('-', ":").parse().map_err(|_| {
+        let destination = address(typed).ok_or_else(|| {
             let problem = format!("\"{}\" is not a MAC address", typed.escape_debug());
             DESTINATION.invalid(problem, "write six octets in hex, such as \"01-0C-CD-01-00-01\"")
         })?;

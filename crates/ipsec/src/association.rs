@@ -17,7 +17,7 @@ use crate::engine::Place;
 use crate::proposal::{Esp, Proposal};
 
 const FIRST_SPI: u32 = 0x1000;
-const SECRET: &str = "secret";
+pub(crate) const SECRET: &str = "secret";
 /// The octets after a combined cipher's key that begin its nonce (RFC 4106, RFC 7634).
 pub(crate) const SALT: usize = 4;
 

@@ -26,6 +26,8 @@ use triptime_transport::{
     Publisher, Secrets, Site, Stretch,
 };
 
+#[cfg(feature = "fuzzing")]
+pub use crate::builtin::fuzzing::fuzz;
 use crate::gateway::Gateway;
 use crate::settings::{EngineKind, Settings};
 

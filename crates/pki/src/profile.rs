@@ -49,6 +49,6 @@ impl Profile {
 
     /// Reads a profile's TOML.
     pub fn parse(text: &str) -> Result<Self> {
-        Ok(toml::from_str(text)?)
+        triptime_files::from_toml(text)
     }
 }

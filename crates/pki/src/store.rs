@@ -76,7 +76,7 @@ fn certificate(folder: &Path, name: &str) -> Result<X509> {
 
 fn read<T>(folder: &Path, file: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
     let path = folder.join(file);
-    fs::read(&path)
+    triptime_files::read(&path)
         .map_err(Into::into)
         .and_then(|octets| parse(&octets))
         .with_context(|| format!("cannot read {}", path.display()))

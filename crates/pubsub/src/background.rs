@@ -68,6 +68,10 @@ impl Load {
         self.goose == 0.0 && self.sv == 0 && self.bad_tags == 0.0
     }
 
+    pub(crate) fn has_forgeries(&self) -> bool {
+        self.bad_tags > 0.0
+    }
+
     pub(crate) fn frames_a_second(&self) -> f64 {
         self.goose + self.bad_tags + self.sv as f64 * 1e9 / SV_PERIOD.0 as f64
     }

@@ -56,22 +56,10 @@ pub(crate) fn import(
             let Some((rate, octets)) = sampling.frames_per_s.zip(data_set.sample_bytes) else {
                 return Err(Objection::Unsupported("it has no sampling rate".into()));
             };
-            let content = [
-                (RATE, Value::number(rate)),
-                (sv::ASDUS, Value::Integer(sampling.asdus.into())),
-                (sv::SAMPLE_BYTES, Value::Integer(octets.cast_signed())),
-            ];
-            for (key, value) in content {
-                let unfit = |_| {
-                    Objection::Unsupported(format!(
-                        "`{}` would be {value}, and takes {}",
-                        key.name,
-                        key.describe()
-                    ))
-                };
-                params.default_to(&key, key.check(&value).map_err(unfit)?);
-            }
             values.extend([
+                (RATE.name, Some(Value::number(rate))),
+                (sv::ASDUS.name, number(Some(sampling.asdus.into()))),
+                (sv::SAMPLE_BYTES.name, number(Some(octets))),
                 ("sv_id", name(&block.id)),
                 ("sv_options", Some(Value::Text(sampling.options.join(", ")))),
             ]);
@@ -81,8 +69,8 @@ pub(crate) fn import(
             goose::check_data_set(&layout).map_err(|why| {
                 Objection::Unsupported(format!("its data set cannot be sent: {why}"))
             })?;
-            let [min_time, max_time] = goose::usable_times(min_time_ns, max_time_ns)
-                .map(|it| Some(Value::Text(format!("{}ns", it.0))));
+            let [min_time, max_time] =
+                goose::usable_times(min_time_ns, max_time_ns).map(|it| Some(it.into()));
             values.extend([
                 ("data_set", Some(Value::Text(layout))),
                 ("gocb_ref", name(&block.reference)),
@@ -93,9 +81,16 @@ pub(crate) fn import(
         }
     }
     for key in COMMON.iter().chain(&transport.keys()) {
-        let value =
-            values.iter().find(|it| it.0 == key.name).and_then(|it| key.check(it.1.as_ref()?).ok());
-        value.into_iter().for_each(|value| params.default_to(key, value));
+        let value = values.iter().find(|it| it.0 == key.name).and_then(|it| it.1.as_ref());
+        let Some(value) = value.filter(|_| !params.0.contains_key(key.name)) else { continue };
+        let unfit = |_| {
+            Objection::Unsupported(format!(
+                "`{}` would be {value}, and takes {}",
+                key.name,
+                key.describe()
+            ))
+        };
+        params.set(key, key.check(value).map_err(unfit)?);
     }
     Ok(())
 }

@@ -52,15 +52,16 @@ impl Names {
         Ok(Self { own: own?, data_set: data_set?, go_id: go_id?, conf_rev: params.get(&CONF_REV)? })
     }
 
-    /// The given name of a cell's stream with this index. Any other than the first ends in a mark.
+    /// The given name of a cell's stream with this index. Any other than the first ends in a mark,
+    /// which has a tilde so that MU01 never becomes its neighbour MU02.
     pub(crate) fn of(&self, direction: Direction, index: usize) -> Option<Vec<u8>> {
         let mut name = self.own.clone()?.into_bytes();
         let mark = match direction {
             Direction::Back(reflector) => Some(0x40 + reflector),
             _ => (index > 0).then_some(index),
         };
-        let digits = mark.map(|it| format!("{it:02x}")).unwrap_or_default();
-        name.iter_mut().rev().zip(digits.bytes().rev()).for_each(|(place, digit)| *place = digit);
+        let mark = mark.into_iter().flat_map(|it| [b'!' + it as u8, b'~']);
+        name.iter_mut().rev().zip(mark).for_each(|(place, octet)| *place = octet);
         Some(name)
     }
 
@@ -75,4 +76,19 @@ impl Names {
 /// A name of the same length that no relay knows.
 pub(crate) fn disguise(name: &str) -> String {
     TEST_PREFIX.chars().chain(std::iter::repeat('x')).take(name.len()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn further_streams_differ_from_each_other_and_from_any_neighbours_name() {
+        let names = Names { own: Some("MU01".into()), ..Names::default() };
+        let out = (1..64).map(|index| names.of(Direction::Out, index));
+        let back = (0..16).map(|reflector| names.of(Direction::Back(reflector), 0));
+        let all = std::collections::HashSet::<_>::from_iter(out.chain(back).flatten());
+        assert_eq!(all.len(), 63 + 16);
+        assert!(all.iter().all(|it| it.starts_with(b"MU~") && it[3].is_ascii_graphic()));
+    }
 }

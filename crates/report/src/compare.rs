@@ -119,7 +119,7 @@ fn circumstances(run: &Run) -> BTreeMap<String, String> {
     let known = [
         ("processor", Some(host.cpu.clone())),
         ("cores", Some(host.cores.to_string())),
-        ("hypervisor", Some(host.hypervisor.to_string())),
+        ("hypervisor", host.hypervisor.map(|it| it.to_string())),
         ("kernel", host.kernel.clone()),
         ("clock source", host.clock_source.clone()),
         ("governor", host.governor.clone()),

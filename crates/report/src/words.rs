@@ -106,7 +106,11 @@ pub(crate) fn verdict(cell: &Cell) -> String {
 pub(crate) fn scope(run: &Run) -> Vec<String> {
     let host = &run.host;
     let name = |host: &Host| {
-        format!("{}{}", host.cpu, if host.hypervisor { " in a virtual machine" } else { "" })
+        format!(
+            "{}{}",
+            host.cpu,
+            if host.hypervisor == Some(true) { " in a virtual machine" } else { "" }
+        )
     };
     let is_here = run.hosts.is_empty()
         || run.cells.iter().any(|cell| !cell.params.0.contains_key(PUBLISHER_HOST.name));

@@ -1,7 +1,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
@@ -80,7 +80,11 @@ impl Folder {
         let folder = Self(path.into());
         let stored = match [GATE, SOAK].map(|name| path.join(name).exists()) {
             [true, _] => Stored::Gate(folder.read(GATE)?),
-            [_, true] => Stored::Soak(folder.read(SOAK)?),
+            [_, true] => {
+                let soak: Box<Soak> = folder.read(SOAK)?;
+                soak.calendar.check().with_context(|| format!("cannot use {SOAK}"))?;
+                Stored::Soak(soak)
+            }
             _ => Stored::Run(folder.read(RESULTS)?),
         };
         Ok((folder, stored))
@@ -107,6 +111,13 @@ impl Folder {
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The path of a file that its results name. They may have come from anyone.
+    pub(crate) fn inside(&self, name: &str) -> Result<PathBuf> {
+        let is_inside = Path::new(name).components().all(|it| matches!(it, Component::Normal(_)));
+        ensure!(is_inside, "its results name {name:?}, which is outside the folder");
+        Ok(self.0.join(name))
     }
 
     /// Writes `results.json` and `results.csv`.
@@ -167,7 +178,7 @@ impl Folder {
 
     /// The same for a file that can be made again from others.
     pub(crate) fn rewrite(&self, name: &str) -> Result<BufWriter<File>> {
-        fs::remove_file(self.0.join(name)).ok();
+        fs::remove_file(self.inside(name)?).ok();
         self.new_file(name)
     }
 
@@ -176,7 +187,7 @@ impl Folder {
     }
 
     fn new_file_with_mode(&self, name: &str, mode: u32) -> Result<File> {
-        let path = self.0.join(name);
+        let path = self.inside(name)?;
         let create = || {
             path.parent().map(fs::create_dir_all).transpose()?;
             OpenOptions::new().write(true).create_new(true).mode(mode).open(&path)

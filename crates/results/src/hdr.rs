@@ -72,7 +72,7 @@ impl IntervalLog {
 impl Folder {
     /// The sum of a log's untagged intervals.
     pub fn read_log(&self, name: &str) -> Result<Histogram> {
-        let path = self.path().join(name);
+        let path = self.inside(name)?;
         let read = || {
             let mut sum = histogram();
             for entry in IntervalLogIterator::new(&fs::read(&path)?) {

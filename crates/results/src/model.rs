@@ -71,8 +71,8 @@ pub struct Host {
     pub cpu: String,
     /// The physical cores that the run could use.
     pub cores: usize,
-    /// The processor says that it runs under a hypervisor.
-    pub hypervisor: bool,
+    /// Whether it runs under a hypervisor, if the processor says.
+    pub hypervisor: Option<bool>,
     /// The kernel's release.
     pub kernel: Option<String>,
     /// What the monotonic clock is read from.

@@ -99,7 +99,7 @@ async fn examine_host(host: &Host) -> Result<Vec<Remark>> {
     );
     remarks.push(match within.until(offset) > NOTEWORTHY_OFFSET {
         true => Remark::Note(
-            found + " Group keys and GOOSE timestamps need the hosts to agree; run chrony or PTP.",
+            found + " Group keys and timestamps in messages need the hosts to agree; run chrony or PTP.",
         ),
         false => Remark::Fine(found),
     });

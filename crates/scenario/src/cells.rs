@@ -12,7 +12,7 @@ use triptime_transport::{
 
 use crate::matrix::Choice;
 use crate::shape::Shape;
-use crate::source::{Fault, Span, read_file};
+use crate::source::{Fault, Span};
 use crate::{Cell, Host, Limit, MODEST_RATE, hosts};
 
 pub(crate) struct Cells<'a> {
@@ -135,7 +135,7 @@ impl<'a> Cells<'a> {
             };
             if let Kind::File = key.kind {
                 let path = self.folder.join(value.to_string());
-                let content = read_file(&path).map_err(|why| {
+                let content = triptime_files::read(&path).map_err(|why| {
                     key.invalid(
                         format!("cannot read {}: {why}", path.display()),
                         "a path is relative to the scenario",

@@ -2,7 +2,7 @@
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-use triptime_transport::{FromValue, Key, Params, Value, nearest};
+use triptime_transport::{FromValue, Key, Value, nearest};
 
 use crate::source::{Fault, Span};
 
@@ -29,7 +29,7 @@ impl<'a> Table<'a> {
         let mut seen = std::collections::HashSet::new();
         let mut entries = Vec::new();
         for (key, value) in table {
-            let name = key.get_ref().trim().to_lowercase().replace(['-', ' '], "_");
+            let name = triptime_files::key_name(key.get_ref());
             if !seen.insert(name.clone()) {
                 return Err(Fault::new(
                     &key.span(),
@@ -92,9 +92,7 @@ impl<'a> Entry<'a> {
 
     /// A single value, checked as `key` would check it.
     pub(crate) fn read<T: for<'v> FromValue<'v>>(&self, key: &Key) -> Result<T, Fault> {
-        let mut params = Params::default();
-        let checked = key.check(&self.single()?).map(|value| params.set(key, value));
-        checked.and_then(|()| params.get(key)).map_err(|why| Fault::from_objection(&self.at(), why))
+        key.read(&self.single()?).map_err(|why| Fault::from_objection(&self.at(), why))
     }
 
     /// One line of the user's own words.

@@ -8,17 +8,31 @@ use crate::Cell;
 use crate::document::{Entry, Table};
 use crate::source::{Fault, Span};
 
-const THRESHOLD: Key = Key::new("threshold", Kind::Fraction, "");
-const FLOOR: Key = Key::new("floor", Kind::Time(Nanos(0), Nanos::seconds(1), &[]), "");
-const TOLERANCE: Key = Key::new("tolerance", Kind::Fraction, "");
-const PERCENTILES: Key =
-    Key::new("percentiles", Kind::Choice(&["p50", "p99", "p999", "p9999"]), "");
-const LATE: Key = Key::new("late", Kind::Fraction, "");
-const UNDELIVERED: Key = Key::new("undelivered", Kind::Fraction, "");
-const BYTES: Key = Key::new("bytes", Kind::Integer(0, 1_000_000), "");
-const RESTARTS: Key = Key::new("restarts", Kind::Integer(MIN_RESTARTS as i64, 100), "");
-const LOOKS: Key = Key::new("looks", Kind::Integer(1, 20), "");
-const KEYS: [Key; 9] =
+const THRESHOLD: Key = Key::new(
+    "threshold",
+    Kind::Fraction,
+    "A time must rise by more than this share of the baseline's to regress",
+);
+const FLOOR: Key =
+    Key::new("floor", Kind::Time(Nanos(0), Nanos::seconds(1), &[]), "And by more than this");
+const TOLERANCE: Key =
+    Key::new("tolerance", Kind::Fraction, "A time must rise by less than this share to pass");
+pub(crate) const PERCENTILES: Key = Key::new(
+    "percentiles",
+    Kind::Choice(&["p50", "p99", "p999", "p9999"]),
+    "Those of the latency to compare",
+);
+const LATE: Key =
+    Key::new("late", Kind::Fraction, "By how much the share of late messages may rise");
+const UNDELIVERED: Key =
+    Key::new("undelivered", Kind::Fraction, "The same for those that never arrive");
+const BYTES: Key =
+    Key::new("bytes", Kind::Integer(0, 1_000_000), "By how many octets a message may grow");
+const RESTARTS: Key =
+    Key::new("restarts", Kind::Integer(MIN_RESTARTS as i64, 100), "Between two looks");
+const LOOKS: Key =
+    Key::new("looks", Kind::Integer(1, 20), "After so many, an undecided cell is inconclusive");
+pub(crate) const KEYS: [Key; 9] =
     [THRESHOLD, FLOOR, TOLERANCE, PERCENTILES, LATE, UNDELIVERED, BYTES, RESTARTS, LOOKS];
 
 /// How a test is gated.

@@ -4,13 +4,23 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use triptime_transport::keys::{PUBLISHER_HOST, SUBSCRIBER_HOST};
-use triptime_transport::{Key, Objection, Params, nearest};
+use triptime_transport::{Key, Kind, Objection, Params, nearest};
 
 use crate::Cell;
 use crate::document::Table;
 use crate::source::{Fault, Span};
 
 const PORT: u16 = 7850;
+
+pub(crate) const CREDENTIALS: Key = Key::new(
+    "credentials",
+    Kind::File,
+    "The folder that `triptime certs lab` wrote. By default lab",
+);
+pub(crate) const KEYS: [Key; 2] = [
+    Key::new("address", Kind::Text, "Where its daemon listens"),
+    Key::new("interface", Kind::Text, "Where its test traffic goes, if it allows several"),
+];
 
 /// One of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,14 +37,14 @@ pub struct Host {
 
 /// Takes `hosts` and `credentials` from the file's top level.
 pub(crate) fn read(root: &mut Table<'_>, folder: &Path) -> Result<Vec<Host>, Fault> {
-    let credentials = root.take("credentials").map(|it| it.text()).transpose()?;
+    let credentials = root.take(CREDENTIALS.name).map(|it| it.text()).transpose()?;
     let credentials = folder.join(credentials.as_deref().unwrap_or("lab"));
     let all = root.take("hosts").map(|it| it.table()).transpose()?.unwrap_or_default();
     let host = |entry: crate::document::Entry<'_>| {
         let name = triptime_pki::lab::host_name(&entry.name)
             .map_err(|why| Fault::new(&entry.name_at, why.to_string(), "rename it"))?;
         let mut table = entry.table()?;
-        table.allow_only(&["address", "interface"])?;
+        table.allow_only(&KEYS.map(|key| key.name))?;
         let address = table
             .take_required("address", "where its daemon listens, such as \"192.0.2.7\"")?
             .text()?;

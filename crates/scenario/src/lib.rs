@@ -13,6 +13,7 @@ mod plan;
 mod published;
 mod read;
 mod require;
+mod schema;
 mod selector;
 mod shape;
 mod source;
@@ -20,6 +21,7 @@ mod source;
 pub use gate::Gating;
 pub use hosts::Host;
 pub use plan::{Cell, Hop, Plan, Subscriber, Test};
+pub use schema::schema;
 pub use source::{Mistake, Source};
 use triptime_measure::Limit;
 

@@ -1,5 +1,7 @@
 //! Axes, and the combinations of their values.
 
+use std::rc::Rc;
+
 use triptime_transport::Value;
 
 use crate::MAX_CELLS;
@@ -11,7 +13,7 @@ use crate::source::{Fault, Span};
 pub(crate) struct Axis {
     pub(crate) name: String,
     pub(crate) name_at: Span,
-    pub(crate) values: Vec<(Value, Span)>,
+    pub(crate) values: Rc<[(Value, Span)]>,
     /// It comes from `[defaults]`, and so need not apply.
     pub(crate) inherited: bool,
 }
@@ -36,7 +38,7 @@ impl Matrix {
         for entry in &table.entries {
             axes.retain(|axis| axis.name != entry.name);
             let (name, name_at) = (entry.name.clone(), entry.name_at.clone());
-            axes.push(Axis { name, name_at, values: entry.values()?, inherited });
+            axes.push(Axis { name, name_at, values: entry.values()?.into(), inherited });
         }
         Ok(Self { axes })
     }

@@ -2,7 +2,7 @@
 
 use triptime_measure::{Metric, Nanos};
 use triptime_results::{Published, Statistic};
-use triptime_transport::keys::LIMIT;
+use triptime_transport::keys::{LIMIT, variant};
 use triptime_transport::{BitRate, Key, Kind, Registry};
 
 use crate::Cell;
@@ -10,10 +10,25 @@ use crate::document::Table;
 use crate::selector::{everyone, select};
 use crate::source::Fault;
 
-const KEYS: [&str; 9] =
-    ["cell", "value", "up_to", "deviation", "metric", "statistic", "source", "hardware", "timed"];
-const STATISTICS: [(&str, Statistic); 3] =
-    [("mean", Statistic::Mean), ("p50", Statistic::P50), ("max", Statistic::Max)];
+const UP_TO: Key = Key::new("up_to", LIMIT, "With `value`, a range");
+const DEVIATION: Key = Key::new("deviation", LIMIT, "Its spread");
+const STATISTIC: Key =
+    Key::new("statistic", Kind::Choice(&["mean", "p50", "max"]), "By default the mean");
+const STATISTICS: [Statistic; 3] = [Statistic::Mean, Statistic::P50, Statistic::Max];
+pub(crate) const KEYS: [Key; 8] = [
+    Key::new("value", Kind::Text, "A time, or for throughput a bit rate"),
+    UP_TO,
+    DEVIATION,
+    Key::new(
+        "metric",
+        Kind::Text,
+        "latency, since_due, throughput or a stage. By default the first",
+    ),
+    STATISTIC,
+    Key::new("source", Kind::Text, "Who published the figure"),
+    Key::new("hardware", Kind::Text, "What it was measured on"),
+    Key::new("timed", Kind::Text, "What was timed"),
+];
 
 /// Gives a row's figure to each cell that it names.
 pub(crate) fn assign(
@@ -21,7 +36,7 @@ pub(crate) fn assign(
     cells: &mut [Cell],
     registry: Registry,
 ) -> Result<(), Fault> {
-    row.allow_only(&KEYS)?;
+    row.allow_only(&[&["cell"], &KEYS.map(|key| key.name)[..]].concat())?;
     let chosen = match row.take("cell") {
         Some(entry) => select(&entry, cells, registry)?,
         None => everyone(cells),
@@ -29,10 +44,11 @@ pub(crate) fn assign(
     let whole =
         [Metric::Latency, Metric::SinceDue].into_iter().filter_map(|metric| metric.name(&[]));
     let stages = chosen.iter().flat_map(|&(index, _)| cells[index].stages()).copied();
-    let metrics: Vec<_> =
-        whole.chain(["throughput"]).chain(stages).map(|name| (name, name)).collect();
-
-    let metric = one_of(&mut row, "metric", &metrics)?;
+    let metric = metric(&mut row, &Vec::from_iter(whole.chain(["throughput"]).chain(stages)))?;
+    let statistic = row.take(STATISTIC.name).map(|entry| {
+        STATISTIC.check(&entry.single()?).map_err(|why| Fault::from_objection(&entry.at(), why))
+    });
+    let statistic = statistic.transpose()?.and_then(|it| variant(&STATISTIC, &STATISTICS, &it));
     let value = row.take_required("value", "the published figure")?;
     let (value_ns, value_bps) = match metric {
         "throughput" => {
@@ -43,13 +59,10 @@ pub(crate) fn assign(
     let figure = Published {
         value_ns,
         value_bps,
-        up_to_ns: row.take("up_to").map(|it| it.read(&Key::new("up_to", LIMIT, ""))).transpose()?,
-        deviation_ns: row
-            .take("deviation")
-            .map(|it| it.read(&Key::new("deviation", LIMIT, "")))
-            .transpose()?,
+        up_to_ns: row.take(UP_TO.name).map(|it| it.read(&UP_TO)).transpose()?,
+        deviation_ns: row.take(DEVIATION.name).map(|it| it.read(&DEVIATION)).transpose()?,
         metric: metric.to_owned(),
-        statistic: one_of(&mut row, "statistic", &STATISTICS)?,
+        statistic: statistic.unwrap_or(Statistic::Mean),
         source: row.take_required("source", "who published the figure")?.text()?,
         hardware: row.take_required("hardware", "what it was measured on")?.text()?,
         timed: row.take_required("timed", "what was timed")?.text()?,
@@ -61,12 +74,12 @@ pub(crate) fn assign(
 }
 
 /// The first choice is the default.
-fn one_of<T: Copy>(row: &mut Table<'_>, name: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
-    let Some(entry) = row.take(name) else { return Ok(choices[0].1) };
-    let typed = entry.text()?.to_lowercase();
-    choices.iter().find(|(word, _)| *word == typed).map(|&(_, choice)| choice).ok_or_else(|| {
-        let words: std::collections::BTreeSet<_> = choices.iter().map(|(word, _)| *word).collect();
+fn metric<'a>(row: &mut Table<'_>, choices: &[&'a str]) -> Result<&'a str, Fault> {
+    let Some(entry) = row.take("metric") else { return Ok(choices[0]) };
+    let typed = triptime_files::key_name(&entry.text()?);
+    choices.iter().copied().find(|word| *word == typed).ok_or_else(|| {
+        let words = std::collections::BTreeSet::from_iter(choices.iter().copied());
         let fix = format!("write one of {}", Vec::from_iter(words).join(", "));
-        Fault::new(&entry.at(), format!("`{name}` cannot be {typed}"), fix)
+        Fault::new(&entry.at(), format!("`metric` cannot be {typed}"), fix)
     })
 }

@@ -1,5 +1,7 @@
 //! The file's structure: `[defaults]`, then each `[[test]]`, then its `[[test.case]]` rows.
 
+use std::rc::Rc;
+
 use toml::de::DeTable;
 use triptime_results::Run;
 use triptime_transport::keys::{COMMON, REPETITIONS, SUBSCRIBER, TRANSPORT};
@@ -14,8 +16,16 @@ use crate::{
     shape,
 };
 
-const OPTIONAL: Key = Key::new("optional", Kind::Boolean, "");
-const MIN_TAG_BITS: Key = Key::new("min_tag_bits", Kind::Integer(0, 256), "");
+const MAX_PUBLISHED: usize = 100;
+
+pub(crate) const NAME: Key = Key::new("name", Kind::Text, "A title for the table and the report");
+pub(crate) const OPTIONAL: Key =
+    Key::new("optional", Kind::Boolean, "If this host cannot run the test, skip it with a notice");
+pub(crate) const MIN_TAG_BITS: Key = Key::new(
+    "min_tag_bits",
+    Kind::Integer(0, 256),
+    "The report recommends no profile with shorter tags",
+);
 
 impl Source {
     /// Checks the scenario against the plug-ins in `registry`, and expands it.
@@ -44,7 +54,7 @@ struct Reader<'a> {
     registry: Registry,
     /// Every transport's keys. Names recur.
     keys: Vec<Key>,
-    hosts: Vec<Host>,
+    hosts: Rc<[Host]>,
     combinations: usize,
     /// Every level's own axes, for a last look at values that no cell used.
     listed: Vec<Matrix>,
@@ -54,7 +64,7 @@ impl<'a> Reader<'a> {
     fn new(source: &'a Source, registry: Registry) -> Self {
         let keys =
             registry.transports.iter().flat_map(|transport| registry.keys(*transport)).collect();
-        Self { source, registry, keys, hosts: Vec::new(), combinations: 0, listed: Vec::new() }
+        Self { source, registry, keys, hosts: Rc::default(), combinations: 0, listed: Vec::new() }
     }
 
     fn plan(mut self, mut root: Table<'_>) -> Result<Plan, Fault> {
@@ -65,15 +75,15 @@ impl<'a> Reader<'a> {
             return Err(Fault::new(&stray.name_at, problem, "put it under [[test]] or [defaults]"));
         }
         root.allow_only(&[
-            "name",
+            NAME.name,
             MIN_TAG_BITS.name,
             "gate",
-            "credentials",
+            hosts::CREDENTIALS.name,
             "hosts",
             "defaults",
             "test",
         ])?;
-        self.hosts = hosts::read(&mut root, &self.source.folder)?;
+        self.hosts = hosts::read(&mut root, &self.source.folder)?.into();
         let min_tag_bits =
             root.take(MIN_TAG_BITS.name).map(|it| it.read(&MIN_TAG_BITS)).transpose()?;
         let gating = Gating::default().overlaid(root.take("gate"))?;
@@ -158,7 +168,12 @@ impl<'a> Reader<'a> {
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
             .transpose()?;
-        for row in rows(published)? {
+        for (count, row) in rows(published)?.into_iter().enumerate() {
+            if count == MAX_PUBLISHED {
+                let problem =
+                    format!("a test has more than the limit of {MAX_PUBLISHED} published figures");
+                return Err(Fault::new(&row.at, problem, "split the test"));
+            }
             published::assign(row, &mut cells, self.registry)?;
         }
         let gating = gating.clone().overlaid(gate)?;
@@ -206,7 +221,7 @@ impl<'a> Reader<'a> {
         let missing =
             || Fault::new(at, "`transport` is missing", "add one; `triptime list` shows them");
         let mut names = Vec::new();
-        for (name, at) in &matrix.axis(TRANSPORT.name).ok_or_else(missing)?.values {
+        for (name, at) in matrix.axis(TRANSPORT.name).ok_or_else(missing)?.values.iter() {
             let transport = self
                 .registry
                 .transport(&name.to_string())
@@ -272,7 +287,7 @@ impl<'a> Reader<'a> {
     fn check_unused_values(&self) -> Result<(), Fault> {
         for axis in self.listed.iter().flat_map(|matrix| &matrix.axes) {
             let keys = self.keys.iter().filter(|key| key.name == axis.name);
-            for (value, at) in &axis.values {
+            for (value, at) in axis.values.iter() {
                 if let Some(Err(why)) = keys.clone().map(|key| key.check(value)).reduce(Result::or)
                 {
                     return Err(Fault::from_objection(at, why));

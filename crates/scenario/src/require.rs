@@ -7,8 +7,9 @@ use triptime_transport::{Key, Kind};
 use crate::document::Entry;
 use crate::source::Fault;
 
-const MAX: Key = Key::new("max", LIMIT, "");
-const MISSED: Key = Key::new("missed", Kind::Integer(0, 1_000_000_000), "");
+pub(crate) const MAX: Key = Key::new("max", LIMIT, "A limit on the latest message");
+pub(crate) const MISSED: Key =
+    Key::new("missed", Kind::Integer(0, 1_000_000_000), "How many may miss the deadline");
 
 pub(crate) fn read(entry: &Entry<'_>) -> Result<Vec<Limit>, Fault> {
     let table = entry.table()?;

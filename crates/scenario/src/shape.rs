@@ -3,7 +3,7 @@
 use triptime_transport::keys::{
     MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBER_HOST, SUBSCRIBERS, TTL,
 };
-use triptime_transport::{Duty, Layer, Objection, Params, Profile, Registry, Stretch, Value};
+use triptime_transport::{Duty, Key, Layer, Objection, Params, Profile, Registry, Stretch, Value};
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
@@ -12,19 +12,19 @@ use crate::{Cell, Hop, Host, Subscriber, hosts};
 /// The most hosts in the labs of one test, which all stay up for its rounds.
 const MAX_HOSTS: usize = 100;
 
-/// What each `[[test.subscriber]]` row sets.
+/// What a `[[test.subscriber]]` row may set.
+pub(crate) fn row_keys(registry: Registry) -> Vec<Key> {
+    let of_elements = registry.elements.iter().flat_map(|element| element.keys());
+    of_elements.filter(|key| !key.protects && !key.qualifies).chain([SUBSCRIBER_HOST]).collect()
+}
+
+/// What each row sets.
 pub(crate) fn read_rows(rows: Vec<Table<'_>>, registry: Registry) -> Result<Vec<Params>, Fault> {
     if let Some(extra) = rows.get(MAX_SUBSCRIBERS) {
         let problem = format!("a test has at most {MAX_SUBSCRIBERS} subscribers");
         return Err(Fault::new(&extra.at, problem, "split the test"));
     }
-    let keys: Vec<_> = registry
-        .elements
-        .iter()
-        .flat_map(|element| element.keys())
-        .filter(|key| !key.protects && !key.qualifies)
-        .chain([SUBSCRIBER_HOST])
-        .collect();
+    let keys = row_keys(registry);
     let read = |mut row: Table<'_>| {
         row.allow_only(&keys.iter().map(|key| key.name).collect::<Vec<_>>())?;
         let mut own = Params::default();

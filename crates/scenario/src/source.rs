@@ -1,15 +1,11 @@
 //! A scenario's text, and errors that point into it.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use miette::{Diagnostic, NamedSource, SourceSpan};
 use triptime_transport::Objection;
-
-/// The most octets in a scenario or a file that it names.
-const MAX_FILE: u64 = 1 << 20;
 
 /// A scenario that has not been read into a plan yet.
 #[derive(Clone, Debug)]
@@ -31,8 +27,7 @@ impl Source {
     /// Reads a scenario file.
     pub fn load(path: &Path) -> io::Result<Self> {
         let folder = path.parent().unwrap_or(path).into();
-        let text = String::from_utf8(read_file(path)?)
-            .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
+        let text = triptime_files::read_text(path)?;
         Ok(Self { name: path.display().to_string(), text, folder })
     }
 
@@ -50,15 +45,6 @@ impl Source {
             text: NamedSource::new(&self.name, self.text.clone()),
         }
     }
-}
-
-/// A file's octets, without a UTF-8 byte-order mark.
-pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let mut octets = Vec::new();
-    if File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut octets)? as u64 > MAX_FILE {
-        return Err(io::Error::other("it is larger than the limit of 1 MiB"));
-    }
-    Ok(octets.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&octets).to_vec())
 }
 
 /// Something wrong at a place in a scenario.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 
 use triptime_measure::Nanos;
-use triptime_wire::ethernet::MacAddr;
+use triptime_wire::ethernet;
 
 use crate::Address;
 use crate::xml::Element;
@@ -52,10 +52,7 @@ impl<'a> Communication<'a> {
                 u16::from_str_radix(text.trim_start_matches("0x"), 16).ok().filter(|&it| it <= most)
             }
         };
-        let mac = |text: &str| {
-            let address: MacAddr = text.replace('-', ":").parse().ok()?;
-            Some(address.to_string().to_uppercase().replace(':', "-"))
-        };
+        let mac = |text: &str| ethernet::address(text).map(ethernet::spell);
         let ip = |text: &str| Some(text.parse::<IpAddr>().ok()?.to_string());
         let group = ["IP", "IPv6"].iter().find_map(|kind| read(stream, kind, ip, complain));
         Some(Address {

@@ -147,7 +147,11 @@ impl<'a> Ied<'a, '_> {
             (true, _) => "RS",
             _ => fc,
         };
-        let reference = format!("{}${fc}${name}", self.path(node));
+        // The first of a report's instances, which are numbered unless the file says otherwise.
+        let is_indexed =
+            kind == Kind::Report && !matches!(control.get("indexed").trim(), "false" | "0");
+        let reference =
+            format!("{}${fc}${name}{}", self.path(node), if is_indexed { "01" } else { "" });
         Some(ControlBlock {
             kind,
             ied: ied.into(),

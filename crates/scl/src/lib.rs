@@ -20,7 +20,7 @@ mod templates;
 mod xml;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -58,12 +58,18 @@ pub struct Warning {
 impl Station {
     /// Reads a file.
     pub fn load(path: &Path) -> Result<Self> {
-        let read = || {
-            let file = File::open(path)?;
-            ensure!(file.metadata()?.len() <= MAX_FILE, "it is larger than the limit of 1 GiB");
-            Self::read(BufReader::new(file))
-        };
+        let read = || Self::from_file(BufReader::new(File::open(path)?));
         read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// The same for one that is open, and may be a pipe.
+    pub fn from_file(file: BufReader<File>) -> Result<Self> {
+        const TOO_LARGE: &str = "it is larger than the limit of 1 GiB";
+        ensure!(file.get_ref().metadata()?.len() <= MAX_FILE, TOO_LARGE);
+        let mut bounded = file.take(MAX_FILE + 1);
+        let station = Self::read(&mut bounded);
+        ensure!(bounded.limit() > 0, TOO_LARGE);
+        station
     }
 
     /// Reads a document, in whichever encoding it declares.

@@ -98,7 +98,7 @@ impl Clock for SystemClock {
         if self.anchor.get().is_none_or(|(at, _)| at.until(now).0 > ANCHOR_LASTS.0 / 2) {
             let (before, wall, after) = (self.now(), self.wall(), self.now());
             // A pause between the readings would shift every time until the next anchor.
-            self.anchor.set((after - before < Nanos::micros(1)).then_some((after, wall)));
+            self.anchor.set((after - before < Nanos::micros(10)).then_some((after, wall)));
         }
     }
 

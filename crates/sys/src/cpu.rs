@@ -9,7 +9,8 @@ use nix::unistd::Pid;
 
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
-/// The logical processors that this thread may use, grouped by physical core.
+/// The logical processors that this thread may use, grouped by physical core. Where cores differ,
+/// as with big.LITTLE, the fastest come last.
 pub fn cores() -> io::Result<Vec<Vec<usize>>> {
     let allowed = sched_getaffinity(THIS_THREAD)?;
     let mut cores: Vec<(String, Vec<usize>)> = Vec::new();
@@ -21,6 +22,11 @@ pub fn cores() -> io::Result<Vec<Vec<usize>>> {
             None => cores.push((siblings, vec![cpu])),
         }
     }
+    cores.sort_by_cached_key(|(_, cpus)| {
+        let capacity =
+            fs::read_to_string(format!("/sys/devices/system/cpu/cpu{}/cpu_capacity", cpus[0]));
+        capacity.ok().and_then(|it| it.trim().parse::<u32>().ok())
+    });
     Ok(cores.into_iter().map(|(_, cpus)| cpus).collect())
 }
 

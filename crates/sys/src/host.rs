@@ -14,16 +14,16 @@ pub fn field(path: &str, name: &str) -> Option<String> {
     lines.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
 }
 
-/// The processor's name. ARM kernels give none, so there it is the board's.
+/// The processor's name. An ARM kernel gives none or only the architecture, so there it is the board's.
 pub fn processor() -> String {
-    field("/proc/cpuinfo", "model name")
-        .or_else(|| setting("/sys/firmware/devicetree/base/model"))
+    setting("/sys/firmware/devicetree/base/model")
+        .or_else(|| field("/proc/cpuinfo", "model name"))
         .unwrap_or_else(|| format!("an unnamed {} processor", std::env::consts::ARCH))
 }
 
 /// Whether the processor says that it runs under a hypervisor. Only x86 does.
-pub fn has_hypervisor() -> bool {
-    field("/proc/cpuinfo", "flags").is_some_and(|flags| flags.split(' ').any(|f| f == "hypervisor"))
+pub fn has_hypervisor() -> Option<bool> {
+    field("/proc/cpuinfo", "flags").map(|flags| flags.split(' ').any(|f| f == "hypervisor"))
 }
 
 /// The kernel's release.
@@ -36,7 +36,8 @@ pub fn clock_source() -> Option<String> {
     setting("/sys/devices/system/clocksource/clocksource0/current_clocksource")
 }
 
-/// The policy that sets the processor's speed.
+/// The policy that sets the speed of the core that is the first to be measured on.
 pub fn governor() -> Option<String> {
-    setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")
+    let cpu = *crate::cpu::cores().ok()?.last()?.first()?;
+    setting(&format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor"))
 }

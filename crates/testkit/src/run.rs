@@ -51,6 +51,14 @@ impl Workspace {
         command
     }
 
+    /// The same, killed if it takes more than so many MiB of memory, or 30 s of the processor.
+    pub fn capped(&self, mebibytes: u64, arguments: &[&str]) -> Command {
+        let mut command = Command::new("prlimit");
+        command.args([format!("--data={}", mebibytes << 20), "--cpu=30".into()]).arg(&self.binary);
+        command.current_dir(self.folder.path()).args(arguments);
+        command
+    }
+
     /// The command that runs the scenario into `out`.
     pub fn run_command(&self, flags: &[&str]) -> Command {
         self.command(&[&["run", "scenario.toml", "--out", "out"], flags].concat())

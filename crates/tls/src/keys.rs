@@ -6,14 +6,25 @@ use triptime_transport::{Key, Kind};
 
 use crate::suite;
 
-pub(crate) const SECURITY: Key =
-    Key::new("security", Kind::Choice(suite::NAMES), "The TLS suite, by its IANA name")
-        .protecting();
+pub(crate) const SECURITY: Key = Key::new(
+    "security",
+    Kind::Choice(suite::NAMES),
+    "The TLS suite, by its IANA name or OpenSSL's",
+)
+.also_known_as(|iana, typed| {
+    Some(openssl::ssl::cipher_name(iana))
+        .is_some_and(|own| own != "(NONE)" && own.eq_ignore_ascii_case(typed))
+})
+.protecting();
 pub(crate) const TLS_VERSION: Key = Key::new(
     "tls_version",
     Kind::Choice(&["1.0", "1.1", "1.2", "1.3"]),
     "By default the newest that the suite has",
-);
+)
+.also_known_as(|version, typed| {
+    let number = typed.trim_start_matches("tls").trim_start_matches(['v', '-']);
+    number == version || (typed, version) == ("tlsv1", "1.0")
+});
 pub(crate) const GROUP: Key = Key::new(
     "group",
     Kind::Choice(&[
@@ -30,7 +41,13 @@ pub(crate) const GROUP: Key = Key::new(
         "SecP384r1MLKEM1024",
     ]),
     "The key exchange group. By default secp256r1, and ffdhe2048 for a DHE suite",
-);
+)
+.also_known_as(|group, typed| {
+    matches!(
+        (group, typed),
+        ("secp256r1", "p-256" | "prime256v1") | ("secp384r1", "p-384") | ("secp521r1", "p-521")
+    )
+});
 pub(crate) const CERTIFICATE: Key = Key::new(
     "certificate",
     Kind::Choice(&KeyKind::NAMES),

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use triptime_measure::Nanos;
 
 use crate::{BitRate, FromValue, Objection, Value};
@@ -48,6 +46,8 @@ pub struct Key {
     pub follows: Option<&'static str>,
     /// A word that it takes besides its kind's values, for "not at all". Reading it gives `None`.
     pub off: Option<&'static str>,
+    /// For a choice: whether what was typed is another tool's name for this word of it.
+    pub alias: Option<fn(word: &str, typed: &str) -> bool>,
     /// Whether it selects protection. A cell's control has `"none"` for every such key.
     pub protects: bool,
     /// Whether it says more about the protection, and so means nothing without it.
@@ -65,6 +65,7 @@ impl Key {
             default: None,
             follows: None,
             off: None,
+            alias: None,
             protects: false,
             qualifies: false,
             help,
@@ -82,6 +83,12 @@ impl Key {
     #[must_use]
     pub const fn or_off(self, word: &'static str) -> Self {
         Self { off: Some(word), ..self.or(word) }
+    }
+
+    /// The same, also taking other tools' names for its words. They come in lower case, with hyphens.
+    #[must_use]
+    pub const fn also_known_as(self, alias: fn(&str, &str) -> bool) -> Self {
+        Self { alias: Some(alias), ..self }
     }
 
     /// The same, saying more about the protection.
@@ -126,6 +133,15 @@ impl Key {
         Some(self.check(&self.default?.into()).expect("a key accepts its own default"))
     }
 
+    /// Checks a value that is no cell's, and reads it.
+    pub fn read<T: for<'v> FromValue<'v>>(&self, value: &Value) -> Result<T, Objection> {
+        T::from_value(&self.check(value)?).ok_or_else(|| self.unusable())
+    }
+
+    pub(crate) fn unusable(&self) -> Objection {
+        self.invalid(format!("`{}` has no usable value", self.name), self.help)
+    }
+
     /// The one spelling of a value as a user typed it.
     pub fn check(&self, value: &Value) -> Result<Value, Objection> {
         // A float keeps its fraction here, so that the version 1.0 is not the number 1.
@@ -165,14 +181,13 @@ impl Key {
                 // Keyboards type the Greek letter as often as the micro sign.
                 let time = named.map(|&(_, time)| time);
                 let time = time.or_else(|| Nanos::from_value(&Value::Text(word.replace('μ', "u"))));
-                time.filter(|time| (min..=max).contains(time)).map(|time| {
-                    Value::Text(humantime::format_duration(Duration::from(time)).to_string())
-                })
+                time.filter(|time| (min..=max).contains(time)).map(Value::from)
             }
             Kind::Choice(words) => {
                 let word = word.replace(['_', ' '], "-");
                 let same = |known: &&&str| known.replace('_', "-").eq_ignore_ascii_case(&word);
-                words.iter().find(same).map(|&known| known.into())
+                let aliased = |known: &&&str| self.alias.is_some_and(|alias| alias(known, &word));
+                words.iter().find(same).or_else(|| words.iter().find(aliased)).map(|&it| it.into())
             }
             Kind::Text if matches!(value, Value::Integer(_)) => Some(word.as_str().into()),
             Kind::Text | Kind::File | Kind::LargeFile => {

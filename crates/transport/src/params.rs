@@ -30,6 +30,12 @@ impl From<&str> for Value {
     }
 }
 
+impl From<Nanos> for Value {
+    fn from(time: Nanos) -> Self {
+        Self::Text(humantime::format_duration(time.into()).to_string())
+    }
+}
+
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -117,8 +123,7 @@ impl Params {
 
     /// The value of a key that every resolved cell has.
     pub fn get<'a, T: FromValue<'a>>(&'a self, key: &Key) -> Result<T, Objection> {
-        self.find(key)
-            .ok_or_else(|| key.invalid(format!("`{}` has no usable value", key.name), key.help))
+        self.find(key).ok_or_else(|| key.unusable())
     }
 
     /// Whether those of `cells` that have the key differ in it.

@@ -112,3 +112,13 @@ pub fn outer_tag(body: &[u8]) -> Option<Vlan> {
     let [0x81, 0x00, high, low] = *body.first_chunk()? else { return None };
     Some(Vlan(u16::from_be_bytes([high, low])))
 }
+
+/// Reads an address with hyphens, as SCL has it, or with colons.
+pub fn address(text: &str) -> Option<MacAddr> {
+    text.replace('-', ":").parse().ok()
+}
+
+/// Writes one as SCL does.
+pub fn spell(address: MacAddr) -> String {
+    address.to_string().to_uppercase().replace(':', "-")
+}

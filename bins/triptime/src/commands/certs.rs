@@ -59,7 +59,7 @@ fn find_profile(folder: Option<&Path>, name: &str) -> Result<Profile> {
     ensure!(folder.is_none_or(Path::is_dir), "--profiles must name a folder");
     match folder.map(|folder| folder.join(format!("{name}.toml"))).filter(|path| path.exists()) {
         Some(path) => {
-            let text = std::fs::read_to_string(&path).map_err(Into::into);
+            let text = triptime_files::read_text(&path).map_err(Into::into);
             text.and_then(|text| Profile::parse(&text))
                 .with_context(|| format!("cannot read {}", path.display()))
         }

@@ -68,7 +68,7 @@ fn findings(host: &Host) -> Vec<Result<String, String>> {
         "performance" => Ok("The processor runs at a fixed speed.".into()),
         _ => Err(format!("The {governor} governor varies the speed. Run `sudo cpupower frequency-set -g performance`.")),
     });
-    let hypervisor = host.hypervisor.then(|| {
+    let hypervisor = (host.hypervisor == Some(true)).then(|| {
         Err("This is a virtual machine. Overheads hold, but its host can stall it for milliseconds and so miss deadlines.".into())
     });
     [Some(cores), clock, governor, hypervisor].into_iter().flatten().collect()

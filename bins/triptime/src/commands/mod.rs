@@ -12,3 +12,4 @@ pub(crate) mod list;
 pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod soak;
+pub(crate) mod usage;

@@ -6,6 +6,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 use triptime_testkit::run::{Printed, Workspace, number};
 use triptime_testkit::{corpus, installed, stdout_of};
+use triptime_wire::envelope::{self, AppId, Label, Service};
+use triptime_wire::sv::{self, Asdu};
 
 use crate::scl::json_of;
 use crate::{assert_has, workspace};
@@ -202,4 +204,83 @@ fn an_association_shows_its_requests_and_their_times_and_tls_only_that_it_is_the
         captured("transport = 'mms'\nrate = 200\nsecurity = 'TLS_AES_128_GCM_SHA256'");
     let stream = &json_of(&workspace, &["inspect", &capture])["streams"][0];
     assert_eq!(stream["security"]["frames"], json!({ "tls": stream["frames"] }));
+}
+
+/// A capture of these Ethernet frames, each with its time in seconds.
+pub(crate) fn pcap(frames: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Vec<u8> {
+    let mut file = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 0xffff, 1].map(u32::to_le_bytes).concat();
+    for (seconds, frame) in frames {
+        file.extend(
+            [seconds, 0, frame.len() as u32, frame.len() as u32].map(u32::to_le_bytes).concat(),
+        );
+        file.extend(frame);
+    }
+    file
+}
+
+pub(crate) fn sample(appid: u16, smp_cnt: u16) -> Vec<u8> {
+    let (mut frame, label) =
+        (vec![2; 12], Label { service: Service::Sv, appid: AppId(appid), simulation: true });
+    let (dat_set, refr_tm, smp_rate, samples, trailer) = Default::default();
+    let asdu = Asdu {
+        sv_id: b"a",
+        dat_set,
+        smp_cnt,
+        conf_rev: 1,
+        refr_tm,
+        smp_synch: 0,
+        smp_rate,
+        samples,
+        trailer,
+    };
+    envelope::encode(&mut frame, label, |out| sv::encode(out, [asdu].into_iter()));
+    frame
+}
+
+fn survey(frames: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Value {
+    json_of(&Workspace::new(crate::BINARY, pcap(frames)), &["inspect", "scenario.toml"])
+}
+
+#[test]
+fn a_sample_that_is_overtaken_at_the_wrap_is_no_second_of_loss() {
+    let found = survey([3998, 3999, 0, 3999, 1, 2500].map(|count| (0, sample(1, count))));
+    assert_eq!(streams(&found)[0]["faults"], json!({ "reordered": 1, "skipped_samples": 2498 }));
+}
+
+#[test]
+fn a_fragment_that_was_left_over_completes_no_later_datagram() {
+    let fragment = |flags_and_offset: [u8; 2]| {
+        let header = [
+            &[0x45, 0, 0, 28, 0, 7][..],
+            &flags_and_offset,
+            &[1, 17, 0, 0, 10, 0, 0, 1, 10, 0, 0, 2],
+        ];
+        [&[2; 12][..], &[8, 0], &header.concat(), &[0; 8]].concat()
+    };
+    let incomplete = |later| {
+        survey([(0, fragment([0x20, 0])), (later, fragment([0, 1]))])["incomplete_datagrams"].take()
+    };
+    assert_eq!([1, 16].map(incomplete), [0, 2]);
+}
+
+#[test]
+fn a_frame_that_has_lost_its_tag_fails_and_a_snap_length_is_no_missing_segment() {
+    let Some(mut editcap) = installed("editcap") else { return };
+    let (secured, capture) = captured("transport = 'sv'\nsecurity = 'hmac-sha256-128'");
+    let key = fs::read_dir(secured.path("out/keys")).unwrap().next().unwrap().unwrap().path();
+    stdout_of(editcap.args(["-F", "pcap", &capture, "a.pcap"]).current_dir(secured.path("")));
+    let mut file = fs::read(secured.path("a.pcap")).unwrap();
+    let reserved = 6 + file.windows(4).rposition(|it| it[..3] == [0x88, 0xba, 0x7e]).unwrap();
+    file[reserved..][..4].copy_from_slice(&[0x80, 0, 0, 0]);
+    fs::write(secured.path("a.pcap"), file).unwrap();
+    let found = json_of(&secured, &["inspect", "a.pcap", "--key", key.to_str().unwrap()]);
+    assert_eq!(streams(&found)[0]["security"]["failed"], 1);
+
+    let (plain, capture) = captured("transport = 'mms'\nsize = 500");
+    stdout_of(
+        Command::new("editcap").args(["-s", "300", &capture, "a.pcap"]).current_dir(plain.path("")),
+    );
+    let found = json_of(&plain, &["inspect", "a.pcap"]);
+    assert_eq!(streams(&found)[0]["faults"], json!({}));
+    assert_has(&found["faults"][0].to_string(), "only 300 of its");
 }

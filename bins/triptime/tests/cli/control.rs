@@ -98,6 +98,33 @@ async fn a_daemon_without_a_configuration_sends_nothing_and_opens_no_path_that_a
     assert_has(&second, "busy with another test");
 }
 
+#[tokio::test]
+async fn a_frame_or_a_job_past_its_limit_is_refused_and_costs_little_memory() {
+    let daemon = Daemon::start();
+    let mut stream = UnixStream::connect(daemon.workspace.path("triptime.sock")).unwrap();
+    stream
+        .write_all(
+            &[[0, 0, 0, 1, VERSION as u8].as_slice(), &((32u32 << 20) + 1).to_be_bytes()].concat(),
+        )
+        .unwrap();
+    stream.read_to_end(&mut Vec::new()).unwrap();
+
+    let mut clients = Vec::new();
+    for number in 0..=256 {
+        let Request::Begin(assignment) = begin(1, None, None) else { unreachable!() };
+        let request = Request::Begin(Assignment { id: JobId { owner: 1, number }, ..assignment });
+        let mut client = daemon.connect().await;
+        match number {
+            256 => assert_has(&refusal(&mut client, request).await, "limit of 256 jobs"),
+            _ => client.order(&request).await.unwrap(),
+        }
+        clients.push(client);
+    }
+    let peak =
+        triptime_sys::host::field(&format!("/proc/{}/status", daemon.child.id()), "VmHWM").unwrap();
+    assert!(peak.trim_end_matches(" kB").parse::<u64>().unwrap() < 1 << 20, "{peak}");
+}
+
 #[test]
 fn a_mistake_in_the_configuration_is_named_and_nothing_listens() {
     for (config, cause) in [

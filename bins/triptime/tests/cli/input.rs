@@ -7,7 +7,7 @@ use triptime_testkit::run::{Printed, Workspace};
 
 use crate::{BINARY, assert_has, goose, workspace};
 
-fn cells(workspace: &Workspace) -> Vec<Value> {
+pub(crate) fn cells(workspace: &Workspace) -> Vec<Value> {
     let printed = Printed::of(&mut workspace.command(&["check", "scenario.toml", "--json"]), 0);
     serde_json::from_value(serde_json::from_str::<Value>(&printed.stdout).unwrap()["cells"].take())
         .unwrap()
@@ -84,24 +84,12 @@ fn a_mistake_in_the_structure_is_named() {
             "[defaults]\ntransport = 'goose'\n[[test]]\nname = 'a'\n[[test]]\nname = 'a'",
             "two tests are named",
         ),
-        (&"#".repeat(1 << 21), "larger than the limit"),
         (&format!("a = {}", "[".repeat(100_000)), "recurs"),
     ] {
         assert_has(&workspace(scenario).run(&[], 2).stderr, problem);
     }
     let utf_16: Vec<_> = "\u{feff}[[test]]".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_has(&Workspace::new(BINARY, utf_16).run(&[], 2).stderr, "save it as UTF-8");
-}
-
-#[test]
-fn a_file_as_people_save_and_type_it_gives_the_clean_files_plan() {
-    let clean =
-        goose("security = 'hmac-sha256-128'\ndeadline = '500us'\nrate = 5000\ndata_set = 'trip'");
-    let typed = workspace(
-        "\u{feff}[Test]\r\nTransport = ' GOOSE'\r\nsecurity = 'HMAC_SHA256_128'\r\n\
-         deadline = '0.5 MS'\r\nrate = '5000/s'\r\ndata-set = 'Trip '\r\n",
-    );
-    assert_eq!(cells(&typed), cells(&clean));
 }
 
 #[test]

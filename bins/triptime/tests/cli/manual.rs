@@ -1,15 +1,24 @@
 //! The manual and the bundled scenarios agree with the code.
 
 use std::fs;
+use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use serde_json::Value;
-use triptime_testkit::root;
 use triptime_testkit::run::Printed;
+use triptime_testkit::{installed, python_peer, root, stdout_of};
 
 use crate::{assert_has, workspace};
 
 fn stdout(arguments: &[&str]) -> String {
     Printed::of(&mut workspace("").command(arguments), 0).stdout
+}
+
+fn scenario_files() -> impl Iterator<Item = PathBuf> {
+    let files = ["scenarios", "scenarios/studies"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
+    files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
 }
 
 #[test]
@@ -24,10 +33,7 @@ fn the_key_reference_is_current() {
 #[test]
 fn every_scenario_file_is_valid_and_all_but_the_template_are_bundled() {
     let list = stdout(&["list"]);
-    let files = ["scenarios", "scenarios/studies"]
-        .into_iter()
-        .flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
-    for path in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+    for path in scenario_files() {
         let (name, by_path) = (
             path.file_stem().unwrap().to_str().unwrap(),
             stdout(&["check", path.to_str().unwrap()]),
@@ -40,18 +46,167 @@ fn every_scenario_file_is_valid_and_all_but_the_template_are_bundled() {
     }
 }
 
+/// Each page's path and text.
+fn pages() -> Vec<(PathBuf, String)> {
+    let files =
+        ["", "docs"].into_iter().flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
+    let pages = files
+        .map(|entry| entry.unwrap().path())
+        .filter(|it| it.extension().is_some_and(|it| it == "md"));
+    pages.map(|page| (page.clone(), fs::read_to_string(page).unwrap())).collect()
+}
+
+fn blocks(language: &str) -> Vec<String> {
+    let text = String::from_iter(pages().into_iter().map(|(_, text)| text));
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.into()))
+        .collect()
+}
+
+/// The rig's tests run the one for the example transport.
+fn scenarios() -> Vec<String> {
+    let found = Vec::from_iter(
+        blocks("toml")
+            .into_iter()
+            .filter(|it| it.contains("[[test]]") && !it.contains("synchrophasor")),
+    );
+    assert!(found.len() >= 10);
+    found
+}
+
 #[test]
 fn every_scenario_in_the_manual_is_valid() {
-    let pages = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages =
-        pages.chain([root().join("README.md")]).filter_map(|page| fs::read_to_string(page).ok());
-    let text: String = pages.collect();
-    let blocks = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let scenarios: Vec<_> = blocks.filter(|block| block.contains("[[test]]")).collect();
-    assert!(scenarios.len() >= 3);
-    for scenario in scenarios {
-        Printed::of(&mut workspace(scenario).command(&["check", "scenario.toml"]), 0);
+    let workspace = workspace("");
+    Printed::of(&mut workspace.command(&["certs"]), 0);
+    fs::write(workspace.path("station.scd"), crate::scl::STATION).unwrap();
+    for scenario in scenarios() {
+        fs::write(workspace.path("scenario.toml"), scenario).unwrap();
+        Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 0);
     }
+}
+
+#[test]
+fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
+    let Some(mut validate) = python_peer("validate_scenarios.py") else { return };
+    let workspace = workspace("");
+    fs::write(workspace.path("schema.json"), stdout(&["schema"])).unwrap();
+    let right = Vec::from_iter(
+        scenarios().into_iter().chain(scenario_files().map(|it| fs::read_to_string(it).unwrap())),
+    );
+    let wrong = [
+        "securty = 'none'",
+        "security = 'hmac'",
+        "rate = [1, 0]",
+        "require = { p95 = '1ms' }",
+        "gate = { looks = 0 }",
+    ];
+    let wrong = wrong.map(|it| format!("[[test]]\ntransport = 'goose'\n{it}"));
+    validate.arg(workspace.path("schema.json"));
+    for (number, text) in right.iter().chain(&wrong).enumerate() {
+        fs::write(workspace.path(number.to_string()), text).unwrap();
+        validate.arg(workspace.path(number.to_string()));
+    }
+    let printed = stdout_of(&mut validate);
+    let expected = [vec![true; right.len()], vec![false; wrong.len()]].concat();
+    assert_eq!(Vec::from_iter(printed.lines().map(|it| it == "ok")), expected, "{printed}");
+}
+
+#[test]
+fn every_command_in_the_manual_is_one_that_the_binary_or_a_task_takes() {
+    const SPELLINGS: [(&str, &str); 4] = [
+        ("triptime ", ""),
+        ("target/release/triptime ", ""),
+        ("cargo run --release -- ", ""),
+        ("cargo xtask run-scenario", "run"),
+    ];
+    let source = |file: &str| fs::read_to_string(root().join(file)).unwrap();
+    let (tasks, benches) = (
+        source("xtask/src/main.rs"),
+        source("benches/src/main.rs") + &source("xtask/src/bench.rs"),
+    );
+    let scripts = [blocks("sh"), blocks("yaml")].concat().concat();
+    let (bundled, mut checked) = (stdout(&["list"]), 0);
+    for (page, text) in pages() {
+        for command in text
+            .split(['\n', '`'])
+            .map(|it| it.trim().trim_start_matches("- ").trim_start_matches("run: "))
+        {
+            let place = format!("{}: {command}", page.display());
+            if !scripts.contains(command) && !text.contains(&format!("`{command}`")) {
+                continue;
+            }
+            match Vec::from_iter(command.split_whitespace())[..] {
+                ["cargo", "xtask", "bench", name, ..] if name.starts_with(char::is_lowercase) => {
+                    assert!(benches.contains(&format!("\"{name}\"")), "{place}");
+                }
+                ["cargo", "xtask", task, ..] => {
+                    assert!(tasks.contains(&format!("cargo xtask {task} ")), "{place}")
+                }
+                _ => {}
+            }
+            let spelt = SPELLINGS.iter().find_map(|(typed, meant)| {
+                Some(format!("triptime {meant}{}", command.strip_prefix(typed)?))
+            });
+            let Some(line) = spelt else { continue };
+            let words = shlex::split(&line)
+                .unwrap()
+                .into_iter()
+                .take_while(|it| !it.starts_with(['>', '|', '\\']));
+            match triptime::grammar().try_get_matches_from(words) {
+                Ok(found) => {
+                    let scenario = found
+                        .subcommand()
+                        .and_then(|(_, it)| it.try_get_one::<PathBuf>("scenario").ok()?);
+                    let name = scenario
+                        .and_then(|it| it.to_str())
+                        .filter(|it| !it.contains('.') && *it != it.to_uppercase());
+                    assert!(name.is_none_or(|it| bundled.contains(&format!(" {it} "))), "{place}");
+                }
+                // Prose names a command without its arguments.
+                Err(why) => assert!(
+                    why.kind() == ErrorKind::MissingRequiredArgument
+                        && command.split(' ').count() <= 3,
+                    "{place}\n{why}"
+                ),
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 50, "{checked}");
+}
+
+#[test]
+fn every_shell_block_passes_shellcheck_and_every_link_leads_somewhere() {
+    for (page, text) in pages() {
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .filter(|it| !it.contains("://"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let headings = fs::read_to_string(&target).unwrap_or_default().to_lowercase();
+            let mut anchors = headings
+                .lines()
+                .filter_map(|it| it.trim_start_matches('#').strip_prefix(' '))
+                .map(|it| {
+                    it.replace(' ', "-").replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+                });
+            assert!(
+                target.exists() && (anchor.is_empty() || anchors.any(|it| it == anchor)),
+                "{}: {link}",
+                page.display()
+            );
+        }
+    }
+    let Some(mut shellcheck) = installed("shellcheck") else { return };
+    let workspace = workspace(&blocks("sh").concat());
+    Printed::of(
+        shellcheck.args(["--shell=sh", "--severity=error"]).arg(workspace.path("scenario.toml")),
+        0,
+    );
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn tshark_reads_the_fields_that_the_scenario_asked_for() {
 
     let expected = json!({
         "eth.dst": ["01:0c:cd:01:00:2a"], "goose.appid": ["0x8001"], "goose.reserve1.s_bit": ["1"],
-        "goose.gocbRef": ["TT/LLN0$GO$g0000"], "goose.datSet": ["TT/LLN0$Trip"], "goose.goID": ["Trip"],
+        "goose.gocbRef": ["TT/LLN0$GO$g0000"], "goose.datSet": ["TT/LLN0$Trip"], "goose.goID": ["TT/T"],
         "goose.simulation": ["1"], "goose.confRev": ["1"], "goose.ndsCom": ["0"],
         "goose.timeAllowedtoLive": ["4"], "goose.numDatSetEntries": ["10"],
         "goose.structure": ["3"], "goose.array": ["2"], "goose.bit_string": ["0000", "80"],

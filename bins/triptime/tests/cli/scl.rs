@@ -40,7 +40,7 @@ fn numbers_are_hex_names_hold_within_their_ied_and_a_faulty_block_is_placed_and_
     let found = inspect(STATION);
     let blocks = found["control_blocks"].as_array().unwrap();
     let names = [
-        "ALD0/LLN0$BR$events",
+        "ALD0/LLN0$BR$events01",
         "ALD0/LLN0$GO$trip",
         "ALD0/LLN0$GO$full",
         "ALD0/LLN0$MS$samples",
@@ -134,7 +134,6 @@ fn entities_cyclic_types_and_broken_files_are_refused_with_their_cause() {
             STATION.replace("</Communication>", "</Comms>"),
             format!("line {}", line_of("</Communication>")),
         ),
-        (format!("<SCL>{}", "<Private>".repeat(300)), "deeper than the limit of 256".into()),
         ("<html/>".into(), "its root element is html".into()),
         (String::new(), "neither an SCL file nor a capture".into()),
     ] {

@@ -29,7 +29,6 @@ pub(crate) use self::publishing::Publishing;
 use crate::jobs::{Job, Phase};
 
 const WAKE_EVERY: Nanos = Nanos::millis(250);
-const LONGEST: Nanos = Nanos::seconds(366 * 86_400);
 
 /// What every part has.
 pub(crate) struct Part {
@@ -45,9 +44,8 @@ impl Part {
     pub(crate) fn new(job: Rc<Job>, shelf: &Shelf, shift: Shift) -> Result<Self> {
         let Shift { stream, header, starts_in, .. } = shift;
         let (calendar, start) = (header.calendar, clock::monotonic() + starts_in);
-        let is_sound = calendar.interval_ns >= Nanos::seconds(1)
-            && calendar.duration_ns + starts_in <= LONGEST;
-        ensure!(is_sound, "a soak lasts at most a year, in intervals of at least a second");
+        calendar.check()?;
+        ensure!(starts_in <= Nanos::seconds(3600), "a soak starts within the hour");
         let span = start..start + calendar.offset(header.first).until(calendar.duration_ns);
         let log = Log::create(
             shelf,

@@ -8,7 +8,11 @@ mod ah;
 mod beside;
 mod bundle;
 mod esp;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod ip;
+#[cfg(any(test, feature = "fuzzing"))]
+mod pair;
 mod relay;
 mod sequence;
 #[cfg(test)]

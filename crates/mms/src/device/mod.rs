@@ -48,6 +48,9 @@ const AE_QUALIFIER: Key =
 /// `transport = "mms-client"`.
 pub struct MmsClient;
 
+/// The functional constraints, with those that name control blocks in MMS.
+const CONSTRAINTS: &str = "ST MX SP SV CF DC SG SE SR OR BL EX CO RP BR LG GO GS MS US RG RS";
+
 /// A variable's name in MMS.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Reference {
@@ -66,7 +69,7 @@ impl Reference {
                 None => item.into(),
             };
             let fc = item.split('$').nth(1)?;
-            (fc.len() == 2 && typed.len() <= 255)
+            (CONSTRAINTS.split(' ').any(|it| it == fc) && typed.len() <= 255)
                 .then(|| Self { domain: domain.into(), item: item.clone() })
         };
         parse().ok_or_else(|| {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::json;
-use triptime_crypto::Protection;
+use triptime_crypto::{KEY_FILE, Protection};
 use triptime_measure::{Clock, Nanos};
 use triptime_sys::clock;
 use triptime_sys::ports::Ports;
@@ -29,7 +29,6 @@ const BUMP: Key = Key {
     )
     .protecting()
 };
-const KEY_FILE: &str = "key_file";
 
 /// A pair of them as a path element.
 pub struct Bump;
@@ -67,7 +66,7 @@ impl PathElement for Bump {
     fn credentials(&self, params: &Params) -> Result<Secrets> {
         let Some((_, own)) = scheme(params, &Secrets::new())? else { return Ok(Secrets::new()) };
         let fresh = Protection::credentials(&own, &Secrets::new())?.keys.into_values();
-        Ok(fresh.map(|key| (KEY_FILE.into(), key)).collect())
+        Ok(fresh.map(|key| (KEY_FILE.name.into(), key)).collect())
     }
 
     fn open(
@@ -75,7 +74,7 @@ impl PathElement for Bump {
         Post { position, params, credentials, .. }: &Post,
         site: &mut Site,
     ) -> Result<Box<dyn Forwarder>> {
-        anyhow::ensure!(credentials.contains_key(KEY_FILE), "a bump needs a `key_file`");
+        anyhow::ensure!(credentials.contains_key(KEY_FILE.name), "a bump needs a `key_file`");
         let (protection, own) =
             anyhow::Context::context(scheme(params, credentials)?, "a bump needs a MAC")?;
         let keys = Protection::credentials(&own, credentials)?;

@@ -99,7 +99,8 @@ impl Publication for Publishing {
         if (message, self.sq_num) == (Message::Current, Counter(0)) && template.fits(self.st_num) {
             template.append(out, self.t, self.st_num);
         } else {
-            self.stream.encode(out, self.state(message), &self.values[parity(self.st_num)]);
+            let state = self.state(message);
+            self.stream.encode(out, state, &self.values[parity(state.st_num)]);
         }
     }
 

@@ -147,13 +147,25 @@ impl Settings {
     }
 
     pub(crate) fn begins_with_a_boolean(&self) -> bool {
-        let (Values::Plain(values) | Values::Padded(values, _)) = &self.values else {
-            return false;
+        let first = self.first_values().last().and_then(<[_]>::first);
+        matches!(first, Some(Data::Boolean(_)))
+    }
+
+    /// Whether its first value is also the last in its PDU.
+    pub(crate) fn is_one_value(&self) -> bool {
+        matches!(self.values, Values::Plain(_)) && self.first_values().all(|it| it.len() == 1)
+    }
+
+    /// The data set, then the members of its first value, and so on.
+    fn first_values(&self) -> impl Iterator<Item = &[Data]> {
+        let all = match &self.values {
+            Values::Plain(values) | Values::Padded(values, _) => Some(&values[..]),
+            Values::Copied(..) => None,
         };
-        fn inner<'a>(value: &&'a Data) -> Option<&'a Data> {
-            if let Data::Structure(it) | Data::Array(it) = *value { it.first() } else { None }
-        }
-        matches!(std::iter::successors(values.first(), inner).last(), Some(Data::Boolean(_)))
+        std::iter::successors(all, |values| match values.first()? {
+            Data::Structure(inner) | Data::Array(inner) => Some(&inner[..]),
+            _ => None,
+        })
     }
 
     pub(crate) fn longest_pdu(&self) -> usize {

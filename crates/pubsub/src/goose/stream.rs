@@ -73,7 +73,7 @@ impl Stream {
                 .of(direction, 0)
                 .unwrap_or(format!("TT/LLN0$GO${letter}{number:04x}").into()),
             dat_set: names.data_set.clone().unwrap_or("TT/LLN0$Trip".into()),
-            go_id: names.go_id.clone().unwrap_or("Trip".into()),
+            go_id: names.go_id.clone().unwrap_or("TT/T".into()),
             conf_rev: names.conf_rev,
         }
     }

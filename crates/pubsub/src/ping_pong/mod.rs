@@ -11,7 +11,7 @@ mod verdict;
 use std::time::Duration;
 
 use anyhow::Result;
-use triptime_crypto::{Protection, ROLLOVER_KEYS};
+use triptime_crypto::{KEY_FILE, Protection, ROLLOVER_KEYS};
 use triptime_datagram::Addressing;
 use triptime_measure::Nanos;
 use triptime_transport::keys::{
@@ -145,8 +145,8 @@ impl Transport for PingPong {
         }
         params.default_to(&RATE, Value::Integer(10));
         params.default_to(&MESSAGES, Value::Integer(verdict::CHANGES.cast_signed()));
-        let deadline = format!("{}ns", Application::read(params).longest_round_trip().0);
-        params.default_to(&DEADLINE, DEADLINE.check(&Value::Text(deadline))?);
+        let deadline = Application::read(params).longest_round_trip();
+        params.default_to(&DEADLINE, DEADLINE.check(&deadline.into())?);
         Ok(())
     }
 
@@ -159,11 +159,33 @@ impl Transport for PingPong {
                 "put one first",
             ));
         }
-        if ping.protection.is_some() && !files.contains_key("key_file") {
+        if ping.protection.is_some() && !files.contains_key(KEY_FILE.name) {
             return Err(PONG.invalid(
                 "a device cannot know a fresh random key",
                 "give the one that it has as `key_file`",
             ));
+        }
+        if params.get(&CHALLENGE)?
+            && matches!(&ping.content, Content::Goose(it) if it.is_one_value())
+        {
+            return Err(CHALLENGE.invalid(
+                "altering a lone boolean undoes the ping, so a device that took it would not show it",
+                "add a second value to `data_set`",
+            ));
+        }
+        match (ping.background.has_forgeries(), params.get(&CHALLENGE)?, ping.protection) {
+            (true, false, _) => {
+                return Err(CHALLENGE.invalid(
+                    "`background_bad_tags` sends the device forgeries",
+                    "allow that with `challenge = true`",
+                ));
+            }
+            (true, _, None) => {
+                return Err(Objection::Unsupported(
+                    "without protection, the device would take the forgeries for pings".into(),
+                ));
+            }
+            _ => {}
         }
         let asked: &[_] = &[Challenge::Altered, Challenge::WrongKey, Challenge::Unsigned];
         let challenges = if params.get(&CHALLENGE)? { asked } else { &[] };

@@ -43,6 +43,8 @@ pub(super) struct Tester {
     counters: Rc<Counters>,
     /// What the device last published.
     copy: bool,
+    /// That is only assumed, until a frame of the block has been heard.
+    is_assumed: bool,
     awaited: Option<Awaited>,
     /// Frames of the pong's control block, and whether any lacked the boolean.
     heard: (u64, bool),
@@ -63,6 +65,7 @@ impl Tester {
             opener: Opener::new(&plan.ping, &setup.credentials)?,
             counters: site.shared(|_| Ok(Counters::default()))?,
             copy: false,
+            is_assumed: true,
             awaited: None,
             heard: (0, false),
             was_answered: false,
@@ -77,22 +80,23 @@ impl Tester {
                 let (_, pdu) = find_pdu(body, |it| it.service == Service::Goose).ok()??;
                 let pdu =
                     Pdu::decode(pdu).ok().filter(|it| it.fields.gocb_ref == name.as_bytes())?;
-                Some(first_boolean(pdu.values(), *member))
+                Some((first_boolean(pdu.values(), *member), pdu.fields.sq_num))
             };
-            let value = is_pong(&arrival.body)?;
+            let (value, sq_num) = is_pong(&arrival.body)?;
             *heard = (heard.0 + 1, heard.1 || value.is_none());
             watch.enter(VERIFY);
             let verified = opener.verify(&mut arrival.body);
             watch.enter(DECODE);
-            Some(verified.and(value.ok_or(Refusal::Mismatch)))
+            Some(verified.and(value.ok_or(Refusal::Mismatch)).map(|value| (value, sq_num)))
         })?;
-        let value = match found {
-            Some(Ok(value)) => value,
+        let (value, sq_num) = match found {
+            Some(Ok(found)) => found,
             Some(Err(cause)) => return Ok(Some(Heard::Refused { identity: None, cause })),
             None => return Ok(None),
         };
-        // A retransmission of what it had before is no answer.
-        let has_changed = std::mem::replace(&mut self.copy, value) != value;
+        // A retransmission of what it had before is no answer. Some devices begin a state at 1.
+        let is_old = std::mem::take(&mut self.is_assumed) && sq_num.0 > 1;
+        let has_changed = std::mem::replace(&mut self.copy, value) != value && !is_old;
         let answered = self.awaited.take_if(|it| has_changed && value == is_odd(it.identity));
         self.was_answered |= answered.is_some();
         watch.stamp(self.pongs.arrival());
@@ -124,7 +128,7 @@ impl Endpoint for Tester {
         }
         // It should have followed the last ping, whichever cell sent that.
         let last = self.outlets[0].0.publication.identity(Message::Current);
-        (self.awaited, self.copy) = (None, is_odd(last));
+        (self.awaited, self.copy, self.is_assumed) = (None, is_odd(last), true);
         self.outlets[0].1.resume()
     }
 

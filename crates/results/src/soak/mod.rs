@@ -11,7 +11,7 @@ mod log;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Limit, Nanos};
 
@@ -32,6 +32,20 @@ pub struct Calendar {
 }
 
 impl Calendar {
+    /// The longest duration.
+    pub const LONGEST: Nanos = Nanos::seconds(366 * 86_400);
+
+    /// Refuses one that no soak can have.
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            self.interval_ns >= Nanos::seconds(1)
+                && self.duration_ns <= Self::LONGEST
+                && self.start < 1 << 37,
+            "a soak lasts at most a year, in intervals of at least a second"
+        );
+        Ok(())
+    }
+
     /// How many there are.
     pub fn intervals(&self) -> u64 {
         self.duration_ns.0.div_ceil(self.interval_ns.0.max(1))

@@ -23,8 +23,6 @@ const CALLED: u8 = 0xc2;
 pub struct TpduSize(u8);
 
 impl TpduSize {
-    /// 128 octets.
-    pub const SMALLEST: Self = Self(7);
     /// 8192 octets.
     pub const LARGEST: Self = Self(13);
 }

@@ -29,8 +29,6 @@ pub mod option {
 #[expect(missing_docs, reason = "the standard's names")]
 pub mod trigger {
     pub const DATA_CHANGE: u8 = 0x40;
-    pub const QUALITY_CHANGE: u8 = 0x20;
-    pub const DATA_UPDATE: u8 = 0x10;
     pub const INTEGRITY: u8 = 0x08;
     pub const INTERROGATION: u8 = 0x04;
 }

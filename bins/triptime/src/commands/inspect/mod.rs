@@ -25,7 +25,7 @@ impl Contents {
         let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
         match triptime_capture::is_capture(file.fill_buf().with_context(unreadable)?) {
             true => Survey::of(file, keys).with_context(unreadable).map(Self::Capture),
-            false => Station::load(path).map(Self::Station),
+            false => Station::from_file(file).with_context(unreadable).map(Self::Station),
         }
     }
 }
@@ -33,7 +33,8 @@ impl Contents {
 pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Result<()> {
     let mut keys = Keychain::default();
     for file in key_files {
-        let added = std::fs::read(file).map_err(Into::into).and_then(|octets| keys.add(&octets));
+        let added =
+            triptime_files::read(file).map_err(Into::into).and_then(|octets| keys.add(&octets));
         added.with_context(|| format!("cannot use {}", file.display()))?;
     }
     print(&match (Contents::of(path, keys)?, as_json) {

@@ -30,7 +30,7 @@ impl Lan {
         shell(&format!(
             "ip link show {bridge} || ip link add {bridge} up type bridge
              ip netns add relay; ip link add relay master {bridge} up type veth peer name eth0 netns relay
-             ip -n relay address add {RELAY}/24 dev eth0; ip -n relay link set eth0 up"
+             ip -n relay address add {RELAY}/24 dev eth0; ip -n relay link set eth0 up; ip -n relay link set lo up"
         ));
         let mut command = Command::new("ip");
         command.args(["netns", "exec", "relay"]).arg(script.get_program()).args(script.get_args());
@@ -181,6 +181,23 @@ fn ping_pong_times_a_relay_under_each_load_and_gives_a_verdict_for_each_class() 
     ] {
         assert_has(&lan.run(&mistake, 4).1[0]["reason"].to_string(), cause);
     }
+    lan.write("forged.toml", &(one + "background_bad_tags = 10"));
+    assert_has(&lan.triptime("check forged.toml", 2).stderr, "`challenge = true`");
+}
+
+#[test]
+fn a_relay_that_signs_its_pongs_and_verifies_nothing_fails_the_challenge() {
+    let Some((lan, _relay)) = Lan::with_relay("lan", &["", &"07".repeat(32)]) else { return };
+    let scenario = brief(&from_the_guide("ping-pong"));
+    let one = &scenario[..scenario.find("data_set").unwrap()];
+    let secured = format!("{one}security = 'hmac-sha256-128'\nkey_file = 'key.hex'\n");
+    lan.write("key.hex", &"07".repeat(32));
+    assert_eq!(delivered(&lan.run(&secured, 0).1[0]), 20);
+    let (_, cells) = lan.run(&(secured + "challenge = true"), 4);
+    assert_has(
+        &cells[0]["reason"].to_string(),
+        "security is not on: an altered message was accepted",
+    );
 }
 
 #[test]

@@ -106,7 +106,7 @@ impl Lan {
         let config = (config.replace("alpha", host).replace("192.0.2", "198.18.0"))
             .replace(".11:", &format!(".{number}:"))
             .replace("/var/lib/triptime", "state");
-        self.write(&format!("{host}/daemon.toml"), &(config + "listen_first = 0.1\n"));
+        self.write(&format!("{host}/daemon.toml"), &(config + "listen_first = '100ms'\n"));
     }
 
     fn read(&self, file: &str) -> String {

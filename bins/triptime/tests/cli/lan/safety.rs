@@ -147,7 +147,7 @@ fn an_identity_that_is_on_the_wire_is_refused_and_a_second_runner_disturbs_nothi
     assert_has(&lan.triptime("soak scenario.toml --out out --resume", 2).stderr, "out");
 
     // A fourth host gives charlie someone to publish to.
-    lan.configure("charlie", "listen_first = 0.1", "listen_first = 1");
+    lan.configure("charlie", "listen_first = '100ms'", "listen_first = '1s'");
     lan.start("charlie");
     let rival = PREAMBLE
         .replace("bravo", STRANGER)
@@ -184,7 +184,11 @@ fn systemd_accepts_the_unit() {
     let unit = std::fs::read_to_string(triptime_testkit::root().join("deploy/triptime.service"));
     let workspace = crate::workspace("");
     let path = workspace.path("triptime.service");
-    std::fs::write(&path, unit.unwrap().replace("/usr/local/bin/triptime", crate::BINARY)).unwrap();
+    std::fs::write(
+        &path,
+        unit.unwrap().replace("Start=triptime", &format!("Start={}", crate::BINARY)),
+    )
+    .unwrap();
     // It only warns of a setting that it does not know.
     let printed = triptime_testkit::run::Printed::of(analyze.arg("verify").arg(path), 0);
     assert!(!printed.stderr.contains("triptime.service"), "{}", printed.stderr);

@@ -1,0 +1,12 @@
+//! A capture, in pcap or pcapng.
+#![no_main]
+
+use triptime_capture::Survey;
+use triptime_crypto::Keychain;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| check(input));
+
+fn check(input: &[u8]) {
+    let Ok(survey) = Survey::of(input, Keychain::default()) else { return };
+    assert!(survey.faulty_frames <= survey.frames);
+}
