@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use triptime_results::Folder;
 
-use crate::{Row, product};
+use crate::harness::{Row, product};
 
 const PLANTED_NS: f64 = 1e6;
 

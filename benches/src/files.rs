@@ -9,8 +9,8 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::harness::{Row, product};
 use crate::process::{Cost, cost};
-use crate::{Row, product};
 
 const SCL_OCTETS: usize = 200_000_000;
 const CAPTURE_OCTETS: usize = 1_000_000_000;

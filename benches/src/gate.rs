@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Result, bail};
 use triptime_results::{Folder, Ruling, Stored};
 
-use crate::{Row, product};
+use crate::harness::{Row, product};
 
 const RIG: &str = "triptime-rig";
 

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use crate::{Compared, Row, key, run};
+use crate::compared::{Compared, key};
+use crate::harness::{Row, run};
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let run = run("triptime", "ipsec.toml")?;

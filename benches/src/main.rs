@@ -7,6 +7,7 @@ mod device;
 mod files;
 mod floor;
 mod gate;
+mod harness;
 mod ipsec;
 mod mms;
 mod month;
@@ -16,14 +17,12 @@ mod resolution;
 mod samples;
 mod scale;
 
-use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
-use triptime_results::{Folder, Run};
 
-use crate::compared::{Compared, key};
+use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
@@ -40,14 +39,6 @@ const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("month", month::rows),
     ("gate", gate::rows),
 ];
-
-/// A figure against its target.
-struct Row {
-    what: String,
-    found: String,
-    target: &'static str,
-    met: bool,
-}
 
 fn main() -> Result<ExitCode> {
     let only = std::env::args().nth(1);
@@ -81,22 +72,4 @@ fn main() -> Result<ExitCode> {
         }
     }
     Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// A program that is built beside this binary.
-fn product(program: &str) -> Result<Command> {
-    Ok(Command::new(std::env::current_exe()?.with_file_name(program)))
-}
-
-/// Runs one of this folder's scenarios through such a program.
-fn run(program: &str, scenario: &str) -> Result<Run> {
-    let out = tempfile::tempdir()?;
-    let mut command = product(program)?;
-    command
-        .arg("run")
-        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(scenario))
-        .arg("--out")
-        .arg(out.path());
-    ensure!(command.stdout(Stdio::null()).status()?.success(), "{scenario} did not run to its end");
-    Ok(Folder::open(out.path())?.1)
 }

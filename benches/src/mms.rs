@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use triptime_results::{Cell, Run};
 
-use crate::{Compared, Row, key, run};
+use crate::compared::{Compared, key};
+use crate::harness::{Row, run};
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let run = run("triptime", "mms.toml")?;

@@ -13,8 +13,8 @@ use triptime_measure::Nanos;
 use triptime_results::soak::{Line, Shelf};
 use triptime_results::{Folder, Stored};
 
+use crate::harness::{Row, product};
 use crate::process::{Cost, cost};
-use crate::{Row, product};
 
 const DAYS: u64 = 30;
 

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use triptime_results::LINK_LATENESS;
 
-use crate::{Compared, Row, run};
+use crate::compared::Compared;
+use crate::harness::{Row, run};
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let run = run("triptime", "network.toml")?;

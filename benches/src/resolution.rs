@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use triptime_results::Comparison;
 
-use crate::{Row, run};
+use crate::harness::{Row, run};
 
 const PLANTED_NS: f64 = 500.0;
 

@@ -6,7 +6,9 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 use triptime_results::{Folder, Run, Status};
 
-use crate::{Row, key, process, product};
+use crate::compared::key;
+use crate::harness::{Row, product};
+use crate::process;
 
 /// A control and two MACs, for each size.
 fn scenario([messages, sizes, streams]: [u32; 3]) -> String {

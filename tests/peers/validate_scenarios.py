@@ -11,5 +11,7 @@ from jsonschema.exceptions import best_match
 schema = json.loads(Path(sys.argv[1]).read_text())
 Draft7Validator.check_schema(schema)
 for path in sys.argv[2:]:
-    error = best_match(Draft7Validator(schema).iter_errors(tomllib.loads(Path(path).read_text())))
+    error = best_match(
+        Draft7Validator(schema).iter_errors(tomllib.loads(Path(path).read_text()))
+    )
     print(f"{error.json_path}: {error.message}" if error else "ok")

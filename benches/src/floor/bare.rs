@@ -9,11 +9,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
-use serde::{Deserialize, Serialize};
 use triptime_measure::{Distribution, Nanos};
 use triptime_sys::{adapter, cpu};
 
-use super::steps::{self, Kind, Pki};
+use super::steps::{self, Order, Pki};
 
 /// The argument under which this binary is a bare loop.
 pub(crate) const COMMAND: &str = "bare-loop";
@@ -21,18 +20,6 @@ pub(crate) const COMMAND: &str = "bare-loop";
 const PRIMING: usize = 2;
 /// As the product's publisher does, so that both send from a core that is awake.
 const SPIN_BEFORE_DUE: Duration = Duration::from_micros(120);
-
-/// What each turn is to be.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Order {
-    pub(super) kind: Kind,
-    pub(super) spins: bool,
-    /// As the product states them.
-    pub(super) wire_bytes: usize,
-    pub(super) rate: f64,
-    pub(super) messages: usize,
-    pub(super) cpus: [usize; 2],
-}
 
 /// A running loop. It ends when its input closes.
 pub(super) struct Bare(Child, Lines<BufReader<ChildStdout>>);

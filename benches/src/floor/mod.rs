@@ -3,6 +3,7 @@
 pub(crate) mod bare;
 mod steps;
 mod table;
+mod work;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,100 +13,25 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime::REGISTRY;
-use triptime_measure::{Distribution, MAX_STAGES, Percentile};
 use triptime_results::Cpu;
 use triptime_runner::{Taken, Turns};
 use triptime_scenario::{Source, Test};
 
-use self::bare::{Bare, Order};
-use self::steps::Kind;
-use crate::Row;
+use self::bare::Bare;
+use self::steps::{Kind, Order};
+use self::work::{Cast, Series, WORKS, Work};
+use crate::harness::Row;
 
 const ROUNDS: u64 = 48;
 /// Two alike sets of processes differ by up to 3 %, so each lasts no longer than the runs of
 /// rounds that the interval is resampled from.
 const RESTART_EVERY: u64 = 4;
 
-/// A row of the table.
-struct Work {
-    name: &'static str,
-    kind: Kind,
-    wait: &'static str,
-    /// The most that ours may take of the bare loop's time, and the least that the library's of ours.
-    limits: [f64; 2],
-    targets: [&'static str; 2],
-}
-
-const WORKS: [Work; 5] = [
-    Work {
-        name: "GOOSE with HMAC, spinning",
-        kind: Kind::Frames,
-        wait: "spin",
-        limits: [1.15, 8.0],
-        targets: ["at most 1.15x", "at least 8x"],
-    },
-    Work {
-        name: "GOOSE with HMAC, blocking",
-        kind: Kind::Frames,
-        wait: "block",
-        limits: [1.05, 1.0],
-        targets: ["at most 1.05x", "at least 1x"],
-    },
-    Work {
-        name: "R-GOOSE with AES-GCM, spinning",
-        kind: Kind::Datagrams,
-        wait: "spin",
-        limits: [1.15, 6.0],
-        targets: ["at most 1.15x", "at least 6x"],
-    },
-    Work {
-        name: "MMS report, TLS with AES-GCM, spinning",
-        kind: Kind::Records,
-        wait: "spin",
-        limits: [1.2, 200.0],
-        targets: ["at most 1.2x", "at least 200x"],
-    },
-    Work {
-        name: "MMS association, ECDHE-RSA-2048",
-        kind: Kind::Handshakes,
-        wait: "spin",
-        limits: [1.3, 15.0],
-        targets: ["at most 1.3x", "at least 15x"],
-    },
-];
-
 /// Who takes a turn: a cell of the test, or a row's bare loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Player {
     Cell(usize),
     Bare(usize),
-}
-
-/// All of a player's turns.
-#[derive(Default)]
-struct Series {
-    medians: Vec<f64>,
-    cpu: Vec<f64>,
-    stages: [Vec<f64>; MAX_STAGES],
-    all: Distribution,
-}
-
-impl Series {
-    fn add(&mut self, Taken { latency, stages, cpu }: Taken) {
-        self.medians.extend(latency.percentile(Percentile::P50).map(|it| it.0 as f64));
-        self.cpu.push((cpu.publisher_ns + cpu.subscriber_ns).0 as f64);
-        self.stages.iter_mut().zip(stages).for_each(|(all, median)| all.push(median.0 as f64));
-        self.all.merge(&latency);
-    }
-}
-
-/// A row's players.
-#[derive(Clone, Copy)]
-struct Cast<T> {
-    bare: T,
-    ours: T,
-    blocking: T,
-    theirs: T,
 }
 
 pub(crate) fn rows() -> Result<Vec<Row>> {

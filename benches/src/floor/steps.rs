@@ -17,8 +17,6 @@ use triptime_pki::{Identity, KeyKind, Profile};
 use triptime_sys::packet::Port;
 use triptime_sys::udp::Udp;
 
-use super::bare::Order;
-
 pub(super) const NEAR: &str = "198.18.0.1";
 pub(super) const FAR: &str = "198.18.0.2";
 const GROUP: &str = "239.192.61.85";
@@ -248,4 +246,16 @@ impl Pki {
         });
         Ok(Self { contexts: [client?, server?] })
     }
+}
+
+/// What each turn is to be.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Order {
+    pub(super) kind: Kind,
+    pub(super) spins: bool,
+    /// As the product states them.
+    pub(super) wire_bytes: usize,
+    pub(super) rate: f64,
+    pub(super) messages: usize,
+    pub(super) cpus: [usize; 2],
 }

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use triptime_measure::{Nanos, Percentile, median, paired_difference};
 
-use super::{Cast, Kind, Series, Work};
-use crate::Row;
+use super::steps::Kind;
+use super::work::{Cast, Series, Work};
+use crate::harness::Row;
 
 fn middle(of_rounds: &[f64]) -> Nanos {
     Nanos(median(&mut of_rounds.to_vec()).unwrap_or(0.0) as u64)

@@ -7,8 +7,9 @@ mod failure;
 mod job;
 mod logging;
 mod plugins;
+mod process;
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -20,6 +21,7 @@ use crate::commands::{
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
+use crate::process::{block_on, print};
 
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
@@ -65,14 +67,4 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
 /// The command line's grammar, to check a command against without running it.
 pub fn grammar() -> clap::Command {
     Arguments::command()
-}
-
-/// Every process has one thread for tokio, so that all housekeeping can be kept to known cores.
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
-}
-
-/// Prints a result. A reader that has left, as `head` does, is no error.
-fn print(text: &str) {
-    writeln!(std::io::stdout(), "{text}").ok();
 }

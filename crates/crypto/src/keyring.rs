@@ -9,9 +9,7 @@ use triptime_measure::{Nanos, Refusal, Stopwatch};
 use triptime_transport::GroupKey;
 
 use crate::Rollover;
-
-/// The KeyID of the key in a cell's credentials.
-pub(crate) const FIRST_ID: u32 = 1;
+use crate::rollover::FIRST_ID;
 
 /// Several times what a daemon hands out ahead at the shortest interval.
 const MOST_UPCOMING: usize = 512;

@@ -7,7 +7,7 @@ use triptime_transport::{
 };
 
 use crate::algorithm::{BACKEND, SECURITY};
-use crate::{Algorithm, Backend, Protector, Verifier, key, sodium};
+use crate::{Algorithm, Backend, key, sodium};
 
 pub(crate) const KEY_BITS: Key = Key::new(
     "key_bits",
@@ -163,21 +163,6 @@ impl Protection {
         Ok(Credentials { keys: named(key), decoys: named(fresh()?) })
     }
 
-    /// Expands the cell's key for tagging.
-    pub fn protector(&self, credentials: &Credentials) -> Result<Protector> {
-        Protector::new(*self, self.checked(credentials.key(self.key_name())?)?)
-    }
-
-    /// The same with a key that the verifier does not hold.
-    pub fn impostor(&self, credentials: &Credentials) -> Result<Protector> {
-        Protector::new(*self, self.checked(credentials.decoy(self.key_name())?)?)
-    }
-
-    /// Expands the cell's key for checking.
-    pub fn verifier(&self, credentials: &Credentials) -> Result<Verifier> {
-        Verifier::new(*self, self.checked(credentials.key(self.key_name())?)?)
-    }
-
     /// The octets of a symmetric cell's key, for a stack that does its own cryptography.
     pub fn symmetric_key(&self, credentials: &Credentials) -> Result<Secret> {
         Ok(key::symmetric(self.checked(credentials.key(self.key_name())?)?)?.to_vec().into())
@@ -205,12 +190,12 @@ impl Protection {
         ])
     }
 
-    fn key_name(&self) -> &'static str {
+    pub(crate) fn key_name(&self) -> &'static str {
         if self.algorithm.is_symmetric() { "key.hex" } else { "key.pem" }
     }
 
     /// Holds the key in use to the length that the results will state.
-    fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
+    pub(crate) fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
         let bits = key::bits(self.algorithm, secret)?;
         let fixed_length = !self.algorithm.is_symmetric() && !self.algorithm.is_rsa();
         anyhow::ensure!(

@@ -7,7 +7,6 @@ use triptime_measure::Nanos;
 use triptime_transport::{GroupKey, Key, KeySource, Kind, Objection, Params};
 use zeroize::Zeroizing;
 
-use crate::keyring::FIRST_ID;
 use crate::protection::KEY_FILE;
 use crate::{Protection, key};
 
@@ -104,3 +103,6 @@ impl KeySource for Generator {
         Ok(keys)
     }
 }
+
+/// The KeyID of the key in a cell's credentials.
+pub(crate) const FIRST_ID: u32 = 1;

@@ -1,7 +1,7 @@
 //! The two objects on the measured path.
 
 use anyhow::{Result, bail};
-use triptime_transport::Secret;
+use triptime_transport::{Credentials, Secret};
 
 use crate::signature::{Checker, Signer};
 use crate::symmetric::Symmetric;
@@ -160,5 +160,22 @@ impl Verifier {
 impl Rekey for Verifier {
     fn rekey(&mut self, key: &[u8]) -> Result<()> {
         self.keyed.rekey(key)
+    }
+}
+
+impl Protection {
+    /// Expands the cell's key for tagging.
+    pub fn protector(&self, credentials: &Credentials) -> Result<Protector> {
+        Protector::new(*self, self.checked(credentials.key(self.key_name())?)?)
+    }
+
+    /// The same with a key that the verifier does not hold.
+    pub fn impostor(&self, credentials: &Credentials) -> Result<Protector> {
+        Protector::new(*self, self.checked(credentials.decoy(self.key_name())?)?)
+    }
+
+    /// Expands the cell's key for checking.
+    pub fn verifier(&self, credentials: &Credentials) -> Result<Verifier> {
+        Verifier::new(*self, self.checked(credentials.key(self.key_name())?)?)
     }
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use triptime_control::Badge;
 
+use crate::forward::Forward;
 use crate::permit::Allowed;
-use crate::standing::Forward;
 use crate::timekeeping::ClockBound;
 
 /// Where a daemon listens, and what it may do. No caller can widen it.

@@ -7,7 +7,7 @@ use triptime_results::soak::Shelf;
 use triptime_sys::{adapter, cpu, host};
 use triptime_transport::Registry;
 
-use crate::server::Daemon;
+use crate::daemon::Daemon;
 use crate::soak;
 
 /// Describes this host.

@@ -15,8 +15,6 @@ use crate::peer::{Peer, Visit};
 
 const SLICES: u64 = 32;
 const SLICED_UP_TO_RATE: f64 = 5000.0;
-/// Notes that may wait for an end that has stopped, which bounds the memory.
-pub(crate) const MAX_BACKLOG: usize = 200_000;
 
 /// No longer than this is a subscriber waited for at a time, so that one which hangs holds up neither
 /// the others' notes nor their keys.

@@ -6,8 +6,10 @@
 
 mod capture;
 mod config;
+mod daemon;
 mod driver;
 mod enquiry;
+mod forward;
 mod group;
 mod jobs;
 mod leg;
@@ -26,7 +28,7 @@ mod worker;
 
 pub use config::Config;
 pub use enquiry::host;
+pub use forward::Forward;
 pub use permit::{Allowed, Listed};
 pub use server::serve;
-pub use standing::Forward;
 pub use timekeeping::ClockBound;

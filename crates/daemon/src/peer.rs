@@ -10,7 +10,7 @@ use triptime_measure::{Nanos, Probe};
 use triptime_sys::clock;
 use triptime_transport::GroupKey;
 
-use crate::server::Daemon;
+use crate::daemon::Daemon;
 use crate::timekeeping::Timekeeper;
 
 /// The first finds both daemons asleep. The others are quicker, and so bound the offset better.

@@ -10,12 +10,12 @@ use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Pace, Tally};
 use triptime_sys::clock;
 
+use crate::driver::Terms;
 use crate::group::Group;
-use crate::leg::{BRIEFLY, Leg, MAX_BACKLOG};
+use crate::leg::{BRIEFLY, Leg};
 use crate::peer::Peer;
 use crate::ring::Order;
-use crate::station::Terms;
-use crate::worker::Worker;
+use crate::worker::{MAX_BACKLOG, Worker};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 const INTERVAL_EVERY: Duration = Duration::from_secs(1);

@@ -1,4 +1,4 @@
-//! The listening sockets, and what all connections share.
+//! The listening sockets.
 
 use std::fs;
 use std::net::SocketAddr;
@@ -18,6 +18,7 @@ use triptime_control::{Badge, Caller, Channel, SILENCE};
 use triptime_transport::Registry;
 
 use crate::Config;
+use crate::daemon::Daemon;
 use crate::jobs::Jobs;
 use crate::session::Session;
 use crate::standing::Standing;
@@ -25,13 +26,6 @@ use crate::timekeeping::Timekeeper;
 
 /// Callers that have not shown a certificate yet. More wait their turn.
 const MOST_STRANGERS: usize = 256;
-
-pub(crate) struct Daemon {
-    pub(crate) config: Config,
-    pub(crate) registry: Registry,
-    pub(crate) jobs: Jobs,
-    pub(crate) timekeeper: Timekeeper,
-}
 
 /// Serves the control API until SIGINT or SIGTERM, and then closes the logs of its soaks. Calls
 /// `listening` once callers can connect.

@@ -9,7 +9,7 @@ use triptime_control::{Caller, Channel, Enquiry, Reply, Request};
 use triptime_transport::HostLacks;
 
 use crate::capture::{self, Capture};
-use crate::server::Daemon;
+use crate::daemon::Daemon;
 use crate::tenancy::Tenancy;
 
 pub(crate) struct Session {

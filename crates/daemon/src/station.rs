@@ -7,25 +7,13 @@ use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport};
 use triptime_measure::{Clock, Load, Nanos, Route};
 use triptime_sys::clock::{Meter, SystemClock};
-use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT, Wait};
+use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_transport::{
     Endpoint, Evidence, Forwarder, Ground, Post, Publisher, Registry, Role, Secrets, Setup, Site,
 };
 
-use crate::driver::{self, Driver};
+use crate::driver::{self, Driver, Terms};
 use crate::ring::Writer;
-
-/// What the daemon itself needs to know of a cell.
-#[derive(Clone, Copy)]
-pub(crate) struct Terms {
-    pub(crate) wait: Wait,
-    /// Whether a path element needs the same core.
-    pub(crate) shares_core: bool,
-    pub(crate) route: Route,
-    /// How many answers come back for each message.
-    pub(crate) answers: usize,
-    pub(crate) deadline: Nanos,
-}
 
 pub(crate) struct Station {
     registry: Registry,

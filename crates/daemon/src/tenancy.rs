@@ -11,14 +11,15 @@ use triptime_measure::Clock;
 use triptime_transport::keys::{RATE, TRANSPORT};
 use triptime_transport::{Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup};
 
+use crate::daemon::Daemon;
+use crate::driver::Terms;
 use crate::group::Group;
 use crate::jobs::Job;
 use crate::peer::Peer;
 use crate::publish::Publishing;
 use crate::ring::Order;
-use crate::server::Daemon;
 use crate::soak::{self, Holding, Part};
-use crate::station::{Station, Terms};
+use crate::station::Station;
 use crate::worker::{Pending, Worker};
 
 pub(crate) struct Tenancy {

@@ -15,7 +15,6 @@ use triptime_sys::clock::{self, Meter, SystemClock};
 use triptime_sys::cpu;
 use triptime_transport::{Ground, GroupKey, Registry, Site};
 
-use crate::leg::MAX_BACKLOG;
 use crate::ring::{Order, Reader, Signals, ring};
 use crate::station::Station;
 
@@ -188,3 +187,6 @@ impl Drop for Worker {
         self.order(Order::Park).ok();
     }
 }
+
+/// Notes that may wait for an end that has stopped, which bounds the memory.
+pub(crate) const MAX_BACKLOG: usize = 200_000;

@@ -10,7 +10,7 @@ use triptime_sys::stamp::{self, Stamper};
 use triptime_transport::{Key, Kind, Objection, Params, Site};
 use triptime_wire::ethernet::{Header, MacAddr, Vlan, address, spell};
 
-use crate::{Arrival, Body, Sender};
+use crate::packet::{Arrival, Body, Sender};
 
 const DESTINATION: Key = Key::new("destination", Kind::Text, "The destination's MAC address");
 const VLAN: Key = Key::new(

@@ -14,7 +14,7 @@ use triptime_transport::keys::TTL;
 use triptime_transport::{Key, Kind, Layer, Objection, Params, Role, Site, Taken, Value};
 use triptime_wire::ethernet::MTU;
 
-use crate::{Arrival, Body, Sender};
+use crate::packet::{Arrival, Body, Sender};
 
 /// Just above the ports that Linux picks by itself.
 const BACKGROUND_PORT: u16 = 61851;

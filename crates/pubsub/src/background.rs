@@ -6,38 +6,17 @@
 use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use serde_json::{Value, json};
-use triptime_datagram::{Body, Sender};
-use triptime_measure::{Nanos, Refusal, Stopwatch};
-use triptime_transport::{Challenge, Key, Kind, Objection, Params};
-use triptime_wire::envelope::Label;
+use serde_json::Value;
+use triptime_datagram::Sender;
+use triptime_measure::{Nanos, Stopwatch};
+use triptime_transport::Challenge;
 
-use crate::open::find_pdu;
-use crate::outlet::{Outlet, Wire, packet_buffer};
+use crate::keys::packet_buffer;
+use crate::load::{Load, SV_PERIOD};
+use crate::outlet::{Outlet, Wire};
 use crate::seal::Order;
-use crate::service::{Content, Direction, Publication, Subscription};
-use crate::settings::SIMULATION;
-use crate::{ENCODE, goose, sv};
-
-const RATE: Kind = Kind::Rate(0.0, 1e6);
-const GOOSE: Key = Key::new(
-    "background_goose",
-    RATE,
-    "Events a second of another GOOSE stream that the subscriber takes, at random times",
-)
-.or("0");
-const SV: Key = Key::new(
-    "background_sv",
-    Kind::Integer(0, sv::MAX_STREAMS as i64),
-    "How many 9-2LE streams of 4000 frames a second it takes as well",
-)
-.or("0");
-const BAD_TAGS: Key = Key::new("background_bad_tags", RATE, "Forgeries of the measured stream a second, at random times. The control gets as many frames, and discards them").or("0");
-
-pub(crate) const KEYS: [Key; 3] = [GOOSE, SV, BAD_TAGS];
-
-/// Just over 4000 a second, so that the streams drift through every phase of the measured one.
-const SV_PERIOD: Nanos = Nanos(248_467);
+use crate::service::{Direction, Publication};
+use crate::stages::ENCODE;
 
 /// Being behind by this much and by a twentieth of the block, beyond the host's longest stall, is
 /// not being able to keep up.
@@ -45,50 +24,6 @@ const MOST_LAG: Nanos = Nanos::millis(50);
 
 /// As a switch's queue does, this bounds the wait behind a load that cannot be sent.
 const MOST_AHEAD: usize = 256;
-
-/// A cell's values for the keys.
-pub(crate) struct Load {
-    goose: f64,
-    sv: usize,
-    bad_tags: f64,
-    simulation: bool,
-}
-
-impl Load {
-    pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
-        Ok(Self {
-            goose: params.get(&GOOSE)?,
-            sv: params.get(&SV)?,
-            bad_tags: params.get(&BAD_TAGS)?,
-            simulation: params.get(&SIMULATION)?,
-        })
-    }
-
-    pub(crate) fn is_none(&self) -> bool {
-        self.goose == 0.0 && self.sv == 0 && self.bad_tags == 0.0
-    }
-
-    pub(crate) fn has_forgeries(&self) -> bool {
-        self.bad_tags > 0.0
-    }
-
-    pub(crate) fn frames_a_second(&self) -> f64 {
-        self.goose + self.bad_tags + self.sv as f64 * 1e9 / SV_PERIOD.0 as f64
-    }
-
-    /// The streams that it has.
-    pub(crate) fn publications(&self) -> impl Iterator<Item = Box<dyn Publication>> {
-        let all = self.contents().into_iter().zip([self.goose > 0.0, self.sv > 0]);
-        all.filter(|(_, has)| *has).map(|(it, _)| it.publication(0, Direction::Background))
-    }
-
-    fn contents(&self) -> [Content; 2] {
-        [
-            Content::Goose(goose::Settings::background(self.simulation)),
-            Content::Sv(sv::Settings::background(self.sv, self.simulation)),
-        ]
-    }
-}
 
 /// One kind of frame, and its timing.
 struct Source {
@@ -250,43 +185,4 @@ impl Generator {
 /// Exponentially distributed.
 fn random_gap(chance: &mut Xoshiro256PlusPlus, mean: f64) -> Nanos {
     Nanos((-mean * (1.0 - chance.random::<f64>()).ln()) as u64)
-}
-
-/// The subscriber's side.
-pub(crate) struct Bystander {
-    subscriptions: [Box<dyn Subscription>; 2],
-    accepted: u64,
-    bad_tags: u64,
-    discarded: u64,
-}
-
-impl Bystander {
-    pub(crate) fn new(load: &Load, number: u16) -> Option<Self> {
-        let subscriptions =
-            load.contents().map(|it| it.subscription(number, Direction::Background));
-        (!load.is_none()).then_some(Self { subscriptions, accepted: 0, bad_tags: 0, discarded: 0 })
-    }
-
-    pub(crate) fn hear(
-        &mut self,
-        verified: Result<(), Refusal>,
-        body: &Body<'_>,
-        watch: &Stopwatch<'_>,
-    ) {
-        let accepted = verified.and_then(|()| {
-            let (label, pdu) = find_pdu(body, |_| true)?.ok_or(Refusal::Malformed)?;
-            let Label { service, appid, .. } = label;
-            let subscription = self.subscriptions.iter_mut().find(|it| it.covers(service, appid));
-            subscription.ok_or(Refusal::Mismatch)?.accept(label, pdu, watch)
-        });
-        *match accepted {
-            Ok(_) => &mut self.accepted,
-            Err(Refusal::BadTag) => &mut self.bad_tags,
-            Err(_) => &mut self.discarded,
-        } += 1;
-    }
-
-    pub(crate) fn evidence(&self) -> Value {
-        json!({ "accepted": self.accepted, "bad_tags": self.bad_tags, "discarded": self.discarded })
-    }
 }

@@ -8,12 +8,12 @@ use triptime_transport::{
     Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Role, Setup, Site,
 };
 
-use crate::ENCODE;
 use crate::background::Generator;
 use crate::inlet::Inlet;
 use crate::outlet::{Outlet, Wire};
 use crate::service::Direction;
 use crate::settings::Settings;
+use crate::stages::ENCODE;
 
 impl Wire for Link {
     fn begin(&self, packet: &mut Vec<u8>, sender: datagram::Sender) {

@@ -2,19 +2,13 @@
 
 use triptime_scl::{self as scl, Address};
 use triptime_transport::keys::{COMMON, RATE};
-use triptime_transport::{Key, Kind, Objection, Params, Secrets, Transport, Value};
+use triptime_transport::{Objection, Params, Secrets, Transport, Value};
 use triptime_wire::envelope::Service;
 
+use crate::keys::{IDENTITY, longest_pdu};
 use crate::names::disguise;
-use crate::{PubSub, goose, settings, sv};
-
-const IDENTITY: Key = Key::new(
-    "identity",
-    Kind::Choice(&["own", "test"]),
-    "Whether a control block keeps its address, APPID and names, or gets others of the same length. By default it keeps them only in the throwaway lab",
-);
-
-pub(crate) const KEYS: [Key; 3] = [scl::KEYS[0], scl::KEYS[1], IDENTITY];
+use crate::variant::PubSub;
+use crate::{goose, sv};
 
 /// A key that the scenario gives stands.
 pub(crate) fn import(
@@ -25,7 +19,7 @@ pub(crate) fn import(
 ) -> Result<(), Objection> {
     let kind = if transport.service == Service::Goose { scl::Kind::Goose } else { scl::Kind::Sv };
     let Some((block, data_set)) = scl::named(params, files, kind)? else { return Ok(()) };
-    let (pdu, most) = (block.pdu_bytes, settings::longest_pdu(transport));
+    let (pdu, most) = (block.pdu_bytes, longest_pdu(transport));
     let pdu = pdu
         .ok_or(Objection::Unsupported("its data set has a member without a fixed width".into()))?;
     if pdu > most as u64 {

@@ -8,11 +8,11 @@ use triptime_transport::{Evidence, Setup};
 use triptime_wire::envelope::{Envelope, Label};
 use triptime_wire::ethernet::Vlan;
 
-use crate::background::Bystander;
+use crate::bystander::Bystander;
 use crate::open::{Opener, find_pdu};
 use crate::service::{Direction, Subscription};
 use crate::settings::Settings;
-use crate::{DECODE, VERIFY};
+use crate::stages::{DECODE, VERIFY};
 
 pub(crate) struct Inlet {
     pub(crate) opener: Opener,

@@ -18,10 +18,14 @@
 
 mod background;
 mod bump;
+mod bystander;
+mod content;
 mod endpoint;
 mod goose;
 mod import;
 mod inlet;
+mod keys;
+mod load;
 mod manners;
 mod names;
 mod open;
@@ -31,17 +35,17 @@ mod ping_pong;
 mod seal;
 mod service;
 mod settings;
+mod stages;
 mod sv;
 #[cfg(test)]
 mod tests;
+mod variant;
 mod wrapping;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use triptime_crypto::Protection;
-use triptime_datagram::Medium;
-use triptime_measure::Stage;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
     Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Profile,
@@ -56,11 +60,7 @@ pub use crate::ping_pong::PingPong;
 pub use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
 pub use crate::sv::SampleCount;
-
-const ENCODE: Stage = Stage(0);
-const PROTECT: Stage = Stage(1);
-const VERIFY: Stage = Stage(2);
-const DECODE: Stage = Stage(3);
+pub use crate::variant::{GOOSE, PubSub, R_GOOSE, R_SV, SV};
 
 /// The last is only for a cell whose key changes.
 const CHALLENGES: [Challenge; 5] = [
@@ -70,53 +70,6 @@ const CHALLENGES: [Challenge; 5] = [
     Challenge::Replayed,
     Challenge::RetiredKey,
 ];
-
-/// One of the four transports.
-#[derive(Clone, Copy)]
-pub struct PubSub {
-    name: &'static str,
-    summary: &'static str,
-    service: Service,
-    medium: Medium,
-}
-
-/// `transport = "goose"`.
-pub const GOOSE: PubSub = PubSub {
-    name: "goose",
-    summary: "GOOSE on raw Ethernet, with the IEC 62351-6 extension",
-    service: Service::Goose,
-    medium: Medium::Ethernet("01-0C-CD-01-01-FE"),
-};
-
-/// `transport = "sv"`.
-pub const SV: PubSub = PubSub {
-    name: "sv",
-    summary: "Sampled Values on raw Ethernet, with the IEC 62351-6 extension",
-    service: Service::Sv,
-    medium: Medium::Ethernet("01-0C-CD-04-01-FE"),
-};
-
-/// `transport = "r-goose"`.
-pub const R_GOOSE: PubSub = PubSub {
-    name: "r-goose",
-    summary: "GOOSE routed over UDP",
-    service: Service::Goose,
-    medium: Medium::Udp("102"),
-};
-
-/// `transport = "r-sv"`.
-pub const R_SV: PubSub = PubSub {
-    name: "r-sv",
-    summary: "Sampled Values routed over UDP",
-    service: Service::Sv,
-    medium: Medium::Udp("102"),
-};
-
-impl PubSub {
-    fn is_routed(&self) -> bool {
-        matches!(self.medium, Medium::Udp(_))
-    }
-}
 
 impl Transport for PubSub {
     fn name(&self) -> &'static str {

@@ -9,10 +9,12 @@ use triptime_datagram::Body;
 use triptime_transport::{Emission, Objection, Params, Role, Site, Taken, Value};
 use triptime_wire::envelope::{Envelope, Service};
 
+use crate::Direction;
+use crate::content::Content;
+use crate::keys::{APPID, SIMULATION};
 use crate::open::find_pdu;
-use crate::service::Content;
-use crate::settings::{APPID, SIMULATION, Settings};
-use crate::{Direction, PubSub};
+use crate::settings::Settings;
+use crate::variant::PubSub;
 
 pub(crate) const GOOSE_APPIDS: &str = "GOOSE APPID";
 

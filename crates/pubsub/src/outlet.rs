@@ -7,10 +7,11 @@ use triptime_datagram::Sender;
 use triptime_measure::{Identity, Nanos, Stopwatch};
 use triptime_transport::{Challenge, Setup};
 
-use crate::ENCODE;
+use crate::keys::packet_buffer;
 use crate::seal::{Order, Sealer};
 use crate::service::{Direction, Message, Publication};
-use crate::settings::{MAX_ROUTED_PDU, Settings};
+use crate::settings::Settings;
+use crate::stages::ENCODE;
 
 /// Where packets go: a link, or in tests a list.
 pub(crate) trait Wire {
@@ -21,11 +22,6 @@ pub(crate) trait Wire {
 
     /// The next packet is this message's first.
     fn follow(&self, _: Identity) {}
-}
-
-/// A buffer that no packet outgrows.
-pub(crate) fn packet_buffer() -> Vec<u8> {
-    Vec::with_capacity(MAX_ROUTED_PDU + 1024)
 }
 
 pub(crate) struct Outlet {

@@ -7,9 +7,9 @@ use triptime_measure::{Nanos, Stopwatch, VirtualClock};
 use triptime_transport::{Objection, Params, Setup};
 use triptime_wire::envelope::{Label, Service};
 
-use crate::PubSub;
 use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
+use crate::variant::PubSub;
 
 /// A resolved cell, in brief.
 #[derive(Clone, Copy)]

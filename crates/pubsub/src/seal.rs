@@ -8,9 +8,9 @@ use triptime_transport::{Challenge, Credentials, GroupKey};
 use triptime_wire::extension::{Authentication, KeyId};
 use triptime_wire::routed::Protected;
 
-use crate::PROTECT;
 use crate::service::{Message, Publication};
 use crate::settings::Settings;
+use crate::stages::PROTECT;
 use crate::wrapping::{Security, Wrapping};
 
 struct Keys {

@@ -4,9 +4,6 @@ use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 use triptime_transport::Evidence;
 use triptime_wire::envelope::{AppId, Label, Service};
 
-use crate::names::Names;
-use crate::{goose, sv};
-
 /// Which of a cell's streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -81,49 +78,5 @@ pub(crate) trait Subscription {
 
     fn evidence(&self) -> Evidence {
         Evidence::new()
-    }
-}
-
-/// A cell's values for its service's keys.
-#[derive(Clone)]
-pub(crate) enum Content {
-    Goose(goose::Settings),
-    Sv(sv::Settings),
-}
-
-impl Content {
-    /// `number` is the cell's.
-    pub(crate) fn publication(&self, number: u16, direction: Direction) -> Box<dyn Publication> {
-        match self {
-            Self::Goose(it) => Box::new(goose::Publishing::new(it, number, direction)),
-            Self::Sv(it) => Box::new(sv::Publishing::new(it, number, direction)),
-        }
-    }
-
-    pub(crate) fn subscription(&self, number: u16, direction: Direction) -> Box<dyn Subscription> {
-        match self {
-            Self::Goose(it) => Box::new(goose::Subscribing::new(it, number, direction)),
-            Self::Sv(it) => Box::new(sv::Subscribing::new(it, number, direction)),
-        }
-    }
-
-    pub(crate) fn names(&self) -> &Names {
-        match self {
-            Self::Goose(it) => &it.names,
-            Self::Sv(it) => &it.names,
-        }
-    }
-
-    /// How many frames a measured message has.
-    pub(crate) fn frames(&self) -> usize {
-        if let Self::Sv(it) = self { it.streams } else { 1 }
-    }
-
-    /// With every counter at its widest.
-    pub(crate) fn longest_pdu(&self) -> usize {
-        match self {
-            Self::Goose(it) => it.longest_pdu(),
-            Self::Sv(it) => it.pdu_len(),
-        }
     }
 }

@@ -3,30 +3,16 @@
 use triptime_crypto::{Protection, ROLLOVER_KEYS, Rollover};
 use triptime_datagram::Addressing;
 use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
-use triptime_transport::{Key, Kind, Objection, Params, Secrets};
-use triptime_wire::envelope::{self, Service};
+use triptime_transport::{Key, Objection, Params, Secrets};
+use triptime_wire::envelope::Service;
 use triptime_wire::ethernet::MTU;
 
-use crate::background::{self, Load};
-use crate::service::Content;
+use crate::content::Content;
+use crate::keys::{FILE_KEYS, SIMULATION, longest_pdu};
+use crate::load::{self, Load};
+use crate::variant::PubSub;
 use crate::wrapping::{self, Wrapping};
-use crate::{PubSub, goose, import, sv};
-
-pub(crate) const APPID: Key = Key::new(
-    "appid",
-    Kind::Identifier { max: 0xbffe },
-    "The APPID. Further streams, and then reflectors, take the ones that follow",
-);
-pub(crate) const SIMULATION: Key =
-    Key::new("simulation", Kind::Boolean, "The simulation flag, wherever the message has one")
-        .or("true");
-
-/// A routed PDU may be sent in fragments.
-pub(crate) const MAX_ROUTED_PDU: usize = 8192;
-
-pub(crate) fn longest_pdu(transport: &PubSub) -> usize {
-    if transport.is_routed() { MAX_ROUTED_PDU } else { MTU - envelope::HEADER }
-}
+use crate::{goose, sv};
 
 pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
     let (most, session) =
@@ -37,14 +23,14 @@ pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
     };
     let medium = transport.medium.keys();
     [
-        &import::KEYS[..2],
+        &FILE_KEYS[..2],
         &triptime_crypto::KEYS[..],
         &ROLLOVER_KEYS,
         &service,
-        &[import::KEYS[2], SIMULATION],
+        &[FILE_KEYS[2], SIMULATION],
         session,
         &medium,
-        &background::KEYS,
+        &load::KEYS,
     ]
     .concat()
 }

@@ -4,7 +4,8 @@ use triptime_results::{Cell, Status};
 
 use crate::answer::{Group, has_met, has_missed, is_at_fault, is_in_time, margin};
 use crate::grid::{Entry, Style, Table};
-use crate::view::{TestView, abridged};
+use crate::notes::abridged;
+use crate::view::TestView;
 use crate::words::{self, WITHHELD};
 
 /// With more groups than this, a test's answers form a table.

@@ -9,6 +9,7 @@ mod gate;
 mod grid;
 mod html;
 mod network;
+mod notes;
 mod plot;
 mod soak;
 mod study;

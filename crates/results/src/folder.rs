@@ -195,3 +195,10 @@ impl Folder {
         create().with_context(|| format!("cannot write {}", path.display()))
     }
 }
+
+impl Folder {
+    /// What holds its logs, as a daemon's `state` does.
+    pub fn logs(&self) -> PathBuf {
+        self.path().join("logs")
+    }
+}

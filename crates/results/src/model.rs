@@ -7,7 +7,8 @@ use statrs::statistics::Statistics;
 use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
 use triptime_transport::{Assessment, Evidence, Params, Standing};
 
-use crate::soak::{Calendar, Coverage};
+use crate::soak::Calendar;
+use crate::soak::Coverage;
 
 /// What a cell's `link` holds if it ran between named hosts.
 pub const LAN: &str = "lan";

@@ -1,5 +1,7 @@
 //! The shape of each kind of block.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -239,6 +241,38 @@ impl Blocks {
             patience: self.patience,
             detail,
         }
+    }
+}
+
+/// Who takes turns.
+pub(crate) struct Lineup {
+    /// Each cell that is compared, or compared with.
+    pub(crate) cells: BTreeSet<usize>,
+    /// The unprotected cell that also runs a second time, as its own twin.
+    pub(crate) twinned: Option<usize>,
+    pub(crate) rounds: u64,
+}
+
+impl Lineup {
+    pub(crate) fn new(all: &[Cell], is_able: impl Fn(usize) -> bool) -> Self {
+        let able = || (0..all.len()).filter(|&index| is_able(index));
+        let pairs = able().flat_map(|index| {
+            let bases = all[index].control.into_iter().chain(all[index].reference);
+            bases.filter(|&base| is_able(base)).flat_map(move |base| [index, base])
+        });
+        let mut cells: BTreeSet<_> = pairs.collect();
+        // A device is spared rounds in which nothing is compared.
+        let ours = able().filter(|&index| all[index].profile.device.is_none());
+        let twinned = cells.iter().copied().chain(ours).find(|&index| all[index].control.is_none());
+        cells.extend(twinned);
+        let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
+        let longest = paced.filter_map(|&index| messages_in_all(&all[index])).max();
+        Self { cells, twinned, rounds: rounds(longest.unwrap_or(0)) }
+    }
+
+    /// How many turns the cell has in each round.
+    pub(crate) fn turns_of(&self, index: usize) -> u64 {
+        u64::from(self.cells.contains(&index)) + u64::from(self.twinned == Some(index))
     }
 }
 

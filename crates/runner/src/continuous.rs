@@ -10,11 +10,11 @@ use triptime_transport::{Duty, Evidence};
 
 use crate::branch::Finding;
 use crate::entrant::Entrant;
-use crate::launch::PUBLISHER;
 use crate::path::Path;
+use crate::placement::PUBLISHER;
 use crate::recorder::Recorder;
 use crate::repetitions::{Repetitions, throughput};
-use crate::test::Running;
+use crate::running::Running;
 use crate::{Estimate, judge};
 
 /// IEC 61850-5 gives each end this much of a transfer time.

@@ -5,8 +5,7 @@ use triptime_control::Block;
 use triptime_scenario::Test;
 use triptime_transport::keys::REPETITIONS;
 
-use crate::blocks::{Blocks, transit};
-use crate::rounds::Lineup;
+use crate::blocks::{Blocks, Lineup, transit};
 
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);

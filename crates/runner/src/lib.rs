@@ -3,8 +3,11 @@
 //! For each test: place the threads, prove each cell, run each continuously, and then let the
 //! cells take turns. The runner only ever talks to daemons; it knows no transport.
 
+mod admission;
+mod blank;
 mod blocks;
 mod branch;
+mod context;
 mod continuous;
 mod entrant;
 mod estimate;
@@ -21,16 +24,19 @@ mod recorder;
 mod repetitions;
 mod rounds;
 mod run;
+mod running;
 mod soak;
 mod test;
 mod turns;
 
+pub use triptime_daemon::host;
+
+pub use context::Options;
 pub use estimate::Estimate;
 pub use examine::{Remark, examine};
 pub use gate::{Contender, gate};
 pub use judge::Ending;
-pub use run::{Options, run};
+pub use run::run;
 pub use soak::{Errand, conclude, soak};
 pub use test::try_cell;
-pub use triptime_daemon::host;
 pub use turns::{Taken, Turns};

@@ -11,10 +11,10 @@ use triptime_sys::clock;
 use triptime_transport::{Challenge, Evidence, Role, Secrets, Setup, Turn};
 
 use crate::branch::{Branch, Finding};
+use crate::context::Context;
 use crate::interrupt::Interrupt;
-use crate::launch::{Launched, PUBLISHER, Program, SUBSCRIBER, launch};
-use crate::placement::Placement;
-use crate::run::Context;
+use crate::launch::{Launched, Program, launch};
+use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
 
 /// Hears what a block yields while it runs. Subscribers are counted from 0.
 pub(crate) trait Observer {

@@ -8,11 +8,10 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use triptime_sys::cpu;
 
 use crate::interrupt::Interrupt;
-use crate::launch::{PUBLISHER, SUBSCRIBER};
 use crate::progress::Progress;
 
 /// After waiting this long for another run, a test shares its cores and says so.
@@ -163,6 +162,10 @@ fn claim(core: &Core) -> Option<UnixDatagram> {
     let address = SocketAddr::from_abstract_name(format!("triptime/cpu/{}", core[0])).ok()?;
     UnixDatagram::bind_addr(&address).ok()
 }
+
+pub(crate) const PUBLISHER: &str = "publisher";
+
+pub(crate) const SUBSCRIBER: &str = "subscriber";
 
 #[cfg(test)]
 mod tests {

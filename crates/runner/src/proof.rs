@@ -6,9 +6,9 @@ use triptime_measure::{Ledger, Refusal};
 use triptime_transport::{Challenge, Evidence, Key, Profile};
 
 use crate::branch::Finding;
-use crate::launch::PUBLISHER;
 use crate::path::Trip;
-use crate::test::Running;
+use crate::placement::PUBLISHER;
+use crate::running::Running;
 
 /// A path may lose a challenge, which shows nothing either way.
 const ATTEMPTS: usize = 3;

@@ -1,7 +1,7 @@
 //! The second phase: the cells take short turns in random order, so that the host's drift falls on
 //! all of them alike.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use rand::SeedableRng;
@@ -10,45 +10,12 @@ use rand::seq::SliceRandom;
 use triptime_control::Block;
 use triptime_measure::{Detail, Nanos, median, paired_difference};
 use triptime_results::{Comparison, Status};
-use triptime_scenario::Cell;
-use triptime_transport::keys::Pattern;
 
+use crate::Estimate;
+use crate::blocks::Lineup;
 use crate::branch::Finding;
 use crate::entrant::Entrant;
-use crate::test::Running;
-use crate::{Estimate, blocks};
-
-/// Who takes turns.
-pub(crate) struct Lineup {
-    /// Each cell that is compared, or compared with.
-    cells: BTreeSet<usize>,
-    /// The unprotected cell that also runs a second time, as its own twin.
-    twinned: Option<usize>,
-    pub(crate) rounds: u64,
-}
-
-impl Lineup {
-    pub(crate) fn new(all: &[Cell], is_able: impl Fn(usize) -> bool) -> Self {
-        let able = || (0..all.len()).filter(|&index| is_able(index));
-        let pairs = able().flat_map(|index| {
-            let bases = all[index].control.into_iter().chain(all[index].reference);
-            bases.filter(|&base| is_able(base)).flat_map(move |base| [index, base])
-        });
-        let mut cells: BTreeSet<_> = pairs.collect();
-        // A device is spared rounds in which nothing is compared.
-        let ours = able().filter(|&index| all[index].profile.device.is_none());
-        let twinned = cells.iter().copied().chain(ours).find(|&index| all[index].control.is_none());
-        cells.extend(twinned);
-        let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
-        let longest = paced.filter_map(|&index| blocks::messages_in_all(&all[index])).max();
-        Self { cells, twinned, rounds: blocks::rounds(longest.unwrap_or(0)) }
-    }
-
-    /// How many turns the cell has in each round.
-    pub(crate) fn turns_of(&self, index: usize) -> u64 {
-        u64::from(self.cells.contains(&index)) + u64::from(self.twinned == Some(index))
-    }
-}
+use crate::running::Running;
 
 /// Each round's median latency, by stream and subscriber. The twin's stream is the one after the
 /// last cell's.

@@ -10,8 +10,8 @@ use triptime_scenario::Test;
 use triptime_transport::{Evidence, Registry};
 
 use crate::Options;
-use crate::run::Context;
-use crate::test::Running;
+use crate::context::Context;
+use crate::running::Running;
 
 /// Cells that are open and proved.
 pub struct Turns<'a>(Running<'a>);

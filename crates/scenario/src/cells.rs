@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use triptime_measure::Limit;
 use triptime_transport::keys::{
     COMMON, PATTERN, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
 };
@@ -11,9 +12,10 @@ use triptime_transport::{
 };
 
 use crate::matrix::Choice;
+use crate::plan::MODEST_RATE;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
-use crate::{Cell, Host, Limit, MODEST_RATE, hosts};
+use crate::{Cell, Host, hosts};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,

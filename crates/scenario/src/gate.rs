@@ -1,10 +1,8 @@
 //! `[gate]`, and a test's own `gate`: what `triptime gate` holds a candidate to.
 
 use triptime_measure::{MIN_RESTARTS, Nanos, Percentile};
-use triptime_transport::keys::{MESSAGES, Pattern};
 use triptime_transport::{FromValue, Key, Kind};
 
-use crate::Cell;
 use crate::document::{Entry, Table};
 use crate::source::{Fault, Span};
 
@@ -46,7 +44,7 @@ pub struct Gating {
     /// Those of the latency to compare besides the median.
     pub tails: Vec<Percentile>,
     /// Where they were asked for.
-    tails_at: Span,
+    pub(crate) tails_at: Span,
     /// By how much the share of late messages may rise.
     pub late: f64,
     /// The same for those that never arrive.
@@ -114,23 +112,5 @@ impl Gating {
             looks: take(table, &LOOKS)?.unwrap_or(self.looks),
             ..self
         })
-    }
-
-    /// Each restart must have the messages for the highest percentile.
-    pub(crate) fn check_counts(&self, cells: &[Cell]) -> Result<(), Fault> {
-        let paced = cells.iter().filter(|cell| cell.pattern() != Pattern::Throughput);
-        let fewest = paced.filter_map(|cell| cell.params.find::<u64>(&MESSAGES)).min();
-        match self.tails.last().zip(fewest) {
-            Some((tail, fewest)) if fewest < tail.samples_needed() => Err(Fault::new(
-                &self.tails_at,
-                format!(
-                    "{} needs {} messages, and a cell has {fewest}",
-                    tail.key(),
-                    tail.samples_needed()
-                ),
-                "raise `messages`, or give that test `gate = { percentiles = \"p50\" }`",
-            )),
-            _ => Ok(()),
-        }
     }
 }

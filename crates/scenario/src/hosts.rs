@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use triptime_transport::keys::{PUBLISHER_HOST, SUBSCRIBER_HOST};
 use triptime_transport::{Key, Kind, Objection, Params, nearest};
 
-use crate::Cell;
 use crate::document::Table;
-use crate::source::{Fault, Span};
+use crate::source::Fault;
 
 const PORT: u16 = 7850;
 
@@ -98,25 +97,5 @@ pub(crate) fn check_ends(
             "a host does not hear its own frames; give each [[test.subscriber]] its own `subscriber_host`",
         )),
         None => Ok(()),
-    }
-}
-
-/// A test's cells are open at once and share their sockets, which two sets of hosts could not.
-pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
-    let differ = |one: &Cell, other: &Cell| {
-        let mut pairs = one.subscribers.iter().zip(&other.subscribers);
-        one.host != other.host
-            || (one.transport.is_networked()
-                && other.transport.is_networked()
-                && pairs.any(|(a, b)| a.host != b.host))
-    };
-    let first = cells.iter().find(|cell| cell.transport.is_networked()).or(cells.first());
-    match first.is_some_and(|first| cells.iter().any(|cell| differ(first, cell))) {
-        true => Err(Fault::new(
-            at,
-            "this test's cells are on different hosts",
-            "make a test for each set of hosts",
-        )),
-        false => Ok(()),
     }
 }

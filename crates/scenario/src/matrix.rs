@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use triptime_transport::Value;
 
-use crate::MAX_CELLS;
 use crate::document::Table;
 use crate::source::{Fault, Span};
 
@@ -78,3 +77,6 @@ impl Matrix {
         Ok(combinations)
     }
 }
+
+/// The most combinations that a scenario may list, before its axes collapse.
+pub const MAX_CELLS: usize = 2000;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use triptime_measure::Nanos;
+use triptime_measure::{Limit, Nanos};
 use triptime_results::Published;
 use triptime_transport::keys::{
     DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
@@ -11,7 +11,8 @@ use triptime_transport::{
     Duty, Objection, Params, Profile, Secrets, Stretch, Taken, Transport, Value,
 };
 
-use crate::{Gating, Host, Limit, MAX_STREAMS, MODEST_RATE};
+use crate::source::slug;
+use crate::{Gating, Host};
 
 /// A checked scenario.
 pub struct Plan {
@@ -270,10 +271,8 @@ impl Test {
     }
 }
 
-/// At most 48 lower-case letters, digits and hyphens.
-pub(crate) fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut slug = words.collect::<Vec<_>>().join("-").to_lowercase();
-    slug.truncate(48);
-    if slug.is_empty() { "test".into() } else { slug }
-}
+/// The most cells in a soak.
+pub const MAX_STREAMS: usize = 64;
+
+/// Messages a second, where nothing says how many a real network or a host can take.
+pub(crate) const MODEST_RATE: triptime_transport::Value = triptime_transport::Value::Integer(100);

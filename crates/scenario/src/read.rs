@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use toml::de::DeTable;
+use triptime_measure::Limit;
 use triptime_results::Run;
 use triptime_transport::keys::{COMMON, REPETITIONS, SUBSCRIBER, TRANSPORT};
 use triptime_transport::{Key, Kind, Registry};
@@ -12,7 +13,7 @@ use crate::document::{Entry, Table};
 use crate::matrix::{Axis, Matrix};
 use crate::source::{Fault, Span};
 use crate::{
-    Cell, Gating, Host, Limit, Mistake, Plan, Source, Test, hosts, published, require, selector,
+    Cell, Gating, Host, Mistake, Plan, Source, Test, checks, hosts, published, require, selector,
     shape,
 };
 
@@ -163,7 +164,7 @@ impl<'a> Reader<'a> {
             return Err(Fault::new(&at, "this transport has no subscriber", "remove the rows"));
         }
         shape::check_size(&cells, &at)?;
-        hosts::check_test(&cells, &at)?;
+        checks::check_test(&cells, &at)?;
         self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
@@ -303,7 +304,7 @@ impl<'a> Reader<'a> {
         {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
-                if params.0.get(key.name) != key.default_in(&params).as_ref()
+                if params.0.get(key.name) != params.default_of(&key).as_ref()
                     && !cell.imported.iter().any(|it| it == key.name)
                     && !names.contains(&key.name)
                 {

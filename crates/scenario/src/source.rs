@@ -33,7 +33,7 @@ impl Source {
 
     /// A short name for the scenario's result folders.
     pub fn stem(&self) -> String {
-        crate::plan::slug(&Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy())
+        slug(&Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy())
     }
 
     pub(crate) fn mistake(&self, fault: Fault) -> Mistake {
@@ -81,4 +81,12 @@ impl Fault {
             Objection::Unsupported(problem) => Self::new(at, problem, "change the value"),
         }
     }
+}
+
+/// At most 48 lower-case letters, digits and hyphens.
+pub(crate) fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_lowercase();
+    slug.truncate(48);
+    if slug.is_empty() { "test".into() } else { slug }
 }

@@ -105,3 +105,14 @@ pub struct Reporting {
     pub buffer_time_ns: Nanos,
     pub integrity_period_ns: Nanos,
 }
+
+/// Something wrong with one control block.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    /// Of the element that is at fault.
+    pub line: u32,
+    /// Its reference.
+    pub control_block: String,
+    /// What is wrong.
+    pub text: String,
+}

@@ -7,9 +7,10 @@ use anyhow::{Context, Result};
 use triptime_measure::Nanos;
 
 use crate::address::{Communication, Complain};
+use crate::block::Warning;
 use crate::templates::{Shape, Templates};
 use crate::xml::Element;
-use crate::{ControlBlock, DataSet, Kind, Reporting, Sampling, Warning, size};
+use crate::{ControlBlock, DataSet, Kind, Reporting, Sampling, size};
 
 /// Ten times those of the largest stations.
 const MAX_BLOCKS: usize = 200_000;

@@ -26,7 +26,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-pub use crate::block::{Address, ControlBlock, DataSet, Kind, Reporting, Sampling};
+pub use crate::block::{Address, ControlBlock, DataSet, Kind, Reporting, Sampling, Warning};
 pub use crate::keys::{KEYS, named};
 
 const MAX_FILE: u64 = 1 << 30;
@@ -42,17 +42,6 @@ pub struct Station {
     pub control_blocks: Vec<ControlBlock>,
     /// The same.
     pub warnings: Vec<Warning>,
-}
-
-/// Something wrong with one control block.
-#[derive(Debug, PartialEq, Eq, Serialize)]
-pub struct Warning {
-    /// Of the element that is at fault.
-    pub line: u32,
-    /// Its reference.
-    pub control_block: String,
-    /// What is wrong.
-    pub text: String,
 }
 
 impl Station {

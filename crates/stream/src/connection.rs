@@ -6,7 +6,7 @@ use std::net::{Shutdown, TcpStream};
 use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
 use triptime_tls::{Context, Session};
 
-use crate::{DECODE, Dialogue, ENCODE, Fault, Limits, PROTECT, Phase, Step, VERIFY};
+use crate::{DECODE, Dialogue, ENCODE, Fault, PROTECT, Phase, Step, VERIFY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
@@ -348,5 +348,23 @@ impl Connection {
             State::Talking if self.dialogue.awaits_answer() => "before answering",
             State::Talking => "without reading what it was sent",
         }
+    }
+}
+
+/// What a peer may not exceed.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Connections at once.
+    pub connections: usize,
+    /// For setting up, for the rest of a message, and for reading what it is sent. A peer that has
+    /// vanished is found out after twice as long.
+    pub patience: Nanos,
+    /// Octets that it has not read, beyond what the kernel holds.
+    pub backlog: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { connections: 1000, patience: Nanos::seconds(10), backlog: 1 << 20 }
     }
 }

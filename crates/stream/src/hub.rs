@@ -14,7 +14,7 @@ use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
 use triptime_tls::Context;
 use triptime_transport::Interest;
 
-use crate::connection::{Connection, Reached, broken};
+use crate::connection::{Connection, Limits, Reached, broken};
 use crate::{DECODE, Fault, Protocol, Role};
 
 /// The listener's place in epoll. A connection's is its index.
@@ -22,24 +22,6 @@ const LISTENER: u64 = u64::MAX;
 /// Fixed, so that the figures do not depend on the host's tuning, and so that fewer messages can be
 /// in flight than the ledger follows. The kernel doubles it.
 const SOCKET_BUFFER: usize = 200 << 10;
-
-/// What a peer may not exceed.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// Connections at once.
-    pub connections: usize,
-    /// For setting up, for the rest of a message, and for reading what it is sent. A peer that has
-    /// vanished is found out after twice as long.
-    pub patience: Nanos,
-    /// Octets that it has not read, beyond what the kernel holds.
-    pub backlog: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { connections: 1000, patience: Nanos::seconds(10), backlog: 1 << 20 }
-    }
-}
 
 /// Names a connection until it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,11 +10,13 @@ mod end;
 mod hub;
 mod transport;
 
-pub use dialogue::{Dialogue, Phase, Protocol, Step};
-pub use hub::{ConnectionId, Event, Hub, Limits};
-pub use transport::{Connected, Family, PORT, visit};
 use triptime_measure::Stage;
 pub use triptime_tls::{Fault, Role};
+
+pub use connection::Limits;
+pub use dialogue::{Dialogue, Phase, Protocol, Step};
+pub use hub::{ConnectionId, Event, Hub};
+pub use transport::{Connected, Family, PORT, visit};
 
 /// The stage in which a dialogue composes what it sends.
 pub const ENCODE: Stage = Stage(0);

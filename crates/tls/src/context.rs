@@ -1,56 +1,13 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
 use triptime_pki::Trust;
 use triptime_transport::{Credentials, Secret};
 
 use crate::credentials::Material;
-use crate::session::Backend;
+use crate::factory::{Factory, KeyLog};
+use crate::role::Role;
 use crate::{Fault, Policy, Session, with_openssl, with_rustls};
-
-/// The most of a key log that is kept: the keys of about 5000 handshakes.
-const MAX_KEY_LOG: usize = 4 << 20;
-
-/// Which end of a connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// It connects.
-    Client,
-    /// It listens.
-    Server,
-}
-
-impl Role {
-    /// The other end.
-    #[must_use]
-    pub fn other(self) -> Self {
-        if self == Self::Client { Self::Server } else { Self::Client }
-    }
-}
-
-/// Session keys in the format that Wireshark reads.
-#[derive(Default)]
-pub(crate) struct KeyLog(Mutex<String>);
-
-impl KeyLog {
-    pub(crate) fn add(&self, line: &str) {
-        let mut log = self.0.lock().expect("no holder panics");
-        if log.len() < MAX_KEY_LOG {
-            log.extend([line, "\n"]);
-        }
-    }
-}
-
-impl std::fmt::Debug for KeyLog {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("KeyLog")
-    }
-}
-
-/// A library's set-up for one end.
-pub(crate) trait Factory {
-    fn session(&self) -> Result<Box<dyn Backend>, Fault>;
-}
 
 /// What all of one end's connections share.
 pub struct Context {

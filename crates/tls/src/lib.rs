@@ -5,20 +5,25 @@
 
 mod context;
 mod credentials;
+mod factory;
 mod ffi;
 mod keys;
 mod policy;
+mod resolve;
+mod role;
 mod session;
 mod suite;
 mod with_openssl;
 mod with_rustls;
 
-pub use context::{Context, Role};
+use triptime_measure::Refusal;
+
+pub use context::Context;
 pub use credentials::PemFiles;
 pub use keys::KEYS;
 pub use policy::Policy;
+pub use role::Role;
 pub use session::{Negotiated, Session};
-use triptime_measure::Refusal;
 
 /// Why a connection cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

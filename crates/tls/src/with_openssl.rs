@@ -15,8 +15,8 @@ use openssl::x509::verify::X509VerifyFlags;
 use triptime_measure::Refusal;
 use triptime_pki::{KeyKind, describe};
 
-use crate::context::{Factory, KeyLog};
 use crate::credentials::Material;
+use crate::factory::{Factory, KeyLog};
 use crate::session::Backend;
 use crate::suite::Exchange;
 use crate::{Fault, Negotiated, Policy, Role, ffi};

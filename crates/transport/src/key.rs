@@ -123,11 +123,6 @@ impl Key {
         self.kind.describe() + &self.off.map(|word| format!(", or \"{word}\"")).unwrap_or_default()
     }
 
-    /// Its default in a cell, unless that is left to a plug-in.
-    pub fn default_in(&self, params: &crate::Params) -> Option<Value> {
-        self.follows.map_or_else(|| self.default_value(), |other| params.0.get(other).cloned())
-    }
-
     /// Its fixed default, in its one spelling.
     pub fn default_value(&self) -> Option<Value> {
         Some(self.check(&self.default?.into()).expect("a key accepts its own default"))

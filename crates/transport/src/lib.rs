@@ -10,12 +10,14 @@ mod endpoint;
 mod group_key;
 mod key;
 pub mod keys;
+mod objection;
 mod params;
 mod plugin;
 mod registry;
 mod secret;
 mod site;
 mod standing;
+mod value;
 
 pub use bit_rate::BitRate;
 pub use element::{
@@ -25,9 +27,11 @@ pub use emission::{Emission, Group, Role, Taken};
 pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};
 pub use group_key::{GroupKey, KeySource};
 pub use key::{Key, Kind, nearest};
-pub use params::{FromValue, Objection, Params, Value};
+pub use objection::Objection;
+pub use params::Params;
 pub use plugin::{Device, Layer, Profile, RoundTrips, Setup, Transport};
 pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
 pub use site::{Addresses, Ground, HostLacks, Junction, Site};
 pub use standing::Standing;
+pub use value::{FromValue, Value};

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use triptime_pki::{KeyKind, Profile, Store};
 
 use crate::arguments::{Certs, CertsAction};
-use crate::print;
+use crate::process::print;
 
 pub(crate) fn certs(arguments: Certs) -> Result<()> {
     let Certs { dir, certificate, key_bits, profiles, action } = arguments;

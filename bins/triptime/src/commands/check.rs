@@ -8,8 +8,9 @@ use triptime_scenario::{Cell, Test};
 use triptime_transport::Registry;
 use triptime_transport::keys::{MESSAGES, RATE};
 
+use crate::bundled;
 use crate::failure::Failure;
-use crate::{bundled, print};
+use crate::process::print;
 
 pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Result<(), Failure> {
     let plan = bundled::find(scenario)?.plan(registry)?;

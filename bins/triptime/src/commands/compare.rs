@@ -3,7 +3,7 @@ use std::path::Path;
 use triptime_results::Folder;
 
 use crate::failure::Failure;
-use crate::print;
+use crate::process::print;
 
 pub(crate) fn compare(dirs: [&Path; 2]) -> Result<(), Failure> {
     let open = |dir| Folder::open(dir).map(|(_, run)| run).map_err(Failure::Input);

@@ -5,7 +5,8 @@ use triptime_daemon::Config;
 use triptime_transport::Registry;
 
 use crate::failure::Failure;
-use crate::{block_on, logging, print};
+use crate::logging;
+use crate::process::{block_on, print};
 
 const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9851);
 
@@ -14,7 +15,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     config
         .forward
         .as_ref()
-        .map(|it| it.post(&config, registry))
+        .map(|it| it.post(&config.allow, registry))
         .transpose()
         .map_err(Failure::Input)?;
     let listen = config.listen;

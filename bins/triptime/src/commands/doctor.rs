@@ -8,7 +8,7 @@ use triptime_transport::Registry;
 
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::{block_on, print};
+use crate::process::{block_on, print};
 
 /// Only a real frame through a real lab shows that everything is there.
 const TRIAL: &str = "[[test]]\ntransport = \"ethernet\"";

@@ -6,9 +6,10 @@ use triptime_results::{Folder, Gate};
 use triptime_runner::{Contender, Ending, Options};
 use triptime_transport::Registry;
 
+use crate::arguments;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::{arguments, block_on, print};
+use crate::process::{block_on, print};
 
 pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<ExitCode, Failure> {
     let arguments::Gate {

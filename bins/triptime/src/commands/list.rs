@@ -5,7 +5,7 @@ use triptime_transport::{Key, Registry};
 
 use crate::bundled::SCENARIOS;
 use crate::failure::Failure;
-use crate::print;
+use crate::process::print;
 
 pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
     let transports = registry

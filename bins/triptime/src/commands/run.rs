@@ -5,9 +5,9 @@ use triptime_transport::Registry;
 
 use super::report::present;
 use crate::arguments::Run;
-use crate::block_on;
 use crate::failure::Failure;
 use crate::job::Job;
+use crate::process::block_on;
 
 pub(crate) fn run(arguments: Run, registry: Registry) -> Result<ExitCode, Failure> {
     let Run { scenario, out, quick, only, capture, export_keys, seed } = arguments;

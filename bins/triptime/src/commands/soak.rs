@@ -8,9 +8,11 @@ use triptime_results::{Folder, Stored};
 use triptime_runner::{Ending, Errand};
 use triptime_transport::Registry;
 
+use super::report::present_soak;
+use crate::arguments;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::{arguments, block_on, print};
+use crate::process::{block_on, print};
 
 const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9850);
 
@@ -58,7 +60,7 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         (errand, arguments.detach),
         begun,
     ))?;
-    let ending = present(&folder, &soak, registry)?;
+    let ending = present_soak(&folder, &soak, registry)?;
     let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
     if is_under_way
         && running == soak.streams.iter().filter(|it| it.is_admitted).count()
@@ -69,13 +71,6 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         return Ok(ExitCode::SUCCESS);
     }
     Ok(ExitCode::from(ending as u8))
-}
-
-/// Sums up the logs, prints the tables and writes the page.
-pub(super) fn present(folder: &Folder, soak: &Soak, registry: Registry) -> anyhow::Result<Ending> {
-    let (run, columns) = triptime_runner::conclude(folder, soak, registry)?;
-    super::report::present(folder, &run, &columns)?;
-    Ok(Ending::of(&run))
 }
 
 fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Errand)> {

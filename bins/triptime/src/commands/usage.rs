@@ -7,7 +7,7 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use crate::arguments::Arguments;
-use crate::print;
+use crate::process::print;
 
 pub(crate) fn completions(shell: Shell) {
     // clap would offer the hidden commands too.

@@ -10,14 +10,13 @@ use std::os::fd::BorrowedFd;
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
-    Clock, Heard, Identity, Load, MAX_STAGES, Nanos, Note, Schedule, Stopwatch,
+    Clock, Heard, Identity, Load, MAX_STAGES, Nanos, Note, Route, Schedule, Stopwatch,
 };
 use triptime_transport::keys::Wait;
 use triptime_transport::{Challenge, Endpoint, Publisher};
 
 pub(crate) use self::forward::forward;
 use crate::ring::{Order, Writer};
-use crate::station::Terms;
 
 /// A sleep or another thread's turn can end this late, so the last stretch before a message is due
 /// is always spun.
@@ -352,4 +351,16 @@ impl Drop for Driver<'_> {
     fn drop(&mut self) {
         self.ring.signals.reach(Nanos::NEVER);
     }
+}
+
+/// What the daemon itself needs to know of a cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    pub(crate) wait: Wait,
+    /// Whether a path element needs the same core.
+    pub(crate) shares_core: bool,
+    pub(crate) route: Route,
+    /// How many answers come back for each message.
+    pub(crate) answers: usize,
+    pub(crate) deadline: Nanos,
 }

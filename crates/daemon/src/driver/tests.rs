@@ -11,9 +11,8 @@ use triptime_measure::{
 use triptime_transport::keys::Wait;
 use triptime_transport::{Endpoint, Evidence, Interest, Publisher};
 
-use super::Driver;
+use super::{Driver, Terms};
 use crate::ring::{Order, Reader, Signals, ring};
-use crate::station::Terms;
 
 const PATIENCE: Nanos = Nanos::seconds(1);
 

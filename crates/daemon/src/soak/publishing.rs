@@ -12,12 +12,12 @@ use triptime_sys::clock;
 
 use super::Part;
 use super::trail::Trail;
+use crate::driver::Terms;
 use crate::group::Group;
 use crate::leg::{BRIEFLY, Leg};
 use crate::peer::Peer;
 use crate::publish::{DRAIN_AFTER_STOP, pause};
 use crate::ring::Order;
-use crate::station::Terms;
 
 pub(crate) struct Publishing {
     pub(crate) peers: Vec<Rc<Peer>>,

@@ -11,9 +11,10 @@ use triptime_results::soak::{Interval, Line};
 use triptime_sys::clock;
 
 use super::Part;
-use crate::leg::{Leg, MAX_BACKLOG};
+use crate::driver::Terms;
+use crate::leg::Leg;
 use crate::peer::is_gone;
-use crate::station::Terms;
+use crate::worker::MAX_BACKLOG;
 
 /// A subscriber's daemon that has not been heard for this long is unreachable. A round trip is then
 /// settled without it.

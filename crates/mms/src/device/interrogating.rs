@@ -17,7 +17,7 @@ use triptime_wire::mms::report::{leading_bits, option, triggers_value};
 use triptime_wire::mms::response::{Outcome, Results};
 use triptime_wire::mms::{Access, Request, Response, Variables};
 
-use super::{Reference, describe};
+use super::reference::{Reference, describe};
 use crate::{Client, Incoming};
 
 const ENABLED: &str = "RptEna";

@@ -7,6 +7,7 @@
 
 mod interrogating;
 mod reading;
+mod reference;
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -19,10 +20,10 @@ use triptime_transport::{
     Publisher, Role, Secrets, Setup, Site, Transport, Value,
 };
 use triptime_wire::iso::Called;
-use triptime_wire::mms::{AccessError, Name};
 
 use self::interrogating::Borrowing;
 use self::reading::Reading;
+use self::reference::Reference;
 use crate::Mms;
 
 const SERVER: Key = Key::new("server", Kind::Text, "The device's IP address");
@@ -47,63 +48,6 @@ const AE_QUALIFIER: Key =
 
 /// `transport = "mms-client"`.
 pub struct MmsClient;
-
-/// The functional constraints, with those that name control blocks in MMS.
-const CONSTRAINTS: &str = "ST MX SP SV CF DC SG SE SR OR BL EX CO RP BR LG GO GS MS US RG RS";
-
-/// A variable's name in MMS.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Reference {
-    domain: String,
-    item: String,
-}
-
-impl Reference {
-    fn read(params: &Params, key: &Key) -> Result<Self, Objection> {
-        let missing = || key.invalid(format!("this pattern needs `{}`", key.name), key.help);
-        let typed = params.find::<&str>(key).ok_or_else(missing)?.replace('.', "$");
-        let parse = || {
-            let (domain, item) = typed.split_once('/')?;
-            let item = match item.strip_suffix(']').and_then(|it| it.split_once('[')) {
-                Some((path, fc)) => path.replacen('$', &format!("${}$", fc.to_uppercase()), 1),
-                None => item.into(),
-            };
-            let fc = item.split('$').nth(1)?;
-            (CONSTRAINTS.split(' ').any(|it| it == fc) && typed.len() <= 255)
-                .then(|| Self { domain: domain.into(), item: item.clone() })
-        };
-        parse().ok_or_else(|| {
-            key.invalid(
-                format!(
-                    "`{}` needs a logical device, a node and a functional constraint",
-                    key.name
-                ),
-                key.help,
-            )
-        })
-    }
-
-    /// Appends it, or one of its attributes, to a list of variables.
-    fn encode(&self, attribute: Option<&str>, out: &mut Vec<u8>) {
-        let item = attribute.map_or(self.item.clone(), |it| format!("{}${it}", self.item));
-        Name { domain: &self.domain, item: &item }.encode_as_variable(out);
-    }
-}
-
-impl std::fmt::Display for Reference {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.domain, self.item)
-    }
-}
-
-fn describe(error: AccessError) -> String {
-    match error {
-        AccessError::NON_EXISTENT => "it does not exist".into(),
-        AccessError::DENIED => "access is denied".into(),
-        AccessError::TEMPORARILY_UNAVAILABLE => "it is unavailable for now".into(),
-        AccessError(code) => format!("DataAccessError {code}"),
-    }
-}
 
 fn server(params: &Params) -> Result<IpAddr, Objection> {
     let address = params.find::<&str>(&SERVER).and_then(|it| it.parse().ok());

@@ -5,7 +5,7 @@ use triptime_stream::{Dialogue, Fault, Phase, Protocol, Role, Step};
 use triptime_wire::iso::Called;
 use triptime_wire::mms::{Access, Request, Response, Variables};
 
-use super::{Reference, describe};
+use super::reference::{Reference, describe};
 use crate::{Client, Incoming};
 
 pub(super) struct Reading {

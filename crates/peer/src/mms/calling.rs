@@ -2,7 +2,8 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use anyhow::{Context, Result};
 use libiec61850_sys::client::{Client, Event};
@@ -12,7 +13,7 @@ use triptime_sys::clock::monotonic;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher};
 
-use super::Place;
+use super::place::Place;
 use crate::inbox::Inbox;
 
 /// After a connection has failed.

@@ -6,7 +6,7 @@ use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_sys::clock::monotonic;
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher};
 
-use super::Place;
+use super::place::Place;
 
 /// As wide as our own server's counter.
 const COUNTS: std::ops::Range<i32> = 1 << 24..i32::MAX;

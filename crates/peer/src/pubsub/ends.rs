@@ -9,7 +9,7 @@ use triptime_pubsub::{Direction, Message, Publication};
 use triptime_sys::counter;
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher};
 
-use super::Place;
+use super::place::Place;
 use super::sink::Sink;
 use super::source::Source;
 use crate::inbox::{Inbox, lock};

@@ -1,23 +1,21 @@
 //! GOOSE and Sampled Values. The library's streams copy the ones that ours would send.
 
 mod ends;
+mod place;
 mod sink;
 mod source;
 
-use std::net::{IpAddr, SocketAddr};
-
 use anyhow::Result;
-use libiec61850_sys::session::Scheme;
 use triptime_crypto::Algorithm;
-use triptime_datagram::Target;
-use triptime_pubsub::{Outline, PubSub};
+use triptime_pubsub::PubSub;
 use triptime_transport::keys::TTL;
 use triptime_transport::{
-    Endpoint, Evidence, Layer, Objection, Params, Profile, Publisher, Secret, Secrets, Setup, Site,
+    Endpoint, Evidence, Layer, Objection, Params, Profile, Publisher, Secrets, Setup, Site,
     Transport, Value,
 };
 use triptime_wire::envelope::Service;
 
+use self::place::Place;
 use crate::{Ends, Shared, refuse};
 
 /// Its buffers hold one frame, and it does not check them all.
@@ -95,52 +93,5 @@ impl Shared for PubSub {
         evidence: Evidence,
     ) -> Result<Box<dyn Endpoint>> {
         Ok(Box::new(ends::Receiver::open(Place::new(*self, setup, site)?, evidence)?))
-    }
-}
-
-/// All that an end knows of its cell and its site.
-struct Place {
-    transport: PubSub,
-    setup: Setup,
-    outline: Outline,
-    interface: String,
-    /// Its own address, then the other ends'. Empty on Ethernet.
-    addresses: Vec<IpAddr>,
-    key: Secret,
-}
-
-impl Place {
-    fn new(transport: PubSub, setup: &Setup, site: &Site) -> Result<Self> {
-        let outline = transport.outline(&setup.params)?;
-        let addresses = site.addresses().map(|it| [&[it.own], &it.others[..]].concat());
-        let key = outline.protection.map(|it| it.symmetric_key(&setup.credentials));
-        Ok(Self {
-            transport,
-            setup: setup.clone(),
-            interface: site.interface(0)?.into(),
-            addresses: if matches!(outline.target, Target::Frames { .. }) {
-                Vec::new()
-            } else {
-                addresses?
-            },
-            key: key.transpose()?.unwrap_or(Vec::new().into()),
-            outline,
-        })
-    }
-
-    fn scheme(&self) -> Scheme<'_> {
-        match self.outline.protection.map(|it| it.algorithm) {
-            None => Scheme::None,
-            Some(Algorithm::Hmac(octets)) => Scheme::Hmac(octets, self.key.expose()),
-            Some(_) => Scheme::Gcm(self.key.expose()),
-        }
-    }
-
-    /// Where a publisher's datagrams go, or else a reflector's.
-    fn destinations(&self, is_publisher: bool) -> Vec<SocketAddr> {
-        let Target::Datagrams { group, port, .. } = self.outline.target else { return Vec::new() };
-        let hosts =
-            group.filter(|_| is_publisher).map_or(self.addresses[1..].into(), |it| vec![it]);
-        hosts.into_iter().map(|host| SocketAddr::new(host, port)).collect()
     }
 }

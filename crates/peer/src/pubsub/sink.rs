@@ -13,7 +13,7 @@ use triptime_sys::counter;
 use triptime_wire::envelope::Service;
 use triptime_wire::{goose, sv};
 
-use super::Place;
+use super::place::Place;
 use crate::inbox::lock;
 
 /// Puts one sender's calls together into messages.

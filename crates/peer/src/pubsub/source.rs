@@ -12,7 +12,7 @@ use triptime_pubsub::{Direction, SampleCount, Specimen};
 use triptime_wire::envelope::Service;
 use triptime_wire::{goose, sv};
 
-use super::Place;
+use super::place::Place;
 
 enum Stream {
     Goose(Goose),

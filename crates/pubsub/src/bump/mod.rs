@@ -18,7 +18,7 @@ use triptime_transport::{
 };
 
 use self::guard::{Fate, Guard};
-use crate::outlet::packet_buffer;
+use crate::keys::packet_buffer;
 
 const BUMP: Key = Key {
     default: None,

@@ -6,7 +6,7 @@ use triptime_wire::time::UtcTime;
 use super::stream::{State, Stream, Values};
 use super::template::Template;
 use super::{Settings, data_set};
-use crate::outlet::packet_buffer;
+use crate::keys::packet_buffer;
 use crate::service::{Direction, Message, Publication};
 
 /// Each message is a state change. The gaps between its retransmissions double from MinTime up to

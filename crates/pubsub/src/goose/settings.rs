@@ -3,14 +3,14 @@
 use triptime_measure::Nanos;
 use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
 use triptime_wire::data::Value as Data;
-use triptime_wire::envelope::{self, AppId};
+use triptime_wire::envelope::{self, AppId, Label, Service};
 use triptime_wire::ethernet::MTU;
 
 use super::data_set;
 use super::stream::{State, Stream, Values};
+use crate::keys::{APPID, MAX_ROUTED_PDU, SIMULATION};
 use crate::names::{CONF_REV, DAT_SET_REF, GO_ID, GOCB_REF, Names};
 use crate::service::Direction;
-use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
 
 const GAPS: [Nanos; 2] = [Nanos::millis(1), Nanos::seconds(60)];
 const INTERVAL: Kind = Kind::Time(GAPS[0], GAPS[1], &[]);
@@ -183,6 +183,34 @@ fn values(params: &Params) -> Result<Values, Objection> {
         }),
         (Some(_), Some(_)) => {
             Err(SIZE.invalid("a cell has both `size` and `data_set`", "keep one"))
+        }
+    }
+}
+
+impl Stream {
+    pub(super) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
+        let (letter, offset) = match direction {
+            Direction::Out => ('g', 0),
+            // A subscriber to routed streams may tell them apart by their reference alone.
+            Direction::Back(reflector) => {
+                (b"rstuvwxyRSTUVWXY"[reflector].into(), 1 + reflector as u16)
+            }
+            Direction::Background => ('b', 0),
+        };
+        let label = Label {
+            service: Service::Goose,
+            appid: AppId(settings.appid.0 + offset),
+            simulation: settings.simulation,
+        };
+        let names = &settings.names;
+        Self {
+            label,
+            gocb_ref: names
+                .of(direction, 0)
+                .unwrap_or(format!("TT/LLN0$GO${letter}{number:04x}").into()),
+            dat_set: names.data_set.clone().unwrap_or("TT/LLN0$Trip".into()),
+            go_id: names.go_id.clone().unwrap_or("TT/T".into()),
+            conf_rev: names.conf_rev,
         }
     }
 }

@@ -3,12 +3,9 @@
 use std::time::Duration;
 
 use triptime_wire::data::{Value, encode_all};
-use triptime_wire::envelope::{AppId, Label, Service};
+use triptime_wire::envelope::Label;
 use triptime_wire::goose::{Counter, Fields};
 use triptime_wire::time::UtcTime;
-
-use super::Settings;
-use crate::service::Direction;
 
 /// The values in a stream's frames.
 #[derive(Clone)]
@@ -45,39 +42,13 @@ impl State {
 /// A control block, as both ends know it.
 pub(super) struct Stream {
     pub(super) label: Label,
-    gocb_ref: Vec<u8>,
-    dat_set: String,
-    go_id: String,
-    conf_rev: u32,
+    pub(super) gocb_ref: Vec<u8>,
+    pub(super) dat_set: String,
+    pub(super) go_id: String,
+    pub(super) conf_rev: u32,
 }
 
 impl Stream {
-    pub(super) fn new(settings: &Settings, number: u16, direction: Direction) -> Self {
-        let (letter, offset) = match direction {
-            Direction::Out => ('g', 0),
-            // A subscriber to routed streams may tell them apart by their reference alone.
-            Direction::Back(reflector) => {
-                (b"rstuvwxyRSTUVWXY"[reflector].into(), 1 + reflector as u16)
-            }
-            Direction::Background => ('b', 0),
-        };
-        let label = Label {
-            service: Service::Goose,
-            appid: AppId(settings.appid.0 + offset),
-            simulation: settings.simulation,
-        };
-        let names = &settings.names;
-        Self {
-            label,
-            gocb_ref: names
-                .of(direction, 0)
-                .unwrap_or(format!("TT/LLN0$GO${letter}{number:04x}").into()),
-            dat_set: names.data_set.clone().unwrap_or("TT/LLN0$Trip".into()),
-            go_id: names.go_id.clone().unwrap_or("TT/T".into()),
-            conf_rev: names.conf_rev,
-        }
-    }
-
     /// Whether a received PDU is this control block's, as configured. It is simulated if either
     /// flag says so, since some publishers set only the PDU's.
     pub(super) fn describes(&self, label: Label, fields: &Fields<'_>) -> bool {

@@ -6,7 +6,7 @@ use triptime_wire::ber::Reader;
 use triptime_wire::goose::{Counter, ST_NUM, T};
 use triptime_wire::time::UtcTime;
 
-use crate::outlet::packet_buffer;
+use crate::keys::packet_buffer;
 
 pub(super) struct Template {
     pdu: Vec<u8>,

@@ -2,9 +2,11 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `plan` | What is sent, and what is listened for |
 //! | `tester` | Sends each ping, and knows its pong |
 //! | `verdict` | From round trips to transfer times and their classes |
 
+mod plan;
 mod tester;
 mod verdict;
 
@@ -12,95 +14,24 @@ use std::time::Duration;
 
 use anyhow::Result;
 use triptime_crypto::{KEY_FILE, Protection, ROLLOVER_KEYS};
-use triptime_datagram::Addressing;
-use triptime_measure::Nanos;
 use triptime_transport::keys::{
     CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, SPACING, WAIT,
 };
 use triptime_transport::{
-    Assessment, Challenge, Credentials, Device, Emission, Key, Kind, Objection, Params, Profile,
+    Assessment, Challenge, Credentials, Device, Emission, Key, Objection, Params, Profile,
     Publisher, Role, RoundTrips, Secrets, Setup, Site, Taken, Transport, Value,
 };
 
+use self::plan::{COINCIDENT, PONG, PONG_DESTINATION, PONG_MEMBER, Plan};
 use self::tester::Tester;
 use self::verdict::Application;
-use crate::names::GOCB_REF;
-use crate::service::Content;
-use crate::settings::{APPID, Settings};
-use crate::{GOOSE, import, manners};
-
-const PONG: Key =
-    Key::new("pong", Kind::Text, "The gocbRef of the device's GOOSE that copies our first boolean");
-const PONG_DESTINATION: Key =
-    Key::new("pong_destination", Kind::Text, "The MAC address that it goes to");
-const PONG_MEMBER: Key = Key::new(
-    "pong_member",
-    Kind::Integer(1, 750),
-    "Which member of its data set is the copy, or begins with it",
-)
-.or("1");
-const COINCIDENT: Key = Key::new(
-    "coincident",
-    Kind::Integer(0, 16),
-    "How many other streams change just before each ping, for the device to subscribe to: TT/LLN0$GO$load1 and so on, with the APPIDs that follow",
-)
-.or("0");
+use crate::content::Content;
+use crate::keys::{APPID, FILE_KEYS};
+use crate::manners;
+use crate::variant::GOOSE;
 
 /// `transport = "ping-pong"`.
 pub struct PingPong;
-
-/// A cell's values for the keys.
-struct Plan {
-    ping: Settings,
-    coincident: Vec<Settings>,
-    pong: (String, Addressing, usize),
-    patience: Nanos,
-}
-
-impl Plan {
-    fn read(params: &Params) -> Result<Self, Objection> {
-        let with = |values: &[(&str, Value)]| {
-            params.overlaid(&Params(
-                values.iter().map(|(name, it)| (name.to_string(), it.clone())).collect(),
-            ))
-        };
-        let appid: u16 = params.get(&APPID)?;
-        let coincident = (1..=params.get::<u16>(&COINCIDENT)?).map(|number| {
-            let name = Value::Text(format!("TT/LLN0$GO$load{number}"));
-            let own = [
-                (APPID.name, Value::Integer((appid + number).into())),
-                (GOCB_REF.name, name),
-                ("timestamps", "none".into()),
-            ];
-            Settings::read(&GOOSE, &with(&own))
-        });
-        let [name, destination] = [PONG, PONG_DESTINATION].map(|key| {
-            let missing = || {
-                key.invalid(
-                    format!("`{}` is missing", key.name),
-                    "`triptime inspect` shows it, from the device's SCL file or a capture",
-                )
-            };
-            params.find::<&str>(&key).ok_or_else(missing)
-        });
-        let (name, heard_at) =
-            (name?.to_owned(), GOOSE.medium.read(&with(&[("destination", destination?.into())])));
-        let heard_at = heard_at.map_err(|_| {
-            PONG_DESTINATION
-                .invalid("`pong_destination` is no MAC address", "write six octets in hex")
-        })?;
-        Ok(Self {
-            ping: Settings::read(&GOOSE, params)?,
-            coincident: coincident.collect::<Result<_, _>>()?,
-            pong: (name, heard_at, params.get::<usize>(&PONG_MEMBER)? - 1),
-            patience: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(500),
-        })
-    }
-
-    fn streams(&self) -> impl Iterator<Item = &Settings> {
-        [&self.ping].into_iter().chain(&self.coincident)
-    }
-}
 
 impl Transport for PingPong {
     fn name(&self) -> &'static str {
@@ -112,9 +43,8 @@ impl Transport for PingPong {
     }
 
     fn keys(&self) -> Vec<Key> {
-        let is_ours = |key: &Key| {
-            ROLLOVER_KEYS.iter().chain(&import::KEYS).all(|other| other.name != key.name)
-        };
+        let is_ours =
+            |key: &Key| ROLLOVER_KEYS.iter().chain(&FILE_KEYS).all(|other| other.name != key.name);
         let with_its_default = |key: Key| match key.name {
             "gocb_ref" => key.or("TT/LLN0$GO$ping"),
             "timestamps" => key.or("software"),

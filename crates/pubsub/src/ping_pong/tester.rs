@@ -15,12 +15,14 @@ use triptime_wire::data::{Data, Items};
 use triptime_wire::envelope::Service;
 use triptime_wire::goose::{Counter, Pdu};
 
-use super::Plan;
+use super::plan::Plan;
 use crate::background::Generator;
+use crate::content::Content;
+use crate::goose;
 use crate::open::{Opener, find_pdu};
 use crate::outlet::Outlet;
-use crate::service::{Content, Direction, Message};
-use crate::{DECODE, ENCODE, VERIFY, goose};
+use crate::service::{Direction, Message};
+use crate::stages::{DECODE, ENCODE, VERIFY};
 
 /// The last stNum of each APPID. Cells take turns, and to the device they are one publisher.
 #[derive(Default)]

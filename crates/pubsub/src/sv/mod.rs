@@ -2,6 +2,7 @@
 //! relay can compute nothing before that.
 
 mod publication;
+mod resolve;
 mod settings;
 mod streams;
 mod subscription;

@@ -1,30 +1,28 @@
 //! Sampled Values' scenario keys, and a cell's values for them.
 
 use triptime_measure::Nanos;
-use triptime_transport::keys::{PATTERN, Pattern, RATE, variant};
+use triptime_transport::keys::variant;
 use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
 use triptime_wire::envelope::AppId;
 
-use super::Publishing;
+use crate::keys::{APPID, MAX_ROUTED_PDU};
 use crate::names::{CONF_REV, DAT_SET_REF, Names, SV_ID};
-use crate::service::{Direction, Message, Publication};
-use crate::settings::{APPID, MAX_ROUTED_PDU, SIMULATION};
 
 pub(crate) const MAX_STREAMS: usize = 64;
 
-const PROFILE: Key = Key::new(
+pub(crate) const PROFILE: Key = Key::new(
     "sv_profile",
     Kind::Choice(&["9-2le-50", "9-2le-60", "9-2le-metering-50", "9-2le-metering-60", "61869-9", "61869-9-metering", "61869-9-dc"]),
     "Sets the default rate and the ASDUs in a frame. In this order: 4000 × 1, 4800 × 1, 1600 × 8, 1920 × 8, 2400 × 2, 2400 × 6, 96000 × 1",
 )
 .or("9-2le-50");
-const STREAMS: Key = Key::new(
+pub(crate) const STREAMS: Key = Key::new(
     "streams",
     Kind::Integer(1, MAX_STREAMS as i64),
     "How many streams sample together. A message is one frame of each, and has arrived when all have",
 )
 .or("1");
-const SIZE: Key = Key::new(
+pub(crate) const SIZE: Key = Key::new(
     "size",
     Kind::Integer(24, MAX_ROUTED_PDU as i64),
     "Octets of each PDU before protection, padded with more samples. By default what the profile's take",
@@ -44,7 +42,7 @@ const OPTIONS: Key = Key::new(
 );
 
 /// Whether each of those is sent, in that order.
-fn options(params: &Params) -> Result<[bool; 5], Objection> {
+pub(crate) fn options(params: &Params) -> Result<[bool; 5], Objection> {
     const NAMES: [&str; 5] = ["datset", "refrtm", "smprate", "smpmod", "gmidentity"];
     let typed = params.find::<&str>(&OPTIONS).unwrap_or_default().to_lowercase();
     let given = Vec::from_iter(typed.split([',', ' ']).filter(|it| !it.is_empty()));
@@ -73,9 +71,9 @@ pub(crate) fn keys(most: usize) -> Vec<Key> {
 }
 
 #[derive(Clone, Copy)]
-struct Profile {
-    frames_a_second: u32,
-    asdus: u32,
+pub(crate) struct Profile {
+    pub(super) frames_a_second: u32,
+    pub(super) asdus: u32,
     samples_a_cycle: usize,
 }
 
@@ -114,54 +112,14 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn resolve(params: &mut Params) -> Result<(), Objection> {
-        let profile: Profile = params.get(&PROFILE)?;
-        if params.get::<Pattern>(&PATTERN)? != Pattern::Throughput {
-            params.default_to(&RATE, Value::Integer(profile.frames_a_second.into()));
-        }
-        let size = Self::read(params)?.pdu_len();
-        if size > MAX_ROUTED_PDU {
-            return Err(Objection::Unsupported(format!("its ASDUs take {size} octets")));
-        }
-        params.set(&SIZE, Value::Integer(size as i64));
-        Ok(())
-    }
-
-    pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
-        let (rate, mut profile) = (params.find(&RATE), params.get::<Profile>(&PROFILE)?);
-        profile.asdus = params.find(&ASDUS).unwrap_or(profile.asdus);
-        let usual = Self::new(profile, rate, params.get(&STREAMS)?, params.get(&SIMULATION)?);
-        let mut settings = Self {
-            appid: AppId(params.get(&APPID)?),
-            names: Names::read(params, SV_ID)?,
-            sample_bytes: params.find(&SAMPLE_BYTES).unwrap_or(usual.sample_bytes),
-            options: options(params)?,
-            ..usual
-        };
-        let least = settings.pdu_len();
-        settings.size = params.find(&SIZE).filter(|&size| size != least);
-        if let Some(size) = settings.size.filter(|&size| size < least) {
-            return Err(Objection::Unsupported(format!(
-                "this profile's ASDUs take {least} octets, and `size` is {size}"
-            )));
-        }
-        Ok(settings)
-    }
-
     /// Other merging units.
     pub(crate) fn background(streams: usize, simulation: bool) -> Self {
         let profile = Profile { frames_a_second: 4000, asdus: 1, samples_a_cycle: 80 };
         Self::new(profile, Some(profile.frames_a_second.into()), streams, simulation)
     }
 
-    pub(crate) fn pdu_len(&self) -> usize {
-        let mut pdu = Vec::new();
-        Publishing::new(self, 0, Direction::Out).encode(Message::Current, 0, &mut pdu);
-        pdu.len()
-    }
-
     /// Without a `rate`, frames go as fast as they can.
-    fn new(
+    pub(super) fn new(
         Profile { frames_a_second, asdus, samples_a_cycle }: Profile,
         rate: Option<f64>,
         streams: usize,

@@ -6,8 +6,9 @@ use triptime_wire::extension::{Extension, Layout};
 use triptime_wire::goose::{Counter, Pdu};
 
 use super::{GOOSE, HMAC, Pair, delivered, refused, resolve};
+use crate::content::Content;
 use crate::goose::Publishing;
-use crate::service::{Content, Direction, Publication};
+use crate::service::{Direction, Publication};
 
 impl Pair {
     /// Puts the publisher's counters here, in a state that has just begun.

@@ -17,7 +17,7 @@ use crate::inlet::Inlet;
 use crate::outlet::{Outlet, Wire};
 use crate::service::Direction;
 use crate::settings::Settings;
-use crate::{GOOSE, PubSub, R_GOOSE, R_SV, SV};
+use crate::variant::{GOOSE, PubSub, R_GOOSE, R_SV, SV};
 
 const ALL: [PubSub; 4] = [GOOSE, SV, R_GOOSE, R_SV];
 const HMAC: (&str, &str) = ("security", "hmac-sha256-128");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Event, Nanos, Spike};
 
-use super::Calendar;
+use super::calendar::Calendar;
 
 const UNEXPLAINED: &str = "nothing was logged, or the log has not been collected";
 

@@ -8,8 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use triptime_measure::{Distribution, Event, Ledger, Nanos, Percentile, Spike};
 
+use super::calendar::Calendar;
 use super::coverage::{Mark, Register};
-use super::{Calendar, Coverage, Header, Interval, Line, Shelf, Soak};
+use super::{Coverage, Header, Interval, Line, Shelf, Soak};
 use crate::{FORMAT, Folder, IntervalLog};
 
 /// A plot has no room for more.

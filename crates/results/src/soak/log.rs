@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Distribution, Event, Ledger, Nanos, Spike};
 
-use super::Calendar;
+use super::calendar::Calendar;
 
 /// Tells a log from all others of its soak. It is numbers only, so that no caller names a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -23,8 +23,8 @@ use triptime_transport::Registry;
 use self::case::Case;
 use self::sides::{NAMES, Sides, first_look};
 use crate::Options;
+use crate::context::Context;
 use crate::launch::Program;
-use crate::run::Context;
 
 /// The code on one side of a gate.
 #[derive(Clone, Debug)]
@@ -75,7 +75,7 @@ pub async fn gate(
     let expected: Vec<Duration> = plan.tests.iter().map(first_look).collect::<Result<_>>()?;
     let (context, began) =
         (Context::new(registry, options, None, expected.iter().sum())?, Instant::now());
-    let (started, host) = (SystemTime::now(), crate::host(registry)?);
+    let (started, host) = (SystemTime::now(), triptime_daemon::host(registry)?);
     let programs = contenders.clone().map(|it| it.program);
     let mut builds = contenders.map(|it| it.build);
     let (mut errors, mut notes) = (obstacles(plan, &programs).await, notes(plan, &builds));

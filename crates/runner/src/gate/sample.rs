@@ -6,7 +6,7 @@ use triptime_results::Unit;
 use triptime_transport::Evidence;
 
 use crate::branch::Finding;
-use crate::launch::PUBLISHER;
+use crate::placement::PUBLISHER;
 
 /// Something that the gate compares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,9 +14,9 @@ use triptime_transport::Evidence;
 use super::sample::Sample;
 use crate::Estimate;
 use crate::blocks::Blocks;
+use crate::context::Context;
 use crate::launch::Program;
-use crate::run::Context;
-use crate::test::Running;
+use crate::running::Running;
 
 pub(super) const NAMES: [&str; 2] = ["baseline", "candidate"];
 

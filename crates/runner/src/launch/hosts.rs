@@ -3,21 +3,13 @@
 use std::net::IpAddr;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use triptime_control::{About, Badge, Client, Dial, Placing};
-use triptime_pki::lab::RUNNER;
+use triptime_control::{About, Client, Dial, Placing};
 use triptime_scenario::{Cell, Host};
 use triptime_transport::keys::{WAIT, Wait};
 use triptime_transport::{Addresses, Ground, HostLacks, Layer};
 
-use super::{Spot, Spots};
-use crate::run::Context;
-
-pub(crate) async fn dial(host: &Host) -> Result<Dial> {
-    let found = tokio::net::lookup_host(&host.address).await.ok().and_then(|mut all| all.next());
-    let address = found
-        .with_context(|| format!("cannot find the address of {}, {}", host.name, host.address))?;
-    Ok(Dial::Tls(address, Badge { folder: host.credentials.clone(), name: RUNNER.into() }))
-}
+use super::spot::{Spot, Spots, dial};
+use crate::context::Context;
 
 /// Connects to a host, and has it describe itself.
 pub(crate) async fn survey(host: &Host) -> Result<(Dial, Client, About)> {

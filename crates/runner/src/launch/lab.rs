@@ -9,8 +9,8 @@ use triptime_lab::{Host, Lab, Layout};
 use triptime_scenario::{Cell, Hop, Subscriber};
 use triptime_transport::{Ground, Layer};
 
-use super::{PUBLISHER, SUBSCRIBER, Spot, Spots, hop_name};
-use crate::placement::Placement;
+use super::spot::{Spot, Spots, hop_name};
+use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
 
 /// What runs on a lab's hosts.
 #[derive(Clone, Debug)]

@@ -2,36 +2,23 @@
 
 mod hosts;
 mod lab;
+mod spot;
 
 use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
-use triptime_control::{Assignment, Client, Dial, JobId, Peer, Placing, Request};
+use triptime_control::{Assignment, Client, Dial, JobId, Peer, Request};
 use triptime_lab::Lab;
 use triptime_scenario::{Cell, Hop};
-use triptime_transport::{Ground, Post};
+use triptime_transport::Post;
 
-pub(crate) use self::hosts::{dial, survey};
+pub(crate) use self::hosts::survey;
 pub(crate) use self::lab::Program;
+pub(crate) use self::spot::dial;
+use self::spot::{Spot, hop_name};
 use crate::branch::Branch;
+use crate::context::Context;
 use crate::placement::Placement;
-use crate::run::Context;
-
-pub(crate) const PUBLISHER: &str = "publisher";
-pub(crate) const SUBSCRIBER: &str = "subscriber";
-
-/// Where one job is to run.
-#[derive(Clone)]
-struct Spot {
-    /// Its daemon's.
-    name: String,
-    dial: Dial,
-    ground: Ground,
-    placing: Placing,
-}
-
-/// The publisher's, then for each subscriber its elements' and its own.
-type Spots = (Spot, Vec<(Vec<Spot>, Spot)>);
 
 /// A cell's jobs.
 pub(crate) struct Launched {
@@ -100,8 +87,4 @@ pub(crate) async fn launch(
         });
     }
     Ok(Launched { publisher: begin(publisher, peers).await?.0, lab, branches, daemons })
-}
-
-fn hop_name(hop: &Hop) -> String {
-    format!("{}-{}", hop.element, hop.position + 1)
 }

@@ -24,13 +24,11 @@ use triptime_scenario::Plan;
 use triptime_transport::Registry;
 
 pub use self::conclude::conclude;
-use self::stream::Stream;
+use self::stream::{LEAD, Stream};
 use crate::Options;
+use crate::blank::blank;
+use crate::context::Context;
 use crate::entrant::Entrant;
-use crate::run::{Context, blank};
-
-/// Time for every daemon to hear of its part before the first message is due.
-const LEAD: Duration = Duration::from_secs(1);
 
 /// What the runner is to do about a soak.
 #[derive(Clone, Debug)]

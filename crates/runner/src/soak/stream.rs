@@ -10,14 +10,13 @@ use triptime_results::{FORMAT, Folder, Status};
 use triptime_transport::HostLacks;
 use triptime_transport::keys::DEADLINE;
 
-use super::LEAD;
 use super::watch::Watch;
+use crate::context::Context;
 use crate::continuous::record_evidence;
 use crate::entrant::Entrant;
 use crate::launch::{Program, dial};
 use crate::placement::Placement;
-use crate::run::Context;
-use crate::test::Running;
+use crate::running::Running;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A stream that cannot be started is tried again after this long, and then ever more rarely.
@@ -289,3 +288,6 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 }
+
+/// Time for every daemon to hear of its part before the first message is due.
+pub(crate) const LEAD: Duration = Duration::from_secs(1);

@@ -19,8 +19,8 @@ use triptime_measure::Refusal;
 use triptime_pki::KeyKind;
 
 use self::verifier::Verifier;
-use crate::context::{Factory, KeyLog};
 use crate::credentials::Material;
+use crate::factory::{Factory, KeyLog};
 use crate::session::Backend;
 use crate::{Fault, Negotiated, Policy, Role};
 

@@ -6,6 +6,7 @@ mod pdu;
 pub mod report;
 mod request;
 pub mod response;
+mod tags;
 mod types;
 
 pub use name::{Access, Name, Variables};

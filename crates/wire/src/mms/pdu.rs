@@ -1,12 +1,10 @@
 use super::response::Results;
+use super::tags::{REQUEST, RESPONSE, UNCONFIRMED};
 use super::{Access, INTEGER};
 use crate::ber::{self, Reader, Writer};
 use crate::{Error, Result};
 
-pub(super) const REQUEST: u8 = 0xa0;
-pub(super) const RESPONSE: u8 = 0xa1;
 const ERROR: u8 = 0xa2;
-pub(super) const UNCONFIRMED: u8 = 0xa3;
 const REJECT: u8 = 0xa4;
 const INITIATE_REQUEST: u8 = 0xa8;
 const INITIATE_RESPONSE: u8 = 0xa9;

@@ -81,7 +81,7 @@ pub struct Outgoing<'a> {
 impl Outgoing<'_> {
     /// Appends a whole PDU.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        out.nested(super::pdu::UNCONFIRMED, |out| {
+        out.nested(super::tags::UNCONFIRMED, |out| {
             out.nested(0xa0, |out| {
                 RPT.encode(out);
                 out.nested(0xa0, |out| {

@@ -77,7 +77,7 @@ impl<'a> Request<'a> {
 
     /// Appends a whole PDU.
     pub fn encode(&self, out: &mut Vec<u8>, invoke_id: u32) {
-        out.nested(super::pdu::REQUEST, |out| {
+        out.nested(super::tags::REQUEST, |out| {
             out.integer(INTEGER, invoke_id);
             self.encode_service(out);
         });

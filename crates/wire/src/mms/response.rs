@@ -112,7 +112,7 @@ impl<'a> Response<'a> {
 }
 
 fn respond(out: &mut Vec<u8>, invoke_id: u32, service: u8, members: impl FnOnce(&mut Vec<u8>)) {
-    out.nested(super::pdu::RESPONSE, |out| {
+    out.nested(super::tags::RESPONSE, |out| {
         out.integer(INTEGER, invoke_id);
         out.nested(service, members);
     });

@@ -7,8 +7,9 @@ use toml::Value;
 use triptime_capture::{Protocol, Stream, Survey};
 use triptime_measure::Nanos;
 
-use super::{MACS, SUITE};
-use crate::commands::inspect::{capture::protocol, tame};
+use super::schemes::{MACS, SUITE};
+use crate::commands::inspect::capture::protocol;
+use crate::commands::inspect::entries::tame;
 
 const MOST_TESTS: usize = 200;
 /// For a stream that is too slow to measure as it was.

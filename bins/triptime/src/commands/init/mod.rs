@@ -1,4 +1,5 @@
 mod capture;
+mod schemes;
 mod station;
 
 use std::fs::File;
@@ -9,13 +10,12 @@ use anyhow::{Context, Result};
 use triptime_scenario::Source;
 use triptime_transport::Registry;
 
+use self::schemes::MACS;
 use super::inspect::Contents;
-use crate::{bundled, print};
+use crate::bundled;
+use crate::process::print;
 
 const TEMPLATE: &str = include_str!("../../../../../scenarios/template.toml");
-/// What a scenario for the user's own traffic compares.
-const MACS: &str = r#"["hmac-sha256-128", "aes-gmac-128"]"#;
-const SUITE: &str = r#""TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256""#;
 
 pub(crate) fn init(name: Option<&Path>, from: Option<&Path>, registry: Registry) -> Result<()> {
     let name =

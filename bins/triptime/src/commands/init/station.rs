@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use toml::Value;
 use triptime_scl::{ControlBlock, Kind, Station};
 
-use super::{MACS, SUITE};
-use crate::commands::inspect::tame;
+use super::schemes::{MACS, SUITE};
+use crate::commands::inspect::entries::tame;
 
 /// Of each transport. With the schemes, that keeps a scenario within its limit.
 const MOST_SHAPES: usize = 200;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use triptime_capture::{Security, Stream, Survey};
 use triptime_report::{Entry, Table, draw};
 
-use super::{appid, figure, tame, words};
+use super::entries::{appid, figure, tame, words};
 
 pub(super) fn describe(survey: &Survey) -> String {
     let Survey { frames, cut_short, streams, faulty_frames, faults, incomplete_datagrams } = survey;

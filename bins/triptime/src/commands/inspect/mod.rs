@@ -1,4 +1,5 @@
 pub(super) mod capture;
+pub(super) mod entries;
 mod station;
 
 use std::fs::File;
@@ -8,10 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use triptime_capture::Survey;
 use triptime_crypto::Keychain;
-use triptime_report::Entry;
 use triptime_scl::Station;
 
-use crate::print;
+use crate::process::print;
 
 /// What a user's file holds, whatever it is called.
 pub(super) enum Contents {
@@ -47,21 +47,4 @@ pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Resu
         (Contents::Capture(survey), false) => capture::describe(&survey),
     });
     Ok(())
-}
-
-/// A file's text, in a form that cannot steer a terminal or end a comment.
-pub(super) fn tame(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
-fn words(text: &str) -> Entry {
-    Entry::text(tame(text))
-}
-
-fn figure(figure: Option<impl ToString>) -> Entry {
-    Entry::figure(&figure.map_or("-".into(), |it| it.to_string()))
-}
-
-fn appid(appid: Option<u16>) -> Entry {
-    figure(appid.map(|it| format!("{it:#06x}")))
 }

@@ -4,7 +4,7 @@ use triptime_measure::Nanos;
 use triptime_report::{Entry, Table, draw};
 use triptime_scl::{ControlBlock, Kind, Station};
 
-use super::{appid, figure, tame, words};
+use super::entries::{appid, figure, tame, words};
 
 pub(super) fn describe(station: &Station) -> String {
     let Station { edition, ieds, control_blocks, warnings } = station;

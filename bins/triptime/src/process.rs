@@ -1,0 +1,13 @@
+//! The process's runtime, and its standard output.
+
+use std::io::Write;
+
+/// Every process has one thread for tokio, so that all housekeeping can be kept to known cores.
+pub(crate) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Prints a result. A reader that has left, as `head` does, is no error.
+pub(crate) fn print(text: &str) {
+    writeln!(std::io::stdout(), "{text}").ok();
+}

@@ -1,0 +1,144 @@
+//! The keys that say where packets go, and a cell's values for them.
+
+use std::net::IpAddr;
+
+use anyhow::Result;
+use triptime_sys::stamp::Stamper;
+use triptime_transport::{Emission, Group, Key, Layer, Objection, Params, Profile, Role, Taken};
+use triptime_wire::ethernet::{MIN_FRAME, MacAddr, Vlan};
+
+use crate::stamping::{self, TIMESTAMPS};
+use crate::{ethernet, udp};
+
+/// What carries a transport, with its defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// Frames, to this address.
+    Ethernet(&'static str),
+    /// Datagrams, to this port.
+    Udp(&'static str),
+}
+
+impl Medium {
+    /// The scenario keys.
+    pub fn keys(self) -> Vec<Key> {
+        match self {
+            Self::Ethernet(destination) => {
+                [&ethernet::keys(destination)[..], &[TIMESTAMPS]].concat()
+            }
+            Self::Udp(port) => [&udp::keys(port)[..], &[TIMESTAMPS]].concat(),
+        }
+    }
+
+    /// Makes unicast the default, where there is such a choice.
+    pub fn prefer_unicast(self, params: &mut Params) {
+        if let Self::Udp(_) = self {
+            params.default_to(&udp::DESTINATION, "unicast");
+        }
+    }
+
+    /// Checks a cell's addressing keys and gives them their one spelling.
+    pub fn resolve(self, params: &mut Params) -> Result<Addressing, Objection> {
+        match self {
+            Self::Ethernet(_) => ethernet::Addressing::resolve(params)?,
+            Self::Udp(_) => udp::Addressing::resolve(params)?,
+        }
+        self.read(params)
+    }
+
+    /// The addressing of a resolved cell.
+    pub fn read(self, params: &Params) -> Result<Addressing, Objection> {
+        let own = match self {
+            Self::Ethernet(_) => Either::Ethernet(ethernet::Addressing::read(params)?),
+            Self::Udp(_) => Either::Udp(udp::Addressing::read(params)?),
+        };
+        Ok(Addressing { own, stamper: stamping::read(params)? })
+    }
+
+    /// Gives a resolved cell a port of its own, if it has any.
+    pub fn set_apart(self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+        if let Self::Udp(_) = self { udp::set_apart(params, taken) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Either<E, U> {
+    Ethernet(E),
+    Udp(U),
+}
+
+/// Where a cell's packets go.
+#[derive(Clone, Copy, Debug)]
+pub struct Addressing {
+    pub(crate) own: Either<ethernet::Addressing, udp::Addressing>,
+    pub(crate) stamper: Option<Stamper>,
+}
+
+impl Addressing {
+    /// Whether its packets get kernel timestamps.
+    pub fn is_stamped(&self) -> bool {
+        self.stamper.is_some()
+    }
+
+    /// Where the publisher sends, unless that is to each subscriber's own address.
+    pub fn group(&self) -> Option<Group> {
+        match self.own {
+            Either::Ethernet(it) => Some(Group::Hardware(it.destination.octets())),
+            Either::Udp(it) => it.group.map(Group::Ip),
+        }
+    }
+
+    /// For an end that sends so many bodies a second, each of at most this size.
+    pub fn emission(&self, role: Role, bodies: f64, size: usize, subscribers: usize) -> Emission {
+        let group =
+            self.group().filter(|it| role == Role::Publisher || matches!(it, Group::Hardware(_)));
+        let copies = if role == Role::Publisher && group.is_none() { subscribers } else { 1 };
+        Emission { group, frames: bodies * (self.fragments(size) * copies) as f64, is_live: false }
+    }
+
+    /// The octets on the wire for a body of this size: from the Ethertype on, or a UDP payload.
+    /// They count every fragment's headers and any padding, but no check sequence.
+    pub fn wire_bytes(&self, body: usize) -> usize {
+        match &self.own {
+            Either::Ethernet(it) => (it.header_len() + body).max(MIN_FRAME),
+            Either::Udp(it) => it.frames(body).map(|frame| frame.max(MIN_FRAME)).sum(),
+        }
+    }
+
+    /// How many frames such a body takes.
+    pub fn fragments(&self, body: usize) -> usize {
+        if let Either::Udp(it) = &self.own { it.frames(body).count() } else { 1 }
+    }
+
+    /// Where they go, for a stack that has sockets of its own.
+    pub fn target(&self) -> Target {
+        match self.own {
+            Either::Ethernet(ethernet::Addressing { destination, vlan }) => {
+                Target::Frames { destination, vlan }
+            }
+            Either::Udp(udp::Addressing { group, port, ttl, .. }) => {
+                Target::Datagrams { group, port, ttl }
+            }
+        }
+    }
+
+    /// A profile that says what the lab must provide.
+    pub fn profile(&self) -> Profile {
+        let (layer, is_multicast) = match &self.own {
+            // The switch floods an address that no host has.
+            Either::Ethernet(_) => (Layer::Ethernet, true),
+            Either::Udp(it) => (it.layer, it.group.is_some()),
+        };
+        Profile { layer, is_multicast, ..Profile::default() }
+    }
+}
+
+/// A cell's destination.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields are the scenario's keys")]
+pub enum Target {
+    /// On Ethernet.
+    Frames { destination: MacAddr, vlan: Option<Vlan> },
+    /// Over UDP. Without a group, to each other end.
+    Datagrams { group: Option<IpAddr>, port: u16, ttl: u8 },
+}

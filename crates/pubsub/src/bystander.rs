@@ -1,0 +1,50 @@
+//! What a subscriber does with the other traffic.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use triptime_datagram::Body;
+use triptime_measure::{Refusal, Stopwatch};
+use triptime_wire::envelope::Label;
+
+use crate::load::Load;
+use crate::open::find_pdu;
+use crate::service::{Direction, Subscription};
+
+/// The subscriber's side.
+pub(crate) struct Bystander {
+    subscriptions: [Box<dyn Subscription>; 2],
+    accepted: u64,
+    bad_tags: u64,
+    discarded: u64,
+}
+
+impl Bystander {
+    pub(crate) fn new(load: &Load, number: u16) -> Option<Self> {
+        let subscriptions =
+            load.contents().map(|it| it.subscription(number, Direction::Background));
+        (!load.is_none()).then_some(Self { subscriptions, accepted: 0, bad_tags: 0, discarded: 0 })
+    }
+
+    pub(crate) fn hear(
+        &mut self,
+        verified: Result<(), Refusal>,
+        body: &Body<'_>,
+        watch: &Stopwatch<'_>,
+    ) {
+        let accepted = verified.and_then(|()| {
+            let (label, pdu) = find_pdu(body, |_| true)?.ok_or(Refusal::Malformed)?;
+            let Label { service, appid, .. } = label;
+            let subscription = self.subscriptions.iter_mut().find(|it| it.covers(service, appid));
+            subscription.ok_or(Refusal::Mismatch)?.accept(label, pdu, watch)
+        });
+        *match accepted {
+            Ok(_) => &mut self.accepted,
+            Err(Refusal::BadTag) => &mut self.bad_tags,
+            Err(_) => &mut self.discarded,
+        } += 1;
+    }
+
+    pub(crate) fn evidence(&self) -> Value {
+        json!({ "accepted": self.accepted, "bad_tags": self.bad_tags, "discarded": self.discarded })
+    }
+}

@@ -1,0 +1,169 @@
+//! What is said under a test's table.
+
+use std::collections::BTreeMap;
+
+use triptime_measure::Nanos;
+use triptime_results::{Cell, Outcome, Status};
+
+use crate::view::TestView;
+use crate::words;
+
+impl<'a> TestView<'a> {
+    /// What a reader must know beside the table.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.shares());
+        notes.extend(self.test.resolution.iter().map(|resolution| {
+            format!(
+                "Resolution: the control differed from itself by {}.",
+                words::difference(resolution)
+            )
+        }));
+        if self.cells.iter().any(|cell| cell.throughput_bps.is_some()) {
+            notes.push("For throughput, latency is mostly queueing, and the overhead is in time per message.".into());
+        }
+        if self.test.cores_shared {
+            notes.push("Another run was measuring on the same cores.".into());
+        }
+        notes.extend(self.network_notes());
+        notes.extend(self.stalls());
+        notes.extend(self.gathered(
+            "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
+            |cell| {
+                let waited = cell.metrics.get("send_lag")?;
+                let by_own_work = waited.max_ns > cell.host_stall_ns? + cell.host_stall_ns?;
+                let arrived_fast =
+                    words::worst(cell, "latency")? <= cell.verdict.as_ref()?.deadline_ns;
+                (cell.ledger.late > 0 && arrived_fast && by_own_work).then(String::new)
+            },
+        ));
+        notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
+        let unmeasured =
+            self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
+        notes.extend(
+            unmeasured
+                .map(|(reason, cells)| format!("Not measured to the end ({cells}): {reason}.")),
+        );
+        for cell in &self.cells {
+            notes.extend(cell.require.iter().filter(|it| it.outcome != Outcome::Passed).map(
+                |it| {
+                    let outcome = if it.outcome == Outcome::Failed {
+                        "FAILED"
+                    } else {
+                        "could not be judged"
+                    };
+                    format!(
+                        "Requirement {} {outcome} for {}: {}.",
+                        it.limit,
+                        self.label(cell),
+                        it.found
+                    )
+                },
+            ));
+        }
+        let limits: Vec<_> = self.cells.iter().flat_map(|cell| &cell.require).collect();
+        if !limits.is_empty() && limits.iter().all(|it| it.outcome == Outcome::Passed) {
+            notes.push("Every requirement held.".into());
+        }
+        notes
+    }
+
+    /// One line for each distinct remark, with the cells that it is about.
+    pub(crate) fn gathered(
+        &self,
+        lead: &str,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> Vec<String> {
+        self.gather(remark).map(|(remark, cells)| format!("{lead}{remark}: {cells}.")).collect()
+    }
+
+    fn gather(
+        &self,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> impl Iterator<Item = (String, String)> {
+        let mut groups: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
+        for &cell in &self.cells {
+            remark(cell)
+                .into_iter()
+                .for_each(|remark| groups.entry(remark).or_default().push(cell));
+        }
+        groups.into_iter().map(|(remark, cells)| (remark, self.list(&cells)))
+    }
+
+    pub(crate) fn list(&self, cells: &[&Cell]) -> String {
+        if cells.len() == self.cells.len() && cells.len() > 1 {
+            return "every cell".into();
+        }
+        abridged(cells.iter().map(|cell| self.label(cell)).collect())
+    }
+
+    /// The cell's longest idle stall, if that is enough to explain its late messages.
+    pub(crate) fn stall_behind(&self, cell: &Cell) -> Option<Nanos> {
+        let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
+        let few = cell.verdict.is_some()
+            && cell.ledger.late > 0
+            && cell.ledger.late * 20 < cell.ledger.scheduled;
+        // One stall at each end.
+        (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some(stall)
+    }
+
+    fn stalls(&self) -> Option<String> {
+        let explained = |&cell: &&'a Cell| Some((cell, self.stall_behind(cell)?));
+        let (cells, stalls): (Vec<_>, Vec<_>) = self.cells.iter().filter_map(explained).unzip();
+        let culprit = if self.test.spare_core {
+            "this host"
+        } else {
+            "this host, or by triptime's bookkeeping for want of a third core"
+        };
+        Some(format!(
+            "An idle end was stalled for up to {} by {culprit}. That is enough to explain the late messages in: {}.",
+            stalls.iter().max()?,
+            self.list(&cells)
+        ))
+    }
+
+    fn shares(&self) -> Option<String> {
+        let shares =
+            self.cells.iter().filter_map(|&cell| Some((cell, cell.verdict.as_ref()?.share_ns?)));
+        let shares: Vec<(&Cell, Nanos)> = shares.collect();
+        let &(_, first) = shares.first()?;
+        let amount = if shares.iter().all(|&(_, share)| share == first) {
+            format!(" ({first:#})")
+        } else {
+            String::new()
+        };
+        let mut faults = Vec::new();
+        for end in ["publisher", "subscriber"] {
+            let over = |&&(cell, share): &&(&Cell, Nanos)| {
+                words::worst(cell, &format!("{end}_share")).is_some_and(|it| it > share)
+            };
+            let over: Vec<_> = shares.iter().filter(over).map(|&(cell, _)| cell).collect();
+            if !over.is_empty() {
+                faults.push(format!(
+                    " The {end} exceeded it at least once in: {}.",
+                    self.list(&over)
+                ));
+            }
+        }
+        let found = if faults.is_empty() {
+            let judged = if shares.len() < self.cells.len() {
+                self.list(&Vec::from_iter(shares.iter().map(|it| it.0)))
+            } else {
+                "every cell".into()
+            };
+            format!(" Every delivered message kept to it in: {judged}.")
+        } else {
+            faults.concat()
+        };
+        Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
+    }
+}
+
+/// A list that stays readable, however long it is.
+pub(crate) fn abridged(mut items: Vec<String>) -> String {
+    const MOST: usize = 6;
+    if items.len() > MOST + 1 {
+        let more = items.drain(MOST..).count();
+        items.push(format!("and {more} more"));
+    }
+    items.join("; ")
+}

@@ -1,0 +1,204 @@
+//! A test's cells and labs while it runs.
+
+use std::rc::Rc;
+
+use anyhow::{Result, bail, ensure};
+use triptime_results::{self as results, Status};
+use triptime_scenario::Test;
+use triptime_transport::keys::{WAIT, Wait};
+use triptime_transport::{HostLacks, Setup};
+
+use crate::blocks::Blocks;
+use crate::branch::Finding;
+use crate::context::Context;
+use crate::entrant::Entrant;
+use crate::launch::Program;
+use crate::path::{Path, Trip};
+use crate::placement::{Placement, Threads};
+
+/// A test that is running. `admission`, `proof`, `continuous` and `rounds` each add a phase to it.
+pub(crate) struct Running<'a> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) entrants: Vec<Entrant>,
+    pub(crate) placement: Rc<Placement>,
+    program: Program,
+    paths: Vec<Path>,
+    /// The least number that one of those may have.
+    first_number: u8,
+}
+
+impl<'a> Running<'a> {
+    pub(crate) async fn new(context: &'a Context<'a>, test: &Test) -> Result<Self> {
+        Self::of(Program::own()?, context, test).await
+    }
+
+    /// The same with another build's daemons.
+    pub(crate) async fn of(
+        program: Program,
+        context: &'a Context<'a>,
+        test: &Test,
+    ) -> Result<Self> {
+        let networked = || {
+            test.cells
+                .iter()
+                .filter(|cell| cell.transport.is_networked() && cell.unsupported.is_none())
+        };
+        let threads = Threads {
+            subscribers: networked().map(|cell| cell.subscribers.len()).max().unwrap_or(0),
+            has_elements: networked()
+                .flat_map(|cell| &cell.subscribers)
+                .any(|it| !it.path.is_empty()),
+        };
+        let placement = match test.cells.iter().any(|cell| cell.host.is_some()) {
+            true => Placement::elsewhere(),
+            false => {
+                Placement::claim(&context.cores, threads, &context.progress, &context.interrupt)
+                    .await?
+            }
+        };
+        let entrants = test.cells.iter().map(|cell| Entrant::new(test, cell)).collect();
+        Ok(Self::with(context, entrants, placement.into(), program, 0))
+    }
+
+    pub(crate) fn with(
+        context: &'a Context<'a>,
+        entrants: Vec<Entrant>,
+        placement: Rc<Placement>,
+        program: Program,
+        first_number: u8,
+    ) -> Self {
+        Self { context, entrants, placement, program, paths: Vec::new(), first_number }
+    }
+
+    /// The same test in labs of its own, on the same cores and with the same keys.
+    pub(crate) fn beside(&self, program: Program, test: &Test) -> Self {
+        let entrant = |it: &Entrant| Entrant {
+            credentials: it.credentials.clone(),
+            ..Entrant::new(test, &it.cell)
+        };
+        let (entrants, placement) =
+            (self.entrants.iter().map(entrant).collect(), self.placement.clone());
+        Self::with(self.context, entrants, placement, program, 0)
+    }
+
+    /// Settles the cell's wait mode, makes its keys and opens it.
+    pub(crate) async fn prepare(&mut self, index: usize) -> Result<()> {
+        let entrant = &mut self.entrants[index];
+        let can_spin = self.placement.can_spin(self.context.parallelism)
+            || !entrant.cell.transport.is_networked()
+            || entrant.cell.host.is_some();
+        entrant.cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
+        entrant.record_params();
+        let Entrant { cell, credentials, .. } = entrant;
+        ensure!(
+            can_spin || cell.params.get::<Wait>(&WAIT)? == Wait::Block,
+            HostLacks("each spinning subscriber needs a core to itself, and too few are free; leave `wait` out, or set it to \"block\"".into())
+        );
+        if credentials.keys.is_empty() {
+            *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
+        }
+        if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
+            cell.subscribers
+                .iter()
+                .try_for_each(|it| folder.export_keys(&it.id, &credentials.keys))?;
+        }
+        self.on_path(index, index as u16, async |_| Ok(())).await
+    }
+
+    pub(crate) async fn close_labs(&mut self) {
+        for path in self.paths.drain(..) {
+            path.close().await;
+        }
+    }
+
+    pub(crate) async fn finish(mut self) -> Vec<results::Cell> {
+        self.close_labs().await;
+        self.entrants.into_iter().flat_map(|entrant| entrant.results).collect()
+    }
+
+    /// The blocks of the cell at `index`, whose stream has the same number.
+    pub(crate) fn blocks(&self, index: usize) -> Result<Blocks> {
+        Blocks::new(index as u16, &self.entrants[index].cell)
+    }
+
+    /// Returns what was found at each subscriber that did not fail.
+    pub(crate) async fn run_block(
+        &mut self,
+        index: usize,
+        trip: Trip,
+    ) -> Result<Vec<Option<Finding>>> {
+        let interrupt = &self.context.interrupt;
+        self.on_path(index, trip.block.stream, async |path| {
+            path.run(trip, &mut (), interrupt).await
+        })
+        .await
+    }
+
+    /// Does `work` with the cell at `index` open as `stream`. If anything fails, the lab goes, and
+    /// the next block starts a new one. A subscriber that fails takes no other's result with it.
+    pub(crate) async fn on_path<T>(
+        &mut self,
+        index: usize,
+        stream: u16,
+        work: impl AsyncFnOnce(&mut Path) -> Result<T>,
+    ) -> Result<T> {
+        let Entrant { cell, credentials, .. } = &self.entrants[index];
+        // Two labs differ by a little, so if cells are compared across labs, the twin must be too.
+        let is_twin = usize::from(stream) == self.entrants.len()
+            && (self.compares_labs() || cell.profile.is_foreign)
+            // Hosts have no second set of ports, unless each path has a tunnel.
+            && (cell.host.is_none() || !cell.subscribers[0].path.is_empty());
+        let mut path = match self.paths.iter().position(|path| path.carries(cell, is_twin)) {
+            Some(position) => self.paths.swap_remove(position),
+            None => {
+                let is_free = |number: &u8| self.paths.iter().all(|path| path.number != *number);
+                let number = (self.first_number..u8::MAX).find(is_free).unwrap_or(u8::MAX);
+                Path::start(self.context, cell, is_twin, (&self.program, &self.placement), number)
+                    .await?
+            }
+        };
+        let setup = || Setup {
+            stream,
+            subscriber: 0,
+            params: cell.params.clone(),
+            credentials: credentials.clone(),
+            export_keys: self.context.options.export_keys,
+        };
+        let done = async {
+            path.open(stream, setup).await?;
+            work(&mut path).await
+        };
+        let value = match done.await {
+            Ok(value) => value,
+            Err(why) => bail!(path.abandon(why).await),
+        };
+        if path.is_whole() {
+            self.paths.push(path);
+        } else {
+            for (subscriber, why) in path.close().await {
+                self.drop_subscriber(index, subscriber, &why);
+            }
+        }
+        Ok(value)
+    }
+
+    fn compares_labs(&self) -> bool {
+        self.entrants.iter().any(|Entrant { cell, .. }| {
+            let mut bases = cell.control.iter().chain(&cell.reference);
+            bases.any(|&base| !cell.shares_lab_with(&self.entrants[base].cell))
+        })
+    }
+
+    pub(crate) fn drop_subscriber(&mut self, index: usize, subscriber: usize, why: &anyhow::Error) {
+        let entrant = &mut self.entrants[index];
+        self.context.progress.warn(&format!("{}: {why:#}", entrant.results[subscriber].id));
+        entrant.fail(subscriber, Status::Failed, why);
+    }
+
+    pub(crate) fn drop_out(&mut self, index: usize, status: Status, why: &anyhow::Error) {
+        let entrant = &mut self.entrants[index];
+        self.context.progress.warn(&format!("{}: {why:#}", entrant.cell.id));
+        (0..entrant.results.len()).for_each(|subscriber| entrant.fail(subscriber, status, why));
+        entrant.fit = false;
+    }
+}
