@@ -36,7 +36,9 @@ def tagged(frame: bytes, key: bytes) -> bytes:
     fields = bytes.fromhex("a020 a40c 800101 810100 8201ff 840101")
     head = frame[16:22] + (len(fields) + 18).to_bytes(2)
     covered = head + crc(head).to_bytes(2) + frame[26:] + fields
-    return frame[:16] + covered + b"\x85\x10" + hmac.digest(key, covered, "sha256")[:16]
+    tag = b"\x85\x10" + hmac.digest(key, covered, "sha256")[:16]
+    # It was made on lo, whose address no bridge would pass.
+    return frame[:6] + bytes([2] * 6) + frame[12:16] + covered + tag
 
 
 def crc(octets: bytes) -> int:

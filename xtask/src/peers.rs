@@ -8,8 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 17] = [
-    ("build-essential", "cc", &["--version"]),
+const PACKAGES: [(&str, &str, &[&str]); 14] = [
     ("chromium", "chromium", &["--version"]),
     ("iproute2", "ip", &["-V"]),
     ("kmod", "test", &["-x", "/sbin/modprobe"]),
@@ -24,8 +23,6 @@ const PACKAGES: [(&str, &str, &[&str]); 17] = [
         "test",
         &["-f", "/usr/lib/ipsec/plugins/libstrongswan-openssl.so"],
     ),
-    ("make", "make", &["--version"]),
-    ("perl", "perl", &["-MFindBin", "-e1"]),
     (PROMETHEUS, "promtool", &["--version"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),
     ("shellcheck", "shellcheck", &["--version"]),

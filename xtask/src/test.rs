@@ -1,35 +1,65 @@
 use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::peers;
 use crate::shell::{cargo, command, run};
 
+const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
+/// These mostly sleep. The others take turns on the cores, so they would only wait for each other.
+const SLEEPERS: &str = "lan::";
 
 /// With a filter, only the matching tests run.
 pub(crate) fn test(filter: &[OsString]) -> Result<()> {
-    let python = peers::install()?;
-    if filter.is_empty() {
-        run(&mut cargo("fmt --all --check"))?;
-        run(&mut command(
-            "shellcheck",
-            ".ci/run benches/device.sh deploy/debian/postinst deploy/debian/prerm",
-        ))?;
-        run(&mut command(&python, "-m ruff check --no-cache tests"))?;
-        run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;
-        run(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
+    let mut build = cargo("test --workspace --locked --no-run").spawn()?;
+    let python = peers::install();
+    ensure!(build.wait()?.success(), "the tests do not build");
+    let python = python?;
+    if !filter.is_empty() {
+        return run(tests(&python)?.args(filter));
     }
-    let mut tests = cargo("test --workspace --locked --no-fail-fast");
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut command(
+        "shellcheck",
+        ".ci/run benches/device.sh deploy/debian/postinst deploy/debian/prerm",
+    ))?;
+    run(&mut command(&python, "-m ruff check --no-cache tests"))?;
+    run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;
+
+    let (mut sleepers, mut clippy) = (tests(&python)?, command("chrt", "--idle 0"));
+    sleepers.args(["--test", "cli", "--", SLEEPERS]);
+    // It gets only the time that the tests leave.
+    clippy
+        .arg(env!("CARGO"))
+        .args("clippy --workspace --all-targets --locked -- --deny warnings".split(' '));
+    let beside = thread::spawn(move || [sleepers, clippy].map(|mut it| (it.output(), it)));
+    let mut outcome = run(tests(&python)?.args(["--", "--skip", SLEEPERS]));
+    for (output, command) in beside.join().expect("it does not panic") {
+        let output = output?;
+        std::io::stderr().write_all(&[output.stderr, output.stdout].concat())?;
+        if !output.status.success() {
+            outcome = outcome.and(Err(anyhow::anyhow!("{:?} failed", command.get_args())));
+        }
+    }
+    outcome
+}
+
+fn tests(python: &Path) -> Result<Command> {
+    let mut tests = cargo(TESTS);
+    tests.env("TRIPTIME_PYTHON", python);
     if let Some(corpus) = std::env::var_os("TRIPTIME_CORPUS") {
         tests.env("TRIPTIME_CORPUS", std::path::absolute(corpus)?);
     }
     if peers::IS_X86_64 {
         tests.env(peers::LIBRARY_VARIABLE, peers::libiec61850()?);
     }
-    // Most tests wait for their daemons, and leave the cores idle.
     if std::env::var_os(THREADS).is_none() {
-        tests.env(THREADS, std::thread::available_parallelism()?.get().max(4).to_string());
+        tests.env(THREADS, thread::available_parallelism()?.get().clamp(3, 8).to_string());
     }
-    run(tests.args(filter).env("TRIPTIME_PYTHON", python))
+    Ok(tests)
 }

@@ -7,7 +7,8 @@
 //! | `goose`, `sv` | A service: PDUs from a `Publication`, verdicts from a `Subscription` |
 //! | `wrapping`, `seal`, `open` | The envelope or session header around a PDU, and its tag |
 //! | `outlet`, `inlet` | Each half of an end, from a service to packets and back |
-//! | `background` | Other traffic beside the measured stream |
+//! | `variant`, `keys`, `settings`, `content` | The four transports, and what a cell asks of one |
+//! | `load`, `background`, `bystander` | Other traffic beside the measured stream |
 //! | `endpoint` | The halves on a link. Nothing else does I/O |
 //! | `manners` | What an end says and checks before it sends among other devices |
 //! | `names`, `import` | A stream's own names, and a control block from an SCL file |

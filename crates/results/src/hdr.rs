@@ -139,8 +139,8 @@ mod tests {
         let Some(corpus) = triptime_testkit::corpus() else { return };
         let scratch = tempfile::tempdir().unwrap();
         let folder = Folder::create(scratch.path(), "").unwrap();
-        let read =
-            |name: &str| folder.read_log(corpus.join("hdr").join(name).to_str().unwrap()).unwrap();
+        std::os::unix::fs::symlink(corpus.join("hdr"), scratch.path().join("hdr")).unwrap();
+        let read = |name: &str| folder.read_log(&format!("hdr/{name}")).unwrap();
         // The counts that HdrHistogram's own tests give for these files.
         assert_eq!(read("jHiccup-2.0.7S.logV2.hlog").len(), 48_761);
         assert_eq!(read("tagged-Log.logV2.hlog").len(), 32_290 / 2);

@@ -270,7 +270,7 @@ fn a_frame_that_has_lost_its_tag_fails_and_a_snap_length_is_no_missing_segment()
     let key = fs::read_dir(secured.path("out/keys")).unwrap().next().unwrap().unwrap().path();
     stdout_of(editcap.args(["-F", "pcap", &capture, "a.pcap"]).current_dir(secured.path("")));
     let mut file = fs::read(secured.path("a.pcap")).unwrap();
-    let reserved = 6 + file.windows(4).rposition(|it| it[..3] == [0x88, 0xba, 0x7e]).unwrap();
+    let reserved = 6 + file.windows(4).rposition(|it| it[..3] == [0x88, 0xba, 0x7f]).unwrap();
     file[reserved..][..4].copy_from_slice(&[0x80, 0, 0, 0]);
     fs::write(secured.path("a.pcap"), file).unwrap();
     let found = json_of(&secured, &["inspect", "a.pcap", "--key", key.to_str().unwrap()]);

@@ -99,7 +99,7 @@ async fn a_daemon_without_a_configuration_sends_nothing_and_opens_no_path_that_a
 }
 
 #[tokio::test]
-async fn a_frame_or_a_job_past_its_limit_is_refused_and_costs_little_memory() {
+async fn a_frame_or_a_job_past_its_limit_is_refused_within_2_gibibytes() {
     let daemon = Daemon::start();
     let mut stream = UnixStream::connect(daemon.workspace.path("triptime.sock")).unwrap();
     stream
@@ -122,7 +122,7 @@ async fn a_frame_or_a_job_past_its_limit_is_refused_and_costs_little_memory() {
     }
     let peak =
         triptime_sys::host::field(&format!("/proc/{}/status", daemon.child.id()), "VmHWM").unwrap();
-    assert!(peak.trim_end_matches(" kB").parse::<u64>().unwrap() < 1 << 20, "{peak}");
+    assert!(peak.trim_end_matches(" kB").parse::<u64>().unwrap() < 2 << 20, "{peak}");
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn a_server_behind_tls_takes_the_users_certificates_and_gets_a_forgery_only_on_r
 
     lan.triptime("certs --dir other", 0);
     let (_, cells) = lan.run(&scenario.replace("pki/ca.pem", "other/ca.pem"), 4);
-    assert_has(&cells[0]["reason"].to_string(), "untrusted");
+    assert_has(&cells[0]["reason"].to_string(), "is refused: unable to get local issuer");
 }
 
 #[test]
