@@ -10,23 +10,27 @@ use std::process::Stdio;
 
 use anyhow::{Result, bail, ensure};
 use triptime_measure::Nanos;
-use triptime_results::soak::{Line, Shelf};
+use triptime_results::soak::{Calendar, Line, Shelf};
 use triptime_results::{Folder, Stored};
 
 use crate::harness::{Row, product};
 use crate::process::{Cost, cost};
 
 const DAYS: u64 = 30;
+const MONTH: Nanos = Nanos::seconds(DAYS * 86_400);
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let out = tempfile::tempdir()?;
     let mut soak = product("triptime")?;
-    soak.args(["soak", "soak", "--duration", "21s", "--interval", "10s", "--out"]).arg(out.path());
+    let seconds = Calendar::usual_interval(MONTH).0 / Nanos::seconds(1).0;
+    let [duration, interval] = [2 * seconds + 1, seconds].map(|it| format!("{it}s"));
+    soak.args(["soak", "soak", "--duration", &duration, "--interval", &interval, "--out"])
+        .arg(out.path());
     ensure!(soak.stdout(Stdio::null()).status()?.success(), "the short soak has gaps");
     let (folder, Stored::Soak(mut soak)) = Folder::open_any(out.path())? else {
         bail!("it is no soak")
     };
-    soak.calendar.duration_ns = Nanos::seconds(DAYS * 86_400);
+    soak.calendar.duration_ns = MONTH;
     soak.calendar.start -= DAYS * 86_400;
     folder.replace("soak.json", &serde_json::to_string(&soak)?)?;
     let (shelf, intervals) = (Shelf::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());

@@ -163,7 +163,7 @@ pub(crate) struct Soak {
     /// How long every stream runs, in place of its `messages`, such as 72h
     #[arg(long, required_unless_present = "resume", value_parser = |text: &str| seconds(text, 2..=366 * 86_400))]
     pub(crate) duration: Option<Nanos>,
-    /// The length of each interval [default: 1s, or for more than an hour 10s]
+    /// The length of each interval [default: 1s; past an hour 10s; past a week 1min]
     #[arg(long, value_parser = |text: &str| seconds(text, 1..=600))]
     pub(crate) interval: Option<Nanos>,
     /// A new or empty folder for the results

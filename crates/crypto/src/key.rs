@@ -55,7 +55,9 @@ pub(crate) fn bits(algorithm: Algorithm, text: &Secret) -> Result<usize> {
 }
 
 pub(crate) fn symmetric(text: &Secret) -> Result<Zeroizing<Vec<u8>>> {
-    let text = str::from_utf8(text.expose()).ok().context("it is not hex in UTF-8 text")?;
+    let text = str::from_utf8(text.expose())
+        .ok()
+        .context("it is not hex in UTF-8 text; save it as UTF-8")?;
     let text = text.trim_start().trim_start_matches("0x").trim_start_matches("0X");
     let digits: Zeroizing<String> =
         Zeroizing::new(text.chars().filter(|c| !c.is_whitespace() && !":-".contains(*c)).collect());

@@ -96,8 +96,11 @@ impl Protection {
         if !possible {
             let name: &str = params.get(&SECURITY)?;
             let blamed = if params.find::<&str>(&KEY_FILE).is_some() { KEY_FILE } else { KEY_BITS };
-            let fix =
-                format!("{name} takes {lengths}; [[test.case]] rows give each scheme its own");
+            let how = match blamed.name == KEY_FILE.name && !algorithm.is_rsa() {
+                true => "`openssl rand -hex 32` makes one",
+                false => "[[test.case]] rows give each scheme its own",
+            };
+            let fix = format!("{name} takes {lengths}; {how}");
             return Err(blamed.invalid(format!("{name} cannot have a {key_bits}-bit key"), fix));
         }
         let iv_bits = params.find(&IV_BITS).unwrap_or(0);

@@ -147,6 +147,10 @@ pub(crate) mod encoded {
 
     use super::Histogram;
 
+    /// Of V2 without compression.
+    const COOKIE: [u8; 4] = [0x1c, 0x84, 0x93, 0x13];
+    const HEADER: usize = 40;
+
     pub(crate) fn serialize<S: Serializer>(value: &Histogram, to: S) -> Result<S::Ok, S::Error> {
         let mut octets = Vec::new();
         V2Serializer::new().serialize(value, &mut octets).map_err(ser::Error::custom)?;
@@ -162,6 +166,14 @@ pub(crate) mod encoded {
             true => STANDARD.decode(String::deserialize(from)?).map_err(de::Error::custom)?,
             false => serde_bytes::deserialize(from)?,
         };
+        // The library allocates whatever length the header claims.
+        let claimed = octets
+            .strip_prefix(&COOKIE)
+            .and_then(<[u8]>::first_chunk)
+            .map(|&it| u32::from_be_bytes(it));
+        if claimed.is_none_or(|it| Some(it as usize) != octets.len().checked_sub(HEADER)) {
+            return Err(de::Error::custom("a histogram's header does not fit it"));
+        }
         let mut histogram: Histogram = serialization::Deserializer::new()
             .deserialize(&mut &octets[..])
             .map_err(de::Error::custom)?;
@@ -187,6 +199,15 @@ mod tests {
             (it.count(), it.min(), it.max(), it.mean(), it.stddev(), it.percentile(Percentile::P99))
         };
         assert_eq!(figures(&merged), figures(&whole));
+    }
+
+    #[test]
+    fn a_histogram_that_claims_gigabytes_is_refused_before_they_are_allocated() {
+        let text = serde_json::to_string(&Distribution::default()).unwrap();
+        // In Base64, the cookie and the start of the length.
+        let damaged = text.replace("HISTEwAA", "HISTE///");
+        let error = serde_json::from_str::<Distribution>(&damaged).unwrap_err();
+        assert!(error.to_string().contains("does not fit it"), "{error}");
     }
 
     #[test]

@@ -93,7 +93,7 @@ impl<'v, 'a> Adviser<'v, 'a> {
             Vec::from_iter(missed.map(|it| format!("{} ({})", self.name(it), self.misses(it))));
         let missed =
             (!missed.is_empty()).then(|| format!("Missed the deadline: {}.", abridged(missed)));
-        let lines = [self.cost(), met, missed].into_iter().flatten();
+        let lines = [self.cost(), met, missed, self.not_considered()].into_iter().flatten();
         Paragraph { headline, lines: lines.chain(self.blame()).chain(self.remarks()).collect() }
     }
 
@@ -168,6 +168,19 @@ impl<'v, 'a> Adviser<'v, 'a> {
                 };
                 match is_in_time(first) {
                     true => (format!("Choose {name}."), Style::Good),
+                    false
+                        if self
+                            .group
+                            .control
+                            .is_some_and(|it| has_missed(it) && !is_at_fault(first, it)) =>
+                    {
+                        (
+                            format!(
+                                "The deadline was missed here even without security, so try a quieter host. The cheapest standard profile is {name}."
+                            ),
+                            Style::Bad,
+                        )
+                    }
                     false => (
                         format!("No standard profile met the deadline. The cheapest is {name}."),
                         Style::Bad,
@@ -184,12 +197,12 @@ impl<'v, 'a> Adviser<'v, 'a> {
         let name = if self.chosen.len() > 1 { "The first" } else { "It" };
         let mut text = match cost.resolved {
             true => format!(
-                "{name} adds {} to the {} without security.",
+                "{name} adds {} to the {} that the control took in the same turns.",
                 words::difference(cost),
                 cost.control_p50_ns
             ),
             false => format!(
-                "{name} adds too little to the {} without security to be measured here.",
+                "{name} adds too little to be measured here, beside the {} that the control took in the same turns.",
                 cost.control_p50_ns
             ),
         };
@@ -245,6 +258,19 @@ impl<'v, 'a> Adviser<'v, 'a> {
         });
         let reasons = Vec::from_iter(cheaper.filter_map(why));
         (!reasons.is_empty()).then(|| format!("Cheaper, but passed over: {}.", abridged(reasons)))
+    }
+
+    /// Those that are unfit, and not named by [`Self::passed_over`].
+    fn not_considered(&self) -> Option<String> {
+        let cost = self.chosen.first()?.overhead.as_ref()?;
+        let is_cheaper =
+            |it: &Cell| it.overhead.as_ref().is_some_and(|its| self.view.is_dearer(cost, its));
+        let others = self.group.profiles.iter().filter(|it| !is_cheaper(it));
+        let reasons =
+            Vec::from_iter(others.filter_map(|it| {
+                Some(format!("{} ({})", self.name(it), self.view.objection(it)?))
+            }));
+        (!reasons.is_empty()).then(|| format!("Not considered: {}.", abridged(reasons)))
     }
 
     fn for_secrecy(&self) -> Option<String> {

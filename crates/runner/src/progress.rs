@@ -35,8 +35,13 @@ impl Progress {
         let [_, start] = self.stretch.get();
         self.stretch.set([start, start + expected.as_millis() as u64]);
         self.expect(expected);
+        self.note(&format!("running {name}"));
+    }
+
+    /// For a log, where there is no bar.
+    pub(crate) fn note(&self, news: &str) {
         if self.bar.is_hidden() {
-            tracing::info!("running {name}");
+            tracing::info!("{news}");
         }
     }
 

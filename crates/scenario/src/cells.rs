@@ -140,7 +140,7 @@ impl<'a> Cells<'a> {
                 let content = triptime_files::read(&path).map_err(|why| {
                     key.invalid(
                         format!("cannot read {}: {why}", path.display()),
-                        "a path is relative to the scenario",
+                        "it takes a file's path, written with / and relative to the scenario",
                     )
                 })?;
                 files.insert(key.name.into(), content.into());

@@ -1,8 +1,10 @@
-//! What must hold across a test's cells.
+//! Checks that go beyond one value.
 
+use triptime_transport::Key;
 use triptime_transport::keys::{MESSAGES, Pattern};
 
 use crate::Cell;
+use crate::document::Entry;
 use crate::gate::Gating;
 use crate::source::{Fault, Span};
 
@@ -44,4 +46,33 @@ pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
         )),
         false => Ok(()),
     }
+}
+
+/// Slips that the nearest key's name would not mend, or that would pass and measure something else.
+pub(crate) fn check_intent(entry: &Entry<'_>, keys: &[Key]) -> Result<(), Fault> {
+    let name = &entry.name;
+    let fix = match name.as_str() {
+        "min_tag_bits" | "credentials" => Some("it goes at the top, before any [table]"),
+        "key" => Some("save the key in a file, and name that as `key_file`"),
+        "mac" | "cipher" | "algorithm" | "suite" => Some("did you mean `security`?"),
+        _ => None,
+    };
+    if let Some(fix) = fix {
+        return Err(Fault::new(&entry.name_at, format!("unknown key `{name}`"), fix));
+    }
+    let Some(is_item) = keys.iter().find(|key| key.name == name).and_then(|key| key.is_item) else {
+        return Ok(());
+    };
+    let items = Vec::from_iter(entry.values()?.iter().map(|(value, _)| value.to_string()));
+    if items.len() > 1 && items.iter().all(|it| is_item(it)) {
+        return Err(Fault::new(
+            &entry.at(),
+            format!(
+                "a list is an axis, so this `{name}` would make {} cells of one item each",
+                items.len()
+            ),
+            format!("write {:?}, or for separate cells [[test.case]] rows", items.join(", ")),
+        ));
+    }
+    Ok(())
 }

@@ -61,6 +61,7 @@ impl<'a> Table<'a> {
         };
         let fix = match nearest(&entry.name, known.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
+            None if known.len() > 20 => "`triptime list` shows each transport's keys".into(),
             None => format!("the keys here are {}", known.join(", ")),
         };
         Err(Fault::new(&entry.name_at, format!("unknown key `{}`", entry.name.escape_debug()), fix))

@@ -33,12 +33,25 @@ impl Source {
     pub fn plan(&self, registry: Registry) -> Result<Plan, Box<Mistake>> {
         let plan = DeTable::parse(&self.text)
             .map_err(|error| {
-                let fix =
-                    "a scenario is TOML: times go in quotes (\"3ms\"), a path with backslashes in single quotes, and hex after 0x";
-                Fault::new(&error.span().unwrap_or_default(), error.message(), fix)
+                let at = error.span().unwrap_or_default();
+                Fault::new(&at, error.message(), syntax_hint(&self.text, &at))
             })
             .and_then(|root| Reader::new(self, registry).plan(Table::new(0..0, root.get_ref())?));
         plan.map_err(|fault| self.mistake(fault).into())
+    }
+}
+
+fn syntax_hint(text: &str, at: &Span) -> String {
+    let line = text.get(..at.start).and_then(|before| before.rfind('\n')).unwrap_or(0);
+    let odd =
+        text.get(line..at.end).and_then(|it| it.chars().find(|it| "“”‘’„\u{a0}".contains(*it)));
+    match odd {
+        _ if text.trim_start().starts_with('<') => {
+            "this looks like SCL; `triptime init --from` makes a scenario of it".into()
+        }
+        Some(odd) => format!("retype {odd:?} as a plain quote or space"),
+        None => "a scenario is TOML: times go in quotes (\"3ms\"), paths with /, and hex after 0x"
+            .into(),
     }
 }
 
@@ -205,6 +218,7 @@ impl<'a> Reader<'a> {
             .collect();
         known.sort_unstable();
         known.dedup();
+        table.entries.iter().try_for_each(|entry| checks::check_intent(entry, &self.keys))?;
         table.allow_only(&known)?;
 
         let require = table.take("require").map(|entry| require::read(&entry)).transpose()?;

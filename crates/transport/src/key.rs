@@ -48,6 +48,9 @@ pub struct Key {
     pub off: Option<&'static str>,
     /// For a choice: whether what was typed is another tool's name for this word of it.
     pub alias: Option<fn(word: &str, typed: &str) -> bool>,
+    /// For text that is itself a list: whether a value is just one item. An axis of nothing but
+    /// those was probably meant as one value, and is refused.
+    pub is_item: Option<fn(&str) -> bool>,
     /// Whether it selects protection. A cell's control has `"none"` for every such key.
     pub protects: bool,
     /// Whether it says more about the protection, and so means nothing without it.
@@ -66,6 +69,7 @@ impl Key {
             follows: None,
             off: None,
             alias: None,
+            is_item: None,
             protects: false,
             qualifies: false,
             help,
@@ -89,6 +93,12 @@ impl Key {
     #[must_use]
     pub const fn also_known_as(self, alias: fn(&str, &str) -> bool) -> Self {
         Self { alias: Some(alias), ..self }
+    }
+
+    /// The same, for text that lists such items.
+    #[must_use]
+    pub const fn listing(self, is_item: fn(&str) -> bool) -> Self {
+        Self { is_item: Some(is_item), ..self }
     }
 
     /// The same, saying more about the protection.
@@ -191,10 +201,11 @@ impl Key {
         };
         checked.ok_or_else(|| {
             let mut fix = format!("`{}` takes {}", self.name, self.describe());
-            if let Kind::Choice(words) = self.kind
-                && let Some(near) = nearest(&word, words.iter().copied())
-            {
-                fix = format!("did you mean \"{near}\"? {fix}");
+            if let Kind::Choice(words) = self.kind {
+                fix = match nearest(&word, words.iter().copied()) {
+                    Some(near) => format!("did you mean \"{near}\"? {fix}"),
+                    None => format!("{fix}. {}", self.help),
+                };
             }
             let quote = if matches!(value, Value::Text(_)) { "\"" } else { "" };
             self.invalid(

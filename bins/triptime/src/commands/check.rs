@@ -45,7 +45,7 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
     print(&plan.name);
     tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
     print(&format!(
-        "\nCells: {}. Time: about {}, and a few seconds for each large RSA key. {reach}\n\
+        "\nCells: {}. A run takes about {}, and a few seconds more for any large RSA key. {reach}\n\
              Messages sent include priming and at least 32 rounds of comparison. Retransmissions and background load come on top of these figures.",
         cells().count(),
         rounded(total)
@@ -119,8 +119,13 @@ fn table(test: &Test, estimates: &[Estimate]) -> String {
         };
         cell.entries().map(row).collect::<Vec<_>>()
     };
-    let header =
-        setting.axes.iter().copied().chain(["on the wire", "traffic", "messages sent", "time", ""]);
+    let header = setting.axes.iter().copied().chain([
+        "on the wire, at most",
+        "traffic",
+        "messages sent",
+        "time",
+        "",
+    ]);
     let rows = test.cells.iter().zip(estimates).enumerate().flat_map(rows).collect();
     format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&Table::new(header, rows)))
 }

@@ -2,8 +2,7 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
-use triptime_measure::Nanos;
-use triptime_results::soak::Soak;
+use triptime_results::soak::{Calendar, Soak};
 use triptime_results::{Folder, Stored};
 use triptime_runner::{Ending, Errand};
 use triptime_transport::Registry;
@@ -29,7 +28,7 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
     }
     let (folder, errand) = match arguments.duration.filter(|_| !arguments.resume) {
         Some(duration) => {
-            let usual = Nanos::seconds(if duration > Nanos::seconds(3600) { 10 } else { 1 });
+            let usual = Calendar::usual_interval(duration);
             (
                 job.claim_folder(Some(&arguments.out))?,
                 Errand::Begin { duration, interval: arguments.interval.unwrap_or(usual) },

@@ -96,7 +96,10 @@ fn the_host_is_blamed_if_the_control_missed_but_not_for_a_profiles_own_cost() {
     run.miss(5, 3000);
     run.cost(5, 4_000_000, 10);
     let answer = run.answer();
-    assert_has(&answer, "No standard profile met the deadline. The cheapest is hmac-sha256-128.");
+    assert_has(
+        &answer,
+        "even without security, so try a quieter host. The cheapest standard profile is hmac-sha256-128.",
+    );
     assert_has(&answer, "control missed too (3 of 3000): the host or the network is the cause");
     assert_has(&answer, "Too slow by their own cost: aes-gcm.");
     assert!(

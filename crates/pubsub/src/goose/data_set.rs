@@ -50,8 +50,14 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Value>, String> {
     let values = parser.list(0)?;
     match parser.rest.trim_start().chars().next() {
         None => Ok(values),
-        Some(stray) => Err(format!("a comma should come before {stray:?}")),
+        Some(stray) => Err(format!("commas part the types, and {stray:?} stands where one should")),
     }
+}
+
+/// Whether it is one type's name and no more.
+pub(crate) fn is_a_type(text: &str) -> bool {
+    let is_a_word = text.trim().chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+    is_a_word && parse(text.trim()).is_ok_and(|values| values.len() == 1)
 }
 
 /// Changes the first value, and none of its width.
@@ -110,7 +116,7 @@ impl<'a> Parser<'a> {
             "" => Ok(1),
             digits => (digits.parse().ok())
                 .filter(|&count| count > 0 && self.eat('*'))
-                .ok_or_else(|| format!("{digits} is not a count from 1 with a * after it")),
+                .ok_or_else(|| format!("{digits} must be a count from 1, as in 3 * boolean")),
         }
     }
 
@@ -124,7 +130,14 @@ impl<'a> Parser<'a> {
             return alike.then_some(Value::Array(items)).ok_or("an array holds one type".into());
         }
         let name = self.take(|c| c.is_alphanumeric() || "-_".contains(c)).replace('_', "-");
-        let name = if name == "dbpos" { "double-point".into() } else { name };
+        let name = match name.as_str() {
+            "" => {
+                return Err("a type is missing; a structure goes in { }, and an array in [ ]".into());
+            }
+            "dbpos" => "double-point".into(),
+            "utctime" => "timestamp".into(),
+            _ => name,
+        };
         let (types, names) = (types(), types().map(|(name, _)| name));
         let value = types
             .into_iter()
@@ -190,7 +203,7 @@ mod tests {
     fn a_fault_is_named() {
         for (text, cause) in [
             ("bolean", "did you mean boolean?"),
-            ("boolean quality", "a comma should come"),
+            ("boolean quality", "commas part the types"),
             ("{boolean", "a } is missing"),
             ("0 * boolean", "not a count"),
             ("[boolean, enum]", "one type"),

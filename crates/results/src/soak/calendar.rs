@@ -19,6 +19,15 @@ impl Calendar {
     /// The longest duration.
     pub const LONGEST: Nanos = Nanos::seconds(366 * 86_400);
 
+    /// The default length of an interval, which keeps a long soak's logs within bounds.
+    pub fn usual_interval(duration: Nanos) -> Nanos {
+        Nanos::seconds(match duration.0 / Nanos::seconds(1).0 {
+            ..=3600 => 1,
+            3601..=604_800 => 10,
+            _ => 60,
+        })
+    }
+
     /// Refuses one that no soak can have.
     pub fn check(&self) -> Result<()> {
         ensure!(

@@ -81,7 +81,7 @@ impl TimelineFile {
         let (length, reason) = (length.map(|it| it.0.to_string()), crate::csv::text(reason));
         Ok(self.0.write_record([
             &self.1.stamp(at),
-            id,
+            &crate::csv::text(id),
             what,
             &length.unwrap_or_default(),
             &reason,

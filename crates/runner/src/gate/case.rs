@@ -109,6 +109,9 @@ impl Case {
     }
 
     pub(super) fn finish(mut self) -> GatedCell {
+        // It was interrupted.
+        let seen = self.watched.iter().filter(|it| !it.readings.is_empty());
+        self.result.figures.extend(seen.map(|it| it.figure(Ruling::Inconclusive, &self.gating)));
         let order = [
             "p50",
             "p99",

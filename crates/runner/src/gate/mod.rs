@@ -25,6 +25,7 @@ use self::sides::{NAMES, Sides, first_look};
 use crate::Options;
 use crate::context::Context;
 use crate::launch::Program;
+use crate::progress::Progress;
 
 /// The code on one side of a gate.
 #[derive(Clone, Debug)]
@@ -95,7 +96,7 @@ pub async fn gate(
                 .share_cores()
                 .then(|| format!("Another run was on the same cores during {}.", test.name)),
         );
-        let judged = judge(&mut sides, test, cases, risk).await;
+        let judged = judge(&mut sides, test, cases, risk, &context.progress).await;
         for (build, loaded) in builds.iter_mut().zip(sides.finish().await) {
             build.loaded.extend(loaded);
         }
@@ -127,6 +128,9 @@ pub async fn gate(
         cells: cases.into_iter().flatten().flatten().map(Case::finish).collect(),
     };
     gate.conclude();
+    gate.notes.extend((gate.verdict == Ruling::Inconclusive).then(|| {
+        "For a verdict, raise `messages` or the gate's `restarts`. Where other jobs keep every core busy, set `wait = \"block\"`.".into()
+    }));
     Ok(gate)
 }
 
@@ -136,11 +140,12 @@ async fn judge(
     test: &Test,
     cases: &mut [Vec<Case>],
     risk: f64,
+    progress: &Progress,
 ) -> Result<()> {
     for (index, cases) in cases.iter_mut().enumerate() {
         cases.iter_mut().for_each(|case| case.open(sides.cell(index), &test.gating, risk));
     }
-    for restart in 1.. {
+    for restart in 1usize.. {
         for (index, cases) in cases.iter_mut().enumerate() {
             for (subscriber, case) in cases.iter_mut().enumerate() {
                 case.drop_out(sides.trouble(index, subscriber));
@@ -150,6 +155,13 @@ async fn judge(
             (0..cases.len()).filter(|&it| cases[it].iter().any(Case::is_open)).collect();
         if open.is_empty() {
             break;
+        }
+        if restart > 1 && (restart - 1).is_multiple_of(test.gating.restarts) {
+            progress.note(&format!(
+                "undecided after {} restarts: {} cells",
+                restart - 1,
+                open.len()
+            ));
         }
         let Some(samples) = sides.restart(&open, restart).await? else { break };
         for (&index, samples) in open.iter().zip(samples) {

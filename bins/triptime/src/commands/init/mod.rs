@@ -47,7 +47,7 @@ fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, V
                 .with_context(useless)?;
             let mut remarks = station::past_the_mtu(&found, &added_octets(registry)?);
             let unusable = found.control_blocks.iter().filter(|it| it.pdu_bytes.is_none()).count();
-            remarks.extend((unusable > 0).then(|| format!("Control blocks that are left out for want of a data set: {unusable}. `triptime inspect` says why.")));
+            remarks.extend((unusable > 0).then(|| format!("Control blocks that are left out, since they name no data set or a faulty one: {unusable}.")));
             (text, remarks)
         }
         Contents::Capture(found) => {

@@ -64,10 +64,7 @@ pub(super) fn scenario(station: &Station, scl: &str) -> Result<String> {
         }
         text += "]\n";
     }
-    ensure!(
-        text.contains("[[test]]"),
-        "it has no control block with a data set; `triptime inspect` may say why"
-    );
+    ensure!(text.contains("[[test]]"), "it has no control block with a usable data set");
     Ok(text)
 }
 
