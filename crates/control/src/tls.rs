@@ -8,13 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::version::TLS13;
-use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use rustls::{CertificateError, ClientConfig, RootCertStore, ServerConfig};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
@@ -85,12 +85,29 @@ impl Badge {
             .with_protocol_versions(&[&TLS13])?
             .with_webpki_verifier(verifier.build()?)
             .with_client_auth_cert(chain, key)?;
-        let stream = TcpStream::connect(address).await?;
+        let stream = TcpStream::connect(address)
+            .await
+            .context("is it running, with this address as its `listen`?")?;
         tune(&stream)?;
         let stream = TlsConnector::from(Arc::new(config))
             .connect(daemon_name(host).try_into()?, stream)
-            .await?;
+            .await
+            .map_err(|why| self.explain(host, why))?;
         Channel::greet(stream).await.context("it did not accept us; its log says why")
+    }
+
+    fn explain(&self, host: &str, why: std::io::Error) -> anyhow::Error {
+        use CertificateError::{BadSignature, NotValidForNameContext, UnknownIssuer};
+        match why.get_ref().and_then(|it| it.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(NotValidForNameContext { .. })) => {
+                anyhow!("its certificate is not for {host}; check the name and address in [hosts]")
+            }
+            Some(rustls::Error::InvalidCertificate(BadSignature | UnknownIssuer)) => anyhow!(
+                "its certificate is from another authority than {}",
+                self.folder.join("ca.pem").display()
+            ),
+            _ => why.into(),
+        }
     }
 
     fn acceptor(&self) -> Result<TlsAcceptor> {
@@ -127,7 +144,7 @@ impl Badge {
         let read =
             triptime_files::read(&path).map_err(Into::into).and_then(|octets| parse(&octets));
         read.with_context(|| {
-            format!("cannot read {}, which `triptime certs lab` writes", path.display())
+            format!("cannot read {}, which `triptime certs lab` writes and this user must be able to read", path.display())
         })
     }
 }

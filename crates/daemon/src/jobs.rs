@@ -95,7 +95,11 @@ impl Jobs {
         if let Some(other) = all.iter().find(|job| job.id.owner != id.owner) {
             anyhow::bail!(
                 "this daemon is busy with another {}",
-                if other.stream.get().is_some() { "soak" } else { "test" }
+                if other.stream.get().is_some() {
+                    "soak; to stop that, --resume it and press Ctrl-C"
+                } else {
+                    "test"
+                }
             );
         }
         ensure!(all.len() < MOST_JOBS, "this daemon is at its limit of {MOST_JOBS} jobs");

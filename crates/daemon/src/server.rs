@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::{OptionFuture, join_all};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::unistd::{AccessFlags, access};
 use tokio::net::{TcpListener, UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
@@ -31,6 +32,12 @@ const MOST_STRANGERS: usize = 256;
 /// `listening` once callers can connect.
 pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce()) -> Result<()> {
     triptime_sys::cpu::become_housekeeper()?;
+    // Found now, and not when a soak is to begin.
+    if let Some(state) = config.state.as_ref().filter(|_| config.listen.is_some()) {
+        let usable = fs::create_dir_all(state).and_then(|()| Ok(access(state, AccessFlags::W_OK)?));
+        usable
+            .with_context(|| format!("cannot write to the `state` folder, {}", state.display()))?;
+    }
     // Each open cell of a connected transport holds two descriptors.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
@@ -80,7 +87,11 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
 }
 
 async fn bind_tcp(address: SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("listening on {address}"))
+    TcpListener::bind(address).await.with_context(|| {
+        format!(
+            "cannot listen on {address}; `listen` must be a free port at an address of this host"
+        )
+    })
 }
 
 fn bind_unix(socket: &Path) -> Result<UnixListener> {

@@ -32,6 +32,8 @@ pub(crate) struct Row {
     pub(crate) intervals: [u64; 2],
     pub(crate) events: BTreeMap<Event, u64>,
     pub(crate) last: Option<Interval>,
+    /// When it last ended early.
+    pub(crate) ended: Option<Nanos>,
 }
 
 impl Row {
@@ -98,7 +100,7 @@ impl Board {
             return;
         };
         let row = self.rows.entry((stream, subscriber)).or_insert_with(|| {
-            let (ledger, intervals, events, last) = Default::default();
+            let (ledger, intervals, events, last, ended) = Default::default();
             Row {
                 id: id.clone(),
                 header: header.clone(),
@@ -107,6 +109,7 @@ impl Board {
                 intervals,
                 events,
                 last,
+                ended,
             }
         });
         let (at, what) = match line {
@@ -133,7 +136,10 @@ impl Board {
             Line::Gap { number, reason, .. } => {
                 (header.calendar.offset(number), format!("gap: {reason}"))
             }
-            Line::Ended { at_ns, reason, .. } => (at_ns, format!("ended: {reason}")),
+            Line::Ended { at_ns, reason, .. } => {
+                row.ended = row.ended.max(Some(at_ns));
+                (at_ns, format!("ended: {reason}"))
+            }
             Line::Header(_) | Line::Counts { .. } | Line::Void { .. } => return,
         };
         self.news

@@ -46,6 +46,10 @@ fn row(row: &Row) -> (&str, String, bool, Vec<String>) {
     let (calendar, reached) = (row.header.calendar, row.reached().unwrap_or_default());
     let (state, is_bad) = match reached.until(calendar.elapsed().min(calendar.duration_ns)) {
         _ if reached == calendar.duration_ns => ("complete".into(), false),
+        // Unless it has been started again, and has logged a later interval.
+        _ if row.ended.is_some_and(|at| reached <= at + calendar.interval_ns) => {
+            ("ENDED early".into(), true)
+        }
         behind if behind > calendar.interval_ns + OVERDUE => {
             (format!("SILENT since {}", calendar.stamp(reached)), true)
         }

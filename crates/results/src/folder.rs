@@ -77,6 +77,7 @@ impl Folder {
 
     /// Reads whatever is stored at `path`.
     pub fn open_any(path: &Path) -> Result<(Self, Stored)> {
+        ensure!(!path.is_file(), "{} is a file; name the folder that a run wrote", path.display());
         let folder = Self(path.into());
         let stored = match [GATE, SOAK].map(|name| path.join(name).exists()) {
             [true, _] => Stored::Gate(folder.read(GATE)?),

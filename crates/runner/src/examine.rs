@@ -61,15 +61,21 @@ async fn examine_host(host: &Host) -> Result<Vec<Remark>> {
         "{name}: {}, {} cores; {}.",
         about.host.cpu,
         about.host.cores,
-        adapters.join(", ")
+        if adapters.is_empty() {
+            "none of its `allow.interfaces` exists".into()
+        } else {
+            adapters.join(", ")
+        }
     ))];
     let own = env!("CARGO_PKG_VERSION");
     remarks.extend((about.triptime != own).then(|| {
         Remark::Note(format!("{name} runs triptime {}, and this is {own}.", about.triptime))
     }));
-    remarks.extend(
-        about.is_busy.then(|| Remark::Missing(format!("{name} is busy with another test or soak"))),
-    );
+    remarks.extend(about.is_busy.then(|| {
+        Remark::Missing(format!(
+            "{name} is busy with another test or soak. To stop a soak, --resume it and press Ctrl-C"
+        ))
+    }));
     remarks.extend(
         (!about.keeps_logs)
             .then(|| Remark::Note(format!("{name} has no `state` folder, so it cannot soak."))),

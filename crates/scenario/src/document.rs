@@ -34,7 +34,7 @@ impl<'a> Table<'a> {
                 return Err(Fault::new(
                     &key.span(),
                     format!("`{name}` is given twice"),
-                    "keep one",
+                    "keep one, or spell both alike",
                 ));
             }
             entries.push(Entry { name, name_at: key.span(), value });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use toml::de::DeTable;
 use triptime_measure::Limit;
 use triptime_results::Run;
-use triptime_transport::keys::{COMMON, REPETITIONS, SUBSCRIBER, TRANSPORT};
+use triptime_transport::keys::{COMMON, PUBLISHER_HOST, REPETITIONS, SUBSCRIBER, TRANSPORT};
 use triptime_transport::{Key, Kind, Registry};
 
 use crate::cells::Cells;
@@ -97,6 +97,8 @@ impl<'a> Reader<'a> {
             "defaults",
             "test",
         ])?;
+        let hosts_at =
+            root.entries.iter().find(|it| it.name == "hosts").map(|it| it.name_at.clone());
         self.hosts = hosts::read(&mut root, &self.source.folder)?.into();
         let min_tag_bits =
             root.take(MIN_TAG_BITS.name).map(|it| it.read(&MIN_TAG_BITS)).transpose()?;
@@ -120,6 +122,15 @@ impl<'a> Reader<'a> {
                 &root.at,
                 "the scenario has no test",
                 "add a [[test]] with a `transport`",
+            ));
+        }
+        let is_placed = self.listed.iter().any(|it| it.axis(PUBLISHER_HOST.name).is_some());
+        if let Some(at) = hosts_at.filter(|_| !is_placed) {
+            let fix = "set `publisher_host` and `subscriber_host`, in [defaults] or a test";
+            return Err(Fault::new(
+                &at,
+                "no test uses these hosts, so all would run on this machine",
+                fix,
             ));
         }
         self.check_unused_values()?;

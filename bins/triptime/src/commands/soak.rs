@@ -27,6 +27,12 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         )));
     }
     let (folder, errand) = match arguments.duration.filter(|_| !arguments.resume) {
+        Some(_) if matches!(Folder::open_any(&arguments.out), Ok((_, Stored::Soak(_)))) => {
+            let out = arguments.out.display();
+            return Err(Failure::Input(anyhow!(
+                "{out} holds a soak: go on with it by --resume in place of --duration, or name another folder"
+            )));
+        }
         Some(duration) => {
             let usual = Calendar::usual_interval(duration);
             (
@@ -59,17 +65,24 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         (errand, arguments.detach),
         begun,
     ))?;
-    let ending = present_soak(&folder, &soak, registry)?;
     let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
-    if is_under_way
+    let is_sound = is_under_way
         && running == soak.streams.iter().filter(|it| it.is_admitted).count()
-        && ending != Ending::LimitFailed
-        && soak.run.cells.iter().all(|it| it.status != triptime_results::Status::Failed)
-    {
-        print("The hosts go on by themselves. Run this again with --resume to collect their logs.");
-        return Ok(ExitCode::SUCCESS);
+        && soak.run.cells.iter().all(|it| it.status != triptime_results::Status::Failed);
+    // One that has just begun has nothing to show.
+    let ending = (!is_sound || arguments.resume)
+        .then(|| present_soak(&folder, &soak, registry))
+        .transpose()?;
+    if is_under_way && running > 0 {
+        print(&format!(
+            "{running} streams go on by themselves until {}. To collect their logs, or to stop them with Ctrl-C:\n  triptime soak {} --out {} --resume",
+            soak.calendar.stamp(soak.calendar.duration_ns),
+            arguments.scenario.display(),
+            arguments.out.display()
+        ));
     }
-    Ok(ExitCode::from(ending as u8))
+    let ending = ending.filter(|&it| !is_sound || it == Ending::LimitFailed);
+    Ok(ending.map_or(ExitCode::SUCCESS, |it| ExitCode::from(it as u8)))
 }
 
 fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Errand)> {
@@ -81,7 +94,7 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
     };
     anyhow::ensure!(
         folder.scenario()?.lines().eq(job.text().lines()),
-        "the scenario is not the one in {out}/scenario.toml, with which the soak began"
+        "the scenario is not the one in {out}/scenario.toml, with which the soak began; copy that over it"
     );
     let given = [
         (arguments.duration, soak.calendar.duration_ns),
@@ -89,7 +102,7 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
     ];
     anyhow::ensure!(
         given.iter().all(|&(given, stored)| given.is_none_or(|it| it == stored)),
-        "a soak keeps the --duration and --interval that it began with; leave them out"
+        "a soak keeps the --duration and --interval that it began with, and these differ; leave them out"
     );
     Ok((folder, Errand::Resume(soak)))
 }

@@ -78,6 +78,7 @@ fn a_mistake_exits_2_at_once_and_points_at_its_line() {
 fn a_mistake_in_the_structure_is_named() {
     for (scenario, problem) in [
         ("", "has no test"),
+        ("hosts.a.address = '192.0.2.1'\n[[test]]\ntransport = 'udp'", "no test uses these hosts"),
         ("[[tests]]", "did you mean `test`?"),
         ("transport = 'goose'", "stands outside any test"),
         ("[[test]]\nsize = 100", "`transport` is missing"),

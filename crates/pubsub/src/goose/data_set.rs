@@ -132,7 +132,9 @@ impl<'a> Parser<'a> {
         let name = self.take(|c| c.is_alphanumeric() || "-_".contains(c)).replace('_', "-");
         let name = match name.as_str() {
             "" => {
-                return Err("a type is missing; a structure goes in { }, and an array in [ ]".into());
+                return Err(
+                    "a type is missing; a structure goes in { }, and an array in [ ]".into()
+                );
             }
             "dbpos" => "double-point".into(),
             "utctime" => "timestamp".into(),

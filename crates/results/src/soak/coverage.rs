@@ -7,7 +7,7 @@ use triptime_measure::{Event, Nanos, Spike};
 
 use super::calendar::Calendar;
 
-const UNEXPLAINED: &str = "nothing was logged, or the log has not been collected";
+const UNEXPLAINED: &str = "nothing was logged, or the log has not been collected yet with --resume";
 
 /// A soak's account of one cell's time. Times are counted from the soak's start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

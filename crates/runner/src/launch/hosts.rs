@@ -53,13 +53,14 @@ impl Found {
             }
             (Some(wanted), all) => {
                 (all.iter().find(|(name, _)| name == wanted)).with_context(|| {
-                    format!("{}: the interface {wanted} is not in `allow.interfaces`", it.name)
+                    let allowed = Vec::from_iter(all.iter().map(|(name, _)| name));
+                    format!("{}: the interface {wanted} is not in `allow.interfaces`, which has {allowed:?}", it.name)
                 })?
             }
         };
         ensure!(
             about.host.adapters.contains_key(interface) || !addresses.is_empty(),
-            "{} has no interface {interface}",
+            "{} has no interface {interface}; mend its `allow.interfaces`",
             it.name
         );
         it.interface = Some(interface.clone());

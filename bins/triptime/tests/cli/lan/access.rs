@@ -109,5 +109,5 @@ async fn a_daemon_cannot_control_another_or_pass_for_it() {
     );
 
     let mistaken = Client::connect("bravo", &dial("runner")).await.err().unwrap();
-    assert_has(&format!("{mistaken:#}"), "not valid for name");
+    assert_has(&format!("{mistaken:#}"), "its certificate is not for");
 }
