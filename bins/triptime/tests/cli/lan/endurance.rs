@@ -2,7 +2,7 @@
 //! `docs/measurements.md` has the command.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::audit::{audit, gaps};
 use super::{HOSTS, Lan, finish, shell};
@@ -12,11 +12,15 @@ const MINUTES: u64 = 31;
 /// An allocator holds on to a little more whenever a stall has made a batch larger.
 const SLACK_KILOBYTES: u64 = 2048;
 
-/// Resident kilobytes, and open descriptors.
+/// Its own kilobytes, which the kernel cannot take back as it can the binary's; and open descriptors.
 fn holdings(process: u32) -> [u64; 2] {
-    let resident = Process(process).status("VmRSS").unwrap();
-    let open = fs::read_dir(format!("/proc/{process}/fd")).unwrap().count();
-    [resident.trim_end_matches(" kB").parse().unwrap(), open as u64]
+    let resident = Process(process).status("RssAnon").unwrap();
+    // One that is open for a moment is no leak.
+    let open = |_| {
+        std::thread::sleep(Duration::from_millis(20));
+        fs::read_dir(format!("/proc/{process}/fd")).unwrap().count() as u64
+    };
+    [resident.trim_end_matches(" kB").parse().unwrap(), (0..3).map(open).min().unwrap()]
 }
 
 #[test]
@@ -26,8 +30,9 @@ fn memory_and_descriptors_are_flat_after_the_first_minute() {
     let runner = lan.soak(MINUTES * 60);
     let processes = Vec::from_iter(lan.daemons.iter().flatten().chain([&runner]).map(|it| it.id()));
     let mut minutes = Vec::new();
-    for _ in 0..MINUTES {
-        std::thread::sleep(Duration::from_secs(60));
+    let began = Instant::now();
+    for minute in 1..=MINUTES {
+        std::thread::sleep(Duration::from_secs(60 * minute).saturating_sub(began.elapsed()));
         minutes.push(Vec::from_iter(processes.iter().copied().map(holdings)));
     }
     finish(runner, 0);
