@@ -26,14 +26,14 @@ struct Node<'a> {
 impl Node<'_> {
     /// Such as `Q0XCBR1`.
     fn name(&self) -> String {
-        ["prefix", "lnClass", "inst"].map(|it| self.element.get(it)).concat()
+        self.element.get_each(["prefix", "lnClass", "inst"]).concat()
     }
 }
 
 struct Ied<'a, 'b> {
     element: &'a Element,
-    /// By their logical device's `inst`, and their own name.
-    nodes: HashMap<(Cow<'a, str>, String), Node<'a>>,
+    /// By their logical device's `inst`, and their own name: the length of their reference, and their type.
+    nodes: HashMap<(Cow<'a, str>, String), (usize, Cow<'a, str>)>,
     templates: &'b Templates<'a>,
     communication: &'b Communication<'a>,
     nominal_hz: f64,
@@ -52,8 +52,11 @@ pub(crate) fn control_blocks(root: &Element) -> Result<(Vec<ControlBlock>, Vec<W
                 all.extend(device.children.iter().map(|element| Node { point, device, element }));
             }
         }
-        let nodes = all.iter().map(|&it| ((it.device.get("inst"), it.name()), it)).collect();
-        let ied = Ied { element, nodes, templates, communication, nominal_hz };
+        let mut ied = Ied { element, nodes: HashMap::new(), templates, communication, nominal_hz };
+        for &node in &all {
+            let facts = (ied.path(node).len(), node.element.get("lnType"));
+            ied.nodes.insert((node.device.get("inst"), node.name()), facts);
+        }
         for node in all {
             let sets = HashMap::<_, _>::from_iter(
                 node.element.all("DataSet").map(|it| (it.get("name"), it)),
@@ -226,18 +229,22 @@ impl<'a> Ied<'a, '_> {
     fn data_set(&self, node: Node<'a>, set: &'a Element) -> Result<DataSet, (u32, String)> {
         let (mut shapes, mut reference_bytes) = (Vec::new(), 0);
         for fcda in set.all("FCDA") {
-            let device = Some(fcda.get("ldInst"))
-                .filter(|it| !it.is_empty())
-                .unwrap_or_else(|| node.device.get("inst"));
-            let key = (device, ["prefix", "lnClass", "lnInst"].map(|it| fcda.get(it)).concat());
-            let path = || {
-                ["doName", "daName"].map(|it| fcda.get(it)).join(".").trim_matches('.').to_owned()
-            };
+            let [device, prefix, class, instance, object, attribute, fc, index] = fcda.get_each([
+                "ldInst", "prefix", "lnClass", "lnInst", "doName", "daName", "fc", "ix",
+            ]);
+            let device = if device.is_empty() { node.device.get("inst") } else { device };
+            let key = (device, [prefix, class, instance].concat());
+            let path = || [&*object, &attribute].join(".").trim_matches('.').to_owned();
             let mut find = || {
-                let holder = *self.nodes.get(&key).context("its IED has no such logical node")?;
-                reference_bytes +=
-                    size::element((self.path(holder).len() + "$FC$".len() + path().len()) as u64);
-                self.templates.member(holder.element.get("lnType"), fcda)
+                let (holder, node_type) =
+                    self.nodes.get(&key).context("its IED has no such logical node")?;
+                reference_bytes += size::element((holder + "$FC$".len() + path().len()) as u64);
+                self.templates.member(
+                    node_type.clone(),
+                    [&object, &attribute],
+                    &fc,
+                    !index.is_empty(),
+                )
             };
             let fault = |why| {
                 (fcda.line, format!("its data set's member {}/{}.{}: {why}", key.0, key.1, path()))

@@ -187,9 +187,13 @@ impl<'a> Templates<'a> {
     }
 
     /// What an FCDA picks out of a logical node of this type.
-    pub(crate) fn member(&self, node_type: Cow<'a, str>, fcda: &Element) -> Result<Shape> {
-        let (fc, mut has_index) = (fcda.get("fc"), !fcda.get("ix").is_empty());
-        let (object, attribute) = (fcda.get("doName"), fcda.get("daName"));
+    pub(crate) fn member(
+        &self,
+        node_type: Cow<'a, str>,
+        [object, attribute]: [&str; 2],
+        fc: &str,
+        mut has_index: bool,
+    ) -> Result<Shape> {
         has_index &= !object.contains('(') && !attribute.contains('(');
         let (mut id, mut last) = (Some(("LNodeType", node_type)), None);
         for step in object.split('.').chain(attribute.split('.')).filter(|it| !it.is_empty()) {
@@ -211,8 +215,8 @@ impl<'a> Templates<'a> {
             (id, last) = (member.made_of.clone(), Some((member, count.filter(|_| !is_element))));
         }
         let shape = match (last, &id) {
-            (Some((member, count)), _) => self.shape(member, count, &fc)?,
-            (None, Some(id)) => self.structure(id, &fc)?,
+            (Some((member, count)), _) => self.shape(member, count, fc)?,
+            (None, Some(id)) => self.structure(id, fc)?,
             (None, None) => None,
         };
         shape.with_context(|| format!("it has no attribute under the functional constraint {fc:?}"))

@@ -33,9 +33,19 @@ pub(crate) struct Element {
 impl Element {
     /// An attribute, which is empty if it is absent.
     pub(crate) fn get(&self, name: &str) -> Cow<'_, str> {
-        let mut all = Attributes::new(&self.attributes, 0);
-        let found = all.with_checks(false).flatten().find(|it| it.key.as_ref() == name);
-        found.and_then(|it| it.normalized_value(XmlVersion::Implicit1_0).ok()).unwrap_or_default()
+        let [value] = self.get_each([name]);
+        value
+    }
+
+    /// The same for several, in one pass. A large file is nearly all FCDAs, which need eight.
+    pub(crate) fn get_each<const N: usize>(&self, names: [&str; N]) -> [Cow<'_, str>; N] {
+        let mut values = [const { Cow::Borrowed("") }; N];
+        for it in Attributes::new(&self.attributes, 0).with_checks(false).flatten() {
+            if let Some(place) = names.iter().position(|&name| name == it.key.as_ref()) {
+                values[place] = it.normalized_value(XmlVersion::Implicit1_0).unwrap_or_default();
+            }
+        }
+        values
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<u32> {
