@@ -96,6 +96,21 @@ fn a_folder_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_gates_folder_of_format_1_opens_whole() {
+    let (workspace, stored) =
+        (workspace(""), triptime_testkit::root().join("tests/stored/format-1-gate"));
+    triptime_testkit::stdout_of(
+        std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
+    );
+    let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
+    for part in
+        ["old/triptime", "+16.5 % (13.7 to 19.3)", "REGRESSION (cells: 1 regressed, 1 inconclusive"]
+    {
+        assert_has(&table, part);
+    }
+}
+
+#[test]
 fn a_stored_folder_cannot_make_the_report_touch_a_file_outside_it_or_exhaust_memory() {
     let stored = triptime_testkit::root().join("tests/stored/format-1-soak");
     for (pointer, value, cause) in [
