@@ -207,9 +207,9 @@ mod tests {
             ("bolean", "did you mean boolean?"),
             ("boolean quality", "commas part the types"),
             ("{boolean", "a } is missing"),
-            ("0 * boolean", "not a count"),
+            ("0 * boolean", "must be a count"),
             ("[boolean, enum]", "one type"),
-            ("", "is none of"),
+            ("", "a type is missing"),
             ("700 * {700 * {700 * boolean}}", "do not fit"),
             (&"{".repeat(100_000), "nests"),
         ] {
