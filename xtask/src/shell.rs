@@ -21,7 +21,8 @@ pub(crate) fn target() -> Result<PathBuf> {
 /// build it, which takes no time after them.
 pub(crate) fn build(tree: &Path, is_dev: bool, flags: &str) -> Result<PathBuf> {
     let (which, profile) = match is_dev {
-        true => ("--workspace --bin triptime", "debug"),
+        // Asking for examples, though there are none, gives dependencies the tests' features.
+        true => ("--workspace --bin triptime --examples", "debug"),
         false => ("--release --package triptime", "release"),
     };
     run(cargo(&format!("build {which} {flags} --target-dir")).arg(target()?).current_dir(tree))?;
