@@ -12,7 +12,7 @@ use crate::shell::{cargo, command, run};
 const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
 /// These mostly sleep. The others take turns on the cores, so they would only wait for each other.
-const SLEEPERS: &str = "lan::";
+const SLEEPERS: [&str; 3] = ["lan::", "stacks::", "tunnels::strongswan"];
 
 /// With a filter, only the matching tests run.
 pub(crate) fn test(filter: &[OsString]) -> Result<()> {
@@ -32,13 +32,14 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;
 
     let (mut sleepers, mut clippy) = (tests(&python)?, command("chrt", "--idle 0"));
-    sleepers.args(["--test", "cli", "--", SLEEPERS]);
+    sleepers.args(["--test", "cli", "--"]).args(SLEEPERS);
     // It gets only the time that the tests leave.
     clippy
         .arg(env!("CARGO"))
         .args("clippy --workspace --all-targets --locked -- --deny warnings".split(' '));
     let beside = thread::spawn(move || [sleepers, clippy].map(|mut it| (it.output(), it)));
-    let mut outcome = run(tests(&python)?.args(["--", "--skip", SLEEPERS]));
+    let skipped = SLEEPERS.iter().flat_map(|name| ["--skip", name]);
+    let mut outcome = run(tests(&python)?.arg("--").args(skipped));
     for (output, command) in beside.join().expect("it does not panic") {
         let output = output?;
         std::io::stderr().write_all(&[output.stderr, output.stdout].concat())?;

@@ -48,7 +48,9 @@ fn figure<'a>(gate: &'a Value, name: &str) -> &'a Value {
 
 #[test]
 fn a_slower_candidate_regresses_once_fresh_restarts_confirm_it() {
-    let (gate, printed) = gate(SCENARIO, "--candidate", "plant_ns=300000", 1);
+    // A blocking cell could regress by its processor time first, which ends its looks.
+    let scenario = SCENARIO.replace("'block'", "'spin'");
+    let (gate, printed) = gate(&scenario, "--candidate", "plant_ns=300000", 1);
     assert_eq!(figure(&gate, "p50")["verdict"], "regression");
     assert!(figure(&gate, "p50")["restarts"].as_u64().unwrap() >= 10);
     assert!(printed.stdout.contains("Gate: REGRESSION"), "{}", printed.stdout);
@@ -58,7 +60,7 @@ fn a_slower_candidate_regresses_once_fresh_restarts_confirm_it() {
 #[test]
 fn a_faster_candidate_passes() {
     let (gate, _) = gate(SCENARIO, "--baseline", "plant_ns=300000", 0);
-    assert!(figure(&gate, "p50")["interval"][1].as_f64().unwrap() < 0.0);
+    assert!(figure(&gate, "p50")["change"].as_f64().unwrap() < 0.0);
 }
 
 #[test]

@@ -47,7 +47,8 @@ impl Tshark {
         let mut command = Command::new("tshark");
         command.env("TZ", "UTC").arg("-nr").arg(capture).args(["-Y", filter]);
         command.args(self.preferences.iter().flat_map(|preference| ["-o", preference]));
-        command.args(["-d", "tls.port==3782,tpkt"]);
+        // Left to guess, it goes by a client's random port whenever that is some protocol's own.
+        command.args(["-d", "tcp.port==3782,tls", "-d", "tls.port==3782,tpkt"]);
         command
     }
 

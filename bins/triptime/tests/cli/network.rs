@@ -174,7 +174,8 @@ fn a_subscriber_that_hangs_keeps_neither_keys_nor_notes_from_the_other() {
     let workspace = workspace(
         "[[test]]\nname = 't'\ntransport = 'r-sv'\nsubscribers = 2\nrate = 1000
          security = 'aes-gcm'\nrekey_every = '200ms'\nkey_overlap = '200ms'\nmessages = 3500",
-    );
+    )
+    .beside_others();
     let run = Background::start(&workspace);
     run.wait_for("t_aes-gcm_subscriber-1", 1);
     run.daemon("subscriber-1").signal(Signal::SIGSTOP);
@@ -253,7 +254,7 @@ fn a_path_that_messages_cannot_take_is_named() {
     }
     let local = workspace(
         "[[test]]\ntransport = 'udp'\ndestination = '224.0.0.200'\nmessages = 32\nsubscriber = [{}, { routers = 1 }]",
-    );
+    ).beside_others();
     assert_has(&local.run(&[], 4).stdout, "router-1: a link-local group crosses no router");
     assert_eq!(local.cells().iter().map(delivered).collect::<Vec<_>>(), [32, 0]);
 }

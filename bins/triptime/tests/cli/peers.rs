@@ -20,7 +20,7 @@ fn python_verifies_every_scheme_from_the_captured_octets_and_tshark_finds_no_fau
         return;
     };
     let workspace = goose(
-        "rate = 500\nmessages = 10\nbackend = ['ring', 'openssl']
+        "rate = 500\nmessages = 10\nwait = 'block'\nbackend = ['ring', 'openssl']
          [[test.case]]
          security = ['hmac-sha256-80', 'hmac-sha256-128', 'hmac-sha256-256', 'aes-gmac-64', 'aes-gmac-128']
          key_bits = [128, 256]
@@ -30,7 +30,7 @@ fn python_verifies_every_scheme_from_the_captured_octets_and_tshark_finds_no_fau
          security = ['ecdsa-p256', 'ed25519', 'rsa-pss', 'rsa-pkcs1']\nkey_bits = [1024, 2048]
          [[test.case]]
          security = 'rsa-pss'\nkey_bits = 4096\nrate = 100",
-    );
+    ).beside_others();
     workspace.run(&["--capture", "--export-keys"], 0);
     let verified: BTreeMap<String, Value> =
         serde_json::from_str(&stdout_of(python.arg(workspace.path("out")))).unwrap();

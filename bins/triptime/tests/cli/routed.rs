@@ -35,7 +35,7 @@ fn joined(workspace: &Workspace, is_wanted: impl Fn(&Value) -> bool) -> PathBuf 
 #[test]
 fn python_and_libsodium_verify_and_decrypt_every_layout_and_tshark_reads_version_2() {
     let workspace = workspace(
-        "[[test]]\nrate = 2000\nmessages = 10\ntransport = ['r-goose', 'r-sv']
+        "[[test]]\nrate = 2000\nmessages = 10\nwait = 'block'\ntransport = ['r-goose', 'r-sv']
          [[test.case]]
          security = ['hmac-sha256-80', 'hmac-sha256-256', 'aes-gmac-64', 'salsa20-poly1305', 'salsa20-poly1305-encrypt', 'ed25519']
          [[test.case]]
@@ -47,7 +47,7 @@ fn python_and_libsodium_verify_and_decrypt_every_layout_and_tshark_reads_version
          header_version = [1, 2]\ndialect = ['devices', 'libiec61850']
          [[test.case]]
          transport = ['goose', 'sv']\nsecurity = ['hmac-sha256-128', 'aes-gmac-128', 'salsa20-poly1305']",
-    );
+    ).beside_others();
     let (Some(tshark), Some(cells)) = (Tshark::find(), verified(&workspace)) else { return };
     assert_eq!(
         cells.iter().filter(|(verified, _)| verified["keys"] == 1).count(),
@@ -179,13 +179,13 @@ fn background_frames_are_sent_verified_and_kept_out_of_the_ledger() {
 
 #[test]
 fn a_trip_waits_behind_the_samples_that_are_ahead_of_it_on_the_bus() {
-    // Eight frames of 150 octets take 192 µs, and come every 248 µs.
+    // Two frames of 150 octets take 192 µs, and come every 248 µs.
     let workspace = workspace(
-        "[[test]]\ntransport = 'goose'\nlink_rate = '50Mbit'\nbackground_sv = 8\nrate = 200\nmessages = 100",
+        "[[test]]\ntransport = 'goose'\nlink_rate = '12.5Mbit'\nbackground_sv = 2\nrate = 200\nmessages = 100",
     );
     workspace.run(&[], 0);
-    // By itself it takes 28 µs.
-    assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 80_000);
+    // By itself it takes 114 µs.
+    assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 166_000);
 }
 
 #[test]

@@ -55,8 +55,10 @@ fn every_cell_of_the_study_negotiates_what_it_names_as_tshark_reads_it() {
     let workspace = workspace(
         &study
             .replace("messages = 1090", "messages = 5")
-            .replace("messages = 4000", "messages = 5"),
-    );
+            .replace("messages = 4000", "messages = 5")
+            .replace("[defaults]", "[defaults]\nwait = 'block'"),
+    )
+    .beside_others();
     let printed = workspace.run(&["--capture"], 0);
     assert_has(&printed.stdout, "617.582 ms ± 23.338 ms");
 

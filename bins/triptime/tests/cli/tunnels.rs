@@ -66,11 +66,10 @@ fn scapy_verifies_and_decrypts_every_set_and_no_encrypting_set_shows_cleartext()
         let names: Vec<_> = sets.iter().map(|(name, _)| name).collect();
         format!("[[test]]\ntunnel = {names:?}\n")
     });
-    let defaults = "[defaults]\ntransport = 'udp'\npattern = 'round-trip'\nsize = 64\nrate = 500\nmessages = 10\n";
-    let Some(cells) = verified(&workspace(&tests.fold(defaults.to_owned(), |all, it| all + &it)))
-    else {
-        return;
-    };
+    let defaults = "[defaults]\ntransport = 'udp'\npattern = 'round-trip'\nsize = 64\nrate = 500\nmessages = 10\nwait = 'block'\n";
+    let workspace =
+        workspace(&tests.fold(defaults.to_owned(), |all, it| all + &it)).beside_others();
+    let Some(cells) = verified(&workspace) else { return };
     assert_eq!(cells.len(), sets.len());
     for ((found, cell), (name, added)) in cells.iter().zip(&sets) {
         let packets = 2 * (20 + 10);
