@@ -34,17 +34,41 @@ pub(super) fn render(gate: &Gate, table: &Table) -> String {
     blocks.join("\n")
 }
 
-/// CommonMark lets a backslash stand before any ASCII punctuation. Only what can mean nothing
-/// within a line goes without, for those who read the source.
+/// CommonMark lets a backslash stand before any ASCII punctuation. What can mean nothing where it
+/// stands goes without, for those who read the source.
 fn text(text: &str) -> String {
+    let letters = Vec::from_iter(text.chars().map(|it| if it.is_control() { ' ' } else { it }));
     let mut escaped = String::new();
-    for letter in text.chars().map(|it| if it.is_control() { ' ' } else { it }) {
-        let is_harmless = "%(),-/;".contains(letter)
-            || (letter == '.' && escaped.ends_with(|it: char| it.is_ascii_digit()));
-        if letter.is_ascii_punctuation() && !is_harmless {
-            escaped.push('\\');
-        }
-        escaped.push(letter);
+    for (place, &letter) in letters.iter().enumerate() {
+        let (before, after) = (&letters[..place], letters.get(place + 1).unwrap_or(&' '));
+        let follows = |kind: fn(&char) -> bool| before.last().is_some_and(kind);
+        let is_harmless = match letter {
+            '%' | '(' | ',' | '/' | ';' | '=' | '\'' | '"' | '?' => true,
+            // At a line's start, these would begin a list or a rule.
+            '+' | '-' => !before.is_empty() || after.is_ascii_digit(),
+            '.' | ')' if before.iter().all(char::is_ascii_digit) => after.is_ascii_digit(),
+            ')' => true,
+            // Within a word, these would make a link or an emoji.
+            '.' | ':' => *after == ' ' || follows(char::is_ascii_digit) && after.is_ascii_digit(),
+            '_' => follows(char::is_ascii_alphanumeric) && after.is_ascii_alphanumeric(),
+            _ => !letter.is_ascii_punctuation(),
+        };
+        escaped.extend((!is_harmless).then_some('\\').into_iter().chain([letter]));
     }
     escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_could_be_markup_is_escaped() {
+        let plain = "trip_aes-gcm: the host's p50 changed by +14.8 % (-1.5 to 16.6).";
+        assert_eq!([plain, "+1.5 %", "12.3 µs"].map(text), [plain, "+1.5 %", "12.3 µs"]);
+        assert_eq!(
+            ["- a", "1. a", "2) a", "_a_ :tada:", "www.a.org"].map(text),
+            [r"\- a", r"1\. a", r"2\) a", r"\_a\_ \:tada:", r"www\.a\.org"]
+        );
+    }
 }
