@@ -35,6 +35,7 @@ pub struct Client {
     name: String,
     /// The same in a sentence.
     daemon: String,
+    is_elsewhere: bool,
     silence: Duration,
 }
 
@@ -68,6 +69,7 @@ impl Client {
             channel: channel.with_context(|| format!("connecting to {daemon}"))?,
             name,
             daemon,
+            is_elsewhere: matches!(dial, Dial::Tls(..)),
             silence,
         })
     }
@@ -87,6 +89,9 @@ impl Client {
         match reply.with_context(|| format!("lost {daemon}"))? {
             None => bail!("{daemon} closed its connection"),
             Some(Reply::Failed(why)) => bail!(Declined(format!("{name}: {why}"))),
+            Some(Reply::Lacking(what)) if self.is_elsewhere => {
+                bail!(HostLacks(format!("{name}: {what}")))
+            }
             Some(Reply::Lacking(what)) => bail!(HostLacks(what)),
             Some(reply) => Ok(reply),
         }

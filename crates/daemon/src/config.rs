@@ -1,16 +1,19 @@
 //! The daemon's configuration file.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use triptime_control::Badge;
+use triptime_pki::lab::PORT;
 
 use crate::forward::Forward;
 use crate::permit::Allowed;
 use crate::timekeeping::ClockBound;
+
+const HTTP_PORT: u16 = 9851;
 
 /// Where a daemon listens, and what it may do. No caller can widen it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +23,7 @@ pub struct Config {
     /// has `listen` or `forward`, `triptime.sock`.
     pub socket: Option<PathBuf>,
     /// An address for the control API over TLS.
+    #[serde(deserialize_with = "address::<PORT, _>")]
     pub listen: Option<SocketAddr>,
     /// With that: this host's name in the lab.
     pub name: Option<String>,
@@ -28,6 +32,7 @@ pub struct Config {
     /// Where it keeps the logs of soaks.
     pub state: Option<PathBuf>,
     /// An address for the metrics and the live page.
+    #[serde(deserialize_with = "address::<HTTP_PORT, _>")]
     pub http: Option<SocketAddr>,
     /// What its time service vouches for.
     pub clock_bound: Option<ClockBound>,
@@ -59,7 +64,22 @@ impl Config {
         read().with_context(|| format!("cannot use {}", path.display()))
     }
 
+    /// Where it serves the metrics and the live page, if it does.
+    pub fn http(&self) -> Option<SocketAddr> {
+        self.http.or(self.listen.map(|_| (Ipv4Addr::LOCALHOST, HTTP_PORT).into()))
+    }
+
     pub(crate) fn badge(&self) -> Option<Badge> {
         Some(Badge { folder: self.credentials.clone(), name: self.name.clone()? })
     }
+}
+
+fn address<'de, const USUAL: u16, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<SocketAddr>, D::Error> {
+    let typed = String::deserialize(from)?;
+    let bare = typed.trim().trim_matches(['[', ']']).parse().map(|ip| SocketAddr::new(ip, USUAL));
+    bare.or_else(|_| typed.trim().parse()).map(Some).map_err(|_| {
+        de::Error::custom(format!("it takes one of this host's IP addresses, such as \"192.0.2.11\" or \"192.0.2.11:{USUAL}\""))
+    })
 }

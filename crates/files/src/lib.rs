@@ -43,6 +43,13 @@ pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     })?)
 }
 
+/// Whether two TOML texts have the same keys and values in the same order, whatever their comments
+/// and spacing.
+pub fn say_the_same(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|it| Some(it.parse::<toml::Table>().ok()?.to_string()));
+    one.is_some() && one == other
+}
+
 fn respell(table: &mut DeTable<'_>) -> Result<()> {
     for (mut key, mut value) in std::mem::take(table) {
         let name = key_name(key.get_ref());
@@ -53,4 +60,17 @@ fn respell(table: &mut DeTable<'_>) -> Result<()> {
         ensure!(table.insert(key, value).is_none(), "`{name}` is given twice");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_and_spacing_change_nothing_but_values_and_their_order_do() {
+        let text = "[[test]]\nsize = [1, 2]\nrate = [3, 4]";
+        assert!(say_the_same(text, "# Mine\r\n[[test]]\r\nsize=[1,2,]\r\n\r\nrate = [3, 4] # /s"));
+        assert!(!say_the_same(text, &text.replace('4', "5")));
+        assert!(!say_the_same(text, "[[test]]\nrate = [3, 4]\nsize = [1, 2]"));
+    }
 }

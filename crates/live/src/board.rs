@@ -2,22 +2,26 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::io::{BufReader, Seek, SeekFrom};
 
 use anyhow::Result;
 use triptime_measure::{Distribution, Event, Ledger, Nanos};
-use triptime_results::soak::{Header, Interval, Line, LogName, Shelf};
+use triptime_results::soak::{Header, Interval, Line, LogName, Shelf, read_line};
+use triptime_results::{Folder, Status, Stored};
+
+use crate::Source;
 
 const MOST_NEWS: usize = 20;
 
 pub(crate) struct Board {
-    state: PathBuf,
+    source: Source,
     shelf: Option<Shelf>,
     /// How far each log has been read, and its first line.
     logs: BTreeMap<LogName, (u64, Option<Header>)>,
     /// By stream and subscriber.
-    pub(crate) rows: BTreeMap<(u16, usize), Row>,
+    rows: BTreeMap<(u16, usize), Row>,
+    /// Why a cell was refused at the start, or why nothing of it counts; by its id.
+    pub(crate) failures: BTreeMap<String, String>,
     /// The latest things that happened, each with its time and its cell's id.
     pub(crate) news: VecDeque<(Nanos, String, String)>,
 }
@@ -49,9 +53,14 @@ impl Row {
 }
 
 impl Board {
-    pub(crate) fn new(state: PathBuf) -> Self {
-        let (shelf, logs, rows, news) = Default::default();
-        Self { state, shelf, logs, rows, news }
+    pub(crate) fn new(source: Source) -> Self {
+        let (shelf, logs, rows, failures, news) = Default::default();
+        Self { source, shelf, logs, rows, failures, news }
+    }
+
+    /// Those whose figures count.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.values().filter(|row| !self.failures.contains_key(&row.id))
     }
 
     /// Of any of its logs.
@@ -60,7 +69,11 @@ impl Board {
     }
 
     pub(crate) fn catch_up(&mut self) -> Result<()> {
-        let folders = fs::read_dir(&self.state).into_iter().flatten().flatten();
+        let state = match &self.source {
+            Source::Daemon(state) => state.clone(),
+            Source::Runner(folder) => folder.logs(),
+        };
+        let folders = fs::read_dir(state).into_iter().flatten().flatten();
         let written = |shelf: &Shelf| {
             let logs = shelf.logs().ok()?.into_keys();
             logs.filter_map(|log| fs::metadata(shelf.path(log)).ok()?.modified().ok()).max()
@@ -68,7 +81,8 @@ impl Board {
         let dated = folders.filter_map(|it| Some((written(&Shelf(it.path()))?, it.path())));
         let latest = dated.max().map(|(_, path)| Shelf(path));
         if latest != self.shelf {
-            *self = Self { shelf: latest.clone(), ..Self::new(self.state.clone()) };
+            *self = Self { shelf: latest.clone(), ..Self::new(self.source.clone()) };
+            self.note_refusals();
         }
         let Some(shelf) = latest else { return Ok(()) };
         for (name, length) in shelf.logs()? {
@@ -78,19 +92,30 @@ impl Board {
                 let mut line = Vec::new();
                 file.seek(SeekFrom::Start(read))?;
                 // The rest of the last line may be still to come.
-                while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-                    read += line.len() as u64;
+                while let Ok(Some(length)) = read_line(&mut file, &mut line)
+                    && line.ends_with(b"\n")
+                {
+                    read += length;
                     match (Line::parse(&line), &header) {
                         (Some(Line::Header(first)), _) => header = Some(first),
                         (Some(parsed), Some(header)) => self.take(name.stream, header, parsed),
                         _ => {}
                     }
-                    line.clear();
                 }
             }
             self.logs.insert(name, (read, header));
         }
         Ok(())
+    }
+
+    /// `soak.json` is written before the first log.
+    fn note_refusals(&mut self) {
+        if let Source::Runner(folder) = &self.source
+            && let Ok((_, Stored::Soak(soak))) = Folder::open_any(folder.path())
+        {
+            let failed = soak.run.cells.into_iter().filter(|it| it.status == Status::Failed);
+            self.failures.extend(failed.map(|it| (it.id, it.reason.unwrap_or_default())));
+        }
     }
 
     fn take(&mut self, stream: u16, header: &Header, line: Line) {
@@ -140,7 +165,8 @@ impl Board {
                 row.ended = row.ended.max(Some(at_ns));
                 (at_ns, format!("ended: {reason}"))
             }
-            Line::Header(_) | Line::Counts { .. } | Line::Void { .. } => return,
+            Line::Void { reason, .. } => return drop(self.failures.insert(id.clone(), reason)),
+            Line::Header(_) | Line::Counts { .. } => return,
         };
         self.news
             .insert(self.news.partition_point(|(later, ..)| *later > at), (at, id.clone(), what));

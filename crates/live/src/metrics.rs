@@ -69,14 +69,17 @@ const FAMILIES: [Family; 6] = [
     ),
 ];
 
-pub(crate) fn draw(board: &Board) -> Result<String> {
+pub(crate) fn draw<'a>(board: &'a Board) -> Result<String> {
     let mut families = Vec::new();
     for (name, help, label, series) in FAMILIES {
         let kind = if name.ends_with("_total") { MetricType::COUNTER } else { MetricType::GAUGE };
-        let of_row = |row| {
+        let of_row = |row: &'a Row| {
             series(row).into_iter().map(move |(which, value)| {
-                let (mut metric, mut counter, mut gauge) =
-                    (labelled(row, [label, which]), Counter::default(), Gauge::default());
+                let (mut metric, mut counter, mut gauge) = (
+                    labelled(&row.header.name, &row.id, [label, which]),
+                    Counter::default(),
+                    Gauge::default(),
+                );
                 counter.set_value(value);
                 gauge.set_value(value);
                 if kind == MetricType::COUNTER {
@@ -87,15 +90,26 @@ pub(crate) fn draw(board: &Board) -> Result<String> {
                 metric
             })
         };
-        families.extend(family(name, help, kind, board.rows.values().flat_map(of_row).collect()));
+        families.extend(family(name, help, kind, board.rows().flat_map(of_row).collect()));
     }
-    let histograms = board.rows.values().map(|row| {
-        let mut metric = labelled(row, ["", ""]);
+    let histograms = board.rows().map(|row| {
+        let mut metric = labelled(&row.header.name, &row.id, ["", ""]);
         metric.set_histogram(histogram(&row.since_due));
         metric
     });
     let help = "From a delivered message being due to its being verified and decoded.";
     families.extend(family("since_due_seconds", help, MetricType::HISTOGRAM, histograms.collect()));
+    let failures = board.header().into_iter().flat_map(|header| {
+        board.failures.keys().map(|id| {
+            let (mut metric, mut gauge) = (labelled(&header.name, id, ["", ""]), Gauge::default());
+            gauge.set_value(1.0);
+            metric.set_gauge(gauge);
+            metric
+        })
+    });
+    let help =
+        "The cell was refused at the start, or nothing of it counts. It has no other series.";
+    families.extend(family("failed", help, MetricType::GAUGE, failures.collect()));
     Ok(TextEncoder::new().encode_to_string(&families)?)
 }
 
@@ -112,10 +126,9 @@ fn family(name: &str, help: &str, kind: MetricType, metrics: Vec<Metric>) -> Opt
     Some(family).filter(|it| !it.get_metric().is_empty())
 }
 
-fn labelled(row: &Row, more: [&str; 2]) -> Metric {
-    let all = [["soak", &row.header.name], ["cell", &row.id], more]
-        .into_iter()
-        .filter(|[name, _]| !name.is_empty());
+fn labelled(soak: &str, cell: &str, more: [&str; 2]) -> Metric {
+    let all =
+        [["soak", soak], ["cell", cell], more].into_iter().filter(|[name, _]| !name.is_empty());
     let pair = |[name, value]: [&str; 2]| {
         let mut pair = LabelPair::default();
         pair.set_name(name.into());

@@ -1,5 +1,7 @@
 //! The board, for a browser. The page has no script, and loads itself again.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use askama::Template;
 use triptime_measure::{Nanos, Percentile};
@@ -16,6 +18,7 @@ struct Page<'a> {
     progress: String,
     /// Each cell's id, its state, whether that is bad, and its figures.
     rows: Vec<(&'a str, String, bool, Vec<String>)>,
+    failures: &'a BTreeMap<String, String>,
     news: Vec<[String; 3]>,
 }
 
@@ -25,6 +28,7 @@ pub(crate) fn draw(board: &Board) -> Result<String> {
             name: "triptime",
             progress: "No soak has begun here.".into(),
             rows: Vec::new(),
+            failures: &board.failures,
             news: Vec::new(),
         }
         .render()?);
@@ -38,8 +42,9 @@ pub(crate) fn draw(board: &Board) -> Result<String> {
     };
     let news =
         board.news.iter().map(|(at, id, what)| [calendar.stamp(*at), id.clone(), what.clone()]);
-    let rows = board.rows.values().filter(|it| it.last.is_some()).map(row).collect();
-    Ok(Page { name: &header.name, progress, rows, news: news.collect() }.render()?)
+    let rows = board.rows().filter(|it| it.last.is_some()).map(row).collect();
+    Ok(Page { name: &header.name, progress, rows, failures: &board.failures, news: news.collect() }
+        .render()?)
 }
 
 fn row(row: &Row) -> (&str, String, bool, Vec<String>) {

@@ -1,3 +1,6 @@
+use std::io;
+
+use hdrhistogram::serialization::Deserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, Percentile};
@@ -12,6 +15,24 @@ pub fn histogram() -> Histogram {
 
 /// The largest value that HdrHistogram's formats can hold: 146 years.
 const LARGEST: u64 = i64::MAX as u64 / 2;
+
+/// Reads HdrHistogram's V2 encoding, without compression.
+pub fn decode_histogram(mut octets: &[u8]) -> io::Result<Histogram> {
+    const COOKIE: [u8; 4] = [0x1c, 0x84, 0x93, 0x13];
+    const HEADER: usize = 40;
+    // The library allocates whatever length the header claims.
+    let claimed = octets.strip_prefix(&COOKIE).and_then(<[u8]>::first_chunk);
+    if claimed
+        .is_none_or(|&it| Some(u32::from_be_bytes(it) as usize) != octets.len().checked_sub(HEADER))
+    {
+        return Err(io::Error::other("a histogram's header does not fit it"));
+    }
+    let mut histogram: Histogram =
+        Deserializer::new().deserialize(&mut octets).map_err(io::Error::other)?;
+    // The encoding does not hold this.
+    histogram.auto(true);
+    Ok(histogram)
+}
 
 pub(crate) fn record(histogram: &mut Histogram, sample: Nanos) {
     histogram.record(sample.0.min(LARGEST)).expect("the histogram grows as needed");
@@ -142,14 +163,10 @@ impl FromIterator<Nanos> for Distribution {
 pub(crate) mod encoded {
     use base64::Engine;
     use base64::engine::general_purpose::STANDARD;
-    use hdrhistogram::serialization::{self, Serializer as _, V2Serializer};
+    use hdrhistogram::serialization::{Serializer as _, V2Serializer};
     use serde::{Deserialize, Deserializer, Serializer, de, ser};
 
     use super::Histogram;
-
-    /// Of V2 without compression.
-    const COOKIE: [u8; 4] = [0x1c, 0x84, 0x93, 0x13];
-    const HEADER: usize = 40;
 
     pub(crate) fn serialize<S: Serializer>(value: &Histogram, to: S) -> Result<S::Ok, S::Error> {
         let mut octets = Vec::new();
@@ -166,20 +183,7 @@ pub(crate) mod encoded {
             true => STANDARD.decode(String::deserialize(from)?).map_err(de::Error::custom)?,
             false => serde_bytes::deserialize(from)?,
         };
-        // The library allocates whatever length the header claims.
-        let claimed = octets
-            .strip_prefix(&COOKIE)
-            .and_then(<[u8]>::first_chunk)
-            .map(|&it| u32::from_be_bytes(it));
-        if claimed.is_none_or(|it| Some(it as usize) != octets.len().checked_sub(HEADER)) {
-            return Err(de::Error::custom("a histogram's header does not fit it"));
-        }
-        let mut histogram: Histogram = serialization::Deserializer::new()
-            .deserialize(&mut &octets[..])
-            .map_err(de::Error::custom)?;
-        // The encoding does not hold this.
-        histogram.auto(true);
-        Ok(histogram)
+        super::decode_histogram(&octets).map_err(de::Error::custom)
     }
 }
 

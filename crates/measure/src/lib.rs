@@ -24,7 +24,7 @@ mod tally;
 mod timeline;
 
 pub use clock::{Clock, VirtualClock};
-pub use distribution::{Distribution, Histogram, histogram};
+pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
 pub use event::{Event, Spike};
 pub use join::{Join, Route, Side};
 pub use ledger::Ledger;

@@ -14,6 +14,9 @@ pub const DAEMONS: &str = "daemon.triptime.invalid";
 /// What the runner's files are called.
 pub const RUNNER: &str = "runner";
 
+/// The control API's, where an address names none.
+pub const PORT: u16 = 7850;
+
 /// The name in that host's alone.
 pub fn daemon_name(host: &str) -> String {
     format!("{host}.{DAEMONS}")

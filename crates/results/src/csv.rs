@@ -43,8 +43,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("overhead_high_ns", "/overhead/ci95_ns/1"),
     ("overhead_resolved", "/overhead/resolved"),
 ];
-const FIGURES: [&str; 7] =
-    ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"];
+const FIGURES: [&str; 8] =
+    ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "p9999_ns", "max_ns"];
 
 pub(crate) fn table(run: &Run) -> Result<String> {
     let keys: BTreeSet<_> = run.cells.iter().flat_map(|cell| cell.params.0.keys()).collect();

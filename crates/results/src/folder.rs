@@ -132,13 +132,32 @@ impl Folder {
         self.replace(GATE, &(serde_json::to_string_pretty(gate)? + "\n"))
     }
 
+    /// Whether `soak.json` is there.
+    pub fn holds_soak(&self) -> bool {
+        self.0.join(SOAK).exists()
+    }
+
     /// Writes `soak.json`, unless it is there. Nothing about a soak changes once it has begun.
     pub fn save_soak(&self, soak: &Soak) -> Result<()> {
-        if self.0.join(SOAK).exists() {
+        if self.holds_soak() {
             return Ok(());
         }
         self.replace(SOAK, &(serde_json::to_string_pretty(soak)? + "\n"))?;
         Ok(File::open(self.0.join(SOAK))?.sync_all()?)
+    }
+
+    /// Empties the folder of a soak in which no stream ever ran, and which so holds no measurement.
+    /// If it holds anything else, it is left as it is.
+    pub fn vacate(&self) -> Result<()> {
+        let own = [SCENARIO, SOAK, RESULTS, "results.csv", "report.html", "timeline.csv"];
+        let entries = fs::read_dir(&self.0)?.map(|entry| Ok(entry?.path()));
+        let entries = entries.collect::<Result<Vec<_>>>()?;
+        let (files, others): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|path| own.iter().any(|name| path.ends_with(name)));
+        if others.iter().all(|&path| *path == self.logs() && fs::remove_dir(path).is_ok()) {
+            files.into_iter().try_for_each(fs::remove_file)?;
+        }
+        Ok(())
     }
 
     /// The scenario's text.
@@ -195,9 +214,7 @@ impl Folder {
         };
         create().with_context(|| format!("cannot write {}", path.display()))
     }
-}
 
-impl Folder {
     /// What holds its logs, as a daemon's `state` does.
     pub fn logs(&self) -> PathBuf {
         self.path().join("logs")

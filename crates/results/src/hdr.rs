@@ -1,17 +1,18 @@
 //! HdrHistogram's own formats: interval logs (`.hlog`) and percentile tables (`.hgrm`).
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flate2::read::ZlibDecoder;
+use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{
     IntervalLogIterator, IntervalLogWriterBuilder, LogEntry,
 };
-use hdrhistogram::serialization::{Deserializer, V2DeflateSerializer};
-use triptime_measure::{Distribution, Histogram, Percentile, histogram};
+use triptime_measure::{Distribution, Histogram, Percentile, decode_histogram, histogram};
 
 use crate::Folder;
 
@@ -81,7 +82,7 @@ impl Folder {
                     && interval.tag().is_none()
                 {
                     let encoded = STANDARD.decode(interval.encoded_histogram())?;
-                    sum.add(Deserializer::new().deserialize::<u64, _>(&mut &encoded[..])?)?;
+                    sum.add(decode_histogram(&inflate(encoded)?)?)?;
                 }
             }
             anyhow::Ok(sum)
@@ -128,6 +129,19 @@ impl Folder {
     }
 }
 
+/// The library would do this itself, but then believe whatever length it finds inside.
+fn inflate(encoded: Vec<u8>) -> Result<Vec<u8>> {
+    const COOKIE: [u8; 4] = [0x1c, 0x84, 0x93, 0x14];
+    const LARGEST: u64 = 16 << 20;
+    let Some([_, _, _, _, deflated @ ..]) = encoded.strip_prefix(&COOKIE) else {
+        return Ok(encoded);
+    };
+    let mut inflated = Vec::new();
+    let length = ZlibDecoder::new(deflated).take(LARGEST + 1).read_to_end(&mut inflated)?;
+    ensure!(length as u64 <= LARGEST, "a histogram is larger than the limit of 16 MiB");
+    Ok(inflated)
+}
+
 #[cfg(test)]
 mod tests {
     use triptime_measure::Nanos;
@@ -144,6 +158,24 @@ mod tests {
         // The counts that HdrHistogram's own tests give for these files.
         assert_eq!(read("jHiccup-2.0.7S.logV2.hlog").len(), 48_761);
         assert_eq!(read("tagged-Log.logV2.hlog").len(), 32_290 / 2);
+    }
+
+    #[test]
+    fn a_compressed_histogram_that_claims_or_holds_too_much_is_refused() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::create(scratch.path(), "").unwrap();
+        let header = [0x1c, 0x84, 0x93, 0x13, 0xff, 0xff, 0xff, 0xff];
+        for (zeros, cause) in [(32, "does not fit it"), ((16 << 20) - 7, "limit of 16 MiB")] {
+            let mut encoded = vec![0x1c, 0x84, 0x93, 0x14, 0, 0, 0, 0];
+            let inside = header.chain(std::io::repeat(0).take(zeros));
+            let mut deflated = flate2::read::ZlibEncoder::new(inside, flate2::Compression::fast());
+            deflated.read_to_end(&mut encoded).unwrap();
+            folder
+                .replace("a.hlog", &format!("0.0,1.0,1.0,{}\n", STANDARD.encode(encoded)))
+                .unwrap();
+            let error = format!("{:#}", folder.read_log("a.hlog").unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
     }
 
     #[test]

@@ -3,13 +3,12 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
+use triptime_pki::lab::PORT;
 use triptime_transport::keys::{PUBLISHER_HOST, SUBSCRIBER_HOST};
 use triptime_transport::{Key, Kind, Objection, Params, nearest};
 
 use crate::document::Table;
 use crate::source::Fault;
-
-const PORT: u16 = 7850;
 
 pub(crate) const CREDENTIALS: Key = Key::new(
     "credentials",

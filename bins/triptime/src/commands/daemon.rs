@@ -2,13 +2,12 @@ use std::path::Path;
 use std::{panic, process};
 
 use triptime_daemon::Config;
+use triptime_live::Source;
 use triptime_transport::Registry;
 
 use crate::failure::Failure;
 use crate::logging;
 use crate::process::{block_on, print};
-
-const DEFAULT_HTTP: ([u8; 4], u16) = ([127, 0, 0, 1], 9851);
 
 pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Failure> {
     let config = config.map(Config::load).transpose().map_err(Failure::Input)?.unwrap_or_default();
@@ -20,8 +19,10 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
         .map_err(Failure::Input)?;
     let listen = config.listen;
     logging::begin(listen.is_some() || config.forward.is_some());
-    let http = config.http.or(listen.map(|_| DEFAULT_HTTP.into())).zip(config.state.clone());
-    let http = http.map(|(address, state)| triptime_live::serve(address, state)).transpose()?;
+    let http = config.http().zip(config.state.clone());
+    let http = http
+        .map(|(address, state)| triptime_live::serve(address, Source::Daemon(state)))
+        .transpose()?;
 
     // A daemon without its measured thread is of no use, and its end tells the runner the cause.
     let report = panic::take_hook();

@@ -1,7 +1,9 @@
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
+use triptime_live::Source;
 use triptime_results::soak::{Calendar, Soak};
 use triptime_results::{Folder, Stored};
 use triptime_runner::{Ending, Errand};
@@ -27,24 +29,29 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         )));
     }
     let (folder, errand) = match arguments.duration.filter(|_| !arguments.resume) {
-        Some(_) if matches!(Folder::open_any(&arguments.out), Ok((_, Stored::Soak(_)))) => {
-            let out = arguments.out.display();
-            return Err(Failure::Input(anyhow!(
-                "{out} holds a soak: go on with it by --resume in place of --duration, or name another folder"
-            )));
-        }
         Some(duration) => {
-            let usual = Calendar::usual_interval(duration);
-            (
-                job.claim_folder(Some(&arguments.out))?,
-                Errand::Begin { duration, interval: arguments.interval.unwrap_or(usual) },
-            )
+            let interval = arguments.interval.unwrap_or(Calendar::usual_interval(duration));
+            make_way(&arguments.out).map_err(Failure::Input)?;
+            (job.claim_folder(Some(&arguments.out))?, Errand::Begin { duration, interval })
         }
         None => reopen(arguments, &job).map_err(Failure::Input)?,
     };
     let _while_it_runs = folder.lock().map_err(Failure::Input)?;
-    let page = if arguments.detach { None } else { Some(serve(arguments.http, &folder)?) };
+    let ended = attend(arguments, &job, registry, &folder, errand);
+    if ended.is_err() && !arguments.resume && !folder.holds_soak() {
+        folder.vacate()?;
+    }
+    ended
+}
 
+fn attend(
+    arguments: &arguments::Soak,
+    job: &Job,
+    registry: Registry,
+    folder: &Folder,
+    errand: Errand,
+) -> Result<ExitCode, Failure> {
+    let page = if arguments.detach { None } else { Some(serve(arguments.http, folder)?) };
     let mut running = 0;
     let begun = |soak: &Soak, count| {
         let calendar = soak.calendar;
@@ -61,7 +68,7 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
     let soak = block_on(triptime_runner::soak(
         &job.plan,
         registry,
-        &folder,
+        folder,
         (errand, arguments.detach),
         begun,
     ))?;
@@ -71,7 +78,7 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
         && soak.run.cells.iter().all(|it| it.status != triptime_results::Status::Failed);
     // One that has just begun has nothing to show.
     let ending = (!is_sound || arguments.resume)
-        .then(|| present_soak(&folder, &soak, registry))
+        .then(|| present_soak(folder, &soak, registry))
         .transpose()?;
     if is_under_way && running > 0 {
         print(&format!(
@@ -85,6 +92,18 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
     Ok(ending.map_or(ExitCode::SUCCESS, |it| ExitCode::from(it as u8)))
 }
 
+/// Whoever has mended what was refused gives the same command again.
+fn make_way(out: &Path) -> anyhow::Result<()> {
+    let Ok((folder, Stored::Soak(soak))) = Folder::open_any(out) else { return Ok(()) };
+    anyhow::ensure!(
+        soak.is_refused(),
+        "{} holds a soak: go on with it by --resume in place of --duration, or name another folder",
+        out.display()
+    );
+    let _alone = folder.lock()?;
+    folder.vacate()
+}
+
 fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Errand)> {
     let out = arguments.out.display();
     let (folder, Stored::Soak(soak)) = Folder::open_any(&arguments.out)
@@ -93,8 +112,12 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
         anyhow::bail!("{out} holds no soak to resume");
     };
     anyhow::ensure!(
-        folder.scenario()?.lines().eq(job.text().lines()),
-        "the scenario is not the one in {out}/scenario.toml, with which the soak began; copy that over it"
+        !soak.is_refused(),
+        "none of the streams in {out} began; start them with --duration in place of --resume"
+    );
+    anyhow::ensure!(
+        triptime_files::say_the_same(&folder.scenario()?, job.text()),
+        "the scenario's keys are not those in {out}/scenario.toml, with which the soak began; copy that over it"
     );
     let given = [
         (arguments.duration, soak.calendar.duration_ns),
@@ -109,6 +132,6 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
 
 /// Unless the user has named an address, another soak's having the usual one is no obstacle.
 fn serve(address: Option<SocketAddr>, folder: &Folder) -> anyhow::Result<SocketAddr> {
-    let at = |address| triptime_live::serve(address, folder.logs());
+    let at = |address| triptime_live::serve(address, Source::Runner(folder.clone()));
     address.map_or_else(|| at(DEFAULT_HTTP.into()).or_else(|_| at((DEFAULT_HTTP.0, 0).into())), at)
 }

@@ -97,7 +97,16 @@ fn a_daemons_configuration_from_windows_in_any_case() {
         (clean.allow.rate, clean.allow.listen_first),
         (2000.0, Duration::from_millis(1500).into())
     );
+    for (typed, meant) in
+        [("0.0.0.0", "0.0.0.0:9851"), (" [::1] ", "[::1]:9851"), ("[::1]:80", "[::1]:80")]
+    {
+        assert_eq!(
+            load(&format!("state = 'logs'\nhttp = '{typed}'")).unwrap().http,
+            meant.parse().ok()
+        );
+    }
     for (text, cause) in [
+        ("listen = 'alpha'", "such as \"192.0.2.11\" or \"192.0.2.11:7850\""),
         ("[allow]\nlive = false\nLive = true", "`live` is given twice"),
         ("[allow]\nlisten_first = 3", "line 2"),
         ("[allow]\nrate = '2 Mbit/s'", "a number a second"),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter};
+use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +10,7 @@ use triptime_measure::{Distribution, Event, Ledger, Nanos, Percentile, Spike};
 
 use super::calendar::Calendar;
 use super::coverage::{Mark, Register};
-use super::{Coverage, Header, Interval, Line, Shelf, Soak};
+use super::{Coverage, Header, Interval, Line, Shelf, Soak, read_line};
 use crate::{FORMAT, Folder, IntervalLog};
 
 /// A plot has no room for more.
@@ -143,9 +143,8 @@ fn each_line(path: &Path, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<(
     let mut read = || {
         let (mut file, mut line) =
             (BufReader::with_capacity(1 << 18, File::open(path)?), Vec::new());
-        while file.read_until(b'\n', &mut line)? > 0 {
+        while read_line(&mut file, &mut line)?.is_some() {
             take(&line)?;
-            line.clear();
         }
         anyhow::Ok(())
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,21 @@ impl Shelf {
         }
         Ok(logs)
     }
+}
+
+/// Hundreds of times an interval's. After a crash a file may hold any amount of zeros.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// Replaces `line` with the next one, and returns its length in the log. One that is too long is
+/// passed over, and reads as an empty one.
+pub fn read_line(log: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u64>> {
+    line.clear();
+    let mut length = log.take(LONGEST_LINE).read_until(b'\n', line)? as u64;
+    if length == LONGEST_LINE && !line.ends_with(b"\n") {
+        length += log.skip_until(b'\n')? as u64;
+        *line = b"\n".into();
+    }
+    Ok(Some(length).filter(|&it| it > 0))
 }
 
 /// One line. Its times are counted from the soak's start, and subscribers from 0.
@@ -160,5 +175,20 @@ impl Line {
         let mut octets = serde_json::to_vec(self).expect("a line is plain data");
         octets.push(b'\n');
         octets
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_past_the_limit_takes_no_memory_and_costs_only_itself() {
+        let mut log = io::BufReader::new(io::repeat(0).take(20 << 20).chain(&b"\nnext\n"[..]));
+        let mut line = Vec::new();
+        assert_eq!(read_line(&mut log, &mut line).unwrap(), Some((20 << 20) + 1));
+        assert_eq!(line, b"\n");
+        assert_eq!((read_line(&mut log, &mut line).unwrap(), &line[..]), (Some(5), &b"next\n"[..]));
+        assert_eq!(read_line(&mut log, &mut line).unwrap(), None);
     }
 }

@@ -16,7 +16,7 @@ use triptime_measure::Limit;
 pub use self::calendar::Calendar;
 pub use self::coverage::{Coverage, Gap};
 pub use self::digest::{Column, Digest, HEAT_ROWS_A_DECADE, TimelineFile};
-pub use self::log::{Header, Interval, Line, LogName, Shelf};
+pub use self::log::{Header, Interval, Line, LogName, Shelf, read_line};
 use crate::Run;
 
 /// What `soak.json` holds.
@@ -46,7 +46,12 @@ pub struct Stream {
 }
 
 impl Soak {
-    /// The same as a number.
+    /// Whether every cell was refused at the start, so that nothing of it will ever run.
+    pub fn is_refused(&self) -> bool {
+        !self.streams.iter().any(|it| it.is_admitted)
+    }
+
+    /// Its id as a number.
     pub fn owner(&self) -> Result<u64> {
         Ok(u64::from_str_radix(&self.id, 16)?)
     }

@@ -104,7 +104,7 @@ impl Lan {
         ));
         let config = fs::read_to_string(root().join("deploy/daemon.toml")).unwrap();
         let config = (config.replace("alpha", host).replace("192.0.2", "198.18.0"))
-            .replace(".11:", &format!(".{number}:"))
+            .replace(".11\"", &format!(".{number}\""))
             .replace("/var/lib/triptime", "state");
         self.write(&format!("{host}/daemon.toml"), &(config + "listen_first = '100ms'\n"));
     }

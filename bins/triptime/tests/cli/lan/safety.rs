@@ -74,7 +74,10 @@ fn what_a_daemon_does_not_allow_is_refused_and_nothing_is_sent() {
         ("transport = 'tcp'\npattern = 'throughput'", "needs `allow.rate = inf`"),
         ("transport = 'goose'\nsimulation = false", "needs `allow.live`"),
         ("transport = 'r-sv'\nsimulation = false", "needs `allow.live`"),
-        ("transport = 'udp'\ntunnel = 'aes128gcm16'", "CAP_NET_ADMIN"),
+        (
+            "transport = 'udp'\ntunnel = 'aes128gcm16'",
+            ": a tunnel between hosts needs /dev/net/tun and CAP_NET_ADMIN",
+        ),
     ] {
         assert_has(&lan.attempt(keys, 4), cause);
         assert_eq!(tap.count(), 0, "{keys}");
@@ -103,6 +106,32 @@ fn the_rate_is_for_all_streams_together() {
     );
     let is_measured = |cell: &&serde_json::Value| cell["ledger"]["scheduled"] != 0;
     assert_eq!(lan.workspace.cells().iter().filter(is_measured).count(), 1);
+}
+
+#[test]
+fn a_soak_that_was_refused_is_started_by_the_same_command_once_it_is_allowed() {
+    let Some(mut lan) = Lan::new("[[test]]\ntransport = 'udp'") else { return };
+    let (start, resume) =
+        ("soak scenario.toml --out out --duration 2s", "soak scenario.toml --out out --resume");
+    assert_has(&lan.triptime(&format!("{start} --http 198.18.9.9:80"), 4).stderr, "listening on");
+    lan.configure("alpha", "20_000", "50");
+    lan.start("alpha");
+    assert_has(&lan.triptime(start, 4).stderr, "`allow.rate` is 50");
+    assert_has(&lan.triptime(resume, 2).stderr, "none of the streams");
+
+    lan.configure("alpha", "rate = 50", "rate = 500");
+    lan.start("alpha");
+    lan.write("out/notes.txt", "mine");
+    assert_has(&lan.triptime(start, 2).stderr, "not empty");
+    assert_eq!(lan.workspace.cells()[0]["status"], "failed");
+    std::fs::remove_file(lan.workspace.path("out/notes.txt")).unwrap();
+    lan.triptime(start, 0);
+    assert_has(&lan.triptime(start, 2).stderr, "holds a soak");
+
+    lan.write("scenario.toml", &format!("# It runs now.\n{}", lan.read("scenario.toml")));
+    lan.triptime(resume, 0);
+    lan.write("scenario.toml", &lan.read("scenario.toml").replace("udp", "tcp"));
+    assert_has(&lan.triptime(resume, 2).stderr, "with which the soak began");
 }
 
 #[test]
