@@ -1,19 +1,20 @@
 //! A JSON Schema for scenarios, from the keys that the reader checks.
 //!
-//! It is for editors, and offers each word in its one spelling. It cannot say which keys go together.
+//! It is for editors, and offers each word in its one spelling. Of which keys go together, it knows
+//! only what a test's one transport takes.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use triptime_measure::Percentile;
 use triptime_transport::keys::{LIMIT, TRANSPORT};
-use triptime_transport::{Key, Kind, Registry};
+use triptime_transport::{Key, Kind, Registry, Transport};
 
 use crate::{gate, hosts, published, read, require, shape};
 
 /// The schema for a binary with these plug-ins.
 pub fn schema(registry: Registry) -> Value {
-    let cell_keys = cell_keys(registry);
+    let cell_keys = cell_keys(registry, registry.transports);
     let axes = || cell_keys.keys().map(|&name| (name, defined(name)));
     let require = || [("require", defined("require"))];
     let level = || axes().chain(require()).chain(described([read::OPTIONAL]));
@@ -27,12 +28,15 @@ pub fn schema(registry: Registry) -> Value {
         ("reference", selector("Values that pick out a cell to compare the others with")),
         ("gate", defined("gate")),
     ]);
+    let mut test = table(test);
+    test["allOf"] =
+        registry.transports.iter().map(|&it| narrowed(registry, it, &cell_keys)).collect();
     let host = table(described(hosts::KEYS));
     let mut root = table(described([read::NAME, read::MIN_TAG_BITS, hosts::CREDENTIALS]).chain([
         ("gate", defined("gate")),
         ("hosts", json!({ "type": "object", "additionalProperties": host })),
         ("defaults", table(level())),
-        ("test", rows(table(test))),
+        ("test", rows(test)),
     ]));
 
     let percentiles =
@@ -50,15 +54,38 @@ pub fn schema(registry: Registry) -> Value {
     root
 }
 
+/// Holds a test to the keys and values of `transport`, if it names that alone. A case may name another.
+fn narrowed(
+    registry: Registry,
+    transport: &'static dyn Transport,
+    all: &BTreeMap<&str, Value>,
+) -> Value {
+    let own = cell_keys(registry, &[transport]);
+    let differing = all.iter().filter(|&(name, it)| own.get(name) != Some(it));
+    let properties =
+        differing.map(|(&name, _)| (name, own.get(name).cloned().unwrap_or(json!(false))));
+    json!({
+        "if": {
+            "properties": { TRANSPORT.name: { "const": transport.name() } },
+            "required": [TRANSPORT.name],
+            "not": { "required": ["case"] },
+        },
+        "then": { "properties": BTreeMap::from_iter(properties) },
+    })
+}
+
 /// A name that several transports have takes what any of them does.
-fn cell_keys(registry: Registry) -> BTreeMap<&'static str, Value> {
+fn cell_keys(
+    registry: Registry,
+    transports: &[&'static dyn Transport],
+) -> BTreeMap<&'static str, Value> {
     let mut by_name = BTreeMap::<_, (Vec<&str>, Vec<Value>)>::new();
-    for key in registry.transports.iter().flat_map(|transport| registry.keys(*transport)) {
+    for key in transports.iter().flat_map(|transport| registry.keys(*transport)) {
         let (helps, kinds) = by_name.entry(key.name).or_default();
         helps.extend(Some(key.help).filter(|it| !helps.contains(it)));
         kinds.extend(Some(takes(&key)).filter(|it| !kinds.contains(it)));
     }
-    let transports = Vec::from_iter(registry.transports.iter().map(|it| it.name()));
+    let transports = Vec::from_iter(transports.iter().map(|it| it.name()));
     by_name.insert(TRANSPORT.name, (vec![TRANSPORT.help], vec![json!({ "enum": transports })]));
     by_name
         .into_iter()

@@ -60,6 +60,8 @@ fn every_capture_in_the_corpus_has_the_frames_that_its_index_counts_and_makes_a_
                 [frames(&found, &["r-sv"]), frames(&found, &["tunnelled-goose", "tunnelled-sv"])],
                 [156, 369]
             );
+            // tshark finds 1425 fragments, of two to a datagram, and reassembles 322.
+            assert_eq!(found["incomplete_datagrams"], 1425 - 2 * 322);
         }
         let has_any = !streams(&found).is_empty();
         Printed::of(

@@ -97,6 +97,8 @@ fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
     let wrong = [
         "securty = 'none'",
         "security = 'hmac'",
+        "security = 'TLS_AES_128_GCM_SHA256'",
+        "tls_version = '1.3'",
         "rate = [1, 0]",
         "require = { p95 = '1ms' }",
         "gate = { looks = 0 }",
