@@ -73,14 +73,6 @@ impl Distribution {
         }
     }
 
-    /// The same samples, rounded up to that.
-    #[must_use]
-    pub fn coarsened(&self) -> Self {
-        let mut coarse = Self::coarse();
-        coarse.merge(self);
-        coarse
-    }
-
     /// Adds a sample.
     pub fn record(&mut self, sample: Nanos) {
         record(&mut self.histogram, sample);

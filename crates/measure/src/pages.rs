@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::{Detail, Measurement, Nanos, Tally};
+use crate::{Measurement, Nanos, Tally};
 
 /// A tally for every time.
 pub trait Book {
@@ -74,7 +74,7 @@ impl Pages {
     fn place(&mut self, at: Nanos) -> usize {
         let within = self.span.start.until(at.min(Nanos(1).until(self.span.end)));
         let place = (within.0 / self.length.0).saturating_sub(self.closed) as usize;
-        let blank = || (Tally::new(self.deadline, Detail::Distributions), None);
+        let blank = || (Tally::for_log(self.deadline), None);
         self.open.resize_with(self.open.len().max(place + 1), blank);
         place
     }

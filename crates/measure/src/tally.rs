@@ -62,6 +62,16 @@ impl Metric {
     }
 }
 
+/// What a soak keeps. Stages would triple its log, and it is about the whole.
+const LOGGED: [Metric; 6] = [
+    Metric::Latency,
+    Metric::SinceDue,
+    Metric::Turnaround,
+    Metric::Wire,
+    Metric::Hosts,
+    Metric::ClockError,
+];
+
 /// What to keep of a block's samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
@@ -160,6 +170,7 @@ impl Trip {
 pub struct Tally {
     deadline: Nanos,
     detail: Detail,
+    is_for_log: bool,
     pub(crate) ledger: Ledger,
     metrics: BTreeMap<Metric, Distribution>,
     interval: Interval,
@@ -179,6 +190,7 @@ impl Tally {
         Self {
             deadline,
             detail,
+            is_for_log: false,
             ledger: Ledger::default(),
             metrics: BTreeMap::new(),
             interval: Interval::default(),
@@ -190,6 +202,12 @@ impl Tally {
             worst: Vec::new(),
             events: Vec::new(),
         }
+    }
+
+    /// An empty one for an interval of a soak, which keeps only what is logged, to two significant
+    /// digits. A full one takes megabytes, and the more the longer its slowest message took.
+    pub(crate) fn for_log(deadline: Nanos) -> Self {
+        Self { is_for_log: true, ..Self::new(deadline, Detail::Distributions) }
     }
 
     /// The ledger so far.
@@ -245,8 +263,18 @@ impl Tally {
     }
 
     fn disturb(&mut self, sent: Nanos, disturbance: Disturbance) {
-        if let (Detail::Distributions, Some(start)) = (self.detail, self.timed_from) {
+        if let (Detail::Distributions, Some(start)) = (self.detail, self.timed_from)
+            && !self.is_for_log
+        {
             self.timeline.add(start.until(sent), disturbance);
+        }
+    }
+
+    fn record(&mut self, metric: Metric, sample: Nanos) {
+        if !self.is_for_log {
+            self.metrics.entry(metric).or_default().record(sample);
+        } else if LOGGED.contains(&metric) {
+            self.metrics.entry(metric).or_insert_with(Distribution::coarse).record(sample);
         }
     }
 
@@ -269,17 +297,16 @@ impl Tally {
         }
 
         if let Some((its_latency, at)) = self.last.replace((latency, arrived.ended)) {
-            self.metrics
-                .entry(Metric::Jitter)
-                .or_default()
-                .record(Nanos(latency.0.abs_diff(its_latency.0)));
+            self.record(Metric::Jitter, Nanos(latency.0.abs_diff(its_latency.0)));
             self.disturb(sent.began, Disturbance { gap: at.until(arrived.ended), lost: 0 });
         }
         Spike { at_ns: due, since_due_ns: since_due, latency_ns: latency }
             .rank(&mut self.worst, MOST_SPIKES);
-        record(&mut self.interval.latency, latency);
-        record(&mut self.interval.since_due, since_due);
-        let mut note = |metric, value| self.metrics.entry(metric).or_default().record(value);
+        if !self.is_for_log {
+            record(&mut self.interval.latency, latency);
+            record(&mut self.interval.since_due, since_due);
+        }
+        let mut note = |metric, value| self.record(metric, value);
         note(Metric::Latency, latency);
         note(Metric::SinceDue, since_due);
         note(Metric::SendLag, sent.began - due);
@@ -301,5 +328,30 @@ impl Tally {
             let total = sent.stages[index] + reflected.stages[index] + arrived.stages[index];
             note(Metric::Stage(index), total);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_of_a_soak_stays_small_after_a_stall_of_a_second() {
+        let (mut tally, at) = (Tally::for_log(Nanos::millis(3)), Nanos::seconds(1));
+        tally.deliver(&Trip {
+            due: Nanos(0),
+            sent: Timing::default(),
+            reflected: None,
+            arrived: Timing { ended: at, ..Timing::default() },
+            departed: [None; 2],
+            recovered: false,
+            is_alone: false,
+            doubt: None,
+        });
+        let Interval { latency, since_due } = tally.take_interval();
+        let found = tally.finish().metrics;
+        assert_eq!(found[&Metric::SinceDue].max(), at);
+        let held = found.values().map(Distribution::histogram).chain([&latency, &since_due]);
+        assert!(held.map(Histogram::distinct_values).sum::<usize>() * size_of::<u64>() < 100_000);
     }
 }

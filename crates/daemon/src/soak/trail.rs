@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use triptime_control::Notes;
-use triptime_measure::{Book, Event, Measurement, Metric, Nanos, Page, Pages, Route, Spike};
+use triptime_measure::{Book, Event, Measurement, Nanos, Page, Pages, Route, Spike};
 use triptime_results::soak::{Interval, Line};
 use triptime_sys::clock;
 
@@ -21,16 +21,6 @@ use crate::worker::MAX_BACKLOG;
 const SILENT: Nanos = Nanos::seconds(2);
 /// One way, nothing can be settled without its notes, so they are waited for this long.
 const MOST_WAITING: Nanos = Nanos::seconds(60);
-
-/// Stages would triple the log, and a soak is about the whole.
-const LOGGED: [Metric; 6] = [
-    Metric::Latency,
-    Metric::SinceDue,
-    Metric::Turnaround,
-    Metric::Wire,
-    Metric::Hosts,
-    Metric::ClockError,
-];
 
 pub(super) struct Trail<'a> {
     part: &'a Part,
@@ -215,7 +205,7 @@ fn write(
         .retain(|it| it.since_due_ns > part.header.deadline_ns || Some(it.since_due_ns) == slowest);
     let worst = worst.into_iter().map(|it| Spike { at_ns: part.offset(it.at_ns), ..it }).collect();
     let logged =
-        LOGGED.iter().filter_map(|it| Some((it.name(&[])?.into(), metrics.get(it)?.coarsened())));
+        metrics.into_iter().filter_map(|(it, samples)| Some((it.name(&[])?.into(), samples)));
     let interval =
         Interval { subscriber, number, is_whole, ledger, metrics: logged.collect(), worst };
     part.log.write(&Line::Interval(interval.into()));
