@@ -149,6 +149,7 @@ fn conclude(
     interrupted: bool,
 ) -> Result<()> {
     let capacity = finding.capacity();
+    let shortfall = finding.publisher.load.capacity().filter(|&it| Some(it) < finding.rate);
     let (measurement, pace) = (finding.measurement, block.pace);
     let ledger = &measurement.ledger;
     let saturated = cell.pattern() == Pattern::Throughput;
@@ -159,7 +160,12 @@ fn conclude(
     );
     (result.status, result.reason) = match capacity {
         _ if saturated && interrupted => (Status::Partial, Some("interrupted".into())),
-        _ if saturated => (Status::Ok, None),
+        // A line may be offered too much on purpose, but its loss is only that of what was offered.
+        _ if saturated => shortfall.map_or((Status::Ok, None), |offered| {
+            let (offered, rate) = (offered.floor(), pace.rate);
+            let why = format!("it could offer only {offered:.0} of the {rate} messages a second");
+            (Status::Overloaded, Some(why))
+        }),
         _ if ledger.scheduled < pace.messages => (
             Status::Partial,
             Some(format!("interrupted after {} of {} messages", ledger.scheduled, pace.messages)),

@@ -24,6 +24,9 @@ const SPIN_BEFORE_DUE: Nanos = Nanos::micros(120);
 
 /// While nobody takes the core that a spinning publisher offers. Each call cools its caches.
 const OFFER_EVERY: Nanos = Nanos::micros(250);
+/// A publisher that is behind sends so many frames before it offers its core to a path element.
+/// Another program may take it instead, and keep it for milliseconds.
+const LONGEST_BURST: u64 = 16;
 /// A turn of the waiting loop that took longer than this was interrupted.
 const LONGEST_SPIN: Nanos = Nanos::micros(5);
 
@@ -35,7 +38,11 @@ pub(crate) struct Driver<'a> {
     load: Load,
     has_sent: bool,
     has_slept: bool,
+    /// Then every message is due at once, and none is overdue.
+    is_saturating: bool,
     next_offer: Nanos,
+    /// The turns in a row in which the publisher has had more to send.
+    burst: u64,
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
@@ -59,7 +66,9 @@ impl<'a> Driver<'a> {
             load,
             has_sent,
             has_slept: false,
+            is_saturating: false,
             next_offer: Nanos(0),
+            burst: 0,
             busy_since,
             idle_since,
             awaited,
@@ -154,6 +163,7 @@ impl<'a> Driver<'a> {
         block: &Block,
         time: Nanos,
     ) -> Result<u64> {
+        self.is_saturating = true;
         // The time runs from the first message, which may have to wait for its connection.
         let (mut last, mut end) = (self.tick(), None);
         for _ in 0..block.pace.messages {
@@ -215,13 +225,24 @@ impl<'a> Driver<'a> {
     ///
     /// In a spinning cell the publisher never sleeps either: a core that has slept is slower for
     /// a while, and by varying amounts. It only offers its core to bookkeeping while there is time,
-    /// and always to a path element, which has times of its own to keep.
+    /// and always to a path element, which has times of its own to keep, unless it is behind.
     fn idle(&mut self, publisher: &dyn Publisher, now: Nanos, due: Nanos) -> Result<()> {
+        let (has_worked, is_overdue) =
+            (self.idle_since.is_none(), now >= due && !self.is_saturating);
+        // Whoever has the core while a message is overdue limits the rate, as work does.
+        if is_overdue && !has_worked {
+            self.busy_since = Some(now);
+        }
+        self.burst = if has_worked || is_overdue { self.burst + 1 } else { 0 };
+
         let free_until = SPIN_BEFORE_DUE.until(due);
         match (self.terms.wait, self.awaited) {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
-            _ if self.terms.shares_core => self.clock.give_way(),
+            _ if self.terms.shares_core && self.burst.is_multiple_of(LONGEST_BURST) => {
+                self.clock.give_way();
+            }
+            _ if self.burst > 0 => {}
             (Wait::Spin, None) if (self.next_offer..free_until).contains(&now) => {
                 self.clock.give_way();
                 let was_taken = self.clock.now() - now > LONGEST_SPIN;

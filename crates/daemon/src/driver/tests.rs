@@ -1,12 +1,15 @@
 //! The publisher's loop and the join together, in virtual time.
 
+use std::io;
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
     Clock, Detail, Heard, Identity, Join, Load, Measurement, Metric, Nanos, Pace, Route, Side,
-    Spacing, Stopwatch, Tally, VirtualClock,
+    Spacing, Stage, Stopwatch, Tally, VirtualClock,
 };
 use triptime_transport::keys::Wait;
 use triptime_transport::{Endpoint, Evidence, Interest, Publisher};
@@ -15,6 +18,27 @@ use super::{Driver, Terms};
 use crate::ring::{Order, Reader, Signals, ring};
 
 const PATIENCE: Nanos = Nanos::seconds(1);
+
+/// A core on which another program keeps each turn that it is offered for so long.
+struct Contested<'a>(&'a VirtualClock, Nanos);
+
+impl Clock for Contested<'_> {
+    fn now(&self) -> Nanos {
+        self.0.now()
+    }
+
+    fn wall(&self) -> Duration {
+        self.0.wall()
+    }
+
+    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        self.0.wait(until, readable)
+    }
+
+    fn give_way(&self) {
+        self.0.advance(self.1);
+    }
+}
 
 /// Delivers to itself, and plays the daemon's other thread as it goes.
 struct Loopback<'a> {
@@ -25,7 +49,16 @@ struct Loopback<'a> {
     /// Lost once, while there is nothing to do.
     hiccup: Nanos,
     halt_after: u64,
+    /// If not, each poll finds nothing, as a one-way publisher's does.
+    is_answered: bool,
+    shares_core: bool,
+    /// What an offer of its core costs.
+    rivals_turn: Nanos,
+    /// Besides its messages, it owes a frame this often.
+    background_every: Option<Nanos>,
+    background_sent: u64,
     sent: u64,
+    last_sent_at: Nanos,
     waiting: Option<Identity>,
     reader: Reader,
     signals: Arc<Signals>,
@@ -38,10 +71,14 @@ impl Endpoint for Loopback<'_> {
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
-        if let Some(identity) = self.waiting.take() {
+        if let Some(identity) = self.waiting.take().filter(|_| self.is_answered) {
             return Ok(Some(Heard::Delivered { identity, recovered: false }));
         }
         self.clock.advance(std::mem::take(&mut self.hiccup));
+        if self.background_every.is_some_and(|it| watch.last().0 / it.0 > self.background_sent) {
+            watch.enter(Stage(0));
+            self.background_sent += 1;
+        }
         let batch = self.reader.take(watch.last());
         self.join.add(Side::Near, batch.notes);
         self.join.advance(batch.horizon);
@@ -71,7 +108,7 @@ impl Publisher for Loopback<'_> {
 
     fn publish(&mut self, _: &mut Stopwatch<'_>) -> Result<Identity> {
         self.clock.advance((self.cost)(self.sent));
-        self.sent += 1;
+        (self.sent, self.last_sent_at) = (self.sent + 1, self.clock.now());
         if self.sent == self.halt_after {
             self.signals.order(Order::Halt);
         }
@@ -83,6 +120,8 @@ struct Outcome {
     found: Measurement,
     load: Load,
     took: Nanos,
+    last_sent_at: Nanos,
+    background_sent: u64,
 }
 
 fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback<'_>)) -> Outcome {
@@ -94,7 +133,13 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         ready_from: Nanos(0),
         hiccup: Nanos(0),
         halt_after: u64::MAX,
+        is_answered: true,
+        shares_core: false,
+        rivals_turn: Nanos::micros(50),
+        background_every: None,
+        background_sent: 0,
         sent: 0,
+        last_sent_at: Nanos(0),
         waiting: None,
         signals: reader.signals.clone(),
         reader,
@@ -117,10 +162,17 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         detail,
     };
     let (wait, route, deadline) = (Wait::Spin, Route::Back, Nanos::millis(3));
-    let terms = Terms { wait, shares_core: false, route, answers: 1, deadline };
-    let driver = Driver::new(&clock, &mut writer, terms);
+    let terms = Terms { wait, shares_core: publisher.shares_core, route, answers: 1, deadline };
+    let core = Contested(&clock, publisher.rivals_turn);
+    let driver = Driver::new(&core, &mut writer, terms);
     let load = driver.publish(&mut publisher, &block, None).unwrap();
-    Outcome { found: publisher.join.finish().finish(), load, took: clock.now() }
+    Outcome {
+        found: publisher.join.finish().finish(),
+        load,
+        took: clock.now(),
+        last_sent_at: publisher.last_sent_at,
+        background_sent: publisher.background_sent,
+    }
 }
 
 #[test]
@@ -159,12 +211,45 @@ fn time_that_an_idle_end_loses_is_put_down_to_the_host() {
 
 #[test]
 fn a_publisher_that_cannot_keep_up_gives_up_in_time_and_says_what_it_could_hold() {
-    let Outcome { found, load, took } =
+    let Outcome { found, load, took, .. } =
         run(5000.0, 10_000, 0, |publisher| publisher.cost = |_| Nanos::millis(2));
     assert!((490.0..500.0).contains(&load.capacity().unwrap()), "{load:?}");
     assert_eq!((found.ledger.scheduled, found.ledger.on_time), (10_000, 1));
     assert!((8500..8530).contains(&found.ledger.unsent), "{:?}", found.ledger);
     assert!(took < Nanos::millis(3010), "{took}");
+}
+
+fn beside_a_busy_program(publisher: &mut Loopback<'_>) {
+    (publisher.is_answered, publisher.shares_core) = (false, true);
+    publisher.rivals_turn = Nanos::millis(4);
+}
+
+#[test]
+fn a_publisher_catches_up_after_another_programs_turn_on_its_core() {
+    let Outcome { load, last_sent_at, .. } = run(2000.0, 2000, 0, beside_a_busy_program);
+    assert!(last_sent_at < Nanos::millis(1005), "{last_sent_at}");
+    assert!(load.capacity().unwrap() > 20_000.0, "{load:?}");
+}
+
+#[test]
+fn background_frames_catch_up_too() {
+    for shares_core in [false, true] {
+        let Outcome { took, background_sent, .. } = run(100.0, 100, 0, |publisher| {
+            (publisher.shares_core, publisher.rivals_turn) = (shares_core, Nanos::millis(1));
+            publisher.background_every = Some(Nanos::micros(100));
+        });
+        assert!(took.0 / 100_000 - background_sent < 25, "{background_sent} in {took}");
+    }
+}
+
+#[test]
+fn a_backlog_that_grows_while_others_have_the_core_is_overload() {
+    let Outcome { load, last_sent_at, .. } = run(5000.0, 5000, 0, beside_a_busy_program);
+    let held = 5000.0 * 1e9 / last_sent_at.0 as f64;
+    assert!(
+        held < 4000.0 && (load.capacity().unwrap() / held - 1.0).abs() < 0.02,
+        "{held} {load:?}"
+    );
 }
 
 #[test]
