@@ -13,6 +13,9 @@ const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
 /// These mostly sleep. The others take turns on the cores, so they would only wait for each other.
 const SLEEPERS: [&str; 3] = ["lan::", "stacks::", "tunnels::strongswan"];
+/// These need the host to keep a pace. Even an idle-priority program keeps a core that a publisher
+/// offers for milliseconds, so they run first, one by one, with nothing beside them.
+const ALONE: &str = "alone::";
 
 /// With a filter, only the matching tests run.
 pub(crate) fn test(filter: &[OsString]) -> Result<()> {
@@ -31,6 +34,8 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     run(&mut command(&python, "-m ruff check --no-cache tests"))?;
     run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;
 
+    let mut outcome = run(tests(&python)?.args(["--tests", ALONE]).env(THREADS, "1"));
+
     let (mut sleepers, mut clippy) = (tests(&python)?, command("chrt", "--idle 0"));
     sleepers.args(["--test", "cli", "--"]).args(SLEEPERS);
     // It gets only the time that the tests leave.
@@ -38,8 +43,8 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
         .arg(env!("CARGO"))
         .args("clippy --workspace --all-targets --locked -- --deny warnings".split(' '));
     let beside = thread::spawn(move || [sleepers, clippy].map(|mut it| (it.output(), it)));
-    let skipped = SLEEPERS.iter().flat_map(|name| ["--skip", name]);
-    let mut outcome = run(tests(&python)?.arg("--").args(skipped));
+    let skipped = SLEEPERS.iter().chain(&[ALONE]).flat_map(|name| ["--skip", name]);
+    outcome = outcome.and(run(tests(&python)?.arg("--").args(skipped)));
     for (output, command) in beside.join().expect("it does not panic") {
         let output = output?;
         std::io::stderr().write_all(&[output.stderr, output.stdout].concat())?;

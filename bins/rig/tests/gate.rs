@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use triptime_testkit::run::{Printed, Workspace};
@@ -29,6 +30,9 @@ min_time = '1s'
 
 /// Gates a rig with these overrides, as the candidate or else as the baseline.
 fn gate(scenario: &str, flag: &str, overrides: &str, code: i32) -> (Value, Printed) {
+    // A gate that waits too long for another's cores shares them, and then cannot spin.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let workspace = Workspace::new(RIG, scenario);
     let script =
         format!("#!/bin/sh\nTRIPTIME_RIG_OVERRIDES='goose {overrides}' exec '{RIG}' \"$@\"\n");

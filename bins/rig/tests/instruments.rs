@@ -50,18 +50,6 @@ fn altered_unsigned_wrong_key_and_replayed_frames_are_refused_counted_and_never_
 }
 
 #[test]
-fn a_lost_first_frame_is_recovered_by_its_retransmission_and_timed_from_the_event() {
-    let workspace =
-        workspace("sabotage = 'drop-first'\nrate = 100\nmessages = 185\nmin_time = '2ms'");
-    workspace.run(&[], 0);
-    let cell = &workspace.cells()[0];
-    // If the host stalls for 8 ms, the next event overtakes the retransmission.
-    let [recovered, lost] = ["recovered", "lost"].map(|name| number(&cell["ledger"][name]));
-    assert!(recovered + lost == 10 && recovered > 0, "{}", cell["ledger"]);
-    assert!(number(&cell["metrics"]["latency"]["max_ns"]) >= 2_000_000);
-}
-
-#[test]
 fn lost_messages_miss_any_deadline_and_fail_a_percentile() {
     let workspace = workspace(
         "sabotage = 'drop'\nrate = 2000\nmessages = 300\ndeadline = '1s'\nrequire = { p99 = '30s' }",
@@ -115,44 +103,61 @@ fn a_subscriber_that_breaks_ends_even_a_long_cell_at_once() {
     );
 }
 
-#[test]
-fn the_symmetric_paths_do_not_allocate_even_to_change_keys() {
-    let workspace = workspace(
-        "messages = 64\nrate = 2000\nbackend = ['ring', 'openssl']
-         [[test.case]]
-         security = ['hmac-sha256-128', 'aes-gmac-128']\npattern = ['one-way', 'round-trip']
-         [[test.case]]
-         # Slow enough to retransmit, and asleep between frames.
-         security = 'hmac-sha256-80'\nwait = 'block'\nrate = 300\ndata_set = 'trip'
-         [[test.case]]
-         transport = 'r-sv'\nsecurity = 'aes-gcm'\npattern = 'round-trip'\nstreams = 2
-         rekey_every = '20ms'\nkey_overlap = '20ms'\nbackground_sv = 1\nbackground_goose = 500
-         [[test.case]]
-         # OpenSSL allocates to report a wrong tag.
-         transport = 'r-sv'\nsecurity = 'aes-gcm'\nbackend = 'ring'\nbackground_bad_tags = 500
-         [[test.case]]
-         transport = 'r-goose'\nsecurity = 'salsa20-poly1305-encrypt'\nbackend = 'libsodium'\nsize = 8192
-         [[test.case]]
-         security = 'ecdsa-p256'\nbackend = 'openssl'",
-    );
-    workspace.run(&[], 0);
-    let mut cells = workspace.cells();
-    let signing = cells.pop().unwrap();
-    for by in ["rust", "openssl"] {
-        assert!(
-            number(&signing["evidence"]["publisher"]["allocations"][by]) >= 64,
-            "{by}'s counter is dead"
-        );
+/// These need the host to keep a pace, so `cargo xtask test` runs nothing beside them.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_lost_first_frame_is_recovered_by_its_retransmission_and_timed_from_the_event() {
+        let workspace =
+            workspace("sabotage = 'drop-first'\nrate = 100\nmessages = 185\nmin_time = '2ms'");
+        workspace.run(&[], 0);
+        let cell = &workspace.cells()[0];
+        // If the host stalls for 8 ms, the next event overtakes the retransmission.
+        let [recovered, lost] = ["recovered", "lost"].map(|name| number(&cell["ledger"][name]));
+        assert!(recovered + lost == 10 && recovered > 0, "{}", cell["ledger"]);
+        assert!(number(&cell["metrics"]["latency"]["max_ns"]) >= 2_000_000);
     }
-    assert_eq!(cells.len(), 20);
-    for cell in cells {
-        for end in ["publisher", "subscriber"] {
-            assert_eq!(
-                cell["evidence"][end]["allocations"],
-                json!({ "rust": 0, "openssl": 0 }),
-                "{}",
-                cell["id"]
+
+    #[test]
+    fn the_symmetric_paths_do_not_allocate_even_to_change_keys() {
+        let workspace = workspace(
+            "messages = 64\nrate = 2000\nbackend = ['ring', 'openssl']
+             [[test.case]]
+             security = ['hmac-sha256-128', 'aes-gmac-128']\npattern = ['one-way', 'round-trip']
+             [[test.case]]
+             # Slow enough to retransmit, and asleep between frames.
+             security = 'hmac-sha256-80'\nwait = 'block'\nrate = 300\ndata_set = 'trip'
+             [[test.case]]
+             transport = 'r-sv'\nsecurity = 'aes-gcm'\npattern = 'round-trip'\nstreams = 2
+             rekey_every = '20ms'\nkey_overlap = '20ms'\nbackground_sv = 1\nbackground_goose = 500
+             [[test.case]]
+             # OpenSSL allocates to report a wrong tag.
+             transport = 'r-sv'\nsecurity = 'aes-gcm'\nbackend = 'ring'\nbackground_bad_tags = 500
+             [[test.case]]
+             transport = 'r-goose'\nsecurity = 'salsa20-poly1305-encrypt'\nbackend = 'libsodium'\nsize = 8192
+             [[test.case]]
+             security = 'ecdsa-p256'\nbackend = 'openssl'",
+        );
+        workspace.run(&[], 0);
+        let mut cells = workspace.cells();
+        let signing = cells.pop().unwrap();
+        for by in ["rust", "openssl"] {
+            assert!(
+                number(&signing["evidence"]["publisher"]["allocations"][by]) >= 64,
+                "{by}'s counter is dead"
             );
+        }
+        assert_eq!(cells.len(), 20);
+        for cell in cells {
+            for end in ["publisher", "subscriber"] {
+                assert_eq!(
+                    cell["evidence"][end]["allocations"],
+                    json!({ "rust": 0, "openssl": 0 }),
+                    "{}",
+                    cell["id"]
+                );
+            }
         }
     }
 }

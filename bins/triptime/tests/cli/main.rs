@@ -1,6 +1,7 @@
 //! The built binary, used as the manual says.
 //!
-//! Nothing here asserts a speed: runs share the host with other tests.
+//! Nothing here asserts a speed. Outside the modules named `alone`, runs share the host with other
+//! tests.
 #![cfg(test)]
 
 mod captures;

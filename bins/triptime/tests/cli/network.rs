@@ -129,22 +129,12 @@ fn events_that_a_retransmission_recovers_are_told_apart_from_lost_frames() {
 }
 
 #[test]
-fn a_line_that_cannot_carry_the_rate_is_overloaded_and_the_default_rate_fits_it() {
-    // 1184 octets take 1 ms with their headers and framing.
+fn an_offered_rate_that_the_publisher_cannot_hold_is_overload_and_no_lossless_result() {
     let workspace = workspace(
-        "[defaults]\ntransport = 'udp'\nsize = 1184\nlink_rate = '10Mbit'\nlink_queue = 20\ndeadline = '1s'
-         [[test]]\nrate = 2000\nmessages = 400\n[[test]]\nmessages = 32",
+        "[[test]]\ntransport = 'udp'\npattern = 'throughput'\nsize = 8192\nrate = 1e6\nmessages = 200",
     );
-    workspace.run(&[], 0);
-    let cells = workspace.cells();
-    let (ledger, holds) = (&cells[0]["ledger"], number(&cells[0]["capacity_per_s"]));
-    assert!(cells[0]["status"] == "overloaded" && (950..1100).contains(&holds), "{}", cells[0]);
-    assert_eq!(ledger["lost"], cells[0]["evidence"]["link-emulator-1"]["forward"]["queue_full"]);
-    assert!(
-        number(&cells[1]["params"]["rate"]) <= 500 && delivered(&cells[1]) == 32,
-        "{}",
-        cells[1]
-    );
+    assert_has(&workspace.run(&[], 0).stdout, "OVERLOADED, holds");
+    assert_has(workspace.cells()[0]["reason"].as_str().unwrap(), "it could offer only");
 }
 
 #[test]
@@ -183,27 +173,6 @@ fn a_subscriber_that_hangs_keeps_neither_keys_nor_notes_from_the_other() {
     run.finish(4);
     assert_has(cells()[2]["reason"].as_str().unwrap(), "did not answer");
     assert_eq!((delivered(&cells()[3]), &cells()[3]["ledger"]["refused"]), (3500, &json!({})));
-}
-
-#[test]
-fn a_full_line_gives_its_own_rate_as_the_throughput() {
-    let workspace = workspace(
-        "[[test]]\ntransport = ['udp', 'tcp']\npattern = 'throughput'\nsize = 1448\nlink_rate = '10Mbit'\nmessages = 200",
-    );
-    workspace.run(&[], 0);
-    for (cell, frame) in workspace.cells().iter().zip([1448 + 42 + 24, 1448 + 66 + 24]) {
-        let share = number(&cell["throughput_bps"]) as f64 / (10e6 * 1448.0 / f64::from(frame));
-        // The emulator may be late, and is never early.
-        assert!((0.7..=1.0).contains(&share), "{share} of {cell}");
-    }
-}
-
-#[test]
-fn the_proof_fits_a_line_that_only_the_cells_own_rate_would() {
-    let workspace = workspace(
-        "[[test]]\ntransport = 'sv'\nsecurity = 'aes-gmac-64'\nstreams = 64\nlink_rate = '30Mbit'\nlink_queue = 70\nrate = 100\nmessages = 5",
-    );
-    workspace.run(&[], 0);
 }
 
 #[test]
@@ -257,4 +226,52 @@ fn a_path_that_messages_cannot_take_is_named() {
     ).beside_others();
     assert_has(&local.run(&[], 4).stdout, "router-1: a link-local group crosses no router");
     assert_eq!(local.cells().iter().map(delivered).collect::<Vec<_>>(), [32, 0]);
+}
+
+/// These need the host to keep a pace, so `cargo xtask test` runs nothing beside them.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_line_that_cannot_carry_the_rate_is_overloaded_and_the_default_rate_fits_it() {
+        // 1184 octets take 1 ms with their headers and framing.
+        let workspace = workspace(
+            "[defaults]\ntransport = 'udp'\nsize = 1184\nlink_rate = '10Mbit'\nlink_queue = 20\ndeadline = '1s'
+             [[test]]\nrate = 2000\nmessages = 2000\n[[test]]\nmessages = 32",
+        );
+        workspace.run(&[], 0);
+        let cells = workspace.cells();
+        let (ledger, holds) = (&cells[0]["ledger"], number(&cells[0]["capacity_per_s"]));
+        assert!(cells[0]["status"] == "overloaded" && (950..1100).contains(&holds), "{}", cells[0]);
+        assert_eq!(
+            ledger["lost"],
+            cells[0]["evidence"]["link-emulator-1"]["forward"]["queue_full"]
+        );
+        assert!(
+            number(&cells[1]["params"]["rate"]) <= 500 && delivered(&cells[1]) == 32,
+            "{}",
+            cells[1]
+        );
+    }
+
+    #[test]
+    fn a_full_line_gives_its_own_rate_as_the_throughput() {
+        let workspace = workspace(
+            "[[test]]\ntransport = ['udp', 'tcp']\npattern = 'throughput'\nsize = 1448\nlink_rate = '10Mbit'\nmessages = 200",
+        );
+        workspace.run(&[], 0);
+        for (cell, frame) in workspace.cells().iter().zip([1448 + 42 + 24, 1448 + 66 + 24]) {
+            let share = number(&cell["throughput_bps"]) as f64 / (10e6 * 1448.0 / f64::from(frame));
+            // The emulator may be late, and is never early.
+            assert!((0.7..=1.0).contains(&share), "{share} of {cell}");
+        }
+    }
+
+    #[test]
+    fn the_proof_fits_a_line_that_only_the_cells_own_rate_would() {
+        let workspace = workspace(
+            "[[test]]\ntransport = 'sv'\nsecurity = 'aes-gmac-64'\nstreams = 64\nlink_rate = '30Mbit'\nlink_queue = 70\nrate = 100\nmessages = 5",
+        );
+        workspace.run(&[], 0);
+    }
 }

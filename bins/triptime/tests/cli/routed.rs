@@ -153,42 +153,6 @@ fn a_hundred_rollovers_under_load_lose_nothing_and_a_retired_key_is_refused() {
 }
 
 #[test]
-fn background_frames_are_sent_verified_and_kept_out_of_the_ledger() {
-    let workspace = workspace(
-        "[[test]]\ntransport = ['goose', 'r-sv']\nsecurity = 'hmac-sha256-128'\nrekey_every = '1s'\nrate = 1000\nmessages = 200
-         background_goose = 2000\nbackground_sv = 2\nbackground_bad_tags = 3000",
-    );
-    workspace.run(&[], 0);
-    for cell in workspace.cells() {
-        let [sent, heard] =
-            ["publisher", "subscriber"].map(|end| &cell["evidence"][end]["background"]);
-        let [goose, sv, forged] = ["goose", "sv", "bad_tags"].map(|kind| number(&sent[kind]));
-        // The continuous run alone takes a fifth of a second.
-        assert!(goose > 300 && sv > 1600 && forged > 500, "{sent}");
-        let turned_away =
-            if cell["params"]["security"] == "none" { "discarded" } else { "bad_tags" };
-        // A few are still in the socket when each block ends.
-        assert!(
-            number(&heard["accepted"]) * 10 > (goose + sv) * 9
-                && number(&heard[turned_away]) * 10 > forged * 9,
-            "{sent} {heard}"
-        );
-        assert_eq!((delivered(&cell), &cell["ledger"]["refused"]), (200, &json!({})));
-    }
-}
-
-#[test]
-fn a_trip_waits_behind_the_samples_that_are_ahead_of_it_on_the_bus() {
-    // Two frames of 150 octets take 192 µs, and come every 248 µs.
-    let workspace = workspace(
-        "[[test]]\ntransport = 'goose'\nlink_rate = '12.5Mbit'\nbackground_sv = 2\nrate = 200\nmessages = 100",
-    );
-    workspace.run(&[], 0);
-    // By itself it takes 114 µs.
-    assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 166_000);
-}
-
-#[test]
 fn a_background_load_that_the_host_cannot_send_fails_the_cell() {
     let workspace = workspace(
         "[[test]]\ntransport = 'r-goose'\nrate = 1000\nmessages = 300\nbackground_goose = 1e6\nbackground_bad_tags = 1e6",
@@ -208,4 +172,45 @@ fn each_primitive_gives_its_published_answer() {
         .into_iter()
         .filter(|cell| cell["evidence"]["proof"][0]["known_answer"].is_string());
     assert_eq!(proved.map(|cell| delivered(&cell)).collect::<Vec<_>>(), [8; 8]);
+}
+
+/// These need the host to keep a pace, so `cargo xtask test` runs nothing beside them.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn background_frames_are_sent_verified_and_kept_out_of_the_ledger() {
+        let workspace = workspace(
+            "[[test]]\ntransport = ['goose', 'r-sv']\nsecurity = 'hmac-sha256-128'\nrekey_every = '1s'\nrate = 1000\nmessages = 200
+             background_goose = 2000\nbackground_sv = 2\nbackground_bad_tags = 3000",
+        );
+        workspace.run(&[], 0);
+        for cell in workspace.cells() {
+            let [sent, heard] =
+                ["publisher", "subscriber"].map(|end| &cell["evidence"][end]["background"]);
+            let [goose, sv, forged] = ["goose", "sv", "bad_tags"].map(|kind| number(&sent[kind]));
+            // The continuous run alone takes a fifth of a second.
+            assert!(goose > 300 && sv > 1600 && forged > 500, "{sent}");
+            let turned_away =
+                if cell["params"]["security"] == "none" { "discarded" } else { "bad_tags" };
+            // A few are still in the socket when each block ends.
+            assert!(
+                number(&heard["accepted"]) * 10 > (goose + sv) * 9
+                    && number(&heard[turned_away]) * 10 > forged * 9,
+                "{sent} {heard}"
+            );
+            assert_eq!((delivered(&cell), &cell["ledger"]["refused"]), (200, &json!({})));
+        }
+    }
+
+    #[test]
+    fn a_trip_waits_behind_the_samples_that_are_ahead_of_it_on_the_bus() {
+        // Two frames of 150 octets take 192 µs, and come every 248 µs.
+        let workspace = workspace(
+            "[[test]]\ntransport = 'goose'\nlink_rate = '12.5Mbit'\nbackground_sv = 2\nrate = 200\nmessages = 100",
+        );
+        workspace.run(&[], 0);
+        // By itself it takes 114 µs.
+        assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 166_000);
+    }
 }

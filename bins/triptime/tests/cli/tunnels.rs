@@ -148,33 +148,6 @@ fn rekeys_lose_nothing_and_each_is_reported() {
 }
 
 #[test]
-fn a_full_line_carries_less_by_what_the_tunnel_adds() {
-    // Each takes 130 octets of the line in the clear, and 186 in the tunnel. 1500 a second fill 78 % and 112 %.
-    let workspace = udp(
-        "tunnel = 'aes128gcm16'\npattern = 'throughput'\nsize = 64\nrate = 1500\nlink_rate = '2Mbit'\nlink_queue = 32
-         duration = '500ms'\nrepetitions = 3",
-    );
-    let printed = workspace.run(&[], 0);
-    let cell = &tunnelled(&workspace)[0];
-    let (ledger, spread) = (&cell["ledger"], &cell["repetitions"]["throughput_bps"]);
-    assert!(
-        number(&ledger["lost"]) > 100
-            && ledger["lost"] == ledger["link_drops"]
-            && ledger["scheduled"] == 2250,
-        "{ledger}"
-    );
-    let [least, mean, most] = ["min", "mean", "max"].map(|it| spread[it].as_f64().unwrap());
-    assert!(
-        spread["count"] == 3 && least <= mean && mean <= most && most < 2e6 * 64.0 / 186.0 * 1.002,
-        "{spread}"
-    );
-    assert!(number(&cell["metrics"]["jitter"]["mean_ns"]) > 0);
-    for heading in [" loss ", " jitter ", " added ", " deviation"] {
-        assert_has(&printed.stdout, heading);
-    }
-}
-
-#[test]
 fn an_interface_stands_for_its_sets_and_each_result_is_set_against_it() {
     let workspace = udp("interface = 'ct-12'\nrate = 1000\nmessages = 10\ndeadline = '1s'");
     let printed = workspace.run(&[], 0);
@@ -308,5 +281,40 @@ fn strongswan_rekeys_and_no_charon_outlives_a_run_however_it_ends() {
             child["encr_alg"] == "DES_CBC" && number(&child["uniqueid"]) >= 3 && rekeys.len() >= 3,
             "{cell}"
         );
+    }
+}
+
+/// These need the host to keep a pace, so `cargo xtask test` runs nothing beside them.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_full_line_carries_less_by_what_the_tunnel_adds() {
+        // Each takes 130 octets of the line in the clear, and 186 in the tunnel. 1500 a second fill 78 % and 112 %.
+        let workspace = udp(
+            "tunnel = 'aes128gcm16'\npattern = 'throughput'\nsize = 64\nrate = 1500\nlink_rate = '2Mbit'\nlink_queue = 32
+             duration = '500ms'\nrepetitions = 3",
+        );
+        let printed = workspace.run(&[], 0);
+        let cell = &tunnelled(&workspace)[0];
+        let (ledger, spread) = (&cell["ledger"], &cell["repetitions"]["throughput_bps"]);
+        assert!(
+            number(&ledger["lost"]) > 100
+                && ledger["lost"] == ledger["link_drops"]
+                && ledger["scheduled"] == 2250,
+            "{ledger}"
+        );
+        let [least, mean, most] = ["min", "mean", "max"].map(|it| spread[it].as_f64().unwrap());
+        assert!(
+            spread["count"] == 3
+                && least <= mean
+                && mean <= most
+                && most < 2e6 * 64.0 / 186.0 * 1.002,
+            "{spread}"
+        );
+        assert!(number(&cell["metrics"]["jitter"]["mean_ns"]) > 0);
+        for heading in [" loss ", " jitter ", " added ", " deviation"] {
+            assert_has(&printed.stdout, heading);
+        }
     }
 }
