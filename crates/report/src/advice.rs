@@ -129,13 +129,19 @@ impl<'v, 'a> Adviser<'v, 'a> {
     }
 
     fn misses(&self, cell: &Cell) -> String {
-        let is_explained =
-            cell.ledger.late == cell.ledger.missed() && self.view.stall_behind(cell).is_some();
         match cell.status {
             Status::Overloaded => "overloaded".into(),
-            _ if is_explained => format!("{}, which the host's stalls can explain", misses(cell)),
+            _ if self.stalls_explain(cell) => {
+                format!("{}, which the host's stalls can explain", misses(cell))
+            }
             _ => misses(cell),
         }
+    }
+
+    fn stalls_explain(&self, cell: &Cell) -> bool {
+        cell.status == Status::Ok
+            && cell.ledger.late == cell.ledger.missed()
+            && self.view.stall_behind(cell).is_some()
     }
 
     fn headline(&self) -> Entry {
@@ -181,6 +187,12 @@ impl<'v, 'a> Adviser<'v, 'a> {
                             Style::Bad,
                         )
                     }
+                    false if self.stalls_explain(first) => (
+                        format!(
+                            "No standard profile met the deadline, but this host's stalls can explain that, so try a quieter one. The cheapest is {name}."
+                        ),
+                        Style::Bad,
+                    ),
                     false => (
                         format!("No standard profile met the deadline. The cheapest is {name}."),
                         Style::Bad,

@@ -108,6 +108,18 @@ fn the_host_is_blamed_if_the_control_missed_but_not_for_a_profiles_own_cost() {
 }
 
 #[test]
+fn the_answer_says_when_the_hosts_stalls_can_explain_the_cheapest_profiles_miss() {
+    let mut run = Staged::new();
+    (1..6).for_each(|cell| run.miss(cell, 1));
+    assert_has(&run.answer(), "No standard profile met the deadline. The cheapest is hmac");
+    run.1["cells"][3]["host_stall_ns"] = 3_900_000.into();
+    assert_has(
+        &run.answer(),
+        "stalls can explain that, so try a quieter one. The cheapest is hmac",
+    );
+}
+
+#[test]
 fn each_layer_of_a_profile_must_be_standard_and_the_shortest_tag_counts() {
     let cases = [
         (
