@@ -2,16 +2,19 @@
 //!
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
+mod answers;
 mod compared;
 mod device;
 mod files;
 mod floor;
 mod gate;
 mod harness;
+mod hog;
 mod ipsec;
 mod mms;
 mod month;
 mod network;
+mod planted;
 mod process;
 mod resolution;
 mod samples;
@@ -26,7 +29,9 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
+    ("answers", answers::rows),
+    ("planted", planted::rows),
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),
@@ -47,6 +52,7 @@ fn main() -> Result<ExitCode> {
         Some(HOLDER_COMMAND | INIT_COMMAND | "daemon") => {
             return Ok(triptime::main(triptime::REGISTRY));
         }
+        Some(hog::COMMAND) => return hog::serve().map(|()| ExitCode::SUCCESS),
         Some(floor::bare::COMMAND) => {
             return floor::bare::serve(&std::env::args().nth(2).unwrap_or_default())
                 .map(|()| ExitCode::SUCCESS);

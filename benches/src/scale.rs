@@ -73,12 +73,12 @@ fn cost(factors: [u32; 3]) -> Result<Cost> {
     Ok(Cost { seconds, megabytes, capacity, measuring: timed_seconds(&run)? / seconds })
 }
 
-/// Each cell sends its messages in the continuous run and again in its turns, and one has a twin.
+/// Each cell sends its messages once, and one has a twin.
 fn timed_seconds(run: &Run) -> Result<f64> {
     let each = run
         .cells
         .iter()
         .map(|cell| Ok(cell.ledger.scheduled as f64 / key(cell, "rate").parse::<f64>()?));
     let each = each.collect::<Result<Vec<_>>>()?;
-    Ok(2.0 * each.iter().sum::<f64>() + each[0])
+    Ok(each.iter().sum::<f64>() + each[0])
 }

@@ -13,6 +13,7 @@ use triptime_transport::{
 };
 
 use crate::allocations;
+use crate::slowness::Slowness;
 
 const FAR_ENGINE: Key = Key::new(
     "far_engine",
@@ -21,8 +22,8 @@ const FAR_ENGINE: Key = Key::new(
 );
 const FAULT: Key = Key::new(
     "gateway_fault",
-    Kind::Choice(&["leak", "never-rekey"]),
-    "The near gateway also passes its 100th packet on in the clear, or the far one never rekeys",
+    Kind::Choice(&["leak", "never-rekey", "slow"]),
+    "The near gateway also passes its 100th packet on in the clear; the far one never rekeys; or the near one works 4 ms longer on every 50th packet",
 );
 
 pub(crate) struct Gateways;
@@ -66,8 +67,12 @@ impl PathElement for Gateways {
             true => Some([Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?]),
             false => None,
         };
+        let slow = match is_near && params.find(&FAULT) == Some("slow") {
+            true => Some((Port::open(site.interface(0)?)?, Slowness::new(Nanos::millis(4)))),
+            false => None,
+        };
         let gateway = Ipsec.open(&Post { params, ..post.clone() }, site)?;
-        Ok(Box::new(Watched { gateway, leak, packets: 0, allocations: 0 }))
+        Ok(Box::new(Watched { gateway, leak, slow, packets: 0, allocations: 0 }))
     }
 }
 
@@ -75,6 +80,8 @@ struct Watched {
     gateway: Box<dyn Forwarder>,
     /// From the site, and into the tunnel.
     leak: Option<[Port; 2]>,
+    /// A tap on the site's side, which shows each packet before the gateway takes it.
+    slow: Option<(Port, Slowness)>,
     packets: u64,
     allocations: u64,
 }
@@ -95,10 +102,21 @@ impl Forwarder for Watched {
                 to.send(&frame)?;
             }
         }
+        let mut has_seen_one = false;
+        if let Some((tap, slowness)) = &mut self.slow {
+            while tap.receive(|_| ()).is_some() {
+                slowness.strike_now_and_then()?;
+                has_seen_one = true;
+            }
+        }
         let before: u64 = allocations::so_far().iter().sum();
         let has_worked = self.gateway.poll(clock)?;
         self.allocations += allocations::so_far().iter().sum::<u64>() - before;
-        Ok(has_worked)
+        Ok(has_worked || has_seen_one)
+    }
+
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        self.gateway.wanted_since(clock)
     }
 
     fn interest(&self) -> Interest<'_> {
@@ -107,7 +125,7 @@ impl Forwarder for Watched {
 
     fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage> {
         let mut passage = self.gateway.end(timed, discard)?;
-        passage.evidence.insert("allocations".into(), json!(self.allocations));
+        passage.counts.insert("allocations".into(), json!(self.allocations));
         Ok(passage)
     }
 

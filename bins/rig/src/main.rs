@@ -8,6 +8,7 @@ mod flood;
 mod gateways;
 mod probe;
 mod saboteur;
+mod slowness;
 
 use std::process::ExitCode;
 

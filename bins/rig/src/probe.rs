@@ -12,12 +12,18 @@ use triptime_transport::{
 };
 
 use crate::allocations;
+use crate::slowness::Slowness;
 
 const PLANT_NS: Key =
     Key::new("plant_ns", Kind::Integer(0, 1_000_000_000), "Added to each message").or("0");
 const PLANT_SHARE: Key =
     Key::new("plant_share", Kind::Fraction, "Added to each round trip, as a share of its own time")
         .or("0");
+const SLOW_CRYPTOGRAPHY: Key = Key::new(
+    "slow_cryptography",
+    Kind::Time(Nanos(1), Nanos::seconds(1), &[]),
+    "Protecting every 50th message takes this much more of the processor",
+);
 const FAULT: Key = Key::new(
     "fault",
     Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn"]),
@@ -56,7 +62,7 @@ impl Transport for Probe {
     }
 
     fn keys(&self) -> Vec<Key> {
-        [&self.0.keys()[..], &[PLANT_NS, PLANT_SHARE, FAULT]].concat()
+        [&self.0.keys()[..], &[PLANT_NS, PLANT_SHARE, SLOW_CRYPTOGRAPHY, FAULT]].concat()
     }
 
     fn patterns(&self) -> &'static [Pattern] {
@@ -113,6 +119,7 @@ enum Fault {
 struct Probed<E: ?Sized> {
     plant: Nanos,
     plant_share: f64,
+    slow_cryptography: Option<Slowness>,
     /// At a publisher: when it took its last message up.
     taken_up: Option<Nanos>,
     has_delivered: bool,
@@ -134,6 +141,10 @@ impl<E: ?Sized> Probed<E> {
         Ok(Self {
             plant: Nanos(params.get(&PLANT_NS)?),
             plant_share: params.get(&PLANT_SHARE)?,
+            slow_cryptography: params
+                .find(&SLOW_CRYPTOGRAPHY)
+                .filter(|_| params.0.get("security") != Some(&"none".into()))
+                .map(Slowness::new),
             taken_up: None,
             has_delivered: false,
             fault,
@@ -199,6 +210,7 @@ impl Publisher for Probed<dyn Publisher> {
         if self.plant > Nanos(0) {
             spin_until(watch.last() + self.plant);
         }
+        self.slow_cryptography.iter_mut().try_for_each(Slowness::strike_now_and_then)?;
         let identity = self.real.publish(watch)?;
         assert!(self.fault != Fault::Panic || identity.0 < 100, "a planted panic");
         Ok(identity)

@@ -123,7 +123,7 @@ impl Forwarder for Tampering {
     }
 
     fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<Passage> {
-        let evidence = Evidence::from_iter([("forwarded".into(), json!(self.forwarded))]);
-        Ok(Passage { evidence, ..Passage::default() })
+        let counts = Evidence::from_iter([("forwarded".into(), json!(self.forwarded))]);
+        Ok(Passage { counts, ..Passage::default() })
     }
 }

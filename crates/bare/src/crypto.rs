@@ -50,7 +50,7 @@ impl Transport for Crypto {
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
         params.default_to(&SIZE, Value::Integer(128));
         if let Some(primitive) = Primitive::resolve(params)? {
-            let standing = Some(Standing { standard: None, tag_bits: None, encrypts: false });
+            let standing = Some(Standing::default());
             return Ok(Profile { weak: primitive.weakness(), standing, ..Profile::default() });
         }
         let protection = Protection::resolve(params, files)?;

@@ -21,4 +21,4 @@ pub use tls::{Badge, Caller};
 
 /// Raised whenever another build would misread a message or a lab's configuration, or refuse a key
 /// that every cell of a transport now has.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;

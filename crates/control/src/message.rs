@@ -3,7 +3,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Detail, Interval, Load, Measurement, Nanos, Note, Pace, Reading};
+use triptime_measure::{
+    BlameRules, Core, Detail, Interval, Load, Measurement, Nanos, Note, Pace, Reading, ThreadRole,
+};
 use triptime_results::Host;
 use triptime_results::soak::{Header, LogName};
 use triptime_transport::{
@@ -31,6 +33,19 @@ pub struct Block {
     pub patience: Nanos,
     /// What to keep of the samples.
     pub detail: Detail,
+    /// How to find out why a message was late. With `None`, nobody asks.
+    pub blame: Option<BlameRules>,
+    /// About how long a message takes. After the last one is sent, the daemons keep still for so long.
+    pub linger: Nanos,
+    /// Whether a message is waited for even after the block's last one has overtaken it.
+    pub waits_for_all: bool,
+}
+
+impl Block {
+    /// Whether its notes fit the rings so easily that they need not be fetched while it runs.
+    pub fn is_short(&self) -> bool {
+        self.saturate_for.is_none() && self.pace.messages <= 1000
+    }
 }
 
 /// Where a measured thread runs.
@@ -60,11 +75,11 @@ pub struct Assignment {
     pub placing: Placing,
     /// What it uses.
     pub ground: Ground,
-    /// For a publisher: its subscribers, in order.
+    /// For a publisher: its subscribers in order, and the path elements on the way to them.
     pub peers: Vec<Peer>,
 }
 
-/// A subscriber's job.
+/// Another job that a publisher's messages depend on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Peer {
     /// Its daemon's name: in its certificate, or else in the publisher's configuration.
@@ -73,6 +88,10 @@ pub struct Peer {
     pub address: Option<SocketAddr>,
     /// Its number.
     pub job: u64,
+    /// What it does for the cell.
+    pub role: ThreadRole,
+    /// Where it runs.
+    pub core: Core,
 }
 
 /// One job's part in a soak.
@@ -152,7 +171,7 @@ pub enum Request {
 pub enum Enquiry {
     /// Reads the host's clocks.
     Time,
-    /// Gives a subscriber's job group keys, and fetches its notes from number `from` on. In a soak,
+    /// Gives a job group keys, and fetches its notes from number `from` on. In a soak,
     /// says how long is left by the publisher's clock.
     Visit { job: JobId, keys: Vec<GroupKey>, from: u64, ends_in: Option<Nanos> },
     /// Describes the host.
@@ -170,6 +189,8 @@ pub enum Enquiry {
 pub struct About {
     /// The daemon's version.
     pub triptime: String,
+    /// Daemons with the same one run on one kernel, and so can share a core.
+    pub boot_id: Option<String>,
     /// For the results.
     pub host: Host,
     /// A logical processor of each core.
@@ -201,7 +222,7 @@ pub enum Reply {
     Passage(Box<Passage>),
     /// The subscriber's part of the block's result.
     Parked(EndReport),
-    /// The subscriber's notes.
+    /// A subscriber's or a path element's notes.
     Notes(Notes),
     /// The frames recorded since the last call, and how many could not be.
     Frames(Vec<Captured>, u64),
@@ -235,6 +256,10 @@ pub struct EndReport {
     pub socket_drops: u64,
     /// Packets that a foreign stack read, and dropped without a word.
     pub discarded: u64,
+    /// Whether its kernel shows when a thread was kept from running.
+    pub shows_stalls: bool,
+    /// How long its thread took for a fixed piece of work, just after the block.
+    pub fixed_work: Nanos,
 }
 
 /// A batch from one end's ring.

@@ -146,12 +146,14 @@ impl Protection {
     }
 
     /// The 2020 edition of IEC 62351-6 has MACs, and AES-GCM for the routed protocols. It dropped
-    /// the RSA signatures of 2007.
+    /// the RSA signatures of 2007. Only HMAC-SHA256-128 is attested as required.
     pub fn standing(&self) -> Standing {
         let is_named =
             matches!(self.algorithm, Algorithm::Hmac(_) | Algorithm::Gmac(_) | Algorithm::Gcm);
         Standing {
             standard: is_named.then(|| "IEC 62351-6:2020".into()),
+            required: self.algorithm == Algorithm::Hmac(16),
+            key_bits: Some(self.key_bits as u32),
             tag_bits: Some(self.tag_len() as u32 * 8),
             encrypts: self.algorithm.encrypts(),
         }

@@ -16,13 +16,15 @@ const REKEY_EVERY: Key = Key::new(
     "How often the group's key changes",
 )
 .or_off("never")
-.qualifying();
+.qualifying()
+.periodic();
 const KEY_OVERLAP: Key = Key::new(
     "key_overlap",
     Kind::Time(Nanos(0), Nanos::seconds(86_400), &[]),
     "For how long before and after a change subscribers accept both keys. By default half of rekey_every",
 )
-.qualifying();
+.qualifying()
+.circumstance();
 
 /// The keys that [`Rollover`] reads.
 pub const ROLLOVER_KEYS: [Key; 2] = [REKEY_EVERY, KEY_OVERLAP];

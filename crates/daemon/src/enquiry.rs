@@ -20,6 +20,7 @@ pub fn host(registry: Registry) -> Result<Host> {
         kernel: host::kernel(),
         clock_source: host::clock_source(),
         governor: host::governor(),
+        real_time_policy: cpu::real_time_policy(),
         debug_build: cfg!(debug_assertions),
         libraries: libraries.map(|(name, version)| (name.to_owned(), version)).collect(),
         adapters: Default::default(),
@@ -79,6 +80,7 @@ impl Daemon {
             allowed.iter().filter_map(|name| Some((name.clone(), adapter::driver(name).ok()?)));
         Ok(About {
             triptime: env!("CARGO_PKG_VERSION").into(),
+            boot_id: host::boot_id(),
             host: Host { adapters: adapters.collect(), ..host(self.registry)? },
             cpus: cpu::cores()?.iter().map(|core| core[0]).collect(),
             interfaces: allowed

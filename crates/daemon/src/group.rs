@@ -22,6 +22,10 @@ impl Group {
         Self { log: (export && source.is_some()).then(Zeroizing::default), source }
     }
 
+    pub(crate) fn has_changing_keys(&self) -> bool {
+        self.source.is_some()
+    }
+
     /// The keys to hand out now.
     pub(crate) fn due(&mut self) -> Result<Vec<GroupKey>> {
         let Some(source) = &mut self.source else { return Ok(Vec::new()) };

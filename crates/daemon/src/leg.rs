@@ -1,38 +1,28 @@
 //! One subscriber's part in a block or a soak, as the publisher's daemon follows it.
 
-use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use tokio::task::{JoinHandle, spawn_local};
-use tokio::time::timeout;
 use triptime_control::{Block, Notes};
-use triptime_measure::{Book, Detail, Event, Join, Nanos, Offset, Route, Side};
+use triptime_measure::{Blame, Book, Detail, Event, Join, Nanos, Side, Stalls};
 use triptime_sys::clock;
 use triptime_transport::GroupKey;
 
-use crate::peer::{Peer, Visit};
+use crate::driver::Terms;
+use crate::feed::{Batch, Feed};
+use crate::threads::{Peers, Threads};
 
 const SLICES: u64 = 32;
 const SLICED_UP_TO_RATE: f64 = 5000.0;
 
-/// No longer than this is a subscriber waited for at a time, so that one which hangs holds up neither
-/// the others' notes nor their keys.
-pub(crate) const BRIEFLY: Duration = Duration::from_millis(20);
-
 pub(crate) struct Leg<B> {
     number: usize,
     /// `None` where the publisher delivers to itself.
-    peer: Option<Rc<Peer>>,
+    feed: Option<Feed>,
     is_sliced: bool,
     pub(crate) join: Join<B>,
-    /// The visit that is under way, and the last key that it carries.
-    errand: Option<(JoinHandle<Result<Visit>>, Option<u32>)>,
     /// Those that the subscriber may not have yet.
     keys: Vec<GroupKey>,
-    /// The number of the subscriber's next note.
-    cursor: u64,
-    offset: Offset,
     /// What the clocks were doing at the last visit.
     clocks: Option<Event>,
     /// The subscriber has been heard up to this time, on our clock.
@@ -53,37 +43,38 @@ pub(crate) struct News {
 }
 
 impl<B: Book> Leg<B> {
-    /// One for each of `peers`, or a single one if there is none.
+    /// One for each subscriber, or a single one if there is none.
     pub(crate) fn each(
-        peers: &[Rc<Peer>],
+        peers: &Peers,
         block: &Block,
-        route: Route,
+        terms: Terms,
+        stalls: &mut Stalls,
         book: impl Fn() -> B,
     ) -> Vec<Self> {
+        let is_alone = peers.subscribers.is_empty();
         let leg = |number: usize| Self {
             number,
-            peer: peers.get(number).cloned(),
+            feed: peers.subscribers.get(number).map(|peer| Feed::new(peer, stalls)),
             is_sliced: block.detail == Detail::Distributions
+                && !block.is_short()
                 && block.saturate_for.is_none()
                 && block.pace.rate <= SLICED_UP_TO_RATE,
-            join: Join::new(route, block.patience, book()),
-            errand: None,
+            join: Join::new(terms.route, block.patience, book())
+                .with_blame(block.blame.map(|rules| Blame::new(rules, number, terms.deadline))),
             keys: Vec::new(),
-            cursor: 0,
-            offset: Offset::default(),
             clocks: None,
             end: None,
-            far_horizon: if peers.is_empty() { Nanos::NEVER } else { clock::monotonic() },
+            far_horizon: if is_alone { Nanos::NEVER } else { clock::monotonic() },
             reached: clock::monotonic(),
         };
-        (0..peers.len().max(1)).map(leg).collect()
+        (0..peers.subscribers.len().max(1)).map(leg).collect()
     }
 
     /// For the next visit. Those whose time is long past are not worth carrying.
     pub(crate) fn queue(&mut self, keys: &[GroupKey]) {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.keys.retain(|key| key.until + (key.until - key.from) > now);
-        self.keys.extend(keys.iter().filter(|_| self.peer.is_some()).cloned());
+        self.keys.extend(keys.iter().filter(|_| self.feed.is_some()).cloned());
     }
 
     /// When a key came into use that the subscriber may not have, if one has.
@@ -94,11 +85,11 @@ impl<B: Book> Leg<B> {
 
     /// Whether it must be visited before the first message: for its keys, or for its clock.
     pub(crate) fn needs_first_visit(&self) -> bool {
-        !self.keys.is_empty() || self.peer.as_ref().is_some_and(|peer| peer.has_own_clock())
+        !self.keys.is_empty() || self.feed.as_ref().is_some_and(|feed| feed.peer.has_own_clock())
     }
 
     pub(crate) fn is_visiting(&self) -> bool {
-        self.errand.is_some()
+        self.feed.as_ref().is_some_and(Feed::is_visiting)
     }
 
     pub(crate) fn add_near(&mut self, near: &Notes) {
@@ -107,53 +98,50 @@ impl<B: Book> Leg<B> {
     }
 
     /// Starts a visit unless one is under way, and waits so long for it. `None` if it is not back.
-    pub(crate) async fn visit(&mut self, patience: Duration) -> Result<Option<News>> {
-        let Some(peer) = &self.peer else { return Ok(None) };
-        let (errand, carried) = self.errand.get_or_insert_with(|| {
-            (
-                spawn_local(peer.clone().visit(self.keys.clone(), self.cursor, self.end)),
-                self.keys.last().map(|key| key.id),
-            )
-        });
-        let carried = *carried;
-        let Ok(visit) = timeout(patience, errand).await else { return Ok(None) };
-        self.errand = None;
-        let Visit { at, notes: Notes { notes, first, horizon, taken, is_parked }, probes } =
-            visit??;
-        self.keys.retain(|key| Some(key.id) > carried);
-        let news = News { has_lost_notes: first > self.cursor, is_parked };
-        self.cursor = first + notes.len() as u64;
+    pub(crate) async fn visit(
+        &mut self,
+        patience: Duration,
+        stalls: &mut Stalls,
+    ) -> Result<Option<News>> {
+        let Some(feed) = &mut self.feed else { return Ok(None) };
+        feed.start(&self.keys, self.end);
+        let Some(batch) = feed.finish(patience, stalls).await? else { return Ok(None) };
+        let Batch { at, notes, horizon, doubt, last_key, has_lost_notes, is_parked } = batch;
+        self.keys.retain(|key| Some(key.id) > last_key);
+        self.far_horizon = self.far_horizon.max(horizon);
 
-        let at_home = horizon.until(taken).until(at);
-        match self.offset.exchange(&probes, at_home) {
-            Some(translation) => {
-                let event = translation.doubt.event;
-                if let Some(event) = event.filter(|&it| self.clocks != Some(it)) {
-                    self.join.book().page(at).note(at, event);
-                }
-                (self.clocks, self.far_horizon) = (event, self.far_horizon.max(at_home));
-                self.join.add(
-                    Side::Abroad(translation.doubt),
-                    notes.into_iter().map(|it| translation.apply(it)),
-                );
-            }
-            None => {
-                self.far_horizon = self.far_horizon.max(horizon);
-                self.join.add(Side::Far, notes);
-            }
+        let clocks = doubt.and_then(|doubt| doubt.event);
+        if let Some(event) = clocks.filter(|&event| self.clocks != Some(event)) {
+            self.join.book().page(at).note(at, event);
         }
-        Ok(Some(news))
+        self.clocks = clocks;
+        self.join.add(doubt.map_or(Side::Far, Side::Abroad), notes);
+        Ok(Some(News { has_lost_notes, is_parked }))
     }
 
+    /// For a subscriber that has failed, so that the others' late messages do not wait for it.
+    pub(crate) fn give_up(&self, stalls: &mut Stalls) {
+        self.feed.iter().for_each(|feed| feed.give_up(stalls));
+    }
+
+    /// Joins the notes from before `horizon`, and matches the late messages against the stalls.
+    ///
     /// A whole batch takes about a millisecond, and this thread may share the publisher's core.
     /// Where the publisher leaves gaps, it gets the core back between slices.
-    pub(crate) fn replay(&mut self, horizon: Nanos) {
+    pub(crate) fn replay(&mut self, horizon: Nanos, threads: &Threads) {
         let slice = self.reached.until(horizon).0 / SLICES;
         for done in (1..SLICES).filter(|_| self.is_sliced && slice > 0) {
             self.join.advance(self.reached + Nanos(slice * done));
             std::thread::yield_now();
         }
         self.join.advance(horizon);
+        self.join.blame_until(threads.horizon(), &threads.stalls);
         self.reached = self.reached.max(horizon);
+    }
+
+    /// Settles whatever is still open.
+    pub(crate) fn finish(mut self, stalls: &Stalls) -> B {
+        self.join.blame_until(Nanos::NEVER, stalls);
+        self.join.finish()
     }
 }

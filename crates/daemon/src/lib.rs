@@ -9,6 +9,7 @@ mod config;
 mod daemon;
 mod driver;
 mod enquiry;
+mod feed;
 mod forward;
 mod group;
 mod jobs;
@@ -23,6 +24,7 @@ mod soak;
 mod standing;
 mod station;
 mod tenancy;
+mod threads;
 mod timekeeping;
 mod worker;
 

@@ -1,22 +1,35 @@
-//! A subscriber's daemon, as the publisher's calls on it.
+//! A subscriber's or a path element's daemon, as the publisher's calls on it.
 
 use std::io::ErrorKind;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result};
 use tokio::sync::Mutex;
 use triptime_control::{self as control, Client, Declined, Dial, JobId, Notes};
-use triptime_measure::{Nanos, Probe};
+use triptime_measure::{Core, Nanos, Probe, ThreadRole};
 use triptime_sys::clock;
 use triptime_transport::GroupKey;
 
 use crate::daemon::Daemon;
+use crate::jobs::Job;
 use crate::timekeeping::Timekeeper;
 
 /// The first finds both daemons asleep. The others are quicker, and so bound the offset better.
 const PROBES: usize = 4;
 
 pub(crate) struct Peer {
+    pub(crate) role: ThreadRole,
+    pub(crate) core: Core,
+    whereabouts: Whereabouts,
+}
+
+enum Whereabouts {
+    /// In this daemon, as a gateway beside the publisher is.
+    Here(Weak<Job>),
+    Elsewhere(Box<Remote>),
+}
+
+struct Remote {
     name: String,
     dial: Dial,
     job: JobId,
@@ -40,7 +53,12 @@ impl Peer {
         owner: u64,
         peer: control::Peer,
     ) -> Result<Rc<Self>> {
-        let (control::Peer { name, address, job }, config) = (peer, &daemon.config);
+        let (control::Peer { name, address, job, role, core }, config) = (peer, &daemon.config);
+        let job = JobId { owner, number: job };
+        if let (ThreadRole::Element(_), Ok(own)) = (role, daemon.jobs.find(job)) {
+            let whereabouts = Whereabouts::Here(Rc::downgrade(&own));
+            return Ok(Self { role, core, whereabouts }.into());
+        }
         let dial = match address {
             Some(address) => {
                 config.allow.address(address.ip())?;
@@ -55,18 +73,12 @@ impl Peer {
             ),
         };
         let client = Some(Client::impatient(&name, &dial).await?).into();
-        Ok(Self {
-            name,
-            dial,
-            job: JobId { owner, number: job },
-            timekeeper: daemon.timekeeper.clone(),
-            client,
-        }
-        .into())
+        let remote = Remote { name, dial, job, timekeeper: daemon.timekeeper.clone(), client };
+        Ok(Self { role, core, whereabouts: Whereabouts::Elsewhere(remote.into()) }.into())
     }
 
     pub(crate) fn has_own_clock(&self) -> bool {
-        matches!(self.dial, Dial::Tls(..))
+        matches!(&self.whereabouts, Whereabouts::Elsewhere(remote) if remote.has_own_clock())
     }
 
     /// Hands over `keys`, and fetches the notes from number `from` on.
@@ -76,6 +88,26 @@ impl Peer {
         from: u64,
         end: Option<Nanos>,
     ) -> Result<Visit> {
+        match &self.whereabouts {
+            Whereabouts::Elsewhere(remote) => remote.visit(keys, from, end).await,
+            Whereabouts::Here(job) => {
+                let (at, job) = (clock::monotonic(), job.upgrade().ok_or(Ended)?);
+                Ok(Visit { at, notes: job.worker.notes_from(from), probes: Vec::new() })
+            }
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its part is not running")]
+struct Ended;
+
+impl Remote {
+    fn has_own_clock(&self) -> bool {
+        matches!(self.dial, Dial::Tls(..))
+    }
+
+    async fn visit(&self, keys: Vec<GroupKey>, from: u64, end: Option<Nanos>) -> Result<Visit> {
         let mut slot = self.client.lock().await;
         let mut client = match slot.take() {
             Some(client) => client,
@@ -92,8 +124,10 @@ impl Peer {
     }
 }
 
-/// Whether a visit's failure shows that the subscriber is gone, and not only out of reach.
+/// Whether a visit's failure shows that the job is gone, and not only out of reach.
 pub(crate) fn is_gone(why: &anyhow::Error) -> bool {
     let kind = why.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-    why.is::<Declined>() || matches!(kind, Some(ErrorKind::ConnectionRefused | ErrorKind::NotFound))
+    why.is::<Declined>()
+        || why.is::<Ended>()
+        || matches!(kind, Some(ErrorKind::ConnectionRefused | ErrorKind::NotFound))
 }

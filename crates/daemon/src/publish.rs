@@ -1,20 +1,21 @@
 //! One block, on the publisher's daemon: hands out keys, fetches every end's notes and joins them
 //! as they come.
 
-use std::rc::Rc;
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
-use triptime_measure::{Detail, Pace, Tally};
+use triptime_measure::{Detail, Measurement, Nanos, Pace, Stalls, Tally};
 use triptime_sys::clock;
 
 use crate::driver::Terms;
+use crate::feed::BRIEFLY;
 use crate::group::Group;
-use crate::leg::{BRIEFLY, Leg};
-use crate::peer::Peer;
+use crate::leg::Leg;
 use crate::ring::Order;
+use crate::threads::{Peers, Threads};
 use crate::worker::{MAX_BACKLOG, Worker};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
@@ -23,7 +24,10 @@ const INTERVAL_EVERY: Duration = Duration::from_secs(1);
 pub(crate) const DRAIN_AFTER_STOP: Duration = Duration::from_millis(500);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 
-/// Notes are fetched after about 250 messages. A short block is then over before the first fetch.
+/// A short block's notes are fetched only this often, so that most such blocks are over before.
+const PAUSE_IN_A_SHORT_BLOCK: Duration = Duration::from_secs(1);
+
+/// Otherwise notes are fetched after about 250 messages.
 pub(crate) fn pause(pace: &Pace) -> Duration {
     Duration::from(pace.periods(250)).clamp(SHORTEST_PAUSE, PROGRESS_EVERY)
 }
@@ -33,6 +37,7 @@ pub(crate) struct Publishing<'a> {
     caller: &'a mut Channel,
     group: &'a mut Group,
     block: Block,
+    threads: Threads,
     /// A subscriber that fails leaves its reason, and the others go on.
     legs: Vec<Result<Leg<Tally>, String>>,
 }
@@ -41,21 +46,22 @@ impl<'a> Publishing<'a> {
     pub(crate) fn new(
         worker: &'a Worker,
         caller: &'a mut Channel,
-        peers: &[Rc<Peer>],
+        peers: &Peers,
         (terms, group): (Terms, &'a mut Group),
         block: Block,
     ) -> Self {
-        let legs =
-            Leg::each(peers, &block, terms.route, || Tally::new(terms.deadline, block.detail));
-        Self { worker, caller, group, block, legs: legs.into_iter().map(Ok).collect() }
+        let mut threads = Threads::new(peers);
+        let tally = || Tally::new(terms.deadline, block.detail);
+        let legs = Leg::each(peers, &block, terms, &mut threads.stalls, tally);
+        Self { worker, caller, group, block, threads, legs: legs.into_iter().map(Ok).collect() }
     }
 
     pub(crate) async fn run(mut self) -> Result<Reply> {
         let Self { worker, block, .. } = self;
         // The first keys are for use at once, so the subscribers must have them first.
         self.hand_out_keys()?;
-        self.on_each_leg(async |leg| match leg.needs_first_visit() {
-            true => leg.visit(SILENCE).await.map(drop),
+        self.on_each_leg(async |leg, stalls| match leg.needs_first_visit() {
+            true => leg.visit(SILENCE, stalls).await.map(drop),
             false => Ok(()),
         })
         .await;
@@ -68,13 +74,16 @@ impl<'a> Publishing<'a> {
         let report = job.await?;
         followed?;
 
+        let stalls = &mut self.threads.stalls;
+        let tallies = Vec::from_iter(self.legs.into_iter().map(|leg| Ok(leg?.finish(stalls))));
+        stalls.forget_before(Nanos::NEVER, &timed(tallies.iter().flatten()));
         let mut measurements = Vec::new();
-        for (number, leg) in self.legs.into_iter().enumerate() {
-            let mut tally = leg.map(|leg| leg.join.finish());
+        for (number, mut tally) in tallies.into_iter().enumerate() {
             if let Ok(tally) = &mut tally {
                 send_interval(self.caller, &block, number, tally).await?;
             }
-            measurements.push(tally.map(Tally::finish));
+            let (stalls, stalled) = stalls.summary(number);
+            measurements.push(tally.map(|tally| Measurement { stalls, stalled, ..tally.finish() }));
         }
         Ok(Reply::Measured(measurements, report))
     }
@@ -82,20 +91,23 @@ impl<'a> Publishing<'a> {
     async fn follow(&mut self) -> Result<()> {
         let (block, mut stopped) = (self.block, None::<Instant>);
         let (mut last_progress, mut last_interval) = (Instant::now(), Instant::now());
-        while !self.legs.iter_mut().flatten().all(|leg| is_over(leg, &block)) {
-            let is_sent = self.legs.iter().flatten().any(|leg| leg.join.is_sent());
+        let mut next_pause = match block.is_short() && !self.group.has_changing_keys() {
+            true => PAUSE_IN_A_SHORT_BLOCK,
+            false => pause(&block.pace),
+        };
+        while !self.is_over() {
             tokio::select! {
-                () = self.worker.signals.sent.notified() => {}
-                () = sleep(if is_sent { SHORTEST_PAUSE } else { pause(&block.pace) }) => {}
+                () = self.worker.signals.sent.notified() => next_pause = SHORTEST_PAUSE,
+                () = sleep(next_pause) => {}
                 request = self.caller.receive() => {
                     ensure!(matches!(request?, Some(Request::Stop)), "the caller left in the middle of a block");
                     stopped = Some(Instant::now());
+                    next_pause = SHORTEST_PAUSE;
                     self.worker.order(Order::Halt)?;
                 }
             }
             self.hand_out_keys()?;
-            let near = self.worker.notes();
-            self.on_each_leg(async |leg| advance(leg, &near).await).await;
+            self.advance().await;
 
             if stopped.is_some_and(|since| since.elapsed() > DRAIN_AFTER_STOP) {
                 self.legs.iter_mut().flatten().for_each(|leg| leg.join.abandon());
@@ -116,32 +128,67 @@ impl<'a> Publishing<'a> {
         Ok(())
     }
 
+    /// Fetches every thread's latest notes, and joins them.
+    async fn advance(&mut self) {
+        let near = self.worker.notes();
+        self.threads.advance(&near, BRIEFLY).await;
+        self.on_each_leg(async |leg, stalls| fetch(leg, &near, stalls).await).await;
+        let mut needed_from = self.threads.horizon();
+        for leg in self.legs.iter_mut().flatten() {
+            leg.replay(near.horizon.min(leg.far_horizon), &self.threads);
+            needed_from = needed_from.min(leg.join.needs_stalls_from());
+        }
+        let tallies = self.legs.iter_mut().flatten().map(|leg| &*leg.join.book());
+        self.threads.stalls.forget_before(needed_from, &timed(tallies));
+        self.on_each_leg(async |leg, _| ensure_progress(leg)).await;
+    }
+
+    fn is_over(&mut self) -> bool {
+        let mut legs = self.legs.iter_mut().flatten().peekable();
+        let has_failed = legs.peek().is_none();
+        has_failed || (legs.all(|leg| is_over(leg, &self.block)) && !self.threads.is_visiting())
+    }
+
     fn hand_out_keys(&mut self) -> Result<()> {
         let keys = self.group.due()?;
         self.legs.iter_mut().flatten().for_each(|leg| leg.queue(&keys));
         self.worker.hand_out(keys)
     }
 
-    async fn on_each_leg(&mut self, step: impl AsyncFn(&mut Leg<Tally>) -> Result<()>) {
+    async fn on_each_leg(
+        &mut self,
+        step: impl AsyncFn(&mut Leg<Tally>, &mut Stalls) -> Result<()>,
+    ) {
         for slot in &mut self.legs {
             if let Ok(leg) = slot
-                && let Err(why) = step(leg).await
+                && let Err(why) = step(leg, &mut self.threads.stalls).await
             {
+                leg.give_up(&mut self.threads.stalls);
                 *slot = Err(format!("{why:#}"));
             }
         }
     }
 }
 
-/// Joins the publisher's latest notes with the subscriber's.
-async fn advance(leg: &mut Leg<Tally>, near: &Notes) -> Result<()> {
+/// When any of the subscribers' timed messages were under way, as far as they are settled.
+fn timed<'t>(tallies: impl Iterator<Item = &'t Tally>) -> Range<Nanos> {
+    let hull =
+        |one: Range<Nanos>, other: Range<Nanos>| one.start.min(other.start)..one.end.max(other.end);
+    tallies.filter_map(Tally::timed).reduce(hull).unwrap_or_default()
+}
+
+/// Gives a leg the publisher's latest notes and the subscriber's.
+async fn fetch(leg: &mut Leg<Tally>, near: &Notes, stalls: &mut Stalls) -> Result<()> {
     leg.add_near(near);
-    let news = leg.visit(BRIEFLY).await?;
+    let news = leg.visit(BRIEFLY, stalls).await?;
     ensure!(
         news.is_none_or(|it| !it.has_lost_notes),
         "the subscriber's notes came faster than they could be fetched"
     );
-    leg.replay(near.horizon.min(leg.far_horizon));
+    Ok(())
+}
+
+fn ensure_progress(leg: &Leg<Tally>) -> Result<()> {
     let is_stuck =
         leg.reached.until(clock::monotonic()) > SILENCE.into() || leg.join.backlog() > MAX_BACKLOG;
     ensure!(!is_stuck, "one end's measured thread has stopped running");
@@ -153,8 +200,7 @@ fn is_over(leg: &mut Leg<Tally>, block: &Block) -> bool {
     let answer = block.challenge.map(|challenge| challenge.answer());
     let answered =
         answer.is_some_and(|cause| leg.join.book().ledger().refused.contains_key(&cause));
-    // A short block keeps no ledger, and would otherwise wait out every lost message.
-    let has_enough = block.detail != Detail::Distributions && leg.join.has_ended();
+    let has_enough = !block.waits_for_all && leg.join.has_ended();
     !leg.is_visiting() && (leg.join.is_drained() || has_enough || (leg.join.is_sent() && answered))
 }
 

@@ -41,7 +41,8 @@ impl Standing {
             if has_ended || seconds == 0 {
                 let passage =
                     self.0.tell_element(|it, _| it.end(Nanos(0)..Nanos::NEVER, false)).await?;
-                let (frames, refused) = (json!(passage.evidence), json!(passage.refused));
+                let (frames, refused) =
+                    (json!(passage.counts_and_evidence()), json!(passage.refused));
                 tracing::info!(%frames, %refused, overflowed = passage.own_drops, "forwarded since the start");
             }
         }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport};
-use triptime_measure::{Clock, Load, Nanos, Route};
+use triptime_measure::{Clock, Load, Nanos, Route, ThreadAccount, time_fixed_work};
+use triptime_sys::account::KernelAccount;
 use triptime_sys::clock::{Meter, SystemClock};
 use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_transport::{
@@ -19,6 +20,8 @@ pub(crate) struct Station {
     registry: Registry,
     site: Site,
     clock: SystemClock,
+    /// `None` on a kernel that cannot show stalls.
+    account: Option<KernelAccount>,
     /// Leaves out the bookkeeping.
     meter: Meter,
     ring: Writer,
@@ -29,6 +32,7 @@ pub(crate) struct Station {
 }
 
 impl Station {
+    /// Must be called on the measured thread.
     pub(crate) fn new(
         registry: Registry,
         site: Site,
@@ -42,6 +46,7 @@ impl Station {
             registry,
             site,
             clock,
+            account: KernelAccount::of_this_thread(),
             meter,
             ring,
             shares_core,
@@ -116,10 +121,11 @@ impl Station {
             publisher.expect_challenge();
         }
         publisher.resume(block.afresh)?;
-        let driver = Driver::new(&self.clock, &mut self.ring, *terms);
+        let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
         let (load, times) =
             self.meter.time(|| driver.publish(publisher.as_mut(), block, soak_from))?;
-        park(publisher.as_mut(), load, times)
+        let report = park(publisher.as_mut(), load, times)?;
+        Ok(self.with_host(report))
     }
 
     /// Calls `listening` once nothing that arrives can be missed.
@@ -131,10 +137,17 @@ impl Station {
     ) -> Result<EndReport> {
         let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
         subscriber.resume(afresh)?;
-        let driver = Driver::new(&self.clock, &mut self.ring, *terms);
+        let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
         listening();
         let (load, times) = self.meter.time(|| driver.listen(subscriber.as_mut()))?;
-        park(subscriber.as_mut(), load, times)
+        let report = park(subscriber.as_mut(), load, times)?;
+        Ok(self.with_host(report))
+    }
+
+    /// Adds what the host is like. The core is still as warm as it was for the messages.
+    fn with_host(&self, report: EndReport) -> EndReport {
+        let fixed_work = time_fixed_work(&self.clock);
+        EndReport { shows_stalls: self.account.is_some(), fixed_work, ..report }
     }
 
     pub(crate) fn tell_element<T>(
@@ -146,7 +159,7 @@ impl Station {
 
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
         let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
-        driver::forward(&self.clock, &mut self.ring, forwarder)?;
+        driver::forward(&self.clock, as_dyn(&self.account), &mut self.ring, forwarder)?;
         Ok(EndReport::default())
     }
 
@@ -161,9 +174,13 @@ impl Station {
     }
 }
 
+fn as_dyn(account: &Option<KernelAccount>) -> Option<&dyn ThreadAccount> {
+    account.as_ref().map(|account| account as _)
+}
+
 /// After a failure too, since an end may have something of a device's to put back.
 fn park(endpoint: &mut dyn Endpoint, load: Result<Load>, times: [Nanos; 2]) -> Result<EndReport> {
     let (socket_drops, mut load) = (endpoint.park()?, load?);
     load.set_processor_time(times);
-    Ok(EndReport { load, socket_drops, discarded: endpoint.discarded() })
+    Ok(EndReport { load, socket_drops, discarded: endpoint.discarded(), ..EndReport::default() })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SILENCE, Shift};
-use triptime_measure::Clock;
+use triptime_measure::{Clock, Core, ThreadRole};
 use triptime_transport::keys::{RATE, TRANSPORT};
 use triptime_transport::{Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup};
 
@@ -20,12 +20,13 @@ use crate::publish::Publishing;
 use crate::ring::Order;
 use crate::soak::{self, Holding, Part};
 use crate::station::Station;
+use crate::threads::Peers;
 use crate::worker::{Pending, Worker};
 
 pub(crate) struct Tenancy {
     daemon: Rc<Daemon>,
     pub(crate) job: Rc<Job>,
-    peers: Vec<Rc<Peer>>,
+    peers: Peers,
     cells: HashMap<u16, Cell>,
     /// The subscriber or path element that the measured thread is busy with.
     running: Option<Pending<EndReport>>,
@@ -48,9 +49,13 @@ impl Tenancy {
         if !daemon.jobs.all().iter().any(|job| job.inside.borrow().as_ref() == Some(&ground)) {
             daemon.config.allow.ground(&ground)?;
         }
-        let mut peers = Vec::new();
+        let mut peers = Peers { own_core: Core { host: 0, cpu: placing.cpu }, ..Peers::default() };
         for peer in named {
-            peers.push(Peer::connect(&daemon, id.owner, peer).await?);
+            let peer = Peer::connect(&daemon, id.owner, peer).await?;
+            match peer.role {
+                ThreadRole::Element(_) => peers.elements.push(peer),
+                ThreadRole::Subscriber(_) | ThreadRole::Publisher => peers.subscribers.push(peer),
+            }
         }
         let worker = Worker::start(daemon.registry, ground.clone(), placing).await?;
         let job = daemon.jobs.adopt(Job::new(id, worker, ground))?;
@@ -149,13 +154,8 @@ impl Tenancy {
         self.reserve(block.stream, Some(&block))?;
         let part = Part::new(job, &shelf, shift)?;
         let Cell { terms, group, .. } = self.cells.remove(&block.stream).context("no such cell")?;
-        let publishing = soak::Publishing {
-            peers: std::mem::take(&mut self.peers),
-            terms,
-            group,
-            block,
-            changes: Vec::new(),
-        };
+        let publishing =
+            soak::Publishing::new(std::mem::take(&mut self.peers), terms, group, block);
         part.detach(async move |part| publishing.run(part).await);
         Ok(())
     }

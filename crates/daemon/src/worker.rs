@@ -33,7 +33,7 @@ pub(crate) struct Worker {
     reader: RefCell<Reader>,
     pub(crate) signals: Arc<Signals>,
     failure: Arc<OnceLock<String>>,
-    /// A subscriber's notes until the publisher's daemon says that it has them, so that a broken
+    /// A subscriber's or a path element's notes until the publisher's daemon says that it has them, so that a broken
     /// connection loses none; and the number of the first.
     kept: RefCell<(VecDeque<Note>, u64)>,
     /// For the same reason a key may come twice.
@@ -95,6 +95,8 @@ impl Worker {
         self.notes();
         self.kept.take();
         self.last_key.take();
+        // An announcement that came too late for the last block must not wake this one.
+        self.signals.sent.notified().now_or_never();
         self.signals.order(Order::Run);
         let failure = self.failure.clone();
         self.run(move |station| {

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::BorrowedFd;
 
 use anyhow::{Result, bail};
-use triptime_measure::Nanos;
+use triptime_measure::{Clock, Nanos};
 use triptime_transport::{Challenge, Evidence, Ground, Site};
 
 /// Where a gateway stands. Each pair is its own site's, then the other's.
@@ -73,6 +73,11 @@ pub(crate) trait Engine {
     /// Forwards what is waiting, unless something else does. Returns whether there was anything.
     fn poll(&mut self) -> Result<bool> {
         Ok(false)
+    }
+
+    /// [`Forwarder::wanted_since`](triptime_transport::Forwarder::wanted_since).
+    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Nanos> {
+        None
     }
 
     fn readable(&self) -> Option<BorrowedFd<'_>> {

@@ -112,12 +112,15 @@ impl Forwarder for Gateway {
         self.rekey_if_due(clock)?;
         self.rekeys.clear();
         self.event = None;
-        self.before = self.engine.account()?;
         let challenge = turn.challenge.filter(|_| self.place.position == 0);
         self.engine.challenge(challenge);
-        let Some(watch) = &mut self.watch else { return Ok(()) };
-        self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
-        watch.begin()
+        if let Some(watch) = &mut self.watch {
+            self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
+            watch.begin()?;
+        }
+        // Last, so that none of the above counts as the engine's work.
+        self.before = self.engine.account()?;
+        Ok(())
     }
 
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
@@ -126,6 +129,10 @@ impl Forwarder for Gateway {
             self.tamper = None;
         }
         self.engine.poll()
+    }
+
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        self.engine.wanted_since(clock)
     }
 
     fn interest(&self) -> Interest<'_> {

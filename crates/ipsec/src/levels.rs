@@ -20,17 +20,19 @@ const INTERFACE: Key = Key::new(
     Kind::Choice(&["CT-12", "CT-13", "CT-14", "CT-15", "CT-29", "CT-52", "CT-53"]),
     "An interface of IEEE 2030. Without `tunnel`, it stands for every parameter set of its levels",
 )
-.qualifying();
+.qualifying()
+.circumstance();
 const CONFIDENTIALITY: Key =
     Key::new("confidentiality", LEVEL, "The level that is needed, in place of the interface's")
-        .qualifying();
-const INTEGRITY: Key = Key::new("integrity", LEVEL, "The same").qualifying();
+        .qualifying()
+        .circumstance();
+const INTEGRITY: Key = Key::new("integrity", LEVEL, "The same").qualifying().circumstance();
 const SETS: Key = Key::new(
     "parameter_sets",
     Kind::Choice(&["current", "study"]),
     "The table from levels to parameter sets: the study's of 2015, or by default a current one without weak algorithms",
 )
-.qualifying();
+.qualifying().circumstance();
 
 pub(crate) const KEYS: [Key; 4] = [INTERFACE, CONFIDENTIALITY, INTEGRITY, SETS];
 

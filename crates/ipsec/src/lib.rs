@@ -60,6 +60,7 @@ impl PathElement for Ipsec {
             ],
             is_tunnel: true,
             fits_beside_ends: engine == EngineKind::Builtin,
+            works_out_of_sight: engine != EngineKind::Builtin,
             is_set_up: engine == EngineKind::Strongswan,
             challenges: if proposal.is_some() {
                 &[Challenge::Altered, Challenge::Replayed]

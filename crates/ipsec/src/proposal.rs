@@ -70,8 +70,20 @@ impl Proposal {
             && !hashes.contains(&Some(Hash::Md5))
             && self.esp.zip(self.ah).is_none();
         let is_cut_to_96 = hashes.iter().flatten().any(|&hash| hash != Hash::Sha256);
+        // Its sections 5 and 6 require AES-GCM, AES-CBC and NULL, and HMAC-SHA-256. AH is optional.
+        let (required, key_bits) = match self.esp {
+            Some(Esp::Combined(Combined::AesGcm(bits))) => (true, Some(bits as u32)),
+            Some(Esp::Combined(Combined::ChaCha20Poly1305)) => (false, Some(256)),
+            Some(Esp::Separate(Some(Block::Aes(bits)), _)) => (bits != 192, Some(bits as u32)),
+            Some(Esp::Separate(None, _)) => (true, None),
+            Some(Esp::Separate(Some(Block::Des), _)) => (false, Some(56)),
+            Some(Esp::Separate(Some(Block::TripleDes), _)) => (false, Some(168)),
+            None => (false, None),
+        };
         Standing {
             standard: is_named.then(|| "RFC 8221".into()),
+            required: is_named && required,
+            key_bits,
             tag_bits: Some(if is_cut_to_96 { 96 } else { 128 }),
             encrypts: cipher.is_some() || matches!(self.esp, Some(Esp::Combined(_))),
         }

@@ -28,14 +28,16 @@ const MTU: Key = Key::new(
     Kind::Integer(576, 1500),
     "For builtin: the longest packet that enters the tunnel whole. By default, and at most, as much as then fits 1500 octets",
 )
-.qualifying();
+.qualifying()
+.circumstance();
 const REKEY_EVERY: Key = Key::new(
     "rekey_every",
     Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
     "How often the tunnel's security associations are replaced",
 )
 .or_off("never")
-.qualifying();
+.qualifying()
+.periodic();
 
 pub(crate) const KEYS: [Key; 4] = [TUNNEL, ENGINE, MTU, REKEY_EVERY];
 

@@ -70,7 +70,7 @@ impl Watch {
             (is_first && frames_in > 0 && packets_out > 0).then(|| (added() * 10.0).round() / 10.0);
         passage.fragmented = inner + outer > 0;
         let wire = json!({ "from_site": frames_in, "into_tunnel": packets_out, "cleartext": cleartext, "inner_fragments": inner, "outer_fragments": outer });
-        passage.evidence.insert("packets".into(), wire);
+        passage.counts.insert("packets".into(), wire);
         Ok(())
     }
 

@@ -166,7 +166,7 @@ impl Board {
                 (at_ns, format!("ended: {reason}"))
             }
             Line::Void { reason, .. } => return drop(self.failures.insert(id.clone(), reason)),
-            Line::Header(_) | Line::Counts { .. } => return,
+            Line::Header(_) | Line::Workload { .. } | Line::Counts { .. } => return,
         };
         self.news
             .insert(self.news.partition_point(|(later, ..)| *later > at), (at, id.clone(), what));

@@ -13,7 +13,14 @@ pub trait Clock {
     /// The time since 1970, for timestamps inside messages. Nothing is measured with it.
     fn wall(&self) -> Duration;
 
-    /// The same at a recent reading of the monotonic clock, without the cost of another.
+    /// The reading of the monotonic clock at a recent time since 1970, such as the kernel's stamp on
+    /// a frame. A pause between the two readings that it takes can only make the result later.
+    fn monotonic_at(&self, wall: Duration) -> Nanos {
+        let age = Nanos::from(self.wall().saturating_sub(wall));
+        age.until(self.now())
+    }
+
+    /// The time since 1970 at a recent reading of the monotonic clock, without the cost of another.
     fn wall_at(&self, now: Nanos) -> Duration {
         let _ = now;
         self.wall()

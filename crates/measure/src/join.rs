@@ -2,9 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use crate::blame::Journey;
 use crate::early::Early;
 use crate::tally::Trip;
-use crate::{Book, Doubt, Event, Heard, Identity, Nanos, Note, Refusal, Tally, Timing};
+use crate::{
+    Blame, Book, Doubt, Event, Heard, Identity, Nanos, Note, Refusal, Stalls, Tally, Timing,
+};
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
 /// the memory, and is far more than any socket holds.
@@ -57,24 +60,35 @@ pub struct Join<B = Tally> {
     /// Of the latest timed message. What priming stirs up before the first is not counted.
     last_due: Option<Nanos>,
     finished: bool,
+    /// `None` if nobody asks why messages were late.
+    blame: Option<Blame>,
+    /// Delivered messages that have not been matched against the stalls yet.
+    awaiting_blame: VecDeque<Journey>,
 }
 
 impl<B: Book> Join<B> {
     /// A message that has not arrived `patience` after it was sent is given up.
     pub fn new(route: Route, patience: Nanos, book: B) -> Self {
-        let (waiting, in_flight, first, serials, early, last_due, finished) = Default::default();
         Self {
             route,
             patience,
             book,
-            waiting,
-            in_flight,
-            first,
-            serials,
-            early,
-            last_due,
-            finished,
+            waiting: Vec::new(),
+            in_flight: VecDeque::new(),
+            first: 0,
+            serials: HashMap::new(),
+            early: Early::default(),
+            last_due: None,
+            finished: false,
+            blame: None,
+            awaiting_blame: VecDeque::new(),
         }
+    }
+
+    /// With a `blame`, a late message is settled only once [`Self::blame_until`] has reached it.
+    #[must_use]
+    pub fn with_blame(self, blame: Option<Blame>) -> Self {
+        Self { blame, ..self }
     }
 
     /// Takes a batch of one end's notes.
@@ -96,6 +110,7 @@ impl<B: Book> Join<B> {
                 ) => {
                     self.early.entry(identity, timing.ended).departed = timing.stamp();
                 }
+                (_, _, Note::Spell(_)) => {}
                 _ => self.waiting.push((side, note)),
             }
         }
@@ -120,6 +135,30 @@ impl<B: Book> Join<B> {
         self.forget_by(horizon);
     }
 
+    /// Finds out why messages were late, for those that arrived before `time`.
+    pub fn blame_until(&mut self, time: Nanos, stalls: &Stalls) {
+        let Some(blame) = &mut self.blame else { return };
+        while let Some(journey) = self.awaiting_blame.pop_front_if(|it| it.arrived < time) {
+            if let Some(reason) = blame.follow(journey, stalls) {
+                reason.enter(&mut self.book.page(journey.due).ledger);
+            }
+        }
+    }
+
+    /// When the first of the late messages was due that [`Self::blame_until`] has not reached.
+    fn first_unblamed(&self) -> Option<Nanos> {
+        let blame = self.blame.as_ref()?;
+        self.awaiting_blame.iter().filter(|it| blame.is_late(it)).map(|it| it.due).min()
+    }
+
+    /// No stall from before this time can bear on a message any more.
+    pub fn needs_stalls_from(&self) -> Nanos {
+        self.awaiting_blame
+            .iter()
+            .map(|journey| journey.due)
+            .fold(self.settled_before(), Nanos::min)
+    }
+
     /// Whether the publisher has sent its last message.
     pub fn is_sent(&self) -> bool {
         self.finished
@@ -133,12 +172,15 @@ impl<B: Book> Join<B> {
     /// Every message that was due before this time is settled.
     pub fn settled_before(&self) -> Nanos {
         let oldest = self.in_flight.iter().flatten().find_map(|message| message.due);
-        oldest.or(self.finished.then_some(Nanos::NEVER)).or(self.last_due).unwrap_or_default()
+        let settled = oldest.or(self.finished.then_some(Nanos::NEVER)).or(self.last_due);
+        settled.unwrap_or_default().min(self.first_unblamed().unwrap_or(Nanos::NEVER))
     }
 
     /// Whether the last message is settled. Any before it that are not have been overtaken.
     pub fn has_ended(&self) -> bool {
-        self.finished && self.in_flight.back().is_none_or(Option::is_none)
+        self.finished
+            && self.in_flight.back().is_none_or(Option::is_none)
+            && self.first_unblamed().is_none()
     }
 
     /// What has been settled so far.
@@ -184,6 +226,7 @@ impl<B: Book> Join<B> {
                 self.finished = true;
                 self.book.page(at).leave_unsent(unsent);
             }
+            Note::Spell(_) => {}
         }
     }
 
@@ -238,16 +281,9 @@ impl<B: Book> Join<B> {
             let recovered = recovered || told.delivered.is_some_and(|(_, recovered)| recovered);
             let reflected = reflected.or(told.delivered.map(|(timing, _)| timing));
             let (departed, is_alone) = ([departed, told.departed], self.route == Route::Alone);
-            self.book.page(due).deliver(&Trip {
-                due,
-                sent,
-                departed,
-                reflected,
-                arrived,
-                recovered,
-                is_alone,
-                doubt,
-            });
+            let trip = Trip { due, sent, departed, reflected, arrived, recovered, is_alone, doubt };
+            self.book.page(due).deliver(&trip);
+            self.awaiting_blame.extend(self.blame.is_some().then(|| Journey::of(&trip)));
         }
     }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::{LateBy, Refusal};
 
 /// What became of every message: `scheduled = on_time + late + rejected + lost + unsent`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +13,12 @@ pub struct Ledger {
     pub on_time: u64,
     /// Delivered after it.
     pub late: u64,
+    /// Of the late ones, how many would have been in time but for a stall of the host.
+    #[serde(default)]
+    pub disturbed: u64,
+    /// Of the other late ones, where the time went.
+    #[serde(default)]
+    pub late_by: LateBy,
     /// Arrived, refused, and never delivered.
     pub rejected: u64,
     /// Sent, and never arrived or overtaken by the next.
@@ -51,6 +57,8 @@ impl Ledger {
             scheduled,
             on_time,
             late,
+            disturbed,
+            late_by,
             rejected,
             lost,
             unsent,
@@ -67,6 +75,8 @@ impl Ledger {
         self.scheduled += scheduled;
         self.on_time += on_time;
         self.late += late;
+        self.disturbed += disturbed;
+        self.late_by.merge(late_by);
         self.rejected += rejected;
         self.lost += lost;
         self.unsent += unsent;
@@ -97,6 +107,7 @@ impl Ledger {
     pub fn is_balanced(&self) -> bool {
         let parts = [self.on_time, self.late, self.rejected, self.lost, self.unsent];
         parts.into_iter().try_fold(0, u64::checked_add) == Some(self.scheduled)
+            && self.disturbed.saturating_add(self.late_by.explained()) <= self.late
     }
 
     /// Whether a clock casts doubt on any of its figures.
@@ -112,5 +123,25 @@ impl Ledger {
     /// Messages that were not delivered within the deadline, for whatever reason.
     pub fn missed(&self) -> u64 {
         self.scheduled - self.on_time
+    }
+
+    /// Messages that never arrived, or were refused.
+    pub fn undelivered(&self) -> u64 {
+        self.scheduled - self.delivered()
+    }
+
+    /// Messages that the host's stalls did not make late.
+    pub fn left_alone(&self) -> u64 {
+        self.scheduled - self.disturbed
+    }
+
+    /// Messages that missed the deadline although the host left them alone.
+    pub fn missed_when_left_alone(&self) -> u64 {
+        self.missed() - self.disturbed
+    }
+
+    /// Late messages that neither a stall nor anything in [`LateBy`] explains.
+    pub fn unexplained(&self) -> u64 {
+        self.late - self.disturbed - self.late_by.explained()
     }
 }

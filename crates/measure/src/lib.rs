@@ -1,8 +1,10 @@
 //! Pacing, the ledger, histograms and statistics.
 //!
 //! Nothing here does I/O or reads a real clock, so all of it is tested in virtual time. Each end
-//! of a path writes [`Note`]s; a [`Join`] pairs them into a [`Tally`].
+//! of a path writes [`Note`]s; a [`Join`] pairs them into a [`Tally`]. Each thread also reports its
+//! [`Spell`]s, against which [`Blame`] matches the late messages.
 
+mod blame;
 mod clock;
 mod distribution;
 mod early;
@@ -19,17 +21,22 @@ mod overhead;
 mod pages;
 mod percentile;
 mod schedule;
+mod speed;
+mod spell;
+mod stall_watch;
+mod stalls;
 mod stopwatch;
 mod tally;
 mod timeline;
 
+pub use blame::{Blame, BlameRules, LateBy};
 pub use clock::{Clock, VirtualClock};
 pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
 pub use event::{Event, Spike};
 pub use join::{Join, Route, Side};
 pub use ledger::Ledger;
 pub use limit::Limit;
-pub use load::Load;
+pub use load::{Load, Workload};
 pub use looks::{Centre, Change, Decision, Limits, Looks, MIN_RESTARTS, RISK};
 pub use nanos::Nanos;
 pub use note::{Heard, Identity, Note, Refusal};
@@ -38,6 +45,10 @@ pub use overhead::{Difference, MIN_ROUNDS, median, paired_difference};
 pub use pages::{Book, Page, Pages};
 pub use percentile::Percentile;
 pub use schedule::{Pace, Schedule, Spacing};
+pub use speed::time_fixed_work;
+pub use spell::Spell;
+pub use stall_watch::{Moment, SHORTEST_STALL, StallWatch, Step, ThreadAccount};
+pub use stalls::{Core, Stall, Stalls, ThreadId, ThreadRole};
 pub use stopwatch::{MAX_STAGES, Stage, Stopwatch, Timing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};
 pub use timeline::{Disturbance, Timeline};

@@ -2,14 +2,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Nanos;
 
-/// How long one end was busy, with how many messages, and how the host treated it when it was not.
+/// How long one end was busy, and with how many messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Load {
     busy: Nanos,
     longest: Nanos,
     messages: u64,
     background: Nanos,
-    stall: Nanos,
     /// Processor time: of the measured thread, of a stack's own threads, and of keeping to a due time.
     own: Nanos,
     elsewhere: Nanos,
@@ -33,7 +32,8 @@ impl Load {
         Nanos((self.busy + self.background).0 / self.messages.max(1))
     }
 
-    /// Adds a stretch that a blocking publisher spun, only to be punctual.
+    /// Adds time that a blocking end ran only for the instrument's sake: to be punctual, or to read
+    /// the kernel's account of it.
     pub fn add_pacing(&mut self, time: Nanos) {
         self.pacing += time;
     }
@@ -53,16 +53,6 @@ impl Load {
         self.pacing.until(self.own) + self.elsewhere
     }
 
-    /// Adds a time for which the end had nothing to do, wanted to run, and did not.
-    pub fn add_stall(&mut self, time: Nanos) {
-        self.stall = self.stall.max(time);
-    }
-
-    /// The longest of those. No transport or scheme has a part in it.
-    pub fn longest_stall(&self) -> Nanos {
-        self.stall
-    }
-
     /// Adds a later block's.
     pub fn merge(&mut self, later: Self) {
         self.busy += later.busy;
@@ -71,7 +61,7 @@ impl Load {
         self.own += later.own;
         self.elsewhere += later.elsewhere;
         self.pacing += later.pacing;
-        (self.longest, self.stall) = (self.longest.max(later.longest), self.stall.max(later.stall));
+        self.longest = self.longest.max(later.longest);
     }
 
     /// Counts a message.
@@ -90,5 +80,41 @@ impl Load {
         let busy = self.busy - self.longest;
         (self.messages > 1 && busy > Nanos(0))
             .then(|| (self.messages - 1) as f64 * 1e9 / busy.0 as f64)
+    }
+
+    /// The share of its time that this end needs at `rate` messages a second, after running for
+    /// so long. An end that has had time to spare needs what it took, even if it was kept from
+    /// sending for a part of that time.
+    pub fn share_over(&self, lasted: Nanos, rate: f64) -> f64 {
+        let taken = self.busy.0 as f64 / lasted.0.max(1) as f64;
+        self.capacity().filter(|_| taken > 0.9).map_or(taken, |capacity| rate / capacity)
+    }
+}
+
+/// The share of its time that each part of a cell needs for the cell's rate. Above 1, a backlog grows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Workload {
+    /// That of the busier end.
+    pub ends: f64,
+    /// That of the busiest emulated line.
+    pub line: f64,
+    /// That of the gateways or bumps, which share one core.
+    pub path: f64,
+}
+
+impl Workload {
+    /// That of the busiest part.
+    pub fn highest(&self) -> f64 {
+        self.ends.max(self.line).max(self.path)
+    }
+
+    /// The higher of the two for each part.
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            ends: self.ends.max(other.ends),
+            line: self.line.max(other.line),
+            path: self.path.max(other.path),
+        }
     }
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Nanos, Timing};
+use crate::{Event, Nanos, Spell, Timing};
 
 /// What a protocol itself calls a message: stNum, smpCnt, a report's sequence number. It may wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -96,6 +96,8 @@ pub enum Note {
         /// When it was given up.
         at: Nanos,
     },
+    /// How the thread itself has fared.
+    Spell(Spell),
     /// The publisher will send no more.
     Finished {
         /// When it stopped.
@@ -111,6 +113,7 @@ impl Note {
         match self {
             Self::Heard { heard: Heard::Departed(_), .. } => true,
             Self::Heard { from, .. } => usize::from(*from) == subscriber,
+            Self::Spell(_) => false,
             _ => true,
         }
     }
@@ -122,6 +125,12 @@ impl Note {
             Self::Sent { timing, .. } => timing.began,
             Self::Heard { timing, .. } => timing.handed_over,
             Self::Skipped { at, .. } | Self::Finished { at, .. } => *at,
+            Self::Spell(spell) => spell.from,
         }
+    }
+
+    /// The spell that it holds, if it is such a note.
+    pub fn spell(&self) -> Option<Spell> {
+        if let Self::Spell(spell) = self { Some(*spell) } else { None }
     }
 }

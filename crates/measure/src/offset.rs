@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Clock, Event, Nanos, Note};
+use crate::{Clock, Event, Nanos, Note, Spell, Timing};
 
 /// Allows for a drift that turns between two exchanges: 100 ppm.
 const WANDER_IN: i64 = 10_000;
@@ -107,11 +107,22 @@ pub struct Translation {
 impl Translation {
     /// A note's times all move alike, so the lengths within it stay as they were measured.
     pub fn apply(&self, mut note: Note) -> Note {
-        if let Note::Heard { timing, .. } = &mut note {
-            let shift = self.least_offset.max(signed(timing.ended) - signed(self.latest));
-            for time in [&mut timing.began, &mut timing.handed_over, &mut timing.ended] {
-                *time = Nanos((signed(*time) - shift).max(0).cast_unsigned());
+        let translate = |times: &mut [&mut Nanos], last: Nanos| {
+            let shift = self.least_offset.max(signed(last) - signed(self.latest));
+            for time in times {
+                **time = Nanos((signed(**time) - shift).max(0).cast_unsigned());
             }
+        };
+        match &mut note {
+            Note::Heard { timing: Timing { idle_at, began, handed_over, ended, .. }, .. } => {
+                let last = *ended;
+                translate(&mut [idle_at, began, handed_over, ended], last);
+            }
+            Note::Spell(Spell { from, until, .. }) => {
+                let last = *until;
+                translate(&mut [from, until], last);
+            }
+            Note::Sent { .. } | Note::Skipped { .. } | Note::Finished { .. } => {}
         }
         note
     }

@@ -17,6 +17,8 @@ pub struct Stage(pub usize);
 /// When one end worked on a message, and on what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timing {
+    /// At a receiving end: when it had last looked, and found nothing.
+    pub idle_at: Nanos,
     /// The end took the message up.
     pub began: Nanos,
     /// Its last stage was over. What follows is the call that sends it.
@@ -156,7 +158,7 @@ mod tests {
         clock.advance(Nanos(500));
         let stages = [10, 20, 0, 0].map(Nanos);
         let (began, handed_over, ended) = (Nanos(100), Nanos(130), Nanos(630));
-        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, stamp: Nanos(0) });
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, ..Timing::default() });
     }
 
     #[test]
@@ -168,6 +170,6 @@ mod tests {
         clock.advance(Nanos(7));
         let stages = [0, 0, 7, 0].map(Nanos);
         let (began, handed_over, ended) = (Nanos(40), Nanos(47), Nanos(47));
-        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, stamp: Nanos(0) });
+        assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, ..Timing::default() });
     }
 }

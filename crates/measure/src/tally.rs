@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{encoded, record};
 use crate::{
-    Distribution, Disturbance, Doubt, Event, Histogram, Ledger, MAX_STAGES, Nanos, Spike, Timeline,
-    Timing, histogram, median,
+    Distribution, Disturbance, Doubt, Event, Histogram, Ledger, MAX_STAGES, Nanos, Spike, Stall,
+    Timeline, Timing, histogram, median,
 };
 
 /// A tally keeps no more of these.
 const MOST_SPIKES: usize = 8;
 const MOST_EVENTS: usize = 1000;
+/// A block's exact median is that of its first so many messages.
+const MOST_SAMPLES: usize = 4096;
 
 /// Something timed for every delivered message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -75,7 +78,8 @@ const LOGGED: [Metric; 6] = [
 /// What to keep of a block's samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
-    /// A distribution of every metric, in memory that does not grow with the count.
+    /// A distribution of every metric and the median latency, in memory that does not grow with the
+    /// count.
     Distributions,
     /// The median latency, from the raw samples. For short blocks.
     Median,
@@ -107,7 +111,8 @@ pub struct Measurement {
     pub ledger: Ledger,
     /// With [`Detail::Distributions`].
     pub metrics: BTreeMap<Metric, Distribution>,
-    /// With [`Detail::Median`], if anything was delivered.
+    /// The median latency from raw samples, unless the detail is [`Detail::Counts`] or nothing was
+    /// delivered.
     pub median: Option<f64>,
     /// From the first timed message being taken up to the last one's arrival.
     pub span: Nanos,
@@ -115,10 +120,14 @@ pub struct Measurement {
     pub timed_from: Option<Nanos>,
     /// With [`Detail::Distributions`].
     pub timeline: Timeline,
-    /// The same: the slowest messages, each of another episode.
+    /// With [`Detail::Distributions`]: the slowest messages, each of another episode.
     pub worst: Vec<Spike>,
     /// What else happened, and when.
     pub events: Vec<(Nanos, Event)>,
+    /// The host's longest stalls of the threads that the messages depended on, longest first.
+    pub stalls: Vec<Stall>,
+    /// The most time that the host took from any one of those threads.
+    pub stalled: Nanos,
 }
 
 impl Measurement {
@@ -133,6 +142,9 @@ impl Measurement {
     pub fn merge(&mut self, later: &Self) {
         self.ledger.merge(&later.ledger);
         self.span += later.span;
+        self.stalled += later.stalled;
+        self.stalls.extend(&later.stalls);
+        Stall::keep_longest(&mut self.stalls);
         later
             .metrics
             .iter()
@@ -215,6 +227,11 @@ impl Tally {
         &self.ledger
     }
 
+    /// From the first timed message being taken up to the last one that is settled so far.
+    pub fn timed(&self) -> Option<Range<Nanos>> {
+        self.timed_from.map(|start| start..start + self.span)
+    }
+
     /// What was delivered since the last call.
     pub fn take_interval(&mut self) -> Interval {
         mem::take(&mut self.interval)
@@ -231,6 +248,7 @@ impl Tally {
             timeline: self.timeline,
             worst: self.worst,
             events: self.events,
+            ..Measurement::default()
         }
     }
 
@@ -290,10 +308,11 @@ impl Tally {
             self.ledger.late += 1;
         }
         self.span = self.span.max(arrived.ended - *self.timed_from.get_or_insert(sent.began));
-        match self.detail {
-            Detail::Counts => return,
-            Detail::Median => return self.samples.push(latency.0 as f64),
-            Detail::Distributions => {}
+        if self.detail != Detail::Counts && !self.is_for_log && self.samples.len() < MOST_SAMPLES {
+            self.samples.push(latency.0 as f64);
+        }
+        if self.detail != Detail::Distributions {
+            return;
         }
 
         if let Some((its_latency, at)) = self.last.replace((latency, arrived.ended)) {

@@ -17,7 +17,13 @@ fn heard_at(heard: Heard, timing: Timing) -> Note {
 /// Ten microseconds of work from `micros` on, the last two in the send call.
 fn sending(micros: u64) -> Timing {
     let [began, handed_over, ended] = [0, 8, 10].map(|after| Nanos::micros(micros + after));
-    Timing { began, handed_over, ended, stages: [3, 5, 0, 0].map(Nanos::micros), stamp: Nanos(0) }
+    Timing {
+        began,
+        handed_over,
+        ended,
+        stages: [3, 5, 0, 0].map(Nanos::micros),
+        ..Timing::default()
+    }
 }
 
 /// A microsecond of work that ends at `micros`.
@@ -28,7 +34,7 @@ fn receiving(micros: u64) -> Timing {
         handed_over: ended,
         ended,
         stages: [0, 0, 1, 0].map(Nanos::micros),
-        stamp: Nanos(0),
+        ..Timing::default()
     }
 }
 

@@ -70,6 +70,8 @@ impl PathElement for Link {
             hosts,
             transit: [it.delay, longest],
             line_rate: it.rate,
+            jitter: it.jitter,
+            is_lossy: it.loss > 0.0,
             ..Stretch::default()
         })
     }
@@ -81,6 +83,7 @@ impl PathElement for Link {
             last_arrivals: Default::default(),
             frame: Vec::with_capacity(MAX_FRAME),
             lateness: Distribution::default(),
+            first_release: Nanos::NEVER,
         }))
     }
 }
@@ -91,6 +94,8 @@ struct Emulator {
     last_arrivals: [Nanos; 2],
     frame: Vec<u8>,
     lateness: Distribution,
+    /// When the first frame that the last poll released was due.
+    first_release: Nanos,
 }
 
 impl Forwarder for Emulator {
@@ -107,11 +112,13 @@ impl Forwarder for Emulator {
     /// Releasing therefore comes first.
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
         let (frame, mut has_worked) = (&mut self.frame, false);
+        self.first_release = Nanos::NEVER;
         for (line, (_, to)) in self.lines.iter_mut().zip(self.ports.directions()) {
             let now = clock.now();
             if let Some(due) = line.release(now, frame) {
                 to.send(frame)?;
                 self.lateness.record(now - due);
+                self.first_release = self.first_release.min(due);
                 has_worked = true;
             }
         }
@@ -119,10 +126,7 @@ impl Forwarder for Emulator {
             self.lines.iter_mut().zip(&mut self.last_arrivals).zip(self.ports.directions())
         {
             let taken = from.receive(|arrival| {
-                // The stamp is on the wall clock. In this order of readings, a pause between them
-                // can only make the frame later.
-                let age = Nanos::from(clock.wall().saturating_sub(arrival.time));
-                *last = age.until(clock.now()).max(*last);
+                *last = clock.monotonic_at(arrival.time).max(*last);
                 frame.clear();
                 arrival.frame.encode(frame);
                 line.offer(*last, frame);
@@ -130,6 +134,11 @@ impl Forwarder for Emulator {
             has_worked |= taken.is_some();
         }
         Ok(has_worked)
+    }
+
+    /// A frame that has only arrived is not kept waiting.
+    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Nanos> {
+        Some(self.first_release)
     }
 
     fn interest(&self) -> Interest<'_> {
@@ -150,9 +159,11 @@ impl Forwarder for Emulator {
                 [&line.lost, &line.overflowed].map(|drops| drops.since(timed.start));
             passage.drops += lost + overflowed;
             passage.own_drops += line.own_drops;
+            passage.chance.frames += line.offered;
+            passage.chance.lost += line.lost.since(Nanos(0));
             passage.line_load = passage.line_load.max(line.demand.share(&timed));
             let counts = [("frames", line.offered), ("lost", lost), ("queue_full", overflowed)];
-            passage.evidence.insert(
+            passage.counts.insert(
                 direction.into(),
                 Evidence::from_iter(counts.map(|(name, count)| (name.into(), json!(count)))).into(),
             );

@@ -112,20 +112,25 @@ impl Forwarder for Routing {
         Ok(has_worked)
     }
 
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        self.ports.take_first_arrival(clock)
+    }
+
     fn interest(&self) -> Interest<'_> {
         Interest { readable: Some(self.ports.readable()), timer: None }
     }
 
     fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<Passage> {
         let [forwarded, expired, link_local] = self.counts;
-        let mut evidence = Evidence::from_iter([
+        let counts = Evidence::from_iter([
             ("multicast_forwarded".into(), json!(forwarded)),
             ("ttl_expired".into(), json!(expired)),
         ]);
+        let mut evidence = Evidence::new();
         if forwarded == 0 && link_local > 1 {
             evidence.insert("last_error".into(), "a link-local group crosses no router".into());
         }
-        Ok(Passage { own_drops: self.ports.take_drops()?, evidence, ..Passage::default() })
+        Ok(Passage { own_drops: self.ports.take_drops()?, counts, evidence, ..Passage::default() })
     }
 }
 

@@ -6,12 +6,13 @@ use triptime_results::{Cell, Run};
 use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, RATE, REPETITIONS, SPACING, WAIT};
 
 use crate::grid::{Entry, Table};
+use crate::speed;
 use crate::terminal::draw;
 use crate::words::{self, WITHHELD, time};
 
 const CAVEAT: &str = "\
 A host's speed drifts by tens of percent between runs, so a change in p50 is no sign that the code has changed.
-Overheads come from turns within each run and drift less, but their intervals do not cover that drift.
+An overhead's interval covers its own run alone. The cost of cryptography follows the host's speed.
 To judge two builds, use `triptime gate`.";
 
 /// What differs in the hosts and settings, then each cell's figures in both.
@@ -24,6 +25,7 @@ pub fn comparison(runs: [&Run; 2]) -> String {
             format!("== What differs ==\n\n{}", draw(&Table::new(["", "A", "B"], differences)))
         }
     }];
+    blocks.extend(speeds(runs));
     for (name, cells) in ["A", "B"].iter().zip(alone).filter(|(_, cells)| !cells.is_empty()) {
         let ids = Vec::from_iter(cells.iter().map(|cell| cell.id.as_str()));
         blocks.push(format!("Only in {name}: {}.", ids.join(", ")));
@@ -46,6 +48,24 @@ pub fn comparison(runs: [&Run; 2]) -> String {
     }
     blocks.push(if pairs.is_empty() { "The runs have no cell in common." } else { CAVEAT }.into());
     blocks.join("\n\n")
+}
+
+/// Each end's time for the fixed piece of work in both runs, if either has recorded it.
+fn speeds(runs: [&Run; 2]) -> Option<String> {
+    let ranges = runs.map(|run| speed::ranges(&run.tests));
+    let ends = BTreeSet::from_iter(ranges.iter().flat_map(BTreeMap::keys));
+    let rows = Vec::from_iter(ends.into_iter().map(|&end| {
+        let both = ranges.each_ref().map(|of_run| of_run.get(end).copied());
+        let ratio = both[0].zip(both[1]).map(|([_, first, _], [_, second, _])| {
+            format!("{:.2}", second.0 as f64 / first.0 as f64)
+        });
+        let figures = both.map(|range| range.map(speed::describe)).into_iter().chain([ratio]);
+        let figures = figures.map(|text| Entry::figure(&text.unwrap_or(WITHHELD.into())));
+        [Entry::text(end)].into_iter().chain(figures).collect()
+    }));
+    let header = ["a fixed piece of work took", "A", "B", "B/A"];
+    (!rows.is_empty())
+        .then(|| format!("== The hosts' speeds ==\n\n{}", draw(&Table::new(header, rows))))
 }
 
 /// An id depends on its test's other cells, so the same values count for more than the same id.
@@ -123,6 +143,7 @@ fn circumstances(run: &Run) -> BTreeMap<String, String> {
         ("kernel", host.kernel.clone()),
         ("clock source", host.clock_source.clone()),
         ("governor", host.governor.clone()),
+        ("real-time policy", host.real_time_policy.clone()),
         ("debug build", Some(host.debug_build.to_string())),
         ("triptime", Some(run.triptime.clone())),
         ("--quick", Some(run.quick.to_string())),

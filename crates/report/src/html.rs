@@ -130,6 +130,7 @@ fn instrument(run: &Run) -> Vec<(String, String)> {
             ("Kernel", host.kernel.clone()),
             ("Clock source", host.clock_source.clone()),
             ("Frequency governor", host.governor.clone()),
+            ("Real-time policy", host.real_time_policy.clone()),
             ("Interfaces", Some(adapters.join(", ")).filter(|it| !it.is_empty())),
         ];
         let known = known.into_iter().filter_map(|(what, value)| Some((what.to_owned(), value?)));

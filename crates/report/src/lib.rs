@@ -2,7 +2,6 @@
 //! `view` of it, so that they cannot disagree.
 
 mod advice;
-mod answer;
 mod compare;
 mod figures;
 mod gate;
@@ -12,6 +11,7 @@ mod network;
 mod notes;
 mod plot;
 mod soak;
+mod speed;
 mod study;
 mod tables;
 mod terminal;

@@ -115,7 +115,7 @@ impl TestView<'_> {
             .collect();
         (!crowds.is_empty()).then(|| {
             format!(
-                "For want of cores, these shared one and waited for each other: {}.",
+                "This host has too few cores, so these shared one: {}. Their waiting for each other is in the figures, and is a limit of the testbed.",
                 crowds.join("; ")
             )
         })

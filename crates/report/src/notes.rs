@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use triptime_judge::abridged;
 use triptime_measure::Nanos;
 use triptime_results::{Cell, Outcome, Status};
 
 use crate::view::TestView;
-use crate::words;
+use crate::{speed, words};
 
-impl<'a> TestView<'a> {
+impl TestView<'_> {
     /// What a reader must know beside the table.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes = Vec::from_iter(self.shares());
@@ -18,6 +19,7 @@ impl<'a> TestView<'a> {
                 words::difference(resolution)
             )
         }));
+        notes.extend(speed::note(self.test));
         if self.cells.iter().any(|cell| cell.throughput_bps.is_some()) {
             notes.push("For throughput, latency is mostly queueing, and the overhead is in time per message.".into());
         }
@@ -29,13 +31,12 @@ impl<'a> TestView<'a> {
         notes.extend(self.gathered(
             "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
             |cell| {
-                let waited = cell.metrics.get("send_lag")?;
-                let by_own_work = waited.max_ns > cell.host_stall_ns? + cell.host_stall_ns?;
                 let arrived_fast =
                     words::worst(cell, "latency")? <= cell.verdict.as_ref()?.deadline_ns;
-                (cell.ledger.late > 0 && arrived_fast && by_own_work).then(String::new)
+                (cell.ledger.late > cell.ledger.disturbed && arrived_fast).then(String::new)
             },
         ));
+        notes.extend(self.unbroken());
         notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
         let unmeasured =
             self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
@@ -96,29 +97,38 @@ impl<'a> TestView<'a> {
         abridged(cells.iter().map(|cell| self.label(cell)).collect())
     }
 
-    /// The cell's longest idle stall, if that is enough to explain its late messages.
-    pub(crate) fn stall_behind(&self, cell: &Cell) -> Option<Nanos> {
-        let (since_due, stall) = (cell.metrics.get("since_due")?, cell.host_stall_ns?);
-        let few = cell.verdict.is_some()
-            && cell.ledger.late > 0
-            && cell.ledger.late * 20 < cell.ledger.scheduled;
-        // One stall at each end.
-        (few && since_due.max_ns <= since_due.p50_ns? + stall + stall).then_some(stall)
+    /// What the host's stalls did, or why that cannot be said.
+    fn stalls(&self) -> Vec<String> {
+        let disturbed =
+            Vec::from_iter(self.cells.iter().copied().filter(|it| it.ledger.disturbed > 0));
+        let longest = disturbed.iter().filter_map(|cell| cell.host_stall_ns).max();
+        let for_how_long = longest.map(|stall| format!(" for up to {stall}")).unwrap_or_default();
+        let counts =
+            disturbed.iter().map(|it| format!("{} in {}", it.ledger.disturbed, self.label(it)));
+        let mut notes = Vec::from_iter((!disturbed.is_empty()).then(|| {
+            format!(
+                "The host kept a thread from running{for_how_long}. That made messages late, which \
+                 are in the figures but are not held against the profile: {}.",
+                abridged(counts.collect())
+            )
+        }));
+        let unseen =
+            self.gather(|cell| cell.stalls_unseen.clone().filter(|_| cell.ledger.late > 0));
+        notes.extend(
+            unseen.map(|(why, cells)| format!("No late message is excused in {cells}, as {why}.")),
+        );
+        notes
     }
 
-    fn stalls(&self) -> Option<String> {
-        let explained = |&cell: &&'a Cell| Some((cell, self.stall_behind(cell)?));
-        let (cells, stalls): (Vec<_>, Vec<_>) = self.cells.iter().filter_map(explained).unzip();
-        let culprit = if self.test.spare_core {
-            "this host"
-        } else {
-            "this host, or by triptime's bookkeeping for want of a third core"
-        };
-        Some(format!(
-            "An idle end was stalled for up to {} by {culprit}. That is enough to explain the late messages in: {}.",
-            stalls.iter().max()?,
-            self.list(&cells)
-        ))
+    /// Which histograms were not recorded in turns with the others.
+    fn unbroken(&self) -> Vec<String> {
+        self.gathered(
+            "The overhead comes from further short turns, and need not equal the difference of the medians, in",
+            |cell| {
+                let rounds = cell.overhead.as_ref().filter(|_| cell.throughput_bps.is_none())?.rounds;
+                (cell.stretches? * 2 < rounds as u64).then(String::new)
+            },
+        )
     }
 
     fn shares(&self) -> Option<String> {
@@ -156,14 +166,4 @@ impl<'a> TestView<'a> {
         };
         Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
     }
-}
-
-/// A list that stays readable, however long it is.
-pub(crate) fn abridged(mut items: Vec<String>) -> String {
-    const MOST: usize = 6;
-    if items.len() > MOST + 1 {
-        let more = items.drain(MOST..).count();
-        items.push(format!("and {more} more"));
-    }
-    items.join("; ")
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use triptime_judge::explain;
 use triptime_measure::Nanos;
-use triptime_results::Cell;
 use triptime_results::soak::{Column, Coverage};
+use triptime_results::{Cell, DeadlineOutcome};
 use triptime_transport::keys::DEADLINE;
 
 use crate::advice::{Advice, Paragraph};
@@ -31,19 +32,25 @@ impl<'a> TestView<'a> {
     pub(crate) fn soak_advice(&self) -> Advice {
         let paragraph = |(cell, coverage): (&Cell, &Coverage)| {
             let (ledger, label) = (&cell.ledger, self.label(cell));
-            let (found, style) = match (ledger.scheduled, ledger.missed()) {
-                (0, _) => ("nothing was measured".into(), Style::Bad),
-                (all, 0) if cell.verdict.is_some() => {
-                    (format!("all {all} messages met the deadline"), Style::Good)
+            let control =
+                self.cells.iter().copied().find(|it| Some(it.id.as_str()) == cell.control());
+            let (all, left_alone) = (ledger.scheduled, ledger.left_alone());
+            let (found, style) = match (cell.outcome(), explain(&label, cell, control)) {
+                _ if all == 0 => (format!("{label}: nothing was measured."), Style::Bad),
+                (Some(DeadlineOutcome::Met), _) => {
+                    (format!("{label}: all {all} messages met the deadline."), Style::Good)
                 }
-                (all, 0) => (
-                    format!(
-                        "none of {all} messages missed the deadline, as far as it was measured"
-                    ),
-                    Style::Text,
-                ),
-                (all, missed) => {
-                    (format!("{missed} of {all} messages missed the deadline"), Style::Bad)
+                (Some(DeadlineOutcome::MetApartFromHost), Some(text)) => (text, Style::Good),
+                (Some(DeadlineOutcome::Missed), Some(text)) => (text, Style::Bad),
+                (_, Some(text)) => (text, Style::Text),
+                (_, None) => {
+                    let aside = (ledger.disturbed > 0).then(|| {
+                        format!(" Stalls of the host made {} more late.", ledger.disturbed)
+                    });
+                    let found = format!(
+                        "{label}: none of {left_alone} messages missed the deadline, as far as it was measured."
+                    );
+                    (found + &aside.unwrap_or_default(), Style::Text)
                 }
             };
             let mut lines = vec![format!(
@@ -57,17 +64,13 @@ impl<'a> TestView<'a> {
                     self.stamp(worst.at_ns).text
                 );
             }
-            if ledger.missed() == 0 && ledger.scheduled >= 6 {
+            if ledger.missed_when_left_alone() == 0 && left_alone >= 6 {
                 lines[0] += &format!(
                     " Fewer than about 1 in {} would miss (95 % confidence).",
-                    ledger.scheduled / 3
+                    left_alone / 3
                 );
             }
-            let control = self.cells.iter().find(|it| Some(it.id.as_str()) == cell.control());
-            lines.extend(control.filter(|it| it.ledger.missed() > 0 && ledger.missed() > 0).map(|it| {
-                format!("The unprotected control missed too ({}), so the hosts or the network have a part in it.", it.ledger.missed())
-            }));
-            Paragraph { headline: Entry::text(format!("{label}: {found}.")).styled(style), lines }
+            Paragraph { headline: Entry::text(found).styled(style), lines }
         };
         let mut paragraphs: Vec<_> = self.soaked().map(paragraph).collect();
         if paragraphs.is_empty() {

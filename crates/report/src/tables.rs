@@ -1,7 +1,7 @@
 //! The tables that every test has.
 
 use triptime_measure::Percentile;
-use triptime_results::{Cell, Status};
+use triptime_results::{Cell, DeadlineOutcome, Status};
 
 use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;
@@ -75,11 +75,12 @@ impl TestView<'_> {
             let missed = cell.ledger.missed();
             row.push(Entry::ranked(judged.then(|| (missed.to_string(), missed as i64))));
             let style = match cell.status {
-                Status::Ok if cell.verdict.as_ref().is_some_and(|verdict| verdict.met) => {
-                    Style::Good
-                }
-                Status::Ok if cell.verdict.is_none() => Style::Text,
-                Status::Ok | Status::Overloaded | Status::Failed => Style::Bad,
+                Status::Ok => match cell.outcome() {
+                    Some(DeadlineOutcome::Met | DeadlineOutcome::MetApartFromHost) => Style::Good,
+                    Some(DeadlineOutcome::Missed) => Style::Bad,
+                    Some(DeadlineOutcome::Undecided) | None => Style::Text,
+                },
+                Status::Overloaded | Status::Failed => Style::Bad,
                 Status::Partial | Status::Unsupported | Status::Skipped => Style::Text,
             };
             row.push(Entry::text(words::verdict(cell)).styled(style));
@@ -134,7 +135,7 @@ impl TestView<'_> {
             .iter()
             .copied()
             .chain(worst_names.iter().map(String::as_str))
-            .chain(["host stall, max", "could hold", "CPU"])
+            .chain(["host stall, max", "capacity, estimated", "CPU"])
             .collect();
         self.table(&header, self.measured(), |cell| {
             let medians =
@@ -154,6 +155,7 @@ impl TestView<'_> {
             "scheduled",
             "on time",
             "late",
+            "of those, by stalls",
             "rejected",
             "lost",
             "unsent",
@@ -173,6 +175,7 @@ impl TestView<'_> {
                     it.scheduled,
                     it.on_time,
                     it.late,
+                    it.disturbed,
                     it.rejected,
                     it.lost,
                     it.unsent,

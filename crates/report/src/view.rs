@@ -2,7 +2,7 @@
 
 use triptime_results::soak::Calendar;
 use triptime_results::{Cell, Run, Test};
-use triptime_transport::{Params, Value};
+use triptime_transport::Params;
 
 /// A test's keys, split into those that tell its cells apart and those that all share.
 pub struct Setting<'a> {
@@ -68,15 +68,8 @@ impl<'a> TestView<'a> {
         if label.is_empty() { self.test.name.clone() } else { label }
     }
 
-    /// The same, one by one.
+    /// The values that set a cell apart in its test, one by one.
     pub(crate) fn parts(&self, cell: &Cell) -> Vec<String> {
-        let parts = self.telling.iter().filter_map(|&key| match cell.params.0.get(key)? {
-            // A bare "none" in a list of cells would read as "no cell".
-            Value::Text(word) if word.starts_with(char::is_alphabetic) && word != "none" => {
-                Some(word.clone())
-            }
-            value => Some(format!("{key}={value}")),
-        });
-        parts.collect()
+        cell.params.labels(&self.telling)
     }
 }

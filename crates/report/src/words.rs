@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use triptime_judge::percent;
 use triptime_measure::Nanos;
-use triptime_results::{Cell, Comparison, Host, LAN, Run, Status};
+use triptime_results::{Cell, Comparison, DeadlineOutcome, Host, LAN, Run, Status};
 use triptime_transport::keys::PUBLISHER_HOST;
 
 /// Stands where the samples cannot support a figure.
@@ -84,16 +85,24 @@ pub(crate) fn worst(cell: &Cell, metric: &str) -> Option<Nanos> {
 pub(crate) fn verdict(cell: &Cell) -> String {
     let worst =
         worst(cell, "since_due").map(|worst| format!(", worst {worst}")).unwrap_or_default();
+    let cause = cell.verdict.as_ref().and_then(|verdict| verdict.cause);
+    let cause = cause.map(|cause| format!(" ({})", cause.name())).unwrap_or_default();
     match (cell.status, &cell.verdict) {
         (Status::Ok, None) => "not judged".into(),
-        (Status::Ok, Some(verdict)) if verdict.met => format!("met{worst}"),
-        (Status::Ok, _) if cell.ledger.delivered() < cell.ledger.scheduled => {
-            format!("MISSED, {} undelivered", cell.ledger.scheduled - cell.ledger.delivered())
+        (Status::Ok, Some(verdict)) => match verdict.outcome {
+            DeadlineOutcome::Met => format!("met{worst}"),
+            DeadlineOutcome::MetApartFromHost => "met, apart from host stalls".into(),
+            DeadlineOutcome::Undecided => format!("undecided{worst}"),
+            DeadlineOutcome::Missed if cell.ledger.undelivered() > 0 => {
+                format!("MISSED{cause}, {} undelivered", cell.ledger.undelivered())
+            }
+            DeadlineOutcome::Missed => format!("MISSED{cause}{worst}"),
+        },
+        (Status::Overloaded, _) => {
+            let load =
+                cell.workload.map(|workload| format!(", load {}", percent(workload.highest())));
+            format!("OVERLOADED{cause}{}", load.unwrap_or_default())
         }
-        (Status::Ok, _) => format!("MISSED{worst}"),
-        (Status::Overloaded, _) => cell
-            .capacity_per_s
-            .map_or("OVERLOADED".into(), |rate| format!("OVERLOADED, holds {rate}/s")),
         (Status::Partial, Some(_)) => format!("MISSED{worst}; partial"),
         (Status::Partial, _) => "partial".into(),
         (Status::Unsupported, _) => "unsupported".into(),
@@ -172,6 +181,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
     ];
     lines.extend(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line.into()));
+    lines.extend(host.real_time_policy.iter().map(|policy| format!("It ran under {policy}.")));
     lines.extend(run.only.iter().map(|text| format!("Only the cells matching {text:?} were run.")));
     lines
 }
@@ -185,7 +195,7 @@ pub(crate) fn legend(run: &Run) -> Vec<&'static str> {
     ];
     if run.calendar.is_none() {
         lines.splice(2..2, [
-    "overhead: the median latency over the unprotected control's, with its 95 % interval.",
+    "overhead: what security adds to the median latency. Its 95 % interval covers this run, at the host's speeds in it, and not another run's.",
     "CPU: both ends' processor time for each message. An end that spins is charged its whole core, so compare blocking cells.",
     ]);
     }

@@ -42,6 +42,9 @@ const COLUMNS: &[(&str, &str)] = &[
     ("overhead_low_ns", "/overhead/ci95_ns/0"),
     ("overhead_high_ns", "/overhead/ci95_ns/1"),
     ("overhead_resolved", "/overhead/resolved"),
+    ("outcome", "/verdict/outcome"),
+    ("cause", "/verdict/cause"),
+    ("disturbed", "/ledger/disturbed"),
 ];
 const FIGURES: [&str; 8] =
     ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "p9999_ns", "max_ns"];

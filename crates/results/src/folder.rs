@@ -72,7 +72,7 @@ impl Folder {
     pub fn open(path: &Path) -> Result<(Self, Run)> {
         ensure!(!path.join(GATE).exists(), "{} holds a gate, and not a run", path.display());
         let folder = Self(path.into());
-        folder.read(RESULTS).map(|run| (folder, run))
+        folder.read_run().map(|run| (folder, run))
     }
 
     /// Reads whatever is stored at `path`.
@@ -86,9 +86,15 @@ impl Folder {
                 soak.calendar.check().with_context(|| format!("cannot use {SOAK}"))?;
                 Stored::Soak(soak)
             }
-            _ => Stored::Run(folder.read(RESULTS)?),
+            _ => Stored::Run(folder.read_run()?.into()),
         };
         Ok((folder, stored))
+    }
+
+    fn read_run(&self) -> Result<Run> {
+        let mut run: Run = self.read(RESULTS)?;
+        run.migrate();
+        Ok(run)
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

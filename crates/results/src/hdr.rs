@@ -1,7 +1,8 @@
 //! HdrHistogram's own formats: interval logs (`.hlog`) and percentile tables (`.hgrm`).
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{BufWriter, Read, Write};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,8 +21,10 @@ const LEGEND: &str =
     r#""StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram""#;
 
 /// An interval log being written. It holds one metric, untagged, which every reader understands.
+///
+/// The file is open only while an interval is written, since all cells of a test have logs at once.
 pub struct IntervalLog {
-    file: BufWriter<File>,
+    path: PathBuf,
     began: Instant,
     written_to: Duration,
 }
@@ -34,14 +37,14 @@ impl IntervalLog {
 
     /// Starts a log whose first interval begins now.
     pub fn create(folder: &Folder, name: &str) -> Result<Self> {
-        Self::begin(folder.new_file(name)?, SystemTime::now())
+        Self::begin(folder.new_file(name)?, folder.inside(name)?, SystemTime::now())
     }
 
     pub(crate) fn rewrite(folder: &Folder, name: &str, start: SystemTime) -> Result<Self> {
-        Self::begin(folder.rewrite(name)?, start)
+        Self::begin(folder.rewrite(name)?, folder.inside(name)?, start)
     }
 
-    fn begin(mut file: BufWriter<File>, start: SystemTime) -> Result<Self> {
+    fn begin(mut file: BufWriter<File>, path: PathBuf, start: SystemTime) -> Result<Self> {
         IntervalLogWriterBuilder::new()
             .add_comment("[Histogram log format version 1.3]")
             .add_comment("[Values are nanoseconds]")
@@ -49,7 +52,13 @@ impl IntervalLog {
             .with_base_time(start)
             .begin_log_with(&mut file, &mut V2DeflateSerializer::new())?;
         writeln!(file, "{LEGEND}")?;
-        Ok(Self { file, began: Instant::now(), written_to: Duration::ZERO })
+        file.flush()?;
+        Ok(Self { path, began: Instant::now(), written_to: Duration::ZERO })
+    }
+
+    /// Lets the next interval begin now, after a time in which the cell was silent.
+    pub fn resume(&mut self) {
+        self.written_to = self.began.elapsed();
     }
 
     /// Appends the interval that ends now.
@@ -62,11 +71,14 @@ impl IntervalLog {
         interval: &Histogram,
         [start, end]: [Duration; 2],
     ) -> Result<()> {
+        let mut line = Vec::new();
         IntervalLogWriterBuilder::new()
-            .begin_log_with(&mut self.file, &mut V2DeflateSerializer::new())?
+            .begin_log_with(&mut line, &mut V2DeflateSerializer::new())?
             .write_histogram(interval, start, end - start, None)?;
         self.written_to = end;
-        Ok(self.file.flush()?)
+        let file = OpenOptions::new().append(true).open(&self.path);
+        file.and_then(|mut file| file.write_all(&line))
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

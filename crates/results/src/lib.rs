@@ -10,15 +10,17 @@ mod gate;
 mod hdr;
 mod model;
 pub mod soak;
+mod verdict;
 
 pub use capture::CaptureFile;
 pub use folder::{Folder, Stored};
 pub use gate::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 pub use hdr::IntervalLog;
 pub use model::{
-    Cell, Comparison, Cpu, Host, Judgement, LAN, LINK_LATENESS, Outcome, Published, Rekey, Run,
-    Spread, Statistic, Status, Summary, Test, Verdict,
+    BRIDGE, Cell, Comparison, Cpu, Host, HostStall, Judgement, LAN, LINK_LATENESS, Origin, Outcome,
+    Published, Rekey, Run, Spread, Statistic, Status, Summary, Test, VETH,
 };
+pub use verdict::{Answer, Cause, DeadlineOutcome, Verdict};
 
 /// The version of `results.json` and `gate.json`.
 pub const FORMAT: u32 = 1;

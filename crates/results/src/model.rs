@@ -4,14 +4,21 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use statrs::statistics::Statistics;
-use triptime_measure::{Distribution, Ledger, Nanos, Percentile};
+use triptime_measure::{Distribution, Ledger, Nanos, Percentile, Workload};
 use triptime_transport::{Assessment, Evidence, Params, Standing};
 
 use crate::soak::Calendar;
 use crate::soak::Coverage;
+use crate::{Answer, DeadlineOutcome, Verdict};
 
 /// What a cell's `link` holds if it ran between named hosts.
 pub const LAN: &str = "lan";
+
+/// What a cell's `link` holds for the throwaway lab's virtual cable.
+pub const VETH: &str = "veth";
+
+/// What it holds for the lab's virtual switch in front of several subscribers.
+pub const BRIDGE: &str = "bridge";
 
 /// The metric of how late an emulated link released its frames. A cell has it if it crossed one.
 pub const LINK_LATENESS: &str = "link_lateness";
@@ -35,7 +42,7 @@ pub struct Run {
     pub quick: bool,
     /// The text of `--only`.
     pub only: Option<String>,
-    /// Frames were captured during the continuous runs, which adds to their latency.
+    /// Frames were captured during the measured messages, which adds to their latency.
     pub capturing: bool,
     /// It did not reach its end.
     pub partial: bool,
@@ -63,6 +70,19 @@ impl Run {
     fn min_tag_bits() -> u32 {
         Self::MIN_TAG_BITS
     }
+
+    /// Version 0.1.0 stored no profile's name and no setting. A cell's id names what sets it apart
+    /// in its test, and cells competed if they had the same control.
+    pub(crate) fn migrate(&mut self) {
+        for cell in self.cells.iter_mut().filter(|cell| cell.profile.is_none()) {
+            let short =
+                |id: &str| id.split_once('_').map_or(id, |(_, rest)| rest).replace('_', " ");
+            if let Some(control) = cell.control().map(short) {
+                cell.profile = Some(short(&cell.id));
+                cell.setting.0.insert("control".into(), control.as_str().into());
+            }
+        }
+    }
 }
 
 /// The instrument.
@@ -80,6 +100,9 @@ pub struct Host {
     pub clock_source: Option<String>,
     /// The policy that sets the processor's speed.
     pub governor: Option<String>,
+    /// The real-time policy and priority that triptime was started with, if any.
+    #[serde(default)]
+    pub real_time_policy: Option<String>,
     /// triptime was built without release optimisation, so its own stages are slower.
     pub debug_build: bool,
     /// Versions, by library.
@@ -90,7 +113,7 @@ pub struct Host {
 }
 
 /// What a test's cells share.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Test {
     /// Its name.
     pub name: String,
@@ -104,10 +127,16 @@ pub struct Test {
     pub spare_core: bool,
     /// A control against itself: what two equal cells differ by here.
     pub resolution: Option<Comparison>,
+    /// For the publisher and the subscriber: how long a fixed piece of work took in each round.
+    #[serde(default)]
+    pub fixed_work_ns: BTreeMap<String, Vec<Nanos>>,
+    /// One for each setting in which profiles compete.
+    #[serde(default)]
+    pub answers: Vec<Answer>,
 }
 
 /// How far a cell got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It was measured.
@@ -119,6 +148,7 @@ pub enum Status {
     /// Its values cannot work together.
     Unsupported,
     /// It was not reached, or its test is optional and this host cannot run it.
+    #[default]
     Skipped,
     /// It could not be run, or broke.
     Failed,
@@ -134,7 +164,7 @@ pub struct Cpu {
 }
 
 /// One combination of values, and what was found at one of its subscribers.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cell {
     /// Unique in the run, and safe as a file name.
     pub id: String,
@@ -144,8 +174,17 @@ pub struct Cell {
     pub status: Status,
     /// Why, unless it is `ok`.
     pub reason: Option<String>,
+    /// How its figures are known.
+    #[serde(default)]
+    pub origin: Origin,
     /// Every resolved key.
     pub params: Params,
+    /// If it is protected: the name of its profile in an answer.
+    #[serde(default)]
+    pub profile: Option<String>,
+    /// If it is protected: its traffic and circumstances. Profiles compete where these agree.
+    #[serde(default)]
+    pub setting: Params,
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
     /// Which standards name its protection, and how long its tags are.
@@ -156,16 +195,31 @@ pub struct Cell {
     pub control: Option<String>,
     /// What lay between its ends: `veth`, `bridge` and any path elements. Empty if it has no path.
     pub link: Vec<String>,
-    /// What became of each message of the continuous run.
+    /// What became of each measured message.
     pub ledger: Ledger,
-    /// By name, over the delivered messages of the continuous run.
+    /// In how many stretches those were sent.
+    #[serde(default)]
+    pub stretches: Option<u64>,
+    /// By name, over the delivered messages.
     pub metrics: BTreeMap<String, Summary>,
     /// Which of those are the transport's stages, in order.
     pub stages: Vec<String>,
     /// The messages a second that its slowest end or line could have held.
     pub capacity_per_s: Option<u64>,
-    /// The longest that the host kept an idle end from running.
+    /// The share of its time that each of its parts needed.
+    #[serde(default)]
+    pub workload: Option<Workload>,
+    /// The longest that the host kept one of its threads from running.
     pub host_stall_ns: Option<Nanos>,
+    /// The longest of those stalls, longest first.
+    #[serde(default)]
+    pub stalls: Vec<HostStall>,
+    /// The largest share of the time that the host took from one of its threads.
+    #[serde(default)]
+    pub stalled_share: Option<f64>,
+    /// Why stalls could not be seen, if so. No late message is then excused.
+    #[serde(default)]
+    pub stalls_unseen: Option<String>,
     /// What each end took of the processor.
     #[serde(default)]
     pub cpu_per_message: Option<Cpu>,
@@ -190,6 +244,9 @@ pub struct Cell {
     /// What its line was offered, as a share of what it can carry.
     #[serde(default)]
     pub line_load: Option<f64>,
+    /// The share of its frames that an emulated link lost by chance, if it lost any.
+    #[serde(default)]
+    pub link_loss: Option<f64>,
     /// With several repetitions: how each one's `latency_ns` and `jitter_ns` (both means), `loss`
     /// and `throughput_bps` were spread.
     #[serde(default)]
@@ -221,6 +278,23 @@ impl Cell {
     /// The id of its control, whichever field has it.
     pub fn control(&self) -> Option<&str> {
         self.control.as_deref().or(self.overhead.as_ref().map(|it| it.control.as_str()))
+    }
+
+    /// Its verdict's outcome, if it has a verdict.
+    pub fn outcome(&self) -> Option<DeadlineOutcome> {
+        self.verdict.as_ref().map(|verdict| verdict.outcome)
+    }
+
+    /// Whether nothing but a virtual cable or bridge lay between its ends.
+    pub fn has_bare_link(&self) -> bool {
+        self.link.iter().all(|hop| hop == VETH || hop == BRIDGE)
+    }
+
+    /// The octets that its protection adds to a message, in its ends and on its path.
+    pub fn added_octets(&self, control: Option<&Self>) -> u64 {
+        let plain = control.and_then(|control| control.wire_bytes).unwrap_or(0);
+        let in_ends = self.wire_bytes.unwrap_or(0).saturating_sub(plain);
+        in_ends + self.added_bytes.unwrap_or(0.0).round() as u64
     }
 }
 
@@ -303,15 +377,24 @@ pub struct Rekey {
     pub lost: u64,
 }
 
-/// A cell against its deadline.
+/// A time for which the host kept one of a cell's threads from running.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verdict {
-    /// The deadline.
-    pub deadline_ns: Nanos,
-    /// Every message was delivered within it, and the cell kept up.
-    pub met: bool,
-    /// For one-way cells: the part of it that each end may take.
-    pub share_ns: Option<Nanos>,
+pub struct HostStall {
+    /// `publisher`, `subscriber` or `path`.
+    pub thread: String,
+    /// When it began, counted from the run's start.
+    pub at_ns: Nanos,
+    /// How long it lasted.
+    pub length_ns: Nanos,
+}
+
+/// How a cell's figures are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// Real frames were timed on the host's own processor.
+    #[default]
+    Measured,
 }
 
 /// A cell's median latency minus another's, from rounds in which they took turns.

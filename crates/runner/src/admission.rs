@@ -23,7 +23,8 @@ impl Running<'_> {
                 continue;
             }
             match self.prove(index).await {
-                Ok(capacity) => {
+                Ok(()) => {
+                    let capacity = self.entrants[index].trial.capacity;
                     self.entrants[index].fit = true;
                     if leaves_rate_open(&self.entrants[index].cell)
                         && slowest.is_none_or(|(_, least)| capacity < least)

@@ -38,8 +38,6 @@ pub(crate) fn blank(context: &Context<'_>, plan: &Plan) -> Result<Run> {
 /// A test's results before anything has run.
 pub(crate) fn blank_test(test: &Test) -> (results::Test, Vec<results::Cell>) {
     let keys = test.keys.iter().map(|&key| key.into()).collect();
-    let (cpus, cores_shared, spare_core, resolution) = Default::default();
-    let summary =
-        results::Test { name: test.name.clone(), keys, cpus, cores_shared, spare_core, resolution };
+    let summary = results::Test { name: test.name.clone(), keys, ..results::Test::default() };
     (summary, test.cells.iter().flat_map(|cell| Entrant::new(test, cell).results).collect())
 }

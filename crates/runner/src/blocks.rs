@@ -6,12 +6,13 @@ use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_control::Block;
-use triptime_measure::{Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
+use triptime_measure::{BlameRules, Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
 use triptime_scenario::Cell;
 use triptime_transport::Challenge;
 use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, Pattern, RATE, REPETITIONS, SPACING};
 
 use crate::path::Trip;
+use crate::stretches::{Stretch, Stretches};
 
 /// The default rate, if every cell of the test can hold twice as much.
 pub(crate) const TOP_DEFAULT_RATE: f64 = 5000.0;
@@ -27,16 +28,55 @@ const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
 const MOST_ROUNDS: u64 = 2000;
 const LONGEST_TURN: u64 = 1000;
 
+/// A stretch lasts at least this long, so that beginning and ending it is a small part of its load.
+const SHORTEST_STRETCH: Nanos = Nanos::millis(2);
+/// A queue, jitter and loss carry over from one message to the next. The first and the last message of
+/// a stretch are spared that, so with those a stretch has at least so many.
+const LONG_STRETCH: u64 = 200;
+
 /// On a busy host, a turn as short as this often runs undisturbed.
 const MESSAGES_A_GATE_TURN: u64 = 20;
 
-/// How many rounds a test has whose longest cell has so many messages.
-pub(crate) fn rounds(messages: u64) -> u64 {
-    (messages / MESSAGES_A_TURN).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+/// How many rounds a test of these cells has.
+pub(crate) fn rounds_of<'c>(cells: impl Iterator<Item = &'c Cell>) -> u64 {
+    let turns = cells.filter(|cell| cell.pattern() != Pattern::Throughput).filter_map(|cell| {
+        let rate = cell.params.find(&RATE).unwrap_or(TOP_DEFAULT_RATE);
+        Some(messages_in_all(cell)? / MESSAGES_A_TURN.max(messages_in(SHORTEST_STRETCH, rate)))
+    });
+    turns.max().unwrap_or(0).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
 }
 
-/// The messages of all of a cell's continuous runs.
-pub(crate) fn messages_in_all(cell: &Cell) -> Option<u64> {
+fn messages_in(time: Nanos, rate: f64) -> u64 {
+    (time.0 as f64 * rate / 1e9).ceil() as u64
+}
+
+/// Whether part of a cell's work is done by threads that do not report their time.
+pub(crate) fn works_out_of_sight(cell: &Cell) -> bool {
+    let mut hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
+    cell.profile.is_foreign || hops.any(|hop| hop.stretch.works_out_of_sight)
+}
+
+/// The fewest messages in one of a cell's stretches. `None` if it must not be broken at all.
+fn shortest_stretch(cell: &Cell, rate: f64) -> Option<u64> {
+    // Such a stack connects anew for each block. A device is spared being set up again and again.
+    let is_slow_to_begin =
+        (cell.profile.is_foreign && cell.profile.is_connected) || cell.profile.device.is_some();
+    if cell.pattern() == Pattern::Throughput
+        || cell.is_burst()
+        || cell.has_periodic_events
+        || is_slow_to_begin
+    {
+        return None;
+    }
+    let hops = || cell.subscribers.iter().flat_map(|it| &it.path).map(|hop| &hop.stretch);
+    let has_memory = hops().any(|hop| hop.is_lossy || hop.transit[0] < hop.transit[1]);
+    let jitter = hops().map(|hop| hop.jitter).max().unwrap_or_default();
+    let least = if has_memory || cell.profile.has_background { LONG_STRETCH } else { 2 };
+    Some(least.max(messages_in(SHORTEST_STRETCH, rate)).max(20 * messages_in(jitter, rate)))
+}
+
+/// The messages of all of a cell's repetitions.
+fn messages_in_all(cell: &Cell) -> Option<u64> {
     Some(cell.params.find::<u64>(&MESSAGES)? * cell.params.find::<u64>(&REPETITIONS)?)
 }
 
@@ -69,6 +109,13 @@ pub(crate) fn transit(cell: &Cell) -> [Nanos; 2] {
     [Nanos(longest(0) * crossings), Nanos(longest(1) * most)]
 }
 
+/// The least time that a message spends on the quickest of a cell's paths.
+fn least_transit(cell: &Cell) -> Nanos {
+    let each = cell.subscribers.iter().map(|it| it.path.iter().map(|hop| hop.stretch.transit[0].0));
+    let crossings = if cell.pattern() == Pattern::OneWay { 1 } else { 2 };
+    Nanos(each.map(Iterator::sum).min().unwrap_or(0u64) * crossings)
+}
+
 /// The messages a second that a cell's slowest line can carry, if each is `longer` octets longer
 /// than its transport says.
 fn line_holds(cell: &Cell, longer: impl Fn(usize) -> usize) -> f64 {
@@ -91,6 +138,13 @@ fn pause(seed: u64) -> Nanos {
 pub(crate) struct Blocks {
     stream: u16,
     pace: Pace,
+    repetitions: u64,
+    shortest_stretch: Option<u64>,
+    blame: BlameRules,
+    /// The most that a link adds to a message's time by chance.
+    jitter: Nanos,
+    /// How long a message takes, as far as that is known.
+    latency: Nanos,
     /// The messages that its turns share out.
     in_turns: u64,
     saturate_for: Option<Nanos>,
@@ -132,21 +186,47 @@ impl Blocks {
             2000.0
         };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
+        let hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
         Ok(Self {
             stream,
             pace,
+            repetitions: params.get(&REPETITIONS)?,
+            shortest_stretch: shortest_stretch(cell, pace.rate),
+            blame: BlameRules {
+                excuses: !works_out_of_sight(cell),
+                is_one_way_datagram: cell.transport.is_networked()
+                    && cell.pattern() == Pattern::OneWay
+                    && !cell.profile.is_connected,
+                least_transit: least_transit(cell),
+            },
+            jitter: hops.map(|hop| hop.stretch.jitter).max().unwrap_or_default(),
+            latency: transit(cell)[0],
             in_turns: messages_in_all(cell).filter(|_| !is_throughput).unwrap_or(pace.messages),
             saturate_for,
             patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + transit(cell)[1],
             is_throughput,
             // With room for framing, and for a tunnel.
             untimed_rate: line_holds(cell, |octets| octets / 2 + 200).min(most_untimed),
-            last_call: params.get::<Nanos>(&DEADLINE)? + transit(cell)[1] + Nanos::millis(100),
+            last_call: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(100),
             // Priming that is still in a queue would count in the timed messages' time.
             primes: !is_throughput && pace.rate <= line,
             is_connected: cell.profile.is_connected,
             is_foreign: cell.profile.is_foreign,
         })
+    }
+
+    /// Takes into account how long the cell's trial messages took.
+    pub(crate) fn with_latency(self, latency: Nanos) -> Self {
+        Self { latency: latency.max(self.latency), ..self }
+    }
+
+    pub(crate) fn rate(&self) -> f64 {
+        self.pace.rate
+    }
+
+    /// How its measured messages are divided among so many rounds.
+    pub(crate) fn stretches(&self, rounds: u64) -> Stretches {
+        Stretches::new(self.pace.messages, self.repetitions, rounds, self.shortest_stretch)
     }
 
     /// A few messages, to see that they arrive and what they cost.
@@ -174,22 +254,43 @@ impl Blocks {
         Trip { block, by_chance: true, challenge: None, discard: !self.is_connected }
     }
 
-    pub(crate) fn continuous(&self, seed: u64) -> Block {
-        let warm_up = if self.primes { ((self.pace.rate / 25.0) as u64).clamp(2, 200) } else { 0 };
-        let block = self.block(warm_up, Pace { seed, ..self.pace }, Detail::Distributions);
-        Block { afresh: true, saturate_for: self.saturate_for, ..block }
+    /// Each repetition begins with a new connection, so that a capture holds its set-up.
+    pub(crate) fn stretch(&self, stretch: Stretch, seed: u64) -> Block {
+        let pace = Pace { messages: stretch.messages, seed, ..self.pace };
+        let block = self.block(self.warm_up(stretch.messages), pace, Detail::Distributions);
+        Block {
+            afresh: block.afresh || stretch.begins_repetition,
+            saturate_for: self.saturate_for,
+            blame: Some(self.blame).filter(|_| !self.is_throughput),
+            linger: self.linger(),
+            waits_for_all: stretch.begins_repetition && stretch.ends_repetition,
+            ..block
+        }
+    }
+
+    /// The untimed messages before so many timed ones. The other cells' turns have cooled the caches.
+    fn warm_up(&self, messages: u64) -> u64 {
+        let [least, most] = [500.0, 25.0].map(|divisor| (self.pace.rate / divisor) as u64);
+        let wanted = (messages / 10).min(most.clamp(2, 200)).max(least.clamp(1, 8));
+        if self.primes { wanted } else { 0 }
+    }
+
+    /// Long enough for nearly every message to arrive.
+    fn linger(&self) -> Nanos {
+        self.latency + Nanos(self.latency.0 / 4) + self.jitter + Nanos::micros(100)
     }
 
     /// For a soak that lasts so long from the block's start.
     pub(crate) fn soak(&self, lasts: Nanos, seed: u64) -> Block {
         let periods = self.last_call.until(lasts).0 as f64 * self.pace.rate / 1e9;
-        self.block(0, Pace { messages: periods as u64, seed, ..self.pace }, Detail::Distributions)
+        let pace = Pace { messages: periods as u64, seed, ..self.pace };
+        Block { blame: Some(self.blame), ..self.block(0, pace, Detail::Distributions) }
     }
 
-    /// One of `rounds` turns.
+    /// One of `rounds` turns that count only towards a comparison.
     pub(crate) fn turn(&self, rounds: u64, seed: u64) -> Block {
-        let warm_up = if self.primes { ((self.pace.rate / 1000.0) as u64).clamp(1, 8) } else { 0 };
         let pace = Pace { messages: self.in_turns.div_ceil(rounds), seed, ..self.pace };
+        let warm_up = self.warm_up(pace.messages.min(MESSAGES_A_TURN));
         let block = match self.is_throughput {
             true => self.block(warm_up, pace, Detail::Counts),
             false => self.block(
@@ -203,6 +304,7 @@ impl Blocks {
         Block {
             saturate_for: self.saturate_for.map(|time| Nanos(time.0 / rounds)),
             patience: self.patience - spared,
+            linger: self.linger(),
             ..block
         }
     }
@@ -218,9 +320,14 @@ impl Blocks {
         }
     }
 
-    /// One of those. Its ledger counts, so it waits for every message.
+    /// One of a gate's turns.
     pub(crate) fn gate_turn(&self, seed: u64) -> Block {
-        Block { detail: Detail::Distributions, ..self.turn(self.gate_rounds(), seed) }
+        self.whole_turn(self.gate_rounds(), seed)
+    }
+
+    /// One of `rounds` turns that waits for every message, and keeps all their figures.
+    pub(crate) fn whole_turn(&self, rounds: u64, seed: u64) -> Block {
+        Block { detail: Detail::Distributions, waits_for_all: true, ..self.turn(rounds, seed) }
     }
 
     fn untimed(&self, warm_up: u64, messages: u64, rate: f64) -> Trip {
@@ -240,17 +347,19 @@ impl Blocks {
             challenge: None,
             patience: self.patience,
             detail,
+            blame: None,
+            linger: Nanos(0),
+            waits_for_all: false,
         }
     }
 }
 
-/// Who takes turns.
+/// The cells that need a figure from every round.
 pub(crate) struct Lineup {
     /// Each cell that is compared, or compared with.
     pub(crate) cells: BTreeSet<usize>,
     /// The unprotected cell that also runs a second time, as its own twin.
     pub(crate) twinned: Option<usize>,
-    pub(crate) rounds: u64,
 }
 
 impl Lineup {
@@ -265,14 +374,7 @@ impl Lineup {
         let ours = able().filter(|&index| all[index].profile.device.is_none());
         let twinned = cells.iter().copied().chain(ours).find(|&index| all[index].control.is_none());
         cells.extend(twinned);
-        let paced = cells.iter().filter(|&&index| all[index].pattern() != Pattern::Throughput);
-        let longest = paced.filter_map(|&index| messages_in_all(&all[index])).max();
-        Self { cells, twinned, rounds: rounds(longest.unwrap_or(0)) }
-    }
-
-    /// How many turns the cell has in each round.
-    pub(crate) fn turns_of(&self, index: usize) -> u64 {
-        u64::from(self.cells.contains(&index)) + u64::from(self.twinned == Some(index))
+        Self { cells, twinned }
     }
 }
 

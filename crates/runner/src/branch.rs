@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use triptime_control::{Block, Captured, Client, EndReport, Request};
-use triptime_measure::{Measurement, Nanos, Refusal};
+use triptime_measure::{Measurement, Nanos, Refusal, Workload};
 use triptime_results::Cpu;
 use triptime_transport::{Passage, Secrets, Turn};
 
@@ -27,6 +27,21 @@ impl Finding {
         (work.0 as f64 * self.rate.unwrap_or(0.0) / 1e9).max(self.line_load())
     }
 
+    /// The share of its time that each part needs at the block's rate.
+    pub(crate) fn workload(&self) -> Workload {
+        let rate = self.rate.unwrap_or(0.0);
+        let share = |work: Nanos| work.0 as f64 * rate / 1e9;
+        let of_end = |end: EndReport| {
+            let own = end.load.capacity().map_or(0.0, |capacity| rate / capacity);
+            own.max(share(self.for_each_message(end.load.elsewhere())))
+        };
+        Workload {
+            ends: of_end(self.publisher).max(of_end(self.subscriber)),
+            line: self.line_load(),
+            path: share(self.for_each_message(self.work_on_path())),
+        }
+    }
+
     /// The messages a second that the slowest end, line or path could hold.
     pub(crate) fn capacity(&self) -> Option<f64> {
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
@@ -37,18 +52,22 @@ impl Finding {
 
     /// What each end took of the processor for a message.
     pub(crate) fn cpu(&self) -> Cpu {
-        let each = |end: EndReport| {
-            Nanos(end.load.processor_time().0 / self.publisher.load.messages().max(1))
-        };
+        let each = |end: EndReport| self.for_each_message(end.load.processor_time());
         Cpu { publisher_ns: each(self.publisher), subscriber_ns: each(self.subscriber) }
     }
 
     /// For each message, the most that the path took, or a foreign stack's threads at either end.
     fn work_elsewhere(&self) -> Nanos {
-        let on_path = Nanos(self.passages.iter().map(|(_, passage)| passage.work.0).sum());
-        let most =
-            on_path.max(self.publisher.load.elsewhere()).max(self.subscriber.load.elsewhere());
-        Nanos(most.0 / self.publisher.load.messages().max(1))
+        let of_stacks = self.publisher.load.elsewhere().max(self.subscriber.load.elsewhere());
+        self.for_each_message(of_stacks.max(self.work_on_path()))
+    }
+
+    fn work_on_path(&self) -> Nanos {
+        Nanos(self.passages.iter().map(|(_, passage)| passage.work.0).sum())
+    }
+
+    fn for_each_message(&self, time: Nanos) -> Nanos {
+        Nanos(time.0 / self.publisher.load.messages().max(1))
     }
 
     /// Adds a later block's.
@@ -56,7 +75,10 @@ impl Finding {
         self.measurement.merge(&later.measurement);
         self.publisher.load.merge(later.publisher.load);
         self.subscriber.load.merge(later.subscriber.load);
-        self.passages.extend(later.passages);
+        let [its, all] = [&later.measurement, &self.measurement].map(|it| it.ledger.scheduled);
+        for ((_, own), (_, later)) in self.passages.iter_mut().zip(later.passages) {
+            own.merge(later, its as f64 / all.max(1) as f64);
+        }
     }
 
     pub(crate) fn line_load(&self) -> f64 {

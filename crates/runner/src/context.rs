@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use triptime_measure::Nanos;
 use triptime_results::{Folder, Host};
 use triptime_sys::cpu;
 use triptime_transport::Registry;
@@ -45,6 +46,7 @@ pub(crate) struct Context<'a> {
     pub(crate) parallelism: usize,
     pub(crate) progress: Progress,
     pub(crate) interrupt: Interrupt,
+    began: Instant,
 }
 
 impl<'a> Context<'a> {
@@ -67,6 +69,17 @@ impl<'a> Context<'a> {
             parallelism: std::thread::available_parallelism()?.get(),
             progress: Progress::new(expected)?,
             interrupt: Interrupt::listen()?,
+            began: Instant::now(),
         })
+    }
+
+    /// How long the run has taken so far.
+    pub(crate) fn elapsed(&self) -> Nanos {
+        self.began.elapsed().into()
+    }
+
+    /// The seed for the jitter and the link's luck in a round or a stretch with this number.
+    pub(crate) fn seed_of(&self, number: u64) -> u64 {
+        u64::from(self.seed) << 32 | number
     }
 }

@@ -1,10 +1,10 @@
 //! A cell on its way to its results.
 
-use triptime_results::{self as results, Outcome, Status};
+use triptime_judge::not_measured;
+use triptime_measure::Nanos;
+use triptime_results::{self as results, Status};
 use triptime_scenario::{Cell, Test};
-use triptime_transport::Credentials;
-
-use crate::judge;
+use triptime_transport::{Credentials, Params};
 
 #[derive(Clone)]
 pub(crate) struct Entrant {
@@ -14,12 +14,23 @@ pub(crate) struct Entrant {
     pub(crate) results: Vec<results::Cell>,
     /// It has passed its proof, and has not failed since at every subscriber.
     pub(crate) fit: bool,
+    pub(crate) trial: Trial,
+}
+
+/// What a cell's first few messages showed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Trial {
+    /// The messages a second that it could hold.
+    pub(crate) capacity: f64,
+    /// The median latency at its slowest subscriber.
+    pub(crate) latency: Nanos,
 }
 
 impl Entrant {
     pub(crate) fn new(test: &Test, cell: &Cell) -> Self {
         let results = (0..cell.subscribers.len()).map(|index| blank(test, cell, index)).collect();
-        Self { cell: cell.clone(), credentials: Credentials::default(), results, fit: false }
+        let (credentials, trial) = (Credentials::default(), Trial::default());
+        Self { cell: cell.clone(), credentials, results, fit: false, trial }
     }
 
     /// Copies the cell's keys into its results, after the runner has settled one.
@@ -39,16 +50,10 @@ impl Entrant {
         self.results[subscriber].status == Status::Failed
     }
 
-    /// A subscriber that fails in its rounds keeps its figures, and no verdict in its favour.
     pub(crate) fn fail(&mut self, subscriber: usize, status: Status, why: &anyhow::Error) {
         let result = &mut self.results[subscriber];
         if result.status == Status::Failed {
             return;
-        }
-        result.assessment = None;
-        result.verdict.take_if(|verdict| verdict.met);
-        if result.require.iter().all(|limit| limit.outcome != Outcome::Failed) {
-            result.require = judge::not_measured(&self.cell.require);
         }
         (result.status, result.reason) = (status, Some(format!("{why:#}")));
         self.fit &= self.results.iter().any(|result| result.status != Status::Failed);
@@ -62,8 +67,9 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         Some(why) => (Status::Unsupported, why.as_str()),
         None => (Status::Skipped, "the run ended before it"),
     };
-    let cable = cell.has_link().then_some(if cell.host.is_some() { results::LAN } else { "veth" });
-    let switch = (cell.subscribers.len() > 1 && cell.host.is_none()).then_some("bridge");
+    let cable =
+        cell.has_link().then_some(if cell.host.is_some() { results::LAN } else { results::VETH });
+    let switch = (cell.subscribers.len() > 1 && cell.host.is_none()).then_some(results::BRIDGE);
     let elements = subscriber.path.iter().map(|hop| hop.element);
     results::Cell {
         id: subscriber.id.clone(),
@@ -71,34 +77,18 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         status,
         reason: Some(reason.into()),
         params: cell.params.overlaid(&subscriber.own),
+        profile: cell.profile_name.clone(),
+        setting: match cell.profile_name {
+            Some(_) => cell.setting.overlaid(&subscriber.own),
+            None => Params::default(),
+        },
         weak: cell.profile.weak.clone(),
         standing: cell.profile.standing.clone(),
         control: cell.control.map(|control| test.cells[control].subscribers[index].id.clone()),
         link: cable.into_iter().chain(switch).chain(elements).map(Into::into).collect(),
-        ledger: Default::default(),
-        metrics: Default::default(),
         stages: cell.stages().iter().map(|&name| name.into()).collect(),
-        capacity_per_s: None,
-        host_stall_ns: None,
-        cpu_per_message: None,
-        verdict: None,
-        overhead: None,
-        reference: None,
-        require: judge::not_measured(&cell.require),
-        wire_bytes: None,
-        throughput_bps: None,
-        added_bytes: None,
-        fragmented: false,
-        line_load: None,
-        repetitions: Default::default(),
-        rekeys: Vec::new(),
-        assessment: None,
-        soak: None,
-        evidence: Default::default(),
+        require: not_measured(&cell.require),
         published: subscriber.published.clone(),
-        hlog: None,
-        hgrm: None,
-        since_due_hlog: None,
-        capture: None,
+        ..results::Cell::default()
     }
 }

@@ -2,10 +2,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use triptime_control::Block;
-use triptime_scenario::Test;
-use triptime_transport::keys::REPETITIONS;
+use triptime_scenario::{Cell, Test};
 
-use crate::blocks::{Blocks, Lineup, transit};
+use crate::blocks::{Blocks, Lineup, rounds_of};
 
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
@@ -14,7 +13,7 @@ const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
 /// runner, this assumes the highest.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Estimate {
-    /// Messages in both phases, priming included and retransmissions not.
+    /// Messages in all its turns, priming included and retransmissions not.
     pub messages: u64,
     /// The time for them.
     pub duration: Duration,
@@ -23,17 +22,24 @@ pub struct Estimate {
 impl Estimate {
     /// One for each of the test's cells.
     pub fn of_cells(test: &Test) -> Result<Vec<Self>> {
-        let lineup = Lineup::new(&test.cells, |index| test.cells[index].unsupported.is_none());
-        let estimate = |(index, cell): (usize, &triptime_scenario::Cell)| {
+        let is_supported = |cell: &Cell| cell.unsupported.is_none();
+        let lineup = Lineup::new(&test.cells, |index| is_supported(&test.cells[index]));
+        let rounds = rounds_of(test.cells.iter().filter(|cell| is_supported(cell)));
+        let estimate = |(index, cell): (usize, &Cell)| {
             let mut estimate = Self::default();
-            if cell.unsupported.is_none() {
-                let blocks = Blocks::new(0, cell)?;
-                let repetitions = cell.params.get(&REPETITIONS)?;
-                estimate.add(&blocks.continuous(0), repetitions);
+            if !is_supported(cell) {
+                return Ok(estimate);
+            }
+            let blocks = Blocks::new(0, cell)?;
+            let (mut stretches, turn) = (blocks.stretches(rounds), blocks.turn(rounds, 0));
+            for round in 0..rounds {
+                let mut needs_turn = lineup.cells.contains(&index);
+                while let Some(stretch) = stretches.next_in(round) {
+                    estimate.add(&blocks.stretch(stretch, 0), 1);
+                    needs_turn &= stretches.is_unbroken();
+                }
                 estimate
-                    .add(&blocks.turn(lineup.rounds, 0), lineup.rounds * lineup.turns_of(index));
-                let blocks = repetitions + lineup.rounds * lineup.turns_of(index);
-                estimate.duration += Duration::from(transit(cell)[0]) * blocks as u32;
+                    .add(&turn, u64::from(needs_turn) + u64::from(lineup.twinned == Some(index)));
             }
             Ok(estimate)
         };
@@ -41,7 +47,8 @@ impl Estimate {
     }
 
     pub(crate) fn of_block(block: &Block) -> Duration {
-        Duration::from(block.pace.periods(Self::messages_of(block)) + block.pause) + BETWEEN_BLOCKS
+        Duration::from(block.pace.periods(Self::messages_of(block)) + block.pause + block.linger)
+            + BETWEEN_BLOCKS
     }
 
     fn messages_of(block: &Block) -> u64 {

@@ -1,41 +1,45 @@
 //! Runs a plan by the method in `docs/method.md`.
 //!
-//! For each test: place the threads, prove each cell, run each continuously, and then let the
-//! cells take turns. The runner only ever talks to daemons; it knows no transport.
+//! For each test: place the threads, prove each cell, let the cells take turns, and judge
+//! what they found. The runner only ever talks to daemons; it knows no transport.
 
 mod admission;
+mod assessment;
 mod blank;
 mod blocks;
 mod branch;
+mod collected;
+mod comparison;
+mod conclusion;
 mod context;
-mod continuous;
+mod ending;
 mod entrant;
 mod estimate;
 mod examine;
 mod gate;
 mod interrupt;
-mod judge;
 mod launch;
+mod measuring;
 mod path;
 mod placement;
 mod progress;
 mod proof;
 mod recorder;
-mod repetitions;
 mod rounds;
 mod run;
 mod running;
 mod soak;
+mod stretches;
 mod test;
 mod turns;
 
 pub use triptime_daemon::host;
 
 pub use context::Options;
+pub use ending::Ending;
 pub use estimate::Estimate;
 pub use examine::{Remark, examine};
 pub use gate::{Contender, gate};
-pub use judge::Ending;
 pub use run::run;
 pub use soak::{Errand, conclude, soak};
 pub use test::try_cell;

@@ -149,7 +149,7 @@ impl Placement {
             if subscribers == 1 { SUBSCRIBER.into() } else { format!("{SUBSCRIBER}-{}", index + 1) }
         };
         let subscribers = (0..subscribers).map(|index| (name(index), self.subscriber(index)));
-        let elements = has_elements.then(|| ("path".into(), self.elements));
+        let elements = has_elements.then(|| (PATH.into(), self.elements));
         let is_here = !self.claims.is_empty() || self.shared;
         subscribers
             .chain(elements)
@@ -164,6 +164,9 @@ fn claim(core: &Core) -> Option<UnixDatagram> {
 }
 
 pub(crate) const PUBLISHER: &str = "publisher";
+
+/// Stands for all path elements, which share one core.
+pub(crate) const PATH: &str = "path";
 
 pub(crate) const SUBSCRIBER: &str = "subscriber";
 

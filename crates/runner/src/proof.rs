@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use triptime_measure::{Ledger, Refusal};
+use triptime_measure::{Ledger, Nanos, Refusal};
 use triptime_transport::{Challenge, Evidence, Key, Profile};
 
 use crate::branch::Finding;
+use crate::entrant::Trial;
 use crate::path::Trip;
 use crate::placement::PUBLISHER;
 use crate::running::Running;
@@ -14,8 +15,8 @@ use crate::running::Running;
 const ATTEMPTS: usize = 3;
 
 impl Running<'_> {
-    /// Returns the messages a second that the cell could hold.
-    pub(crate) async fn prove(&mut self, index: usize) -> Result<f64> {
+    /// Also notes what the cell's first messages cost.
+    pub(crate) async fn prove(&mut self, index: usize) -> Result<()> {
         let trial = self.run_block(index, self.blocks(index)?.trial()).await?;
         for (subscriber, finding) in trial.iter().enumerate() {
             let Some(finding) =
@@ -42,7 +43,13 @@ impl Running<'_> {
                 result.evidence.insert("proof".into(), proof.clone());
             }
         }
-        Ok(trial.iter().flatten().filter_map(Finding::capacity).fold(f64::INFINITY, f64::min))
+        let found = || trial.iter().flatten();
+        let latency = found().filter_map(|it| it.measurement.median).fold(0.0, f64::max);
+        self.entrants[index].trial = Trial {
+            capacity: found().filter_map(Finding::capacity).fold(f64::INFINITY, f64::min),
+            latency: Nanos(latency as u64),
+        };
+        Ok(())
     }
 
     async fn show_security(&mut self, index: usize) -> Result<Vec<Value>> {

@@ -1,4 +1,4 @@
-//! Writes a cell's files as its continuous block runs, so that the runner's memory does not grow.
+//! Writes a cell's files as its stretches run, so that the runner's memory does not grow.
 
 use anyhow::Result;
 use triptime_control::{Block, Captured};
@@ -44,6 +44,14 @@ impl<'a> Recorder<'a> {
             })
         };
         Ok(Self { block, progress, files: results.iter_mut().map(create).collect::<Result<_>>()? })
+    }
+
+    /// The time since the last stretch belongs to no interval.
+    pub(crate) fn begin_stretch(&mut self) {
+        for files in &mut self.files {
+            files.latency.resume();
+            files.since_due.resume();
+        }
     }
 
     pub(crate) fn capture_drops(&self, subscriber: usize) -> Option<u64> {

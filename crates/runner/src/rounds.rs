@@ -1,126 +1,150 @@
-//! The second phase: the cells take short turns in random order, so that the host's drift falls on
-//! all of them alike.
+//! The rounds, in which a test's cells take turns in random order, so that the host's drift falls
+//! on all of them alike.
+//!
+//! A turn is normally one of the cell's stretches, whose messages go into its histograms and its
+//! ledger. In a round for which a cell has no stretch, it takes a short turn that counts only
+//! towards its overhead.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime_control::Block;
-use triptime_measure::{Detail, Nanos, median, paired_difference};
+use triptime_measure::{Detail, Nanos};
 use triptime_results::{Comparison, Status};
+use triptime_scenario::Cell;
 
 use crate::Estimate;
-use crate::blocks::Lineup;
+use crate::blocks::{Lineup, rounds_of};
 use crate::branch::Finding;
-use crate::entrant::Entrant;
+use crate::comparison::RoundFigures;
+use crate::measuring::Measuring;
 use crate::running::Running;
 
-/// Each round's median latency, by stream and subscriber. The twin's stream is the one after the
-/// last cell's.
-type Medians = HashMap<(usize, usize), Vec<Option<f64>>>;
+/// What the rounds show of a test as a whole.
+pub(crate) struct Played {
+    /// The control against its twin.
+    pub(crate) resolution: Option<Comparison>,
+    /// For each end, its time for the fixed piece of work in each round.
+    pub(crate) fixed_work: BTreeMap<String, Vec<Nanos>>,
+}
+
+/// A test's rounds while they are played.
+struct Rounds<'r, 'a> {
+    running: &'r mut Running<'a>,
+    count: u64,
+    /// One for each cell that is fit to be measured.
+    measuring: Vec<Option<Measuring<'a>>>,
+    figures: RoundFigures,
+}
 
 impl Running<'_> {
-    /// Fills in each cell's comparisons, and returns the test's resolution.
-    ///
-    /// An overloaded cell sits out: a cost at a rate that it cannot hold would mean nothing.
-    pub(crate) async fn take_turns(&mut self) -> Option<Comparison> {
-        let cells: Vec<_> = self.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
-        let is_able = |index: usize| {
-            (0..cells[index].subscribers.len()).any(|it| self.entrants[index].is_ok(it))
-        };
-        let (lineup, twin) = (Lineup::new(&cells, is_able), cells.len());
-        let medians = self.play(&lineup, twin).await;
+    /// Measures every cell, and fills in its results.
+    pub(crate) async fn play_rounds(&mut self) -> Played {
+        let cells = Vec::from_iter(self.entrants.iter().map(|entrant| entrant.cell.clone()));
+        let fit = self.entrants.iter().filter(|entrant| entrant.fit);
+        let count = rounds_of(fit.map(|entrant| &entrant.cell));
+        let measuring = (0..cells.len()).map(|index| self.begin_measuring(index, count)).collect();
+        let mut rounds =
+            Rounds { running: self, count, measuring, figures: RoundFigures::default() };
+        let twinned = rounds.play(&cells).await;
 
-        let seed = self.context.seed.into();
-        // A subscriber is set beside the same one of the other cell, or else its last.
-        let compare = |stream: usize, base: usize, subscriber: usize, resolution: i64| {
-            let theirs = subscriber.min(cells[base].subscribers.len() - 1);
-            let (own, of_base) =
-                (medians.get(&(stream, subscriber))?, medians.get(&(base, theirs))?);
-            let difference = paired_difference(own, of_base, seed)?;
-            let [low, high] = difference.interval;
-            let mut of_base: Vec<_> = of_base.iter().flatten().copied().collect();
-            Some(Comparison {
-                control: cells[base].subscribers[theirs].id.clone(),
-                p50_ns: difference.median,
-                ci95_ns: difference.interval,
-                resolved: (low > 0 || high < 0) && difference.median.abs() > resolution.abs(),
-                control_p50_ns: Nanos(median(&mut of_base)?.round() as u64),
-                rounds: difference.rounds,
-            })
-        };
-        let resolution = lineup.twinned.and_then(|control| {
-            let each = (0..cells[control].subscribers.len())
-                .filter_map(|it| compare(twin, control, it, 0));
-            each.max_by_key(|resolution| resolution.p50_ns.abs())
-        });
-        let floor = resolution.as_ref().map_or(0, |resolution| resolution.p50_ns);
-        for (index, Entrant { cell, results, .. }) in self.entrants.iter_mut().enumerate() {
-            for (subscriber, result) in
-                results.iter_mut().enumerate().filter(|(_, it)| it.status == Status::Ok)
-            {
-                [result.overhead, result.reference] = [cell.control, cell.reference]
-                    .map(|base| compare(index, base?, subscriber, floor));
+        let Rounds { measuring, figures, .. } = rounds;
+        for (index, measuring) in measuring.into_iter().enumerate() {
+            if let Some(Err(why)) = measuring.map(|measuring| self.conclude(index, measuring)) {
+                self.drop_out(index, Status::Failed, &why);
             }
         }
-        resolution
+        let resolution = figures.compare(&mut self.entrants, twinned, self.context.seed.into());
+        Played { resolution, fixed_work: figures.into_fixed_work() }
+    }
+}
+
+impl Rounds<'_, '_> {
+    /// Returns the control that also ran as its own twin.
+    async fn play(&mut self, cells: &[Cell]) -> Option<usize> {
+        let context = self.running.context;
+        // The cells that may be overloaded go first. One that is takes no turns: a cost at a rate
+        // that it cannot hold would mean nothing.
+        for (index, cell) in cells.iter().enumerate() {
+            if self.measuring[index].as_ref().is_some_and(Measuring::is_unbroken) {
+                context.progress.doing(format!("measuring {}", cell.id));
+                self.take_turn(index, None, 0, false).await;
+            }
+        }
+        let lineup = Lineup::new(cells, |index| self.can_be_compared(index));
+
+        // The twin's stream is the one after the last cell's.
+        let twin = lineup.twinned.map(|index| (index, Some(cells.len())));
+        let mut order = Vec::from_iter((0..cells.len()).map(|index| (index, None)).chain(twin));
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(context.seed.into());
+        for round in (0..self.count).take_while(|_| !context.interrupt.is_set()) {
+            context.progress.doing(format!("measuring, round {} of {}", round + 1, self.count));
+            order.shuffle(&mut random);
+            for &(index, twin) in &order {
+                self.take_turn(index, twin, round, lineup.cells.contains(&index)).await;
+            }
+            self.figures.end_round();
+        }
+        lineup.twinned
     }
 
-    async fn play(&mut self, lineup: &Lineup, twin: usize) -> Medians {
-        let mut medians = Medians::new();
-        let own = lineup.cells.iter().map(|&index| (index, index));
-        let mut order: Vec<_> = own.chain(lineup.twinned.map(|index| (index, twin))).collect();
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(self.context.seed.into());
-        for round in 0..lineup.rounds {
-            self.context.progress.doing(format!(
-                "comparing, round {} of {}",
-                round + 1,
-                lineup.rounds
-            ));
-            order.shuffle(&mut random);
-            for &(index, stream) in &order {
-                if self.context.interrupt.is_set() {
-                    return medians;
-                }
-                if !self.entrants[index].fit {
-                    continue;
-                }
-                match self.take_turn(index, stream, lineup.rounds, round).await {
-                    Ok(found) => {
-                        let able = found
-                            .into_iter()
-                            .enumerate()
-                            .filter(|&(it, _)| self.entrants[index].is_ok(it));
-                        able.for_each(|(it, median)| {
-                            medians.entry((stream, it)).or_default().push(median)
-                        });
-                    }
-                    Err(why) => self.drop_out(index, Status::Failed, &why),
-                }
+    fn can_be_compared(&self, index: usize) -> bool {
+        self.running.entrants[index].fit
+            && self.measuring[index].as_ref().is_some_and(Measuring::can_be_compared)
+    }
+
+    /// Lets the cell at `index` take its turn, or else its twin on that stream.
+    async fn take_turn(&mut self, index: usize, twin: Option<usize>, round: u64, compares: bool) {
+        let played = async {
+            let has_figure = twin.is_none() && self.send_stretches(index, round).await?;
+            if compares && !has_figure && self.can_be_compared(index) && self.may_go_on(index) {
+                self.take_short_turn(index, twin.unwrap_or(index), round).await?;
             }
+            anyhow::Ok(())
+        };
+        if let Err(why) = played.await {
+            self.running.drop_out(index, Status::Failed, &why);
         }
-        medians
+    }
+
+    fn may_go_on(&self, index: usize) -> bool {
+        self.running.entrants[index].fit && !self.running.context.interrupt.is_set()
+    }
+
+    /// Returns whether one of them has given the cell its figure for this round.
+    async fn send_stretches(&mut self, index: usize, round: u64) -> Result<bool> {
+        let mut has_figure = false;
+        while self.may_go_on(index) {
+            let measuring = self.measuring[index].as_mut().context("the cell was not begun")?;
+            let is_like_a_turn = !measuring.is_unbroken();
+            let Some(stretch) = measuring.stretches.next_in(round) else { break };
+            let findings = self.running.send_stretch(index, measuring, stretch).await?;
+            self.figures.add_fixed_work(&findings);
+            if is_like_a_turn {
+                self.figures.set(index, round, &findings, |found| found.median);
+                has_figure = true;
+            }
+            measuring.add(stretch, findings, self.running.context.elapsed())?;
+        }
+        Ok(has_figure)
     }
 
     /// Within a round, every cell has the same jitter, and its link the same luck.
-    async fn take_turn(
-        &mut self,
-        index: usize,
-        stream: usize,
-        rounds: u64,
-        round: u64,
-    ) -> Result<Vec<Option<f64>>> {
-        let seed = u64::from(self.context.seed) << 32 | round;
-        let blocks = self.blocks(index)?;
-        let block = Block { stream: stream as u16, ..blocks.turn(rounds, seed) };
-        let findings = self.run_block(index, blocks.timed(block)).await?;
-        self.context.progress.finished(Estimate::of_block(&block));
-        let figure = |finding: Option<Finding>| {
-            let found = finding?.measurement;
-            if block.detail == Detail::Counts { found.time_per_message() } else { found.median }
-        };
-        Ok(findings.into_iter().map(figure).collect())
+    async fn take_short_turn(&mut self, index: usize, stream: usize, round: u64) -> Result<()> {
+        let (context, blocks) = (self.running.context, self.running.blocks(index)?);
+        let turn = blocks.turn(self.count, context.seed_of(round));
+        let block = Block { stream: stream as u16, ..turn };
+        let findings: Vec<Option<Finding>> =
+            self.running.run_block(index, blocks.timed(block)).await?;
+        context.progress.finished(Estimate::of_block(&block));
+        self.figures.add_fixed_work(&findings);
+        self.figures.set(stream, round, &findings, |found| match block.detail {
+            Detail::Counts => found.time_per_message(),
+            Detail::Median | Detail::Distributions => found.median,
+        });
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! A whole scenario.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use triptime_results::{Folder, Run};
@@ -24,8 +24,7 @@ pub async fn run(
         .iter()
         .map(|test| Ok(Estimate::of_cells(test)?.iter().map(|it| it.duration).sum()));
     let expected: Vec<Duration> = expected.collect::<Result<_>>()?;
-    let (context, began) =
-        (Context::new(registry, options, Some(folder), expected.iter().sum())?, Instant::now());
+    let context = Context::new(registry, options, Some(folder), expected.iter().sum())?;
     let mut run = blank(&context, plan)?;
     folder.save(&run)?;
 
@@ -33,13 +32,13 @@ pub async fn run(
     for (index, (test, expected)) in plan.tests.iter().zip(expected).enumerate() {
         context.progress.begin_test(&test.name, expected);
         let cells;
-        (run.tests[index], cells) = test::run(&context, test).await?;
+        (run.tests[index], cells) = test::run(&context, test, plan.min_tag_bits).await?;
         let places = first_cell..first_cell + cells.len();
         first_cell = places.end;
         run.cells.splice(places, cells);
 
         run.hosts = context.hosts.borrow().clone();
-        run.seconds = began.elapsed().as_secs_f64();
+        run.seconds = Duration::from(context.elapsed()).as_secs_f64();
         run.partial = context.interrupt.is_set() || index + 1 < plan.tests.len();
         folder.save(&run)?;
         if context.interrupt.is_set() {

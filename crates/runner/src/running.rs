@@ -16,7 +16,7 @@ use crate::launch::Program;
 use crate::path::{Path, Trip};
 use crate::placement::{Placement, Threads};
 
-/// A test that is running. `admission`, `proof`, `continuous` and `rounds` each add a phase to it.
+/// A test that is running. `admission`, `proof`, `rounds` and `conclusion` each add a phase to it.
 pub(crate) struct Running<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) entrants: Vec<Entrant>,
@@ -118,7 +118,8 @@ impl<'a> Running<'a> {
 
     /// The blocks of the cell at `index`, whose stream has the same number.
     pub(crate) fn blocks(&self, index: usize) -> Result<Blocks> {
-        Blocks::new(index as u16, &self.entrants[index].cell)
+        let entrant = &self.entrants[index];
+        Ok(Blocks::new(index as u16, &entrant.cell)?.with_latency(entrant.trial.latency))
     }
 
     /// Returns what was found at each subscriber that did not fail.

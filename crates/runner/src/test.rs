@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use triptime_judge::{Choice, choices, judge_cells};
 use triptime_results::{self as results};
 use triptime_scenario::Test;
 use triptime_transport::Registry;
@@ -15,6 +16,7 @@ use crate::{Estimate, Options};
 pub(crate) async fn run(
     context: &Context<'_>,
     test: &Test,
+    min_tag_bits: u32,
 ) -> Result<(results::Test, Vec<results::Cell>)> {
     let (mut summary, mut running) = (blank_test(test).0, Running::new(context, test).await?);
     summary.cores_shared = running.placement.shared;
@@ -26,9 +28,15 @@ pub(crate) async fn run(
     let cells = running.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
     let settled = Estimate::of_cells(&Test { cells, ..test.clone() })?;
     context.progress.expect(settled.iter().map(|it| it.duration).sum());
-    running.run_continuously().await;
-    summary.resolution = running.take_turns().await;
-    Ok((summary, running.finish().await))
+    let played = running.play_rounds().await;
+    summary.resolution = played.resolution;
+    summary.fixed_work_ns = played.fixed_work;
+
+    let mut cells = running.finish().await;
+    judge_cells(&mut cells);
+    let choices = choices(&summary, &Vec::from_iter(&cells), min_tag_bits);
+    summary.answers = choices.iter().map(Choice::answer).collect();
+    Ok((summary, cells))
 }
 
 /// Sends a few messages of one of the test's cells.
@@ -40,7 +48,7 @@ pub async fn try_cell(test: &Test, index: usize, registry: Registry) -> Result<(
         running.prepare(index).await?;
         running.prove(index).await
     };
-    let tried = tried.await.map(drop);
+    let tried = tried.await;
     running.finish().await;
     tried
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use triptime_control::Block;
-use triptime_measure::{Detail, Distribution, Metric, Nanos, Percentile};
+use triptime_measure::{Distribution, Metric, Nanos, Percentile};
 use triptime_results::Cpu;
 use triptime_scenario::Test;
 use triptime_transport::{Evidence, Registry};
@@ -58,7 +57,7 @@ impl Turns<'_> {
     /// Sends all of a cell's `messages`, primed as a turn is.
     pub async fn take(&mut self, cell: usize, seed: u64) -> Result<Taken> {
         let blocks = self.0.blocks(cell)?;
-        let block = Block { detail: Detail::Distributions, ..blocks.turn(1, seed) };
+        let block = blocks.whole_turn(1, seed);
         let finding = self.0.run_block(cell, blocks.timed(block)).await?.swap_remove(0);
         let mut finding = finding.context("the subscriber failed")?;
         ensure!(!self.0.context.interrupt.is_set(), "interrupted");

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use triptime_measure::Limit;
+use triptime_measure::{Limit, Nanos};
 use triptime_transport::keys::{
     COMMON, PATTERN, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
 };
@@ -13,6 +13,7 @@ use triptime_transport::{
 
 use crate::matrix::Choice;
 use crate::plan::MODEST_RATE;
+use crate::setting::circumstances;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
 use crate::{Cell, Host, hosts};
@@ -77,6 +78,12 @@ impl<'a> Cells<'a> {
         let (transport, params, files) = self.read(choices).map_err(blame)?;
         for params in self.expand(params).map_err(blame)? {
             let mut cell = self.resolve(transport, params, files.clone()).map_err(blame)?;
+            if cell.profile.standing.is_some() {
+                let keys = self.registry.keys(transport);
+                let is_given = |key: &Key| choices.iter().any(|choice| choice.name == key.name);
+                cell.setting = circumstances(&cell.params, &keys, is_given);
+                cell.profile_keys = keys.into_iter().filter(Key::is_of_profile).collect();
+            }
             let mut plain = cell.params.clone();
             for key in self.registry.keys(transport).iter().filter(|key| key.protects) {
                 plain.0.entry(key.name.into()).and_modify(|value| *value = "none".into());
@@ -220,6 +227,8 @@ impl<'a> Cells<'a> {
         }
         let ((id, control, reference, require), subscribers) =
             (Default::default(), shape.subscribers);
+        let is_on = |key: &Key| key.is_periodic && params.find::<Nanos>(key).is_some();
+        let has_periodic_events = self.registry.keys(transport).iter().any(is_on);
         Ok(Cell {
             id,
             number: 0,
@@ -230,6 +239,10 @@ impl<'a> Cells<'a> {
             host,
             subscribers,
             profile,
+            profile_keys: Vec::new(),
+            profile_name: None,
+            setting: Params::default(),
+            has_periodic_events,
             unsupported,
             control,
             reference,

@@ -16,6 +16,7 @@ mod read;
 mod require;
 mod schema;
 mod selector;
+mod setting;
 mod shape;
 mod source;
 

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 use triptime_measure::{Limit, Nanos};
 use triptime_results::Published;
 use triptime_transport::keys::{
-    DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
+    DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
 };
 use triptime_transport::{
-    Duty, Objection, Params, Profile, Secrets, Stretch, Taken, Transport, Value,
+    Duty, Key, Objection, Params, Profile, Secrets, Stretch, Taken, Transport, Value,
 };
 
+use crate::setting::name_profiles;
 use crate::source::slug;
 use crate::{Gating, Host};
 
@@ -60,6 +61,14 @@ pub struct Cell {
     pub subscribers: Vec<Subscriber>,
     /// What its transport says of it.
     pub profile: Profile,
+    /// If it is protected: the keys whose values make up its profile.
+    pub(crate) profile_keys: Vec<Key>,
+    /// If it is protected: what an answer calls its profile.
+    pub profile_name: Option<String>,
+    /// If it is protected: its traffic and circumstances.
+    pub setting: Params,
+    /// Whether something happens from time to time while it runs, such as a rekey.
+    pub has_periodic_events: bool,
     /// Why it cannot work, if so.
     pub unsupported: Option<String>,
     /// The index of the same cell without protection. Only a protected cell has one.
@@ -137,6 +146,23 @@ impl Cell {
         self.transport.is_networked() || self.profile.device.is_some()
     }
 
+    /// Whether all its messages fall due at nearly one instant. Such a burst has an end, so it is
+    /// judged by its deadline alone, and not by whether its rate could be kept up.
+    pub fn is_burst(&self) -> bool {
+        self.pattern() != Pattern::Throughput
+            && self.params.find(&MESSAGES).is_some_and(|count: u64| count <= self.most_in_a_burst())
+    }
+
+    fn most_in_a_burst(&self) -> u64 {
+        let within = self.params.find(&DEADLINE).unwrap_or(LONGEST_BURST).min(LONGEST_BURST);
+        self.params.find(&RATE).map_or(0, |rate: f64| (rate * within.0 as f64 / 1e9) as u64)
+    }
+
+    /// A message's octets of payload, if the cell is one for throughput.
+    pub fn throughput_payload(&self) -> Option<usize> {
+        self.profile.payload_bytes.filter(|_| self.pattern() == Pattern::Throughput)
+    }
+
     /// The names of its stages.
     pub fn stages(&self) -> &'static [&'static str] {
         if self.profile.is_foreign { &[] } else { self.transport.stages(self.pattern()) }
@@ -194,6 +220,8 @@ impl Plan {
             if let Some(messages) = cell.params.find::<u32>(&MESSAGES) {
                 let needed =
                     cell.require.iter().map(Limit::samples_needed).max().unwrap_or(0) as u32;
+                // A steady rate must not turn into a burst.
+                let needed = needed.max(cell.most_in_a_burst() as u32 + 1);
                 let cut = (messages / 10).clamp(64, 1000).max(needed).min(messages);
                 cell.params.set(&MESSAGES, Value::Integer(cut.into()));
             }
@@ -220,6 +248,7 @@ impl Plan {
     pub(crate) fn name_cells(&mut self) {
         let mut taken = HashSet::new();
         for test in &mut self.tests {
+            name_profiles(&mut test.cells);
             let all: Vec<_> = test.cells.iter().map(|cell| &cell.params).collect();
             let axes: Vec<_> =
                 test.keys.iter().copied().filter(|key| Params::differ_in(&all, key)).collect();
@@ -270,6 +299,9 @@ impl Test {
             .collect();
     }
 }
+
+/// A burst's messages all fall due within this time, and within their deadline.
+const LONGEST_BURST: Nanos = Nanos::millis(10);
 
 /// The most cells in a soak.
 pub const MAX_STREAMS: usize = 64;

@@ -37,7 +37,24 @@ pub fn confine(cpus: &[usize]) -> io::Result<()> {
     Ok(sched_setaffinity(THIS_THREAD, &set)?)
 }
 
-/// Marks this thread as housekeeping: when it wakes, it does not preempt a measured thread.
+/// The real-time policy and priority that this thread was given, as `chrt` names them. Threads and
+/// processes that it starts inherit them.
+pub fn real_time_policy() -> Option<String> {
+    // SAFETY: the call takes no pointer.
+    let name = match unsafe { libc::sched_getscheduler(0) } {
+        libc::SCHED_FIFO => "SCHED_FIFO",
+        libc::SCHED_RR => "SCHED_RR",
+        _ => return None,
+    };
+    // SAFETY: `sched_param` is plain integers.
+    let mut parameters: libc::sched_param = unsafe { std::mem::zeroed() };
+    // SAFETY: the kernel only writes to `parameters`, which outlives the call.
+    Errno::result(unsafe { libc::sched_getparam(0, &raw mut parameters) }).ok()?;
+    Some(format!("{name} {}", parameters.sched_priority))
+}
+
+/// Marks this thread as housekeeping: when it wakes, it does not preempt a measured thread. Under a
+/// real-time policy that holds already, since all our threads have one priority.
 pub fn become_housekeeper() -> io::Result<()> {
     set_policy(libc::SCHED_BATCH)
 }
@@ -49,7 +66,11 @@ pub fn become_measured(cpu: Option<usize>) -> io::Result<()> {
     Ok(prctl::set_timerslack(1)?)
 }
 
+/// A real-time policy is the user's choice, and stays.
 fn set_policy(policy: libc::c_int) -> io::Result<()> {
+    if real_time_policy().is_some() {
+        return Ok(());
+    }
     // SAFETY: `sched_param` is plain integers, and zero is the only priority these policies take.
     let parameters: libc::sched_param = unsafe { std::mem::zeroed() };
     // SAFETY: the kernel only reads `parameters`, which outlives the call.

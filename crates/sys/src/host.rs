@@ -41,3 +41,8 @@ pub fn governor() -> Option<String> {
     let cpu = *crate::cpu::cores().ok()?.last()?.first()?;
     setting(&format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor"))
 }
+
+/// A random text that the kernel draws each time that it starts.
+pub fn boot_id() -> Option<String> {
+    Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().into())
+}

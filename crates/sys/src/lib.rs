@@ -3,6 +3,7 @@
 //! The product's system calls that need `unsafe` are all here, each behind a safe interface.
 #![allow(unsafe_code)]
 
+pub mod account;
 pub mod adapter;
 pub mod batch;
 pub mod clock;

@@ -3,6 +3,7 @@
 //! pnet's own channel gives neither the 802.1Q tag that the kernel strips on receipt nor a ring,
 //! so pnet finds the interface and the socket is ours.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
@@ -30,6 +31,7 @@ pub struct Port {
     socket: OwnedFd,
     index: libc::c_int,
     address: MacAddr,
+    first_arrival: Cell<Option<Duration>>,
 }
 
 impl Port {
@@ -64,7 +66,8 @@ impl Port {
         }
 
         attach(&socket, index)?;
-        Ok(Self { ring, socket, index, address: found.mac.unwrap_or_default() })
+        let address = found.mac.unwrap_or_default();
+        Ok(Self { ring, socket, index, address, first_arrival: Cell::new(None) })
     }
 
     /// The interface's own address.
@@ -122,8 +125,15 @@ impl Port {
             if header.tp_status & libc::TP_STATUS_VLAN_VALID != 0 {
                 frame.header.vlan = Some(Vlan(header.tp_vlan_tci));
             }
-            Some(read(Arrival { frame, time: Duration::new(header.tp_sec.into(), header.tp_nsec) }))
+            let time = Duration::new(header.tp_sec.into(), header.tp_nsec);
+            self.first_arrival.update(|first| first.or(Some(time)));
+            Some(read(Arrival { frame, time }))
         })?
+    }
+
+    /// The [`Arrival::time`] of the first frame that was received since the last call.
+    pub fn take_first_arrival(&self) -> Option<Duration> {
+        self.first_arrival.take()
     }
 
     /// Throws away what is waiting, and the count of drops.

@@ -5,6 +5,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
+use triptime_measure::{Clock, Nanos};
+
 use crate::packet::Port;
 
 /// The two sides of a host on a path.
@@ -33,6 +35,13 @@ impl Ports {
     /// What to wait on for a frame at either.
     pub fn readable(&self) -> BorrowedFd<'_> {
         self.either.0.as_fd()
+    }
+
+    /// When the kernel had the first of the frames that were received since the last call, on the
+    /// monotonic clock.
+    pub fn take_first_arrival(&self, clock: &dyn Clock) -> Option<Nanos> {
+        let first = self.ports.iter().filter_map(Port::take_first_arrival).min()?;
+        Some(clock.monotonic_at(first))
     }
 
     /// [`Port::hear_everything`].

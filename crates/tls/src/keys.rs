@@ -68,13 +68,15 @@ pub(crate) const BACKEND: Key =
         .or("openssl");
 pub(crate) const RESUMPTION: Key =
     Key::new("resumption", Kind::Boolean, "Whether each handshake resumes the last session")
-        .or("false");
+        .or("false")
+        .circumstance();
 pub(crate) const REKEY_EVERY: Key = Key::new(
     "rekey_every",
     Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
     "How often the client renegotiates, or in TLS 1.3 updates the keys",
 )
-.or_off("never");
+.or_off("never")
+.periodic();
 pub(crate) const TRUST: Key = Key::new(
     "trust",
     Kind::Choice(&["chain-and-pin", "chain", "pin"]),

@@ -75,6 +75,16 @@ const STANDARDS: [(&str, &[&str]); 2] = [
     ),
 ];
 
+/// The mandatory ones among those.
+const REQUIRED: [&str; 6] = [
+    "TLS_AES_128_GCM_SHA256",
+    "TLS_AES_256_GCM_SHA384",
+    "TLS_AES_128_CCM_SHA256",
+    "TLS_RSA_WITH_AES_128_CBC_SHA256",
+    "TLS_DHE_RSA_WITH_AES_128_GCM_SHA256",
+    "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+];
+
 /// How a suite agrees on its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exchange {
@@ -132,9 +142,12 @@ impl Suite {
             Some("SHA256") => 256,
             _ => 160,
         };
+        let key_bits = [("AES_128", 128), ("AES_256", 256), ("CHACHA20", 256), ("3DES", 168)];
         let standard = STANDARDS.iter().find(|(_, suites)| suites.contains(&self.0));
         Standing {
             standard: standard.map(|&(name, _)| name.into()),
+            required: REQUIRED.contains(&self.0),
+            key_bits: key_bits.into_iter().find(|(cipher, _)| has(cipher)).map(|(_, bits)| bits),
             tag_bits: Some(tag_bits),
             encrypts: !has("NULL") && !has("TLS_SHA"),
         }

@@ -3,6 +3,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
 
 use crate::{
@@ -77,6 +78,13 @@ pub struct Stretch {
     pub transit: [Nanos; 2],
     /// The rate of its line, if it has one.
     pub line_rate: Option<BitRate>,
+    /// The most that it adds to a frame's time by chance.
+    pub jitter: Nanos,
+    /// Whether it drops frames by chance.
+    pub is_lossy: bool,
+    /// Whether threads other than its own do its work, as the kernel's or another program's. Their
+    /// time cannot be told from a stall of the host.
+    pub works_out_of_sight: bool,
     /// Whether its first and last host enclose the elements before it in the registry. Captures are
     /// taken inside it.
     pub is_tunnel: bool,
@@ -129,6 +137,14 @@ pub trait Forwarder {
     /// Takes one step. Returns whether there was anything to do.
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool>;
 
+    /// After a poll that had something to do: since when it could have been done. That is when a
+    /// frame arrived, or when one that was held back fell due. The daemon learns from it how long the
+    /// element waited for its core. Without an answer it asks the kernel, which takes longer.
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        let _ = clock;
+        None
+    }
+
     /// When polling next makes sense.
     fn interest(&self) -> Interest<'_>;
 
@@ -157,6 +173,8 @@ pub trait Forwarder {
 pub struct Passage {
     /// Frames that it dropped as the thing that it stands for would, priming aside.
     pub drops: u64,
+    /// For a link: the frames that it was offered, priming included, and how many it lost by chance.
+    pub chance: LinkLoss,
     /// Frames for which its own sockets or memory had no room.
     pub own_drops: u64,
     /// Frames that it refused, by cause.
@@ -173,8 +191,59 @@ pub struct Passage {
     pub fragmented: bool,
     /// When it changed keys during the timed messages.
     pub rekeys: Vec<Nanos>,
-    /// Its own counts, priming included. `last_error` explains why nothing arrives.
+    /// Its own counts in this block, priming included. Those of a cell's blocks are added up.
+    pub counts: Evidence,
+    /// What it uses, and any counts since it was opened. `last_error` explains why nothing arrives.
     pub evidence: Evidence,
+}
+
+impl Passage {
+    /// Adds a later block's, which had `share` of all the messages so far. Its `lateness` and its
+    /// `rekeys` are left to the caller.
+    pub fn merge(&mut self, later: Self, share: f64) {
+        let mean = |own: f64, its: f64| own + (its - own) * share;
+        self.drops += later.drops;
+        self.chance.frames += later.chance.frames;
+        self.chance.lost += later.chance.lost;
+        self.own_drops += later.own_drops;
+        for (cause, count) in later.refused {
+            *self.refused.entry(cause).or_default() += count;
+        }
+        self.line_load = mean(self.line_load, later.line_load);
+        self.work += later.work;
+        self.added_bytes = match (self.added_bytes, later.added_bytes) {
+            (Some(own), Some(its)) => Some(mean(own, its)),
+            (own, its) => own.or(its),
+        };
+        self.fragmented |= later.fragmented;
+        add_counts(&mut self.counts, later.counts);
+        self.evidence.extend(later.evidence);
+    }
+
+    /// All that it has recorded, as the results hold it.
+    pub fn counts_and_evidence(&self) -> Evidence {
+        self.counts.clone().into_iter().chain(self.evidence.clone()).collect()
+    }
+}
+
+fn add_counts(sums: &mut Evidence, more: Evidence) {
+    for (name, more) in more {
+        match (sums.entry(name).or_insert(Json::Null), more) {
+            (Json::Object(sums), Json::Object(more)) => add_counts(sums, more),
+            (sum, more) => {
+                *sum = sum.as_u64().zip(more.as_u64()).map_or(more, |(a, b)| (a + b).into())
+            }
+        }
+    }
+}
+
+/// What a link lost by chance.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct LinkLoss {
+    /// The frames that it was offered.
+    pub frames: u64,
+    /// Those of them that it lost.
+    pub lost: u64,
 }
 
 /// What was measured at one subscriber.

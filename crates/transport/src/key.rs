@@ -55,6 +55,12 @@ pub struct Key {
     pub protects: bool,
     /// Whether it says more about the protection, and so means nothing without it.
     pub qualifies: bool,
+    /// Whether it describes the conditions under which a protection runs, and is not part of the
+    /// choice of a profile. It matters only for a key that qualifies the protection.
+    pub is_circumstance: bool,
+    /// Whether it makes something happen from time to time, unless it is off. Its cell is then
+    /// measured in one unbroken stretch.
+    pub is_periodic: bool,
     /// What it means, for `triptime list` and the manual.
     pub help: &'static str,
 }
@@ -72,6 +78,8 @@ impl Key {
             is_item: None,
             protects: false,
             qualifies: false,
+            is_circumstance: false,
+            is_periodic: false,
             help,
         }
     }
@@ -105,6 +113,24 @@ impl Key {
     #[must_use]
     pub const fn qualifying(self) -> Self {
         Self { qualifies: true, ..self }
+    }
+
+    /// Marks a key that qualifies the protection as a circumstance, which is never what is chosen.
+    #[must_use]
+    pub const fn circumstance(self) -> Self {
+        Self { is_circumstance: true, ..self }
+    }
+
+    /// Marks a key as the period of something that happens during a run, such as a rekey. That is a
+    /// circumstance too.
+    #[must_use]
+    pub const fn periodic(self) -> Self {
+        Self { is_periodic: true, ..self.circumstance() }
+    }
+
+    /// Whether its value is part of a profile, among which an answer chooses.
+    pub fn is_of_profile(&self) -> bool {
+        (self.protects || self.qualifies) && !self.is_circumstance
     }
 
     /// The same, selecting protection and off by default.

@@ -21,7 +21,7 @@ mod value;
 
 pub use bit_rate::BitRate;
 pub use element::{
-    Assessment, Duty, Figures, Forwarder, Passage, PathElement, Post, Stretch, Turn,
+    Assessment, Duty, Figures, Forwarder, LinkLoss, Passage, PathElement, Post, Stretch, Turn,
 };
 pub use emission::{Emission, Group, Role, Taken};
 pub use endpoint::{Challenge, Endpoint, Evidence, Interest, Publisher};

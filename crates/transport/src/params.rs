@@ -45,6 +45,21 @@ impl Params {
             .collect()
     }
 
+    /// Its values of `keys`, each as it is shown in a label.
+    pub fn labels(&self, keys: &[&str]) -> Vec<String> {
+        let label = |&key: &&str| match self.0.get(key)? {
+            // A bare "none" in a list of cells would read as "no cell".
+            Value::Text(word)
+                if word.starts_with(char::is_alphabetic)
+                    && !["none", "never", "default"].contains(&word.as_str()) =>
+            {
+                Some(word.clone())
+            }
+            value => Some(format!("{key}={value}")),
+        };
+        keys.iter().filter_map(label).collect()
+    }
+
     /// Those of `keys`.
     #[must_use]
     pub fn only(&self, keys: &[Key]) -> Self {

@@ -7,6 +7,7 @@ use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
 use triptime_control::{Assignment, Client, Dial, JobId, Peer, Placing, Request, VERSION};
+use triptime_measure::{Core, ThreadRole};
 use triptime_testkit::run::{Printed, Workspace};
 use triptime_transport::{Ground, Role, Setup};
 
@@ -55,7 +56,13 @@ fn begin(owner: u64, interface: Option<&str>, peer: Option<&str>) -> Request {
             interfaces: Vec::from_iter(interface.map(Into::into)),
             ..Ground::default()
         },
-        peers: Vec::from_iter(peer.map(|name| Peer { name: name.into(), address: None, job: 2 })),
+        peers: Vec::from_iter(peer.map(|name| Peer {
+            name: name.into(),
+            address: None,
+            job: 2,
+            role: ThreadRole::Subscriber(0),
+            core: Core::default(),
+        })),
     })
 }
 

@@ -2,6 +2,7 @@
 //! allocate, lock or log.
 
 mod forward;
+mod reporter;
 #[cfg(test)]
 mod tests;
 
@@ -10,12 +11,14 @@ use std::os::fd::BorrowedFd;
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
-    Clock, Heard, Identity, Load, MAX_STAGES, Nanos, Note, Route, Schedule, Stopwatch,
+    Clock, Heard, Identity, Load, MAX_STAGES, Moment, Nanos, Note, Route, Schedule, Stopwatch,
+    ThreadAccount,
 };
 use triptime_transport::keys::Wait;
 use triptime_transport::{Challenge, Endpoint, Publisher};
 
 pub(crate) use self::forward::forward;
+use self::reporter::Reporter;
 use crate::ring::{Order, Writer};
 
 /// A sleep or another thread's turn can end this late, so the last stretch before a message is due
@@ -29,15 +32,27 @@ const OFFER_EVERY: Nanos = Nanos::micros(250);
 const LONGEST_BURST: u64 = 16;
 /// A turn of the waiting loop that took longer than this was interrupted.
 const LONGEST_SPIN: Nanos = Nanos::micros(5);
+/// Reading the kernel's account takes less than this, unless it is interrupted.
+const LONGEST_READING: Nanos = Nanos::micros(30);
+/// Under a real-time policy, bookkeeping on the publisher's core runs only when it is offered the
+/// core. So even a publisher that never catches up offers it this often.
+const LONGEST_HOLD: Nanos = Nanos::millis(250);
+/// With less than this until a message is due, the publisher has no quiet moment.
+const QUIET_BEFORE_DUE: Nanos = Nanos::micros(20);
+/// An answer that is still out this long after it was expected may be lost.
+const ANSWER_IS_OVERDUE: Nanos = Nanos::millis(5);
 
 /// Runs one end for one block.
 pub(crate) struct Driver<'a> {
     clock: &'a dyn Clock,
     ring: &'a mut Writer,
+    reporter: Reporter<'a>,
     terms: Terms,
     load: Load,
     has_sent: bool,
     has_slept: bool,
+    /// The next poll is the first since a sleep.
+    has_just_woken: bool,
     /// Then every message is due at once, and none is overdue.
     is_saturating: bool,
     next_offer: Nanos,
@@ -46,6 +61,8 @@ pub(crate) struct Driver<'a> {
     busy_since: Option<Nanos>,
     /// Since when the thread has had nothing to do but read the clock again.
     idle_since: Option<Nanos>,
+    /// When a poll last found nothing.
+    idle_at: Nanos,
     /// The publisher's last message, while so many answers to it are out.
     awaited: Option<(Identity, usize)>,
     /// The stages of the parts of a message that is not complete yet.
@@ -55,25 +72,34 @@ pub(crate) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub(crate) fn new(clock: &'a dyn Clock, ring: &'a mut Writer, terms: Terms) -> Self {
+    /// `account` is that of the calling thread, if its kernel can show stalls.
+    pub(crate) fn new(
+        clock: &'a dyn Clock,
+        account: Option<&'a dyn ThreadAccount>,
+        ring: &'a mut Writer,
+        terms: Terms,
+    ) -> Self {
         ring.signals.wake();
-        let (load, has_sent, busy_since, idle_since, awaited, carried, for_others) =
-            Default::default();
+        // An end that spins has its core to itself, unless a path element is there too.
+        let may_share_core = terms.shares_core || terms.wait == Wait::Block;
         Self {
             clock,
             ring,
+            reporter: Reporter::new(clock, account, may_share_core),
             terms,
-            load,
-            has_sent,
+            load: Load::default(),
+            has_sent: false,
             has_slept: false,
+            has_just_woken: false,
             is_saturating: false,
-            next_offer: Nanos(0),
+            next_offer: clock.now(),
             burst: 0,
-            busy_since,
-            idle_since,
-            awaited,
-            carried,
-            for_others,
+            busy_since: None,
+            idle_since: None,
+            idle_at: Nanos(0),
+            awaited: None,
+            carried: Default::default(),
+            for_others: Nanos(0),
         }
     }
 
@@ -81,9 +107,14 @@ impl<'a> Driver<'a> {
     pub(crate) fn listen(mut self, subscriber: &mut dyn Endpoint) -> Result<Load> {
         while let Some(now) = self.tick_unless_parked() {
             match self.poll(subscriber, now)? {
-                Some(Heard::Delivered { .. }) => self.load.add_message(),
+                Some(heard) => {
+                    if matches!(heard, Heard::Delivered { .. }) {
+                        self.load.add_message();
+                    }
+                    self.look_back(Moment::Busy);
+                }
                 None if self.terms.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
-                _ => {}
+                None => self.look_back(Moment::Quiet),
             }
         }
         self.install_keys(subscriber)?;
@@ -105,7 +136,7 @@ impl<'a> Driver<'a> {
         };
         self.tick();
         let load = self.load;
-        self.drain(publisher, unsent)?;
+        self.drain(publisher, unsent, block.linger)?;
         self.install_keys(publisher)?;
         Ok(load)
     }
@@ -177,20 +208,25 @@ impl<'a> Driver<'a> {
         Ok(0)
     }
 
-    /// Keeps retransmitting and taking answers.
-    fn drain(&mut self, publisher: &mut dyn Publisher, unsent: u64) -> Result<()> {
-        let mut announced = false;
+    /// Keeps retransmitting and taking answers. The daemon is woken only once the last message has
+    /// had its time, since its bookkeeping may take this core, which the path may need too.
+    fn drain(&mut self, publisher: &mut dyn Publisher, unsent: u64, linger: Nanos) -> Result<()> {
         let at = self.tick();
         self.note(Note::Finished { at, unsent })?;
+        let wait = if self.terms.answers > 0 { linger + ANSWER_IS_OVERDUE } else { linger };
+        let mut announce_at = at + wait;
         while let Some(now) = self.tick_unless_parked() {
-            if self.poll(publisher, now)?.is_some() {
-                continue;
-            }
-            // Not earlier: waking the daemon would delay the last answer.
-            if self.awaited.is_none() && !std::mem::replace(&mut announced, true) {
+            let is_idle = self.poll(publisher, now)?.is_none();
+            let is_answered = self.terms.answers > 0 && self.awaited.is_none();
+            let is_announced = announce_at == Nanos::NEVER;
+            if !is_announced && (now >= announce_at || (is_idle && is_answered)) {
                 self.ring.signals.sent.notify_one();
+                announce_at = Nanos::NEVER;
             }
-            self.idle(publisher, now, Nanos::NEVER)?;
+            if is_idle {
+                self.idle(publisher, now, announce_at + SPIN_BEFORE_DUE)?;
+            }
+            self.look_back(if is_announced { Moment::Quiet } else { Moment::Busy });
         }
         Ok(())
     }
@@ -211,6 +247,9 @@ impl<'a> Driver<'a> {
                 }
                 self.idle(publisher, now, if publisher.is_ready() { due } else { give_up })?;
             }
+            let is_quiet = self.burst == 0 && self.awaited.is_none() && !self.has_slept;
+            let is_quiet = is_quiet && now + QUIET_BEFORE_DUE < due;
+            self.look_back(if is_quiet { Moment::Quiet } else { Moment::Busy });
             now = self.tick();
             if now >= give_up || !self.ring.signals.is(Order::Run) {
                 return Ok(None);
@@ -240,11 +279,15 @@ impl<'a> Driver<'a> {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
             _ if self.terms.shares_core && self.burst.is_multiple_of(LONGEST_BURST) => {
-                self.clock.give_way();
+                self.reporter.give_way();
+            }
+            _ if self.burst >= LONGEST_BURST && now > self.next_offer + LONGEST_HOLD => {
+                self.reporter.give_way();
+                self.next_offer = now;
             }
             _ if self.burst > 0 => {}
             (Wait::Spin, None) if (self.next_offer..free_until).contains(&now) => {
-                self.clock.give_way();
+                self.reporter.give_way();
                 let was_taken = self.clock.now() - now > LONGEST_SPIN;
                 self.next_offer = if was_taken { now } else { now + OFFER_EVERY };
             }
@@ -265,6 +308,7 @@ impl<'a> Driver<'a> {
             None => publisher.publish(&mut watch)?,
             Some(challenge) => publisher.challenge(challenge, &mut watch)?,
         };
+        self.reporter.worked();
         self.note(Note::Sent { identity, due, timing: watch.stop() })?;
         self.clock.tend(now);
         self.awaited = (self.terms.answers > 0).then_some((identity, self.terms.answers));
@@ -276,15 +320,23 @@ impl<'a> Driver<'a> {
     fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Nanos) -> Result<Option<Heard>> {
         self.install_keys(endpoint)?;
         let mut watch = Stopwatch::polling(self.clock, now);
-        let Some(heard) = endpoint.poll(&mut watch)? else {
+        let heard = endpoint.poll(&mut watch)?;
+        if std::mem::take(&mut self.has_just_woken) && heard.is_some() {
+            self.reporter.was_wanted_since(None, self.ring);
+        }
+        let Some(heard) = heard else {
+            self.idle_at = now;
             // An endpoint that did some work, such as a retransmission, has read the stopwatch.
             self.idle_since = (watch.last() == now).then_some(now);
             if self.idle_since.is_none() {
+                self.reporter.worked();
                 self.load.add_background(watch.stop().ended - now);
             }
             return Ok(None);
         };
         let mut timing = watch.stop();
+        timing.idle_at = self.idle_at;
+        self.reporter.worked();
         self.busy_since = (heard != Heard::Other).then_some(now);
         match heard {
             Heard::Other => {
@@ -329,8 +381,7 @@ impl<'a> Driver<'a> {
 
     /// Reads the clock between two pieces of work.
     fn tick(&mut self) -> Nanos {
-        let now = self.clock.now();
-        self.ring.signals.reach(now);
+        let now = self.reporter.tick(self.ring);
         self.ring.signals.park_if_over(now);
         if let Some(since) = self.busy_since.take() {
             self.load.add_work(now - since);
@@ -338,7 +389,6 @@ impl<'a> Driver<'a> {
         let has_slept = std::mem::take(&mut self.has_slept);
         if let Some(since) = self.idle_since.take() {
             let idle = since.until(now);
-            self.load.add_stall(idle);
             if self.terms.wait == Wait::Block && !has_slept && idle < LONGEST_SPIN {
                 self.load.add_pacing(idle);
             }
@@ -346,10 +396,26 @@ impl<'a> Driver<'a> {
         now
     }
 
+    /// Lets the stall watch read the kernel's account, if it has reason to at such a moment.
+    fn look_back(&mut self, moment: Moment) {
+        let reading = self.reporter.look_back(moment, self.ring);
+        self.spare_from_processor_time(reading);
+    }
+
+    /// A reading is the instrument's cost, and not the end's. One that took long was interrupted.
+    fn spare_from_processor_time(&mut self, reading: Nanos) {
+        if self.terms.wait == Wait::Block && reading > Nanos(0) && reading < LONGEST_READING {
+            self.load.add_pacing(reading);
+            self.idle_since = None;
+        }
+    }
+
     /// No note is ever dropped. If the ring is full the end waits, and is charged with the time.
     fn note(&mut self, note: Note) -> Result<()> {
         while self.ring.notes.push(note).is_err() && !self.ring.signals.is(Order::Park) {
-            self.clock.wait(self.clock.now() + Nanos::micros(100), None)?;
+            let clock = self.clock;
+            self.reporter
+                .sleep(self.ring, || clock.wait(clock.now() + Nanos::micros(100), None))?;
         }
         Ok(())
     }
@@ -360,11 +426,14 @@ impl<'a> Driver<'a> {
     }
 
     fn sleep(&mut self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> Result<()> {
-        self.ring.signals.reach(Nanos::NEVER);
-        let waited = self.clock.wait(until, readable);
-        self.ring.signals.wake();
-        (self.idle_since, self.has_slept) = (self.idle_since.map(|since| since.max(until)), true);
-        Ok(waited?)
+        let clock = self.clock;
+        let (reading, woke) = self.reporter.sleep(self.ring, || clock.wait(until, readable))?;
+        self.spare_from_processor_time(reading);
+        let is_by_input = readable.is_some() && woke < until;
+        self.reporter.was_wanted_since((!is_by_input).then_some(until), self.ring);
+        self.has_slept = true;
+        self.has_just_woken = readable.is_some();
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The publisher's loop and the join together, in virtual time.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -8,8 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
-    Clock, Detail, Heard, Identity, Join, Load, Measurement, Metric, Nanos, Pace, Route, Side,
-    Spacing, Stage, Stopwatch, Tally, VirtualClock,
+    Blame, BlameRules, Clock, Core, Detail, Heard, Identity, Join, Load, Measurement, Metric,
+    Nanos, Note, Pace, Route, Side, Spacing, Stage, Stalls, Stopwatch, Tally, ThreadAccount,
+    ThreadId, ThreadRole, VirtualClock,
 };
 use triptime_transport::keys::Wait;
 use triptime_transport::{Endpoint, Evidence, Interest, Publisher};
@@ -40,13 +42,32 @@ impl Clock for Contested<'_> {
     }
 }
 
+/// The thread has run all the time, but for what the test has taken from it.
+struct Account<'a> {
+    clock: &'a VirtualClock,
+    taken: Cell<Nanos>,
+}
+
+impl ThreadAccount for Account<'_> {
+    fn running(&self) -> Nanos {
+        self.clock.now() - self.taken.get()
+    }
+
+    fn queueing(&self) -> Nanos {
+        self.taken.get()
+    }
+}
+
 /// Delivers to itself, and plays the daemon's other thread as it goes.
 struct Loopback<'a> {
     clock: &'a VirtualClock,
+    account: &'a Account<'a>,
+    /// Whether its kernel shows stalls.
+    is_watched: bool,
     /// What the message with this number costs.
     cost: fn(u64) -> Nanos,
     ready_from: Nanos,
-    /// Lost once, while there is nothing to do.
+    /// Taken by the host once, after the fifth message, while there is nothing to do.
     hiccup: Nanos,
     halt_after: u64,
     /// If not, each poll finds nothing, as a one-way publisher's does.
@@ -63,6 +84,8 @@ struct Loopback<'a> {
     reader: Reader,
     signals: Arc<Signals>,
     join: Join,
+    stalls: Stalls,
+    thread: ThreadId,
 }
 
 impl Endpoint for Loopback<'_> {
@@ -74,14 +97,19 @@ impl Endpoint for Loopback<'_> {
         if let Some(identity) = self.waiting.take().filter(|_| self.is_answered) {
             return Ok(Some(Heard::Delivered { identity, recovered: false }));
         }
-        self.clock.advance(std::mem::take(&mut self.hiccup));
+        if self.sent == 5 {
+            self.account.taken.update(|taken| taken + self.hiccup);
+            self.clock.advance(std::mem::take(&mut self.hiccup));
+        }
         if self.background_every.is_some_and(|it| watch.last().0 / it.0 > self.background_sent) {
             watch.enter(Stage(0));
             self.background_sent += 1;
         }
         let batch = self.reader.take(watch.last());
+        self.stalls.add(self.thread, batch.notes.iter().filter_map(Note::spell), batch.horizon);
         self.join.add(Side::Near, batch.notes);
         self.join.advance(batch.horizon);
+        self.join.blame_until(batch.horizon, &self.stalls);
         if self.join.is_drained() {
             self.signals.order(Order::Park);
         }
@@ -127,8 +155,15 @@ struct Outcome {
 fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback<'_>)) -> Outcome {
     let clock = VirtualClock::stepping(Nanos::micros(3));
     let (mut writer, reader) = ring();
+    let account = Account { clock: &clock, taken: Cell::default() };
+    let mut stalls = Stalls::default();
+    let rules = BlameRules { excuses: true, ..BlameRules::default() };
     let mut publisher = Loopback {
         clock: &clock,
+        account: &account,
+        is_watched: true,
+        thread: stalls.watch(ThreadRole::Publisher, Core::default()),
+        stalls,
         cost: |_| Nanos::micros(10),
         ready_from: Nanos(0),
         hiccup: Nanos(0),
@@ -143,7 +178,8 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         waiting: None,
         signals: reader.signals.clone(),
         reader,
-        join: Join::new(Route::Back, PATIENCE, Tally::new(Nanos::millis(3), Detail::Distributions)),
+        join: Join::new(Route::Back, PATIENCE, Tally::new(Nanos::millis(3), Detail::Distributions))
+            .with_blame(Some(Blame::new(rules, 0, Nanos::millis(3)))),
     };
     adjust(&mut publisher);
     publisher.signals.order(Order::Run);
@@ -160,11 +196,14 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         challenge: None,
         patience: PATIENCE,
         detail,
+        blame: Some(rules),
+        linger: Nanos(0),
+        waits_for_all: true,
     };
     let (wait, route, deadline) = (Wait::Spin, Route::Back, Nanos::millis(3));
     let terms = Terms { wait, shares_core: publisher.shares_core, route, answers: 1, deadline };
     let core = Contested(&clock, publisher.rivals_turn);
-    let driver = Driver::new(&core, &mut writer, terms);
+    let driver = Driver::new(&core, publisher.is_watched.then_some(&account), &mut writer, terms);
     let load = driver.publish(&mut publisher, &block, None).unwrap();
     Outcome {
         found: publisher.join.finish().finish(),
@@ -197,16 +236,23 @@ fn a_stall_shows_in_every_message_that_it_held_up() {
     assert!((97..=100).contains(&found.ledger.late), "{:?}", found.ledger);
     assert_eq!(found.metrics[&Metric::Latency].histogram().count_between(1_000_000, u64::MAX), 1);
     assert!(load.capacity().unwrap() > 1000.0, "one stall is not overload");
-    assert!(
-        load.longest_stall() < Nanos::micros(100),
-        "the time was the endpoint's, not the host's"
-    );
+    assert_eq!(found.ledger.disturbed, 0, "the time was the endpoint's, not the host's");
+    assert_eq!(found.ledger.late_by.ends, found.ledger.late);
 }
 
 #[test]
-fn time_that_an_idle_end_loses_is_put_down_to_the_host() {
-    let Outcome { load, .. } = run(100.0, 10, 0, |publisher| publisher.hiccup = Nanos::millis(4));
-    assert!((Nanos::millis(4)..Nanos::micros(4100)).contains(&load.longest_stall()), "{load:?}");
+fn messages_that_the_host_held_up_stay_late_and_are_disturbed_if_the_kernel_shows_that() {
+    for is_watched in [true, false] {
+        let Outcome { found, .. } = run(1000.0, 50, 0, |publisher| {
+            publisher.hiccup = Nanos::micros(10_500);
+            publisher.is_watched = is_watched;
+        });
+        assert_eq!(
+            (found.ledger.late, found.ledger.disturbed),
+            (7, if is_watched { 7 } else { 0 })
+        );
+        assert!(found.metrics[&Metric::SinceDue].max() > Nanos::millis(9));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{sleep, timeout};
 use triptime_control::EndReport;
-use triptime_measure::{Heard, Ledger, Note};
+use triptime_measure::{Ledger, Workload};
 use triptime_results::soak::Line;
 use triptime_sys::clock;
 
@@ -29,12 +29,15 @@ impl Holding {
     pub(crate) async fn run(self, part: &Part) {
         let subscriber = self.subscriber;
         match self.hold(part).await {
-            Ok(ledger) => part.log.write(&Line::Counts { subscriber, ledger: ledger.into() }),
+            Ok((ledger, workload)) => {
+                part.log.write(&Line::Counts { subscriber, ledger: ledger.into() });
+                part.log.write(&Line::Workload { subscriber, workload });
+            }
             Err(why) => part.note_end(subscriber, clock::monotonic(), format!("{why:#}")),
         }
     }
 
-    async fn hold(mut self, part: &Part) -> Result<Ledger> {
+    async fn hold(mut self, part: &Part) -> Result<(Ledger, Workload)> {
         let (worker, mut is_ceasing) = (&part.job.worker, false);
         let report = loop {
             let left = Duration::from(clock::monotonic().until(worker.signals.end()));
@@ -43,14 +46,15 @@ impl Holding {
                 break (&mut self.running).await?;
             }
             tokio::select! {
-                () = sleep(GATHER_EVERY.min(left)) => self.gather(part),
+                () = sleep(GATHER_EVERY.min(left)) => worker.gather(),
                 _ = part.job.ceasing() => is_ceasing = true,
                 report = &mut self.running => break report?,
             }
         };
         let mut ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
+        let mut workload = Workload::default();
+        let lasted = part.span.start.until(clock::monotonic());
         if self.is_element {
-            self.gather(part);
             let timed = part.span.start..clock::monotonic();
             let passage =
                 worker.run(|station| station.tell_element(|it, _| it.end(timed, true))).await;
@@ -61,25 +65,14 @@ impl Holding {
             })?;
             (ledger.socket_drops, ledger.link_drops) = (passage.own_drops, passage.drops);
             ledger.add_refusals(&passage.refused);
+            workload.line = passage.line_load;
+            workload.path = passage.work.0 as f64 / lasted.0.max(1) as f64;
         } else {
+            workload.ends = report.load.share_over(lasted, part.header.rate);
             timeout(if is_ceasing { LINGER / 10 } else { LINGER }, worker.last_notes_taken())
                 .await
                 .ok();
         }
-        Ok(ledger)
-    }
-
-    fn gather(&self, part: &Part) {
-        if !self.is_element {
-            return part.job.worker.gather();
-        }
-        for note in part.job.worker.notes().notes {
-            if let Note::Heard { heard: Heard::Event(event), timing, .. } = note
-                && part.span.contains(&timing.began)
-            {
-                let at_ns = part.offset(timing.began);
-                part.log.write(&Line::Event { subscriber: self.subscriber, at_ns, event });
-            }
-        }
+        Ok((ledger, workload))
     }
 }

@@ -1,46 +1,50 @@
 //! The publisher's part of a soak: one block that lasts until the end.
 
-use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, SILENCE};
-use triptime_measure::{Book, Event, Ledger, Nanos, Pages};
+use triptime_measure::{Book, Event, Ledger, Nanos, Pages, Workload};
 use triptime_results::soak::Line;
 use triptime_sys::clock;
 
 use super::Part;
 use super::trail::Trail;
 use crate::driver::Terms;
+use crate::feed::BRIEFLY;
 use crate::group::Group;
-use crate::leg::{BRIEFLY, Leg};
-use crate::peer::Peer;
+use crate::leg::Leg;
 use crate::publish::{DRAIN_AFTER_STOP, pause};
 use crate::ring::Order;
+use crate::threads::{PathEvent, Peers, Threads};
 
 pub(crate) struct Publishing {
-    pub(crate) peers: Vec<Rc<Peer>>,
-    pub(crate) terms: Terms,
-    pub(crate) group: Group,
-    pub(crate) block: Block,
+    peers: Peers,
+    threads: Threads,
+    terms: Terms,
+    group: Group,
+    block: Block,
     /// When the keys that have been handed out come into use.
-    pub(crate) changes: Vec<Nanos>,
+    changes: Vec<Nanos>,
 }
 
 impl Publishing {
+    pub(crate) fn new(peers: Peers, terms: Terms, group: Group, block: Block) -> Self {
+        Self { threads: Threads::new(&peers), peers, terms, group, block, changes: Vec::new() }
+    }
+
     pub(crate) async fn run(mut self, part: &Part) {
         let pages =
             || Pages::new(part.span.clone(), part.header.calendar.interval_ns, self.terms.deadline);
-        let legs =
-            Leg::each(&self.peers, &self.block, self.terms.route, pages).into_iter().enumerate();
+        let legs = Leg::each(&self.peers, &self.block, self.terms, &mut self.threads.stalls, pages);
         let last_due = part.span.start + self.block.pace.periods(self.block.pace.messages);
         let trail = |(number, leg)| Trail::new(part, number, leg, self.terms, last_due);
-        let mut trails: Vec<_> = legs.map(trail).collect();
+        let mut trails: Vec<_> = legs.into_iter().enumerate().map(trail).collect();
 
         let early_end =
             self.follow(part, &mut trails).await.unwrap_or_else(|why| Some(format!("{why:#}")));
-        trails.into_iter().for_each(|trail| trail.finish(early_end.as_deref()));
+        trails.into_iter().for_each(|trail| trail.finish(early_end.as_deref(), &self.threads));
     }
 
     /// Returns why it ended early, if it did.
@@ -74,10 +78,14 @@ impl Publishing {
         for _ in 0..2 {
             self.step(part, trails, SILENCE / 10).await?;
         }
-        let ledger = Ledger { socket_drops: report?.socket_drops, ..Ledger::default() };
-        (0..trails.len()).for_each(|subscriber| {
-            part.log.write(&Line::Counts { subscriber, ledger: ledger.clone().into() })
-        });
+        let report = report?;
+        let ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
+        let ends = report.load.share_over(start.until(clock::monotonic()), block.pace.rate);
+        let workload = Workload { ends, ..Workload::default() };
+        for subscriber in 0..trails.len() {
+            part.log.write(&Line::Counts { subscriber, ledger: ledger.clone().into() });
+            part.log.write(&Line::Workload { subscriber, workload });
+        }
         Ok(ceased.map(|(why, _)| why.into()))
     }
 
@@ -94,13 +102,21 @@ impl Publishing {
         self.changes.extend(changes.filter(|at| part.span.contains(at)));
         let changes = Vec::from_iter(self.changes.extract_if(.., |at| *at <= now));
         let near = part.job.worker.notes();
+        for PathEvent { subscriber, at, event } in self.threads.advance(&near, BRIEFLY).await {
+            if let Some(trail) = trails.get_mut(subscriber).filter(|_| part.span.contains(&at)) {
+                trail.leg.join.book().page(at).note(at, event);
+            }
+        }
+        let mut needed_from = self.threads.horizon();
         for trail in trails.iter_mut().filter(|trail| !trail.has_failed()) {
             trail.leg.queue(&keys);
             changes
                 .iter()
                 .for_each(|&at| trail.leg.join.book().page(at).note(at, Event::KeyRollover));
-            trail.advance(&near, patience).await;
+            trail.advance(&near, patience, &mut self.threads).await;
+            needed_from = needed_from.min(trail.leg.join.needs_stalls_from());
         }
+        self.threads.stalls.forget_before(needed_from, &part.span);
         part.job.worker.hand_out(keys)
     }
 }

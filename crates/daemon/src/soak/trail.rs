@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use triptime_control::Notes;
-use triptime_measure::{Book, Event, Measurement, Nanos, Page, Pages, Route, Spike};
+use triptime_measure::{Book, Event, Measurement, Nanos, Page, Pages, Route, Spike, Stalls};
 use triptime_results::soak::{Interval, Line};
 use triptime_sys::clock;
 
@@ -14,6 +14,7 @@ use super::Part;
 use crate::driver::Terms;
 use crate::leg::Leg;
 use crate::peer::is_gone;
+use crate::threads::Threads;
 use crate::worker::MAX_BACKLOG;
 
 /// A subscriber's daemon that has not been heard for this long is unreachable. A round trip is then
@@ -73,10 +74,15 @@ impl<'a> Trail<'a> {
         (self.is_halted, self.last_due) = (now < self.last_due, now.min(self.last_due));
     }
 
-    pub(super) async fn advance(&mut self, near: &Notes, patience: Duration) {
+    pub(super) async fn advance(
+        &mut self,
+        near: &Notes,
+        patience: Duration,
+        threads: &mut Threads,
+    ) {
         self.leg.add_near(near);
         if !self.is_parked {
-            self.visit(patience).await;
+            self.visit(patience, &mut threads.stalls).await;
         }
         let (now, heard) = (clock::monotonic(), self.leg.far_horizon);
         let is_reachable = self.is_parked || heard.until(now) < SILENT;
@@ -101,13 +107,14 @@ impl<'a> Trail<'a> {
                 .book()
                 .spoil(&(since..now), "the subscriber could not be given its next key");
         }
-        self.leg.replay(near.horizon.min(heard.max(without_it)));
+        self.leg.replay(near.horizon.min(heard.max(without_it)), threads);
         // The last interval stays open for what its end may bring.
         let settled = self.leg.join.settled_before().min(self.last_due);
         while let Some(page) = self.leg.join.book().close(settled) {
             write(self.part, self.subscriber, page, Nanos::NEVER);
         }
         if let Some((at, why)) = self.failure.clone() {
+            self.leg.give_up(&mut threads.stalls);
             // A miss in the interval that is cut short still stands.
             let length = self.part.header.calendar.interval_ns;
             while let Some(page) = self.leg.join.book().close(settled + length) {
@@ -117,9 +124,9 @@ impl<'a> Trail<'a> {
         }
     }
 
-    async fn visit(&mut self, patience: Duration) {
+    async fn visit(&mut self, patience: Duration, stalls: &mut Stalls) {
         let before = self.leg.far_horizon;
-        match self.leg.visit(patience).await {
+        match self.leg.visit(patience, stalls).await {
             Ok(Some(news)) => {
                 if news.has_lost_notes && self.terms.route == Route::OneWay {
                     let stretch = self.terms.deadline.until(before)..clock::monotonic();
@@ -156,15 +163,16 @@ impl<'a> Trail<'a> {
     }
 
     /// Writes the intervals that are still open. With `early_end`, the stream ends for that reason.
-    pub(super) fn finish(mut self, early_end: Option<&str>) {
+    pub(super) fn finish(mut self, early_end: Option<&str>, threads: &Threads) {
         if self.has_failed() {
             return;
         }
         let now = clock::monotonic();
         if !self.leg.join.is_drained() {
             self.go_without_notes(now);
-            self.leg.replay(now);
+            self.leg.replay(now, threads);
         }
+        self.leg.join.blame_until(Nanos::NEVER, &threads.stalls);
         // After a fault, what was in flight had no fair chance, and nothing says what was due since.
         let sent_until = self.leg.join.settled_before().min(self.last_due);
         let has_broken = early_end.is_some() && !self.is_halted && sent_until < self.last_due;
@@ -176,7 +184,8 @@ impl<'a> Trail<'a> {
         if has_broken || (self.is_halted && self.terms.deadline > self.last_due.until(now)) {
             self.leg.join.abandon();
         }
-        let (mut pages, length) = (self.leg.join.finish(), self.part.header.calendar.interval_ns);
+        let (mut pages, length) =
+            (self.leg.finish(&threads.stalls), self.part.header.calendar.interval_ns);
         while let Some(page) = pages.close(whole_until + length) {
             write(self.part, self.subscriber, page, whole_until);
         }

@@ -21,6 +21,7 @@ mod tests;
 use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
+use triptime_measure::{Clock, Nanos};
 use triptime_sys::batch::Batch;
 use triptime_sys::clock::thread_time;
 use triptime_sys::packet::Arrival;
@@ -87,6 +88,10 @@ impl Engine for Builtin {
             self.batches.iter_mut().zip(ports).try_for_each(|(batch, port)| batch.flush(port))?;
         }
         Ok(has_worked)
+    }
+
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        self.ports.take_first_arrival(clock)
     }
 
     fn readable(&self) -> Option<BorrowedFd<'_>> {

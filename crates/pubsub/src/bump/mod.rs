@@ -158,6 +158,10 @@ impl Forwarder for Running {
         Ok(has_worked)
     }
 
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+        self.ports.take_first_arrival(clock)
+    }
+
     fn interest(&self) -> Interest<'_> {
         Interest { readable: Some(self.ports.readable()), timer: None }
     }
@@ -170,13 +174,11 @@ impl Forwarder for Running {
             ("untouched", untouched),
             ("too_long", too_long),
         ];
-        let mut evidence =
-            Evidence::from_iter(counts.map(|(name, count)| (name.into(), json!(count))));
-        evidence.extend(
-            (too_long > 0).then(|| {
+        let counts = Evidence::from_iter(counts.map(|(name, count)| (name.into(), json!(count))));
+        let evidence =
+            Evidence::from_iter((too_long > 0).then(|| {
                 ("last_error".into(), "once secured, a frame would exceed the MTU".into())
-            }),
-        );
+            }));
         let own_drops = self.ports.take_drops()?;
         discard.then(|| self.ports.flush()).transpose()?;
         self.challenge = None;
@@ -184,6 +186,7 @@ impl Forwarder for Running {
             own_drops,
             work: clock::thread_time()? - self.busy_from,
             added_bytes: (self.is_first && secured > 0).then(|| added as f64 / secured as f64),
+            counts,
             evidence,
             ..self.passage.clone()
         })

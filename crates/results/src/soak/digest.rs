@@ -6,7 +6,7 @@ use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use triptime_measure::{Distribution, Event, Ledger, Nanos, Percentile, Spike};
+use triptime_measure::{Distribution, Event, Ledger, Nanos, Percentile, Spike, Workload};
 
 use super::calendar::Calendar;
 use super::coverage::{Mark, Register};
@@ -29,7 +29,9 @@ pub const HEAT_ROWS_A_DECADE: f64 = 8.0;
 pub struct Digest {
     /// Over all that was measured.
     pub ledger: Ledger,
-    /// The same, by name.
+    /// The highest that any part of its stream has logged.
+    pub workload: Workload,
+    /// Each metric over all that was measured, by name.
     pub metrics: BTreeMap<String, Distribution>,
     /// What was not.
     pub coverage: Coverage,
@@ -182,6 +184,7 @@ fn take(sums: &mut [Sum<'_>], line: Line, timeline: &mut TimelineFile) -> Result
             return Ok(false);
         }
         Line::Counts { ledger, .. } => sum.digest.ledger.merge(&ledger),
+        Line::Workload { workload, .. } => sum.digest.workload = sum.digest.workload.max(workload),
         Line::Ended { at_ns, reason, .. } => {
             timeline.add(at_ns, sum.id, "ended", None, &reason)?;
             sum.register.explain(calendar.number_at(at_ns), reason);

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Distribution, Event, Ledger, Nanos, Spike};
+use triptime_measure::{Distribution, Event, Ledger, Nanos, Spike, Workload};
 
 use super::calendar::Calendar;
 
@@ -97,6 +97,11 @@ pub enum Line {
         subscriber: usize,
         ledger: Box<Ledger>,
     },
+    /// How busy one part of the stream was, which is known when that part ends.
+    Workload {
+        subscriber: usize,
+        workload: Workload,
+    },
     /// The stream was not what its cell says, so its figures are not the cell's.
     Void {
         subscriber: usize,
@@ -125,6 +130,9 @@ pub struct Header {
     pub first: u64,
     /// The cell's.
     pub deadline_ns: Nanos,
+    /// The cell's messages a second.
+    #[serde(default)]
+    pub rate: f64,
 }
 
 /// What became of the messages that were due in one interval.
@@ -165,6 +173,7 @@ impl Line {
             Self::Gap { subscriber, .. }
             | Self::Event { subscriber, .. }
             | Self::Counts { subscriber, .. }
+            | Self::Workload { subscriber, .. }
             | Self::Void { subscriber, .. }
             | Self::Ended { subscriber, .. } => Some(*subscriber),
         }

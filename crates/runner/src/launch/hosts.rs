@@ -25,6 +25,7 @@ struct Found {
     dial: Dial,
     /// A processor of each core, from the top, since the kernel gives its own chores to the first.
     cpus: Vec<usize>,
+    boot_id: Option<String>,
     interface: Option<String>,
     address: Option<IpAddr>,
 }
@@ -42,7 +43,8 @@ impl Found {
             HostLacks(format!("{name} has one core, and an end that spins needs one to itself"))
         );
         about.cpus.reverse();
-        let mut it = Self { name, dial, cpus: about.cpus, interface: None, address: None };
+        let boot_id = about.boot_id.or_else(|| Some(name.clone()));
+        let mut it = Self { name, dial, cpus: about.cpus, boot_id, interface: None, address: None };
         if !cell.has_link() {
             return Ok(it);
         }
@@ -99,6 +101,7 @@ impl Found {
                 addresses,
                 junction: None,
             },
+            boot_id: self.boot_id.clone(),
             placing: Placing {
                 cpu: core.and_then(|core| self.cpus.iter().cycle().nth(core).copied()),
                 shared: false,

@@ -62,7 +62,7 @@ pub(super) async fn start(
     let all: Vec<_> =
         [PUBLISHER].into_iter().chain(names.iter().flatten().map(String::as_str)).collect();
     let host = |(index, &name): (usize, &&str)| {
-        let peers = names.iter().filter_map(|branch| branch.last()).filter(|_| name == PUBLISHER);
+        let peers = names.iter().flatten().filter(|_| name == PUBLISHER);
         let config = Config {
             socket: Some(socket(name).into()),
             state: state.map(Into::into),
@@ -86,6 +86,7 @@ pub(super) async fn start(
                 addresses: layout.addresses(index),
                 junction: layout.junction(index),
             },
+            boot_id: None,
             placing: Placing { cpu: placement.is_pinned.then_some(cpu), shared },
         }
     };

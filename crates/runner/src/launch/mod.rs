@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use anyhow::{Context as _, Result};
 use triptime_control::{Assignment, Client, Dial, JobId, Peer, Request};
 use triptime_lab::Lab;
+use triptime_measure::{Core, ThreadRole};
 use triptime_scenario::{Cell, Hop};
 use triptime_transport::Post;
 
@@ -47,19 +48,22 @@ pub(crate) async fn launch(
     let all = [&publisher]
         .into_iter()
         .chain(spots.iter().flat_map(|(elements, end)| elements.iter().chain([end])));
-    let daemons = all.map(|spot| (spot.name.clone(), spot.dial.clone())).collect();
-    let begin = async |Spot { name, dial, ground, placing }, peers| {
+    let daemons = all.clone().map(|spot| (spot.name.clone(), spot.dial.clone())).collect();
+    let kernels = Vec::from_iter(all.map(|spot| spot.boot_id.clone()));
+    let begin = async |Spot { name, dial, ground, placing, boot_id }, role, peers| {
         let (mut client, id) = (
             Client::connect(&name, &dial).await?,
             JobId { owner: context.owner, number: rand::random() },
         );
         client.order(&Request::Begin(Assignment { id, placing, ground, peers })).await?;
         let address = if let Dial::Tls(address, _) = dial { Some(address) } else { None };
-        anyhow::Ok((client, Peer { name, address, job: id.number }))
+        let host = kernels.iter().position(|kernel| *kernel == boot_id).unwrap_or_default();
+        let core = Core { host, cpu: placing.cpu };
+        anyhow::Ok((client, Peer { name, address, job: id.number, role, core }))
     };
 
     let (mut branches, mut peers) = (Vec::new(), Vec::new());
-    for (subscriber, (spots, mut end)) in cell.subscribers.iter().zip(spots) {
+    for (index, (subscriber, (spots, mut end))) in cell.subscribers.iter().zip(spots).enumerate() {
         let (mut elements, mut credentials) = (Vec::new(), HashMap::new());
         for (hop, spot) in subscriber.path.iter().zip(spots).rev() {
             let Hop { element, position, params, .. } = hop.clone();
@@ -67,8 +71,9 @@ pub(crate) async fn launch(
                 let plug_in = context.registry.element(element).context("no such path element")?;
                 credentials.insert(element, plug_in.credentials(&params)?);
             }
-            let (mut client, beside_end) =
-                (begin(spot, Vec::new()).await?.0, lab.is_none().then_some(number));
+            let (mut client, peer) = begin(spot, ThreadRole::Element(index), Vec::new()).await?;
+            peers.push(peer);
+            let beside_end = lab.is_none().then_some(number);
             let post =
                 Post { position, beside_end, params, credentials: credentials[element].clone() };
             if let Some(inside) = client.forward(element, post).await? {
@@ -77,7 +82,7 @@ pub(crate) async fn launch(
             elements.insert(0, (hop_name(hop), client));
         }
         let has_tunnel = subscriber.path.last().is_some_and(|hop| hop.stretch.is_tunnel);
-        let (subscriber, peer) = begin(end, Vec::new()).await?;
+        let (subscriber, peer) = begin(end, ThreadRole::Subscriber(index), Vec::new()).await?;
         peers.push(peer);
         branches.push(Branch {
             subscriber,
@@ -86,5 +91,6 @@ pub(crate) async fn launch(
             tunnel_side: usize::from(lab.is_some()),
         });
     }
-    Ok(Launched { publisher: begin(publisher, peers).await?.0, lab, branches, daemons })
+    let (publisher, _) = begin(publisher, ThreadRole::Publisher, peers).await?;
+    Ok(Launched { publisher, lab, branches, daemons })
 }

@@ -13,6 +13,8 @@ pub(crate) struct Spot {
     pub(crate) name: String,
     pub(crate) dial: Dial,
     pub(crate) ground: Ground,
+    /// Spots with the same one are on one kernel. A throwaway lab's have none.
+    pub(crate) boot_id: Option<String>,
     pub(crate) placing: Placing,
 }
 

@@ -1,13 +1,15 @@
 //! A soak's results, from whatever its folder holds.
 
 use anyhow::Result;
-use triptime_measure::{Limit, Measurement, Metric, Nanos};
-use triptime_results::soak::{Column, Digest, Soak, TimelineFile};
+use triptime_judge::{is_overloaded, judge_cells, judge_limit};
+use triptime_measure::{Limit, Workload};
+use triptime_results::soak::{Column, Coverage, Digest, Soak, TimelineFile};
 use triptime_results::{Cell, Folder, IntervalLog, Outcome, Run, Status, Summary, Verdict};
 use triptime_transport::Registry;
-use triptime_transport::keys::{DEADLINE, PATTERN, Pattern};
+use triptime_transport::keys::{DEADLINE, PATTERN, Pattern, RATE};
 
-use crate::judge;
+use crate::assessment::assess_device;
+use crate::conclusion::overload_reason;
 
 /// Writes the result files. Returns the run, and each of its cells' figures over time.
 pub fn conclude(
@@ -27,15 +29,17 @@ pub fn conclude(
         }
     }
     timeline.finish()?;
-    run.cells.iter_mut().for_each(|cell| cell.assessment = judge::assess_device(cell, registry));
+    run.cells.iter_mut().for_each(|cell| cell.assessment = assess_device(cell, registry));
+    judge_cells(&mut run.cells);
     run.calendar = Some(calendar);
     run.seconds = calendar.elapsed().min(calendar.duration_ns).0 as f64 / 1e9;
-    run.partial = run.cells.iter().any(|cell| cell.status == Status::Partial);
+    let has_gaps = |coverage: &Coverage| coverage.measured < calendar.intervals();
+    run.partial = run.cells.iter().flat_map(|cell| &cell.soak).any(has_gaps);
     folder.save(&run)?;
     Ok((run, columns))
 }
 
-/// A miss stands whatever is missing. That none was seen counts only if nothing is.
+/// A recorded miss always counts. If any interval was not measured, the deadline is not met.
 fn enter(
     folder: &Folder,
     cell: &mut Cell,
@@ -43,19 +47,25 @@ fn enter(
     require: &[Limit],
     intervals: u64,
 ) -> Result<()> {
-    let Digest { ledger, mut metrics, coverage, void, .. } = digest;
+    let Digest { ledger, workload, metrics, coverage, void, .. } = digest;
     if void.is_some() {
         (cell.status, cell.reason) = (Status::Failed, void);
         return Ok(());
     }
     let is_whole = coverage.measured == intervals;
+    let is_overloaded = is_overloaded(&workload) && ledger.scheduled > 0;
     (cell.status, cell.reason) = match is_whole {
+        _ if is_overloaded => {
+            (Status::Overloaded, Some(overload_reason(workload.highest(), cell.params.get(&RATE)?)))
+        }
         true => (Status::Ok, None),
         false => (
             Status::Partial,
             Some(format!("{} of its {intervals} intervals were measured", coverage.measured)),
         ),
     };
+    cell.workload = Some(workload).filter(|&logged| logged != Workload::default());
+    cell.line_load = Some(workload.line).filter(|&load| load > 0.0);
     cell.metrics =
         metrics.iter().map(|(name, samples)| (name.clone(), Summary::from(samples))).collect();
     if let Some(latency) = metrics.get("latency") {
@@ -63,27 +73,24 @@ fn enter(
         folder
             .write_percentiles(cell.hgrm.insert(format!("histograms/{}.hgrm", cell.id)), latency)?;
     }
-    let (deadline_ns, met): (Nanos, _) = (cell.params.get(&DEADLINE)?, ledger.missed() == 0);
+    let met = !is_overloaded && ledger.missed() == 0;
+    let has_missed = is_overloaded || ledger.missed_when_left_alone() > 0;
     let is_judged = ledger.scheduled > 0 && cell.params.find(&PATTERN) != Some(Pattern::Throughput);
-    cell.verdict =
-        (is_judged && (is_whole || !met)).then_some(Verdict { deadline_ns, met, share_ns: None });
+    let verdict = Verdict::raw(cell.params.get(&DEADLINE)?, met, None);
+    cell.verdict = (is_judged && (is_whole || has_missed)).then_some(verdict);
 
-    let metrics =
-        metrics.remove("since_due").map(|it| (Metric::SinceDue, it)).into_iter().collect();
-    let found = Measurement { ledger, metrics, ..Measurement::default() };
-    for (judgement, &limit) in
-        cell.require.iter_mut().zip(require).filter(|_| found.ledger.scheduled > 0)
+    for (judgement, &limit) in cell.require.iter_mut().zip(require).filter(|_| ledger.scheduled > 0)
     {
-        let judged = judge::limit(limit, &found, true);
+        let judged = judge_limit(limit, &ledger, metrics.get("since_due"), is_overloaded);
         // More samples could still mend a percentile.
-        let is_beyond_mending =
-            judged.outcome == Outcome::Failed && !matches!(limit, Limit::Percentile(..));
+        let is_beyond_mending = judged.outcome == Outcome::Failed
+            && (is_overloaded || !matches!(limit, Limit::Percentile(..)));
         if is_whole || is_beyond_mending {
             *judgement = judged;
         } else {
             judgement.found = format!("{} so far", judged.found);
         }
     }
-    (cell.ledger, cell.soak) = (found.ledger, Some(coverage));
+    (cell.ledger, cell.soak) = (ledger, Some(coverage));
     Ok(())
 }

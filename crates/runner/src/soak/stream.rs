@@ -8,11 +8,11 @@ use triptime_measure::Nanos;
 use triptime_results::soak::{Header, Shelf, Soak};
 use triptime_results::{FORMAT, Folder, Status};
 use triptime_transport::HostLacks;
-use triptime_transport::keys::DEADLINE;
+use triptime_transport::keys::{DEADLINE, RATE};
 
 use super::watch::Watch;
+use crate::conclusion::record_evidence;
 use crate::context::Context;
-use crate::continuous::record_evidence;
 use crate::entrant::Entrant;
 use crate::launch::{Program, dial};
 use crate::placement::Placement;
@@ -215,6 +215,7 @@ impl<'a> Stream<'a> {
         {
             let finding = finding.filter(|_| result.status != Status::Failed);
             record_evidence(
+                &self.pristine.cell,
                 result,
                 &finding.context(result.reason.clone().unwrap_or_default())?,
                 evidence,
@@ -256,6 +257,7 @@ impl<'a> Stream<'a> {
             calendar,
             first,
             deadline_ns: cell.params.get(&DEADLINE)?,
+            rate: cell.params.get(&RATE)?,
         };
         let blocks = self.running.blocks(self.index)?;
         let trip = blocks

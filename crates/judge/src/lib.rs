@@ -1,0 +1,21 @@
+//! From what was observed to verdicts, and from those to an answer. Everything here is a pure
+//! function, which runs and soaks share. `docs/method.md` states the rules for users.
+//!
+//! | Module | Question |
+//! |---|---|
+//! | `deadline` | Did a cell meet its deadline, and if not, why? |
+//! | `limits` | Did it keep the limits in `require`? |
+//! | `settings` | Which profiles compete with each other? |
+//! | `choice` | Which of them is recommended? |
+//! | `sentences` | How is that said? |
+
+mod choice;
+mod deadline;
+mod limits;
+mod sentences;
+mod settings;
+
+pub use choice::{Choice, Contender, choices, objection};
+pub use deadline::{Observation, is_overloaded, judge, judge_cells};
+pub use limits::{judge_limit, not_measured};
+pub use sentences::{abridged, explain, percent};
