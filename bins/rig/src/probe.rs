@@ -27,7 +27,7 @@ const SLOW_CRYPTOGRAPHY: Key = Key::new(
 const FAULT: Key = Key::new(
     "fault",
     Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn"]),
-    "The subscriber ignores tags; or in the continuous run it breaks, or the publisher panics; or it ignores one message in ten, or works on after each",
+    "The subscriber ignores tags; or in a measured stretch it breaks, or the publisher panics; or it ignores one message in ten, or works on after each",
 )
 .or("none");
 
@@ -124,8 +124,10 @@ struct Probed<E: ?Sized> {
     taken_up: Option<Nanos>,
     has_delivered: bool,
     fault: Fault,
-    /// The whole thread's counts as the block began and ended, so the daemon's loop is in them.
-    allocations: [[u64; 2]; 2],
+    /// The whole thread's counts as the block began, so that the daemon's loop is counted too.
+    allocations_before: [u64; 2],
+    /// Those of all blocks since the cell's first stretch.
+    allocations: [u64; 2],
     real: Box<E>,
 }
 
@@ -148,6 +150,7 @@ impl<E: ?Sized> Probed<E> {
             taken_up: None,
             has_delivered: false,
             fault,
+            allocations_before: Default::default(),
             allocations: Default::default(),
             real,
         })
@@ -156,7 +159,10 @@ impl<E: ?Sized> Probed<E> {
 
 impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
     fn resume(&mut self, afresh: bool) -> Result<()> {
-        self.allocations[0] = allocations::so_far();
+        if afresh {
+            self.allocations = Default::default();
+        }
+        self.allocations_before = allocations::so_far();
         self.real.resume(afresh)
     }
 
@@ -183,13 +189,13 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
     }
 
     fn park(&mut self) -> Result<u64> {
-        self.allocations[1] = allocations::so_far();
+        let now = allocations::so_far();
+        (0..2).for_each(|by| self.allocations[by] += now[by] - self.allocations_before[by]);
         self.real.park()
     }
 
     fn evidence(&self) -> Evidence {
-        let [by_rust, by_openssl] =
-            [0, 1].map(|by| self.allocations[1][by] - self.allocations[0][by]);
+        let [by_rust, by_openssl] = self.allocations;
         let mut evidence = self.real.evidence();
         evidence.insert("allocations".into(), json!({ "rust": by_rust, "openssl": by_openssl }));
         evidence

@@ -37,6 +37,7 @@ impl PathElement for Saboteur {
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
         Ok(Stretch {
             hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| Duty::Relay)),
+            is_lossy: true,
             ..Stretch::default()
         })
     }

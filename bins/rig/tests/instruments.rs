@@ -161,3 +161,19 @@ mod alone {
         }
     }
 }
+
+#[test]
+fn slow_cryptography_and_a_slow_gateway_are_never_taken_for_stalls() {
+    let slow = [
+        ("security = 'hmac-sha256-128'\nslow_cryptography = '4ms'", "ends"),
+        ("tunnel = 'aes128gcm16'\ngateway_fault = 'slow'", "path_elements"),
+    ];
+    for (keys, whose) in slow {
+        let scenario = format!("[[test]]\ntransport = 'r-sv'\nrate = 200\nmessages = 256\n{keys}");
+        let workspace = Workspace::new(env!("CARGO_BIN_EXE_triptime-rig"), scenario);
+        workspace.run(&[], 0);
+        let cell = &workspace.cells()[1];
+        assert_eq!(cell["verdict"]["outcome"], "missed", "{cell}");
+        assert!(number(&cell["ledger"]["late_by"][whose]) > 0, "{cell}");
+    }
+}

@@ -36,6 +36,8 @@ pub(crate) fn settings(circumstances: &[&Params], keys: &[String]) -> Vec<Settin
         }
     }
     axes.retain(|key| Params::differ_in(&each, key));
+    // Those that every setting has come first, since they can tell any two apart.
+    axes.sort_by_key(|&key| all.iter().any(|setting| !setting.0.contains_key(key)));
     let telling = Params::telling(&each, &axes);
     let describe = |setting: &Params| Setting {
         label: setting.labels(&telling).join(" "),

@@ -144,8 +144,8 @@ fn a_circumstance_makes_settings_and_is_never_chosen() {
     assert_eq!(
         found,
         [
-            "resumption=0 size=100: tls-full tunnel",
-            "resumption=1 size=100: tls-resumed tunnel",
+            "size=100 resumption=0: tls-full tunnel",
+            "size=100 resumption=1: tls-resumed tunnel",
             "size=1400: tunnel-large"
         ]
     );

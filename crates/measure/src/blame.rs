@@ -175,7 +175,8 @@ impl Blame {
                 let meanwhile = stalled_from(ahead.journey.arrived);
                 let served_in = meanwhile.until(ahead.journey.arrived.until(journey.arrived));
                 let caught_up = served_in.until(ahead.journey.due.until(journey.due));
-                caught_up.until(ahead.stalled + meanwhile)
+                let waited_behind_it = journey.due.until(ahead.journey.arrived);
+                caught_up.until(ahead.stalled + meanwhile).min(waited_behind_it + meanwhile)
             });
         let stalled = stalled_from(journey.due).max(inherited.unwrap_or_default());
         // No stall makes a message quicker than the path allows.

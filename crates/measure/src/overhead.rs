@@ -2,11 +2,19 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use statrs::statistics::Statistics;
+
+use crate::Nanos;
 
 /// With fewer paired rounds, no difference is stated.
 pub const MIN_ROUNDS: usize = 30;
 
 const RESAMPLES: usize = 2000;
+
+/// Drift shows between this many consecutive parts of the rounds.
+const PARTS: usize = 4;
+/// Student's t for a two-sided 95 % interval, with one degree of freedom fewer than there are parts.
+const STUDENTS_T: f64 = 3.182;
 
 /// The median difference between paired rounds, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +25,29 @@ pub struct Difference {
     pub interval: [i64; 2],
     /// How many rounds both cells delivered something in.
     pub rounds: usize,
+}
+
+impl Difference {
+    /// Widens the interval for a host whose speed was spread by this share. The cost of any work
+    /// follows that speed, and a run has seen only some of the speeds that the host takes.
+    #[must_use]
+    pub fn allowing_for_speed(self, spread: f64) -> Self {
+        let reach = |end: i64| {
+            let by_chance = (end - self.median) as f64;
+            by_chance.hypot(self.median as f64 * spread).ceil() as i64
+        };
+        let [low, high] = self.interval;
+        Self { interval: [self.median - reach(low), self.median + reach(high)], ..self }
+    }
+}
+
+/// The range of the middle three fifths of `times`, as a share of their median.
+pub fn spread(times: &[Nanos]) -> f64 {
+    let mut sorted = times.to_vec();
+    sorted.sort();
+    let at =
+        |tenths: usize| sorted.get(sorted.len() * tenths / 10).map_or(1.0, |time| time.0 as f64);
+    (at(8) - at(2)) / at(5)
 }
 
 /// The median of `values`, which it reorders.
@@ -36,6 +67,8 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
 ///
 /// Pairing removes drift that the two share. Neighbouring rounds still resemble each other, so the
 /// interval comes from resampling runs of rounds (a circular block bootstrap), not single ones.
+/// That cannot see a difference which itself drifts slowly, so the interval also holds the one that
+/// follows from the medians of the four quarters of the rounds.
 pub fn paired_difference(
     cell: &[Option<f64>],
     base: &[Option<f64>],
@@ -65,7 +98,12 @@ pub fn paired_difference(
     medians.sort_by(f64::total_cmp);
 
     let tail = RESAMPLES / 40;
-    let interval = [medians[tail - 1].floor() as i64, medians[RESAMPLES - tail].ceil() as i64];
+    let part = |index: usize| rounds * index / PARTS..rounds * (index + 1) / PARTS;
+    let of_parts = (0..PARTS).filter_map(|index| median(&mut differences[part(index)].to_vec()));
+    let by_drift = STUDENTS_T * Vec::from_iter(of_parts).std_dev() / (PARTS as f64).sqrt();
+    let low = medians[tail - 1].min(estimate - by_drift);
+    let high = medians[RESAMPLES - tail].max(estimate + by_drift);
+    let interval = [low.floor() as i64, high.ceil() as i64];
     Some(Difference { median: estimate.round() as i64, interval, rounds })
 }
 
@@ -84,15 +122,41 @@ mod tests {
     }
 
     #[test]
-    fn the_interval_covers_the_truth_about_95_times_in_100() {
+    fn the_interval_covers_the_truth_at_least_95_times_in_100() {
         let covered = (0..200).filter(|&seed| {
             let [cell, base] = drifting(seed, 32, 250.0);
             let [low, high] = paired_difference(&cell, &base, seed).unwrap().interval;
-            assert!(high - low < 100, "pairing should remove the drift: {low}..{high}");
+            assert!(high - low < 200, "pairing should remove the drift: {low}..{high}");
             (low..=high).contains(&250)
         });
         let covered = covered.count();
-        assert!((184..=198).contains(&covered), "{covered} of 200");
+        assert!(covered >= 190, "{covered} of 200");
+    }
+
+    #[test]
+    fn the_interval_covers_a_difference_that_wanders() {
+        let covered = (0..200).filter(|&seed| {
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+            let mut wander = random.random_range(-50.0..50.0);
+            let cell = Vec::from_iter((0..320).map(|round| {
+                if round % 80 == 0 {
+                    wander = random.random_range(-50.0..50.0);
+                }
+                Some(250.0 + wander + random.random_range(-5.0..5.0))
+            }));
+            let [low, high] = paired_difference(&cell, &[Some(0.0); 320], seed).unwrap().interval;
+            (low..=high).contains(&250)
+        });
+        let covered = covered.count();
+        assert!(covered >= 170, "{covered} of 200");
+    }
+
+    #[test]
+    fn a_spread_in_the_hosts_speed_widens_the_interval_in_proportion_to_the_cost() {
+        let times = [100, 100, 98, 100, 102, 100, 98, 102, 90, 500].map(Nanos);
+        let difference = Difference { median: 1000, interval: [970, 1000], rounds: 30 };
+        assert_eq!(difference.allowing_for_speed(spread(&times)).interval, [950, 1040]);
+        assert_eq!(difference.allowing_for_speed(spread(&[])), difference);
     }
 
     #[test]

@@ -18,6 +18,9 @@ const COST_OF_SLEEPING: Nanos = Nanos::micros(10);
 /// A stall's length is uncertain by the other steps since the last reading that may have held a
 /// short one. Once they add up to this, the account is read even if a message is waiting.
 const MOST_UNCERTAINTY: Nanos = Nanos::micros(250);
+/// A spell says nothing of where in it a stall lay. One that is longer than this is therefore not
+/// made longer still by waiting for a quiet moment.
+const LONGEST_UNREAD: Nanos = Nanos::micros(500);
 /// The kernel's account and the monotonic clock drift apart, so a reading ages.
 const READING_LASTS: Nanos = Nanos::millis(50);
 
@@ -64,7 +67,6 @@ pub struct StallWatch<'a> {
     worked: Nanos,
     /// The steps since the last reading that were long enough to hold a stall, as one spell.
     long_steps: Option<Spell>,
-    has_several_long_steps: bool,
     /// The other time since the last reading in which the thread may have been off its core.
     uncertainty: Nanos,
     /// When the last reading was taken, moved on by the time that the thread has slept since.
@@ -90,7 +92,6 @@ impl<'a> StallWatch<'a> {
             reported: now,
             worked: Nanos(0),
             long_steps: None,
-            has_several_long_steps: false,
             uncertainty: Nanos(0),
             awake_since: now,
             running_then: account.running(),
@@ -109,7 +110,6 @@ impl<'a> StallWatch<'a> {
         let took = from.until(now);
         let worked = if step == Step::Work { took } else { Nanos(0) };
         if took >= SHORTEST_STALL {
-            self.has_several_long_steps = self.long_steps.is_some();
             let spell = self.long_steps.get_or_insert(Spell { from, ..Spell::default() });
             spell.until = now;
             spell.worked += worked;
@@ -140,7 +140,8 @@ impl<'a> StallWatch<'a> {
                 self.long_steps.is_some() || self.uncertainty.0 > MOST_UNCERTAINTY.0 / 2 || is_stale
             }
             Moment::Busy => {
-                self.has_several_long_steps || self.uncertainty > MOST_UNCERTAINTY || is_stale
+                let is_long = self.long_steps.is_some_and(|spell| spell.length() > LONGEST_UNREAD);
+                is_long || self.uncertainty > MOST_UNCERTAINTY || is_stale
             }
         }
     }
@@ -220,7 +221,6 @@ impl<'a> StallWatch<'a> {
         }
         self.report_running_until(self.last, report);
         self.queueing_elsewhere += off_core;
-        self.has_several_long_steps = false;
         self.uncertainty = Nanos(0);
         self.awake_since = self.last;
         self.running_then = running;
@@ -299,10 +299,18 @@ mod tests {
             }
             watch.step(Step::Idle, thread.pass(1, 4000));
             assert_eq!(watch.horizon(), Nanos::millis(20));
-            assert!(watch.wants_reading(Moment::Quiet) && !watch.wants_reading(Moment::Busy));
+            assert!(watch.wants_reading(Moment::Busy));
             watch.read(&mut report);
         });
         assert_eq!(found, [[20_000, 24_001, 4000, 0]]);
+    }
+
+    #[test]
+    fn ordinary_work_is_read_only_in_a_quiet_moment() {
+        spells(false, |thread, watch, _| {
+            watch.step(Step::Work, thread.pass(300, 0));
+            assert!(watch.wants_reading(Moment::Quiet) && !watch.wants_reading(Moment::Busy));
+        });
     }
 
     #[test]

@@ -190,7 +190,7 @@ impl Blocks {
         Ok(Self {
             stream,
             pace,
-            repetitions: params.get(&REPETITIONS)?,
+            repetitions: params.find(&REPETITIONS).unwrap_or(1),
             shortest_stretch: shortest_stretch(cell, pace.rate),
             blame: BlameRules {
                 excuses: !works_out_of_sight(cell),
@@ -257,13 +257,15 @@ impl Blocks {
     /// Each repetition begins with a new connection, so that a capture holds its set-up.
     pub(crate) fn stretch(&self, stretch: Stretch, seed: u64) -> Block {
         let pace = Pace { messages: stretch.messages, seed, ..self.pace };
-        let block = self.block(self.warm_up(stretch.messages), pace, Detail::Distributions);
+        let is_whole = stretch.begins_repetition && stretch.ends_repetition;
+        let warm_up = self.warm_up(if is_whole { u64::MAX } else { stretch.messages });
+        let block = self.block(warm_up, pace, Detail::Distributions);
         Block {
             afresh: block.afresh || stretch.begins_repetition,
             saturate_for: self.saturate_for,
             blame: Some(self.blame).filter(|_| !self.is_throughput),
             linger: self.linger(),
-            waits_for_all: stretch.begins_repetition && stretch.ends_repetition,
+            waits_for_all: is_whole,
             ..block
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use triptime_measure::{Measurement, Nanos, median, paired_difference};
+use triptime_measure::{Measurement, Nanos, median, paired_difference, spread};
 use triptime_results::Comparison;
 
 use crate::branch::Finding;
@@ -101,7 +101,8 @@ impl RoundFigures {
         let theirs = subscriber.min(entrants[base].results.len() - 1);
         let own = self.figures.get(&(stream, subscriber))?;
         let of_base = self.figures.get(&(base, theirs)).filter(|_| entrants[base].is_ok(theirs))?;
-        let difference = paired_difference(own, of_base, seed)?;
+        let speeds = self.fixed_work.get(PUBLISHER).map_or(0.0, |times| spread(times));
+        let difference = paired_difference(own, of_base, seed)?.allowing_for_speed(speeds);
         let [low, high] = difference.interval;
         let mut of_base = Vec::from_iter(of_base.iter().flatten().copied());
         Some(Comparison {

@@ -124,18 +124,23 @@ impl<'a> Running<'a> {
         let is_last = measuring.stretches.is_over();
         let send = async |path: &mut Path| {
             let findings = path.run(blocks.timed(block), recorder, &context.interrupt).await?;
-            if !is_last && !context.interrupt.is_set() {
-                return Ok((findings, Vec::new(), Vec::new()));
-            }
-            let keys = match context.options.export_keys {
+            let is_last = is_last || context.interrupt.is_set();
+            let keys = match is_last && context.options.export_keys {
                 true => path.session_keys(block.stream).await?,
                 false => Vec::new(),
             };
-            Ok((findings, keys, path.evidence(block.stream).await?))
+            // That after the first stretch stands if the cell does not get to its last.
+            let evidence = match is_last || stretch.number == 0 {
+                true => Some(path.evidence(block.stream).await?),
+                false => None,
+            };
+            Ok((findings, keys, evidence))
         };
         let (findings, keys, evidence) = self.on_path(index, block.stream, send).await?;
         context.progress.finished(Estimate::of_block(&block));
-        measuring.evidence = evidence;
+        if let Some(evidence) = evidence {
+            measuring.evidence = evidence;
+        }
         for (result, keys) in self.entrants[index].results.iter().zip(&keys) {
             folder.export_keys(&result.id, keys)?;
         }

@@ -80,3 +80,23 @@ fn set_policy(policy: libc::c_int) -> io::Result<()> {
         Err(error) => Err(error.into()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_real_time_policy_that_the_thread_was_given_is_kept() {
+        become_housekeeper().unwrap();
+        assert_eq!(real_time_policy(), None);
+        let mut chrt = std::process::Command::new("chrt");
+        chrt.args(["--fifo", "--pid", "7", &nix::unistd::gettid().to_string()]);
+        if !chrt.output().unwrap().status.success() {
+            triptime_testkit::absent::<()>("this user may not choose a real-time policy");
+            return;
+        }
+        become_housekeeper().unwrap();
+        let measured = std::thread::spawn(|| become_measured(None).map(|()| real_time_policy()));
+        assert_eq!(measured.join().unwrap().unwrap().as_deref(), Some("SCHED_FIFO 7"));
+    }
+}

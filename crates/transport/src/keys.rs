@@ -68,7 +68,7 @@ mod declared {
     pub const REPETITIONS: Key = Key::new(
         "repetitions",
         Kind::Integer(1, 1000),
-        "How often the continuous run is made. The figures cover all, and their spread is given too",
+        "How often the cell's messages are sent, each time over a new connection. The figures cover all, and their spread is given too",
     )
     .or("1");
 }

@@ -71,14 +71,14 @@ fn two_runs_at_once_take_turns_and_leave_nothing() {
 fn ctrl_c_keeps_what_was_measured_marked_as_partial() {
     let workspace = goose(LONG_THEN_SHORT);
     let run = Background::start(&workspace);
-    run.wait_for("t_messages-60000", 1);
+    run.wait_for("t_messages-60000", 20);
     let lab = run.lab();
     run.press_ctrl_c();
     assert_has(&run.finish(4).stdout, "PARTIAL");
     assert_nothing_is_left(&workspace, &lab);
 
     let cells = workspace.cells();
-    assert_eq!([&cells[0]["status"], &cells[1]["status"]], ["partial", "skipped"]);
+    assert_eq!([&cells[0]["status"], &cells[1]["status"]], ["partial", "partial"]);
     assert!((500..60_000).contains(&number(&cells[0]["metrics"]["latency"]["count"])));
     assert!(cells[0]["verdict"].is_null() && workspace.results()["partial"] == true);
     assert!(workspace.path("out/report.html").exists());
@@ -121,7 +121,9 @@ fn a_daemon_that_dies_or_freezes_fails_its_cell_with_the_cause_and_the_rest_run(
 
 #[test]
 fn frames_that_overflow_our_own_socket_are_told_apart_from_loss_on_the_path() {
-    let workspace = goose("name = 't'\nrate = 10_000\nmessages = 30_000");
+    let workspace = workspace(
+        "[[test]]\nname = 't'\ntransport = 'sv'\npattern = 'throughput'\nrate = 10_000\nmessages = 30_000",
+    );
     let run = Background::start(&workspace);
     run.wait_for("t", 1);
     let subscriber = run.daemon("subscriber");

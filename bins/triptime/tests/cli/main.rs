@@ -4,6 +4,7 @@
 //! tests.
 #![cfg(test)]
 
+mod answers;
 mod captures;
 mod control;
 mod gate;

@@ -83,7 +83,8 @@ fn rsa_4096_at_5000_a_second_is_overloaded_and_does_not_meet_even_a_long_deadlin
     let cell = &workspace.cells()[1];
     assert_eq!((&cell["status"], &cell["verdict"]["met"]), (&json!("overloaded"), &json!(false)));
     assert!(number(&cell["capacity_per_s"]) < 5000 && cell["overhead"].is_null());
-    assert_has(&printed.stdout, &format!("OVERLOADED, holds {}/s", cell["capacity_per_s"]));
+    assert_eq!((&cell["verdict"]["outcome"], &cell["stretches"]), (&json!("missed"), &json!(1)));
+    assert_has(&printed.stdout, "OVERLOADED (");
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn an_offered_rate_that_the_publisher_cannot_hold_is_overload_and_no_lossless_re
     let workspace = workspace(
         "[[test]]\ntransport = 'udp'\npattern = 'throughput'\nsize = 8192\nrate = 1e6\nmessages = 200",
     );
-    assert_has(&workspace.run(&[], 0).stdout, "OVERLOADED, holds");
+    assert_has(&workspace.run(&[], 0).stdout, "OVERLOADED, load");
     assert_has(workspace.cells()[0]["reason"].as_str().unwrap(), "it could offer only");
 }
 

@@ -64,12 +64,12 @@ impl<'a> Background<'a> {
         Self { workspace, process: Process(runner.id()), runner: Some(runner) }
     }
 
-    /// Waits until the cell has been measured for about so many seconds.
-    pub(crate) fn wait_for(&self, cell: &str, seconds: usize) {
+    /// Waits until the cell has logged so many stretches, or seconds of a long one.
+    pub(crate) fn wait_for(&self, cell: &str, intervals: usize) {
         let log = self.workspace.path(format!("out/histograms/{cell}.hlog"));
         wait_until("the cell is running", || {
             assert!(!self.process.is_gone(), "the run has ended");
-            fs::read_to_string(&log).is_ok_and(|log| log.matches("HIST").count() >= seconds)
+            fs::read_to_string(&log).is_ok_and(|log| log.matches("HIST").count() >= intervals)
         });
     }
 

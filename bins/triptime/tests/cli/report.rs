@@ -3,6 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use triptime_measure::{Ledger, Nanos};
+use triptime_results::Verdict;
 use triptime_testkit::run::{Printed, Workspace};
 use triptime_testkit::{python_peer, stdout_of};
 
@@ -21,7 +23,6 @@ impl Staged {
         workspace.run(&[], 0);
         let mut staged = Self(workspace, Value::Null);
         staged.1 = staged.0.results();
-        staged.1["tests"][0]["resolution"]["p50_ns"] = 5.into();
         for cell in 0..6 {
             staged.miss(cell, 0);
             if cell > 0 {
@@ -39,10 +40,10 @@ impl Staged {
 
     fn miss(&mut self, cell: usize, late: u64) {
         let cell = &mut self.1["cells"][cell];
-        (cell["ledger"]["scheduled"], cell["ledger"]["on_time"], cell["ledger"]["late"]) =
-            (json!(3000), json!(3000 - late), json!(late));
-        (cell["status"], cell["verdict"]["met"], cell["host_stall_ns"]) =
-            (json!("ok"), json!(late == 0), json!(0));
+        let ledger = Ledger { scheduled: 3000, on_time: 3000 - late, late, ..Ledger::default() };
+        cell["ledger"] = json!(ledger);
+        cell["status"] = json!("ok");
+        cell["verdict"] = json!(Verdict::raw(Nanos::millis(3), late == 0, None));
         cell["metrics"]["since_due"]["max_ns"] = json!(if late == 0 { 499_999 } else { 4_000_000 });
     }
 
@@ -56,67 +57,27 @@ impl Staged {
 }
 
 #[test]
-fn the_answer_is_the_cheapest_that_is_standard_strong_and_in_time() {
+fn the_page_opens_with_the_answer_and_what_supports_it() {
     let mut run = Staged::new();
     let answer = run.answer();
     for part in [
-        "Choose hmac-sha256-128.",
-        "It adds +300 ns (290 to 310)",
-        "a margin of 2.50 ms on 3 ms",
+        "Choose hmac-sha256-128. It met the deadline of 3 ms. Equivalent in cost: aes-gcm; aes-gmac-128.",
+        "hmac-sha256-128 adds +300 ns (290 to 310)",
+        "a margin of 2.50 ms",
+        "It is required by IEC 62351-6:2020",
         "aes-gmac-64 (64-bit tags); salsa20-poly1305 (in no current standard).",
         "To encrypt as well: aes-gcm.",
         "No miss in 3000 messages shows only that fewer than about 1 in 1000 would miss",
     ] {
         assert_has(&answer, part);
     }
-    assert!(!answer.contains("the host or the network"));
 
-    run.cost(4, 319, 10);
-    assert_has(&run.answer(), "Choose hmac-sha256-128 or aes-gmac-128, which tie.");
-    run.cost(4, 321, 10);
-    assert_has(&run.answer(), "Choose hmac-sha256-128.");
-    run.1["tests"][0]["resolution"]["p50_ns"] = (-21).into();
-    assert_has(&run.answer(), "Choose hmac-sha256-128 or aes-gmac-128, which tie.");
-
-    run.cost(4, 400, 10);
-    run.1["cells"][3]["weak"] = "it is".into();
-    assert_has(&run.answer(), "Choose aes-gmac-128.");
-    run.miss(4, 1);
-    assert_has(&run.answer(), "aes-gmac-128 (missed 1 of 3000).");
-    assert_has(&run.answer(), "Choose aes-gcm.");
-    run.1["min_tag_bits"] = 64.into();
-    assert_has(&run.answer(), "Choose aes-gmac-64.");
-}
-
-#[test]
-fn the_host_is_blamed_if_the_control_missed_but_not_for_a_profiles_own_cost() {
-    let mut run = Staged::new();
-    (0..5).for_each(|cell| run.miss(cell, 3));
-    run.miss(4, 1000);
-    run.miss(5, 3000);
-    run.cost(5, 4_000_000, 10);
+    run.miss(3, 1);
     let answer = run.answer();
-    assert_has(
-        &answer,
-        "even without security, so try a quieter host. The cheapest standard profile is hmac-sha256-128.",
-    );
-    assert_has(&answer, "control missed too (3 of 3000): the host or the network is the cause");
-    assert_has(&answer, "Too slow by their own cost: aes-gcm.");
-    assert!(
-        !answer.contains("Choose") && !answer.contains("margin") && !answer.contains("No miss")
-    );
-}
-
-#[test]
-fn the_answer_says_when_the_hosts_stalls_can_explain_the_cheapest_profiles_miss() {
-    let mut run = Staged::new();
-    (1..6).for_each(|cell| run.miss(cell, 1));
-    assert_has(&run.answer(), "No standard profile met the deadline. The cheapest is hmac");
-    run.1["cells"][3]["host_stall_ns"] = 3_900_000.into();
-    assert_has(
-        &run.answer(),
-        "stalls can explain that, so try a quieter one. The cheapest is hmac",
-    );
+    assert_has(&answer, "Choose aes-gcm.");
+    assert_has(&answer, "hmac-sha256-128 missed the deadline of 3 ms with 1 of 3000 messages");
+    run.1["min_tag_bits"] = 64.into();
+    assert_has(&run.answer(), "Equivalent in cost: aes-gmac-128; aes-gmac-64.");
 }
 
 #[test]
@@ -185,9 +146,7 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
             .map(|it| it["metrics"]["latency"]["p50_ns"].as_u64().unwrap()),
     );
     let shown = |all: &[u64]| {
-        json!(Vec::from_iter(
-            all.iter().map(|&it| triptime_measure::Nanos(it).to_string().replace(' ', "\u{a0}"))
-        ))
+        json!(Vec::from_iter(all.iter().map(|&it| Nanos(it).to_string().replace(' ', "\u{a0}"))))
     };
     assert_eq!(found["sorted"][2], shown(&medians));
     medians.sort_unstable();

@@ -189,7 +189,7 @@ mod alone {
             let [sent, heard] =
                 ["publisher", "subscriber"].map(|end| &cell["evidence"][end]["background"]);
             let [goose, sv, forged] = ["goose", "sv", "bad_tags"].map(|kind| number(&sent[kind]));
-            // The continuous run alone takes a fifth of a second.
+            // The measured messages alone take a fifth of a second.
             assert!(goose > 300 && sv > 1600 && forged > 500, "{sent}");
             let turned_away =
                 if cell["params"]["security"] == "none" { "discarded" } else { "bad_tags" };

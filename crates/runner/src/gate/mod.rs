@@ -204,7 +204,7 @@ fn notes(plan: &Plan, builds: &[Build; 2]) -> Vec<String> {
             baseline == candidate,
             "Both sides are the same build, so this shows only the host's noise.",
         ),
-        (has_limits, "`require` was not judged: that takes the continuous run of `triptime run`."),
+        (has_limits, "`require` was not judged: that takes `triptime run`."),
     ];
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
 }
