@@ -58,7 +58,7 @@ fn lost_messages_miss_any_deadline_and_fail_a_percentile() {
     let cell = &workspace.cells()[0];
     assert_eq!((number(&cell["ledger"]["lost"]), number(&cell["ledger"]["socket_drops"])), (10, 0));
     assert_eq!(cell["verdict"]["met"], false);
-    assert!(printed.stdout.contains("MISSED, 10 undelivered"), "{}", printed.stdout);
+    assert!(printed.stdout.contains("MISSED (loss), 10 undelivered"), "{}", printed.stdout);
 }
 
 #[test]
