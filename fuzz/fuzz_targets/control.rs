@@ -14,6 +14,6 @@ fn check(input: &[u8]) {
         && let Ok(transport) = triptime::REGISTRY.check(&setup.params)
         && let Ok(Some(emission)) = transport.emission(&setup.params, role, 100.0)
     {
-        assert!(emission.frames >= 0.0, "it would count against no limit");
+        assert!(emission.frames(1500) >= 0.0, "it would count against no limit");
     }
 }

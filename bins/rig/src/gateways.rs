@@ -95,7 +95,7 @@ impl Forwarder for Watched {
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
         let mut frame = Vec::new();
         if let Some([from, to]) = &self.leak
-            && from.receive(|arrival| arrival.frame.encode(&mut frame)).is_some()
+            && from.receive(|arrival| arrival.encode(&mut frame)).is_some()
         {
             self.packets += 1;
             if self.packets == 100 {

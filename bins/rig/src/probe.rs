@@ -7,7 +7,7 @@ use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
+    Challenge, Claim, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
     Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Transport,
 };
 
@@ -91,6 +91,10 @@ impl Transport for Probe {
 
     fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
         self.0.emission(params, role, rate)
+    }
+
+    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
+        self.0.claim(setup, role)
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

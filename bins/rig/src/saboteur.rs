@@ -37,7 +37,8 @@ impl PathElement for Saboteur {
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
         Ok(Stretch {
             hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| Duty::Relay)),
-            is_lossy: true,
+            // It only needs its cells to be measured as those on a lossy link are.
+            loss: f64::MIN_POSITIVE,
             ..Stretch::default()
         })
     }
@@ -109,7 +110,7 @@ impl Forwarder for Tampering {
 
     fn poll(&mut self, _: &dyn Clock) -> Result<bool> {
         let mut octets = Vec::new();
-        let has_arrived = self.from.receive(|arrival| arrival.frame.encode(&mut octets)).is_some();
+        let has_arrived = self.from.receive(|arrival| arrival.encode(&mut octets)).is_some();
         if has_arrived {
             for frame in self.treat(octets)? {
                 self.to.send(&frame)?;

@@ -44,7 +44,7 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Compare { first, second } => compare::compare([&first, &second])?,
         Command::Soak(arguments) => return soak::soak(&arguments, registry),
         Command::Doctor { scenario } => return doctor::doctor(scenario.as_deref(), registry),
-        Command::Check { scenario, json } => check::check(&scenario, json, registry)?,
+        Command::Check { scenario, json } => return check::check(&scenario, json, registry),
         Command::List { markdown } => list::list(markdown, registry)?,
         Command::Init { name, from } => {
             init::init(name.as_deref(), from.as_deref(), registry).map_err(Failure::Input)?

@@ -4,7 +4,7 @@ use triptime_datagram::{Addressing, Body, Link, Medium, Sender};
 use triptime_measure::{Heard, Identity, Stage, Stopwatch};
 use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_transport::{
-    Emission, Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile, Publisher, Role,
+    Emission, Endpoint, Evidence, Flow, Interest, Key, Kind, Objection, Params, Profile, Publisher, Role,
     Secrets, Setup, Site, Taken, Transport,
 };
 use triptime_wire::ethernet::MTU;
@@ -123,23 +123,18 @@ impl Transport for Numbered {
     fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<Profile, Objection> {
         let addressing = self.medium.resolve(params)?;
         Ok(Profile {
-            frame_bytes: Some(addressing.wire_bytes(self.body_len(params)?)),
             payload_bytes: params.find(&self.size).filter(|&size| size > 0),
-            ..addressing.profile()
+            ..addressing.profile(self.body_len(params)?)
         })
     }
 
     fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
         let sends =
             role == Role::Publisher || params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip;
-        let (bodies, subscribers) =
-            (if sends { rate } else { 0.0 }, params.find(&SUBSCRIBERS).unwrap_or(1));
-        Ok(Some(self.medium.read(params)?.emission(
-            role,
-            bodies,
-            self.body_len(params)?,
-            subscribers,
-        )))
+        let addressing = self.medium.read(params)?;
+        let flow = Flow { packet: addressing.packet(self.body_len(params)?), per_second: rate };
+        let flows = Vec::from_iter(sends.then_some(flow));
+        Ok(Some(addressing.emission(role, flows, params.find(&SUBSCRIBERS).unwrap_or(1))))
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {

@@ -17,6 +17,8 @@ use triptime_transport::{
 pub struct Block {
     /// The cell.
     pub stream: u16,
+    /// The silence before its first message.
+    pub rest: Nanos,
     /// Untimed messages first.
     pub warm_up: u64,
     /// After the first of those.

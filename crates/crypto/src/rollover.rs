@@ -71,6 +71,11 @@ impl Rollover {
         Some(Self { every: every?.into(), overlap: overlap?.into() })
     }
 
+    /// For how long before and after its time a subscriber takes a key.
+    pub fn overlap(self) -> Nanos {
+        self.overlap.into()
+    }
+
     /// Fresh random keys, on this schedule.
     pub fn source(self, protection: &Protection) -> Box<dyn KeySource> {
         let key_len = protection.key_bits / 8;

@@ -41,7 +41,7 @@ impl Capture {
     pub(crate) fn collect(&mut self) {
         while let Some(frame) = self.tap.receive(|arrival| {
             let mut octets = Vec::new();
-            arrival.frame.encode(&mut octets);
+            arrival.encode(&mut octets);
             Captured { time: arrival.time, octets }
         }) {
             if ports(&frame.octets)

@@ -1,9 +1,13 @@
 //! What all connections share.
 
+use std::sync::Arc;
+
+use triptime_sys::allowance::Allowance;
 use triptime_transport::Registry;
 
 use crate::Config;
 use crate::jobs::Jobs;
+use crate::lookout::Lookout;
 use crate::timekeeping::Timekeeper;
 
 pub(crate) struct Daemon {
@@ -11,4 +15,7 @@ pub(crate) struct Daemon {
     pub(crate) registry: Registry,
     pub(crate) jobs: Jobs,
     pub(crate) timekeeper: Timekeeper,
+    pub(crate) lookout: Lookout,
+    /// `None` if `allow.rate` is infinite.
+    pub(crate) allowance: Option<Arc<Allowance>>,
 }

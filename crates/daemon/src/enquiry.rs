@@ -16,6 +16,8 @@ pub fn host(registry: Registry) -> Result<Host> {
     Ok(Host {
         cpu: host::processor(),
         cores: cpu::cores()?.len(),
+        crypto_instructions: Some(host::crypto_instructions()),
+        crypto_mask: host::crypto_mask(),
         hypervisor: host::has_hypervisor(),
         kernel: host::kernel(),
         clock_source: host::clock_source(),

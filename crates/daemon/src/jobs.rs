@@ -1,6 +1,7 @@
 //! The measured threads that a daemon is running, and whose they are.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result, ensure};
@@ -8,8 +9,9 @@ use tokio::sync::watch;
 use triptime_control::JobId;
 use triptime_measure::Nanos;
 use triptime_sys::clock;
-use triptime_transport::Ground;
+use triptime_transport::{Ground, StreamName};
 
+use crate::lookout::Clearance;
 use crate::worker::Worker;
 
 /// Twice what the largest soak puts on one host.
@@ -24,6 +26,10 @@ pub(crate) struct Job {
     pub(crate) inside: RefCell<Option<Ground>>,
     /// The frames a second that it is sending now.
     pub(crate) frames: Cell<f64>,
+    /// The identities that it is sending under now, among real devices.
+    pub(crate) sending_as: RefCell<Option<Clearance>>,
+    /// The streams that its cells' other ends send.
+    pub(crate) of_other_ends: RefCell<HashSet<StreamName>>,
     /// Its stream, once it is part of a soak.
     pub(crate) stream: Cell<Option<u16>>,
     /// With that: the most that another host can put its end off to.
@@ -50,10 +56,18 @@ impl Job {
             ground,
             inside,
             frames,
+            sending_as: RefCell::default(),
+            of_other_ends: RefCell::default(),
             stream,
             latest_end,
             phase: watch::Sender::new(Phase::Running),
         }
+    }
+
+    /// Gives up its share of the rate, and its identities.
+    pub(crate) fn fall_silent(&self) {
+        self.frames.set(0.0);
+        self.sending_as.take();
     }
 
     /// Hosts drift apart by seconds in a day, and a stream's parts must end together.

@@ -2,7 +2,6 @@
 //! refused before a socket is opened.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pnet::ipnetwork::IpNetwork;
@@ -16,8 +15,11 @@ const RATE: Key = Key::new("rate", Kind::Rate(0.0, f64::INFINITY), "");
 const LISTEN_FIRST: Key =
     Key::new("listen_first", Kind::Time(Nanos(0), Nanos::seconds(600), &[]), "");
 
+/// Real relays repeat their GOOSE as rarely as every 10.04 s.
+const LONGEST_USUAL_HEARTBEAT: Nanos = Nanos::seconds(10);
+
 /// The configuration's `[allow]`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allowed {
     /// The interfaces that it sends on.
@@ -31,36 +33,21 @@ pub struct Allowed {
     pub rate: f64,
     /// Whether messages may have a real stream's names, or go without the simulation flag.
     pub live: bool,
-    /// How long an end listens for its own identity before it sends.
+    /// For how long an end's identity must have been silent before it sends. By default, longer than
+    /// a usual heartbeat and than the stream's own.
     #[serde(deserialize_with = "listen_first", skip_serializing)]
-    pub listen_first: Nanos,
+    pub listen_first: Option<Nanos>,
     /// Whether no real device can hear it. That allows `live`, path elements and foreign stacks,
     /// and it does not listen first.
     pub isolated: bool,
-}
-
-impl Default for Allowed {
-    fn default() -> Self {
-        let (interfaces, addresses, groups, rate, live, isolated) = Default::default();
-        // Relays repeat their GOOSE every second or two.
-        Self {
-            interfaces,
-            addresses,
-            groups,
-            rate,
-            live,
-            listen_first: Nanos::seconds(3),
-            isolated,
-        }
-    }
 }
 
 fn rate<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     as_in_a_scenario(&RATE, from)
 }
 
-fn listen_first<'de, D: Deserializer<'de>>(from: D) -> Result<Nanos, D::Error> {
-    as_in_a_scenario(&LISTEN_FIRST, from)
+fn listen_first<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Nanos>, D::Error> {
+    as_in_a_scenario(&LISTEN_FIRST, from).map(Some)
 }
 
 fn as_in_a_scenario<'de, T: for<'v> FromValue<'v>, D: Deserializer<'de>>(
@@ -131,8 +118,11 @@ impl Allowed {
         }
     }
 
-    pub(crate) fn listening(&self) -> Duration {
-        if self.isolated { Duration::ZERO } else { self.listen_first.into() }
+    /// For how long a stream with this heartbeat must have been silent. `None` if nobody listens.
+    pub(crate) fn silence_before_sending(&self, heartbeat: Nanos) -> Option<Nanos> {
+        let past_a_heartbeat = Nanos(heartbeat.max(LONGEST_USUAL_HEARTBEAT).0 * 3 / 2);
+        let silence = self.listen_first.unwrap_or(past_a_heartbeat);
+        (silence > Nanos(0) && !self.isolated).then_some(silence)
     }
 
     pub(crate) fn ground(&self, ground: &Ground) -> Result<()> {
@@ -155,15 +145,17 @@ impl Allowed {
         Ok(())
     }
 
-    /// `taken` is what other streams are sending now. Returns this one's frames a second.
-    pub(crate) fn emission(&self, emission: Option<Emission>, taken: f64) -> Result<f64> {
-        let Some(Emission { group, frames, is_live }) = emission else {
+    /// `mtu` is that of the end's interface, and `taken` is what other streams are sending now.
+    /// Returns this one's frames a second.
+    pub(crate) fn emission(&self, emission: Option<Emission>, mtu: usize, taken: f64) -> Result<f64> {
+        let Some(emission @ Emission { group, is_live, .. }) = emission else {
             ensure!(
                 self.isolated,
                 "nothing vouches for what this stack sends, so only an isolated daemon runs it"
             );
             return Ok(0.0);
         };
+        let frames = emission.frames(mtu);
         if let Some(group) = group.filter(|_| frames > 0.0) {
             ensure!(
                 self.groups.iter().any(|it| it.covers(group)),
@@ -190,5 +182,16 @@ impl Allowed {
             self.rate
         );
         Ok(frames)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn by_default_an_end_listens_past_a_relays_heartbeat_and_past_its_own() {
+        let silence = |seconds| Allowed::default().silence_before_sending(Nanos::seconds(seconds));
+        assert_eq!([0, 1, 60].map(silence), [15, 15, 90].map(|wait| Some(Nanos::seconds(wait))));
     }
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Measurement, Nanos, Pace, Stalls, Tally};
@@ -68,11 +68,14 @@ impl<'a> Publishing<'a> {
         let mut job = worker.run_block(move |station| station.publish(&block, None));
         let followed = tokio::select! {
             followed = self.follow() => followed,
-            ended = &mut job => bail!(ended.err().unwrap_or_else(|| anyhow!("stopped early"))),
+            ended = &mut job => {
+                ended.and(worker.check())?;
+                bail!("stopped early")
+            }
         };
         worker.order(Order::Park)?;
         let report = job.await?;
-        followed?;
+        worker.check().and(followed)?;
 
         let stalls = &mut self.threads.stalls;
         let tallies = Vec::from_iter(self.legs.into_iter().map(|leg| Ok(leg?.finish(stalls))));

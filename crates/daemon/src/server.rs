@@ -16,11 +16,14 @@ use tokio::sync::Semaphore;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{sleep, timeout};
 use triptime_control::{Badge, Caller, Channel, SILENCE};
+use triptime_sys::allowance::Allowance;
+use triptime_sys::tcp::{self, Presence};
 use triptime_transport::Registry;
 
 use crate::Config;
 use crate::daemon::Daemon;
 use crate::jobs::Jobs;
+use crate::lookout::Lookout;
 use crate::session::Session;
 use crate::standing::Standing;
 use crate::timekeeping::Timekeeper;
@@ -44,14 +47,17 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let remote =
-        OptionFuture::from(config.listen.map(bind_tcp)).await.transpose()?.zip(config.badge());
+        config.listen.map(|address| listen(address, "listen")).transpose()?;
+    let remote = remote.map(TcpListener::from_std).transpose()?.zip(config.badge());
     let socket = config
         .socket
         .clone()
         .or((remote.is_none() && config.forward.is_none()).then(|| "triptime.sock".into()));
     let local = socket.as_deref().map(bind_unix).transpose()?;
     let timekeeper = Timekeeper::new(config.clock_bound)?;
-    let daemon = Rc::new(Daemon { config, registry, jobs: Jobs::default(), timekeeper });
+    let (jobs, lookout) = (Jobs::default(), Lookout::default());
+    let allowance = Allowance::new(config.allow.rate);
+    let daemon = Rc::new(Daemon { config, registry, jobs, timekeeper, lookout, allowance });
 
     let serving = async {
         let standing = daemon.config.forward.as_ref().map(|it| Standing::begin(&daemon, it));
@@ -67,6 +73,7 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
+                never = daemon.lookout.keep_watch(&daemon.jobs) => match never {},
             }
         };
         match standing {
@@ -86,12 +93,15 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
     Ok(socket.map_or(Ok(()), fs::remove_file)?)
 }
 
-async fn bind_tcp(address: SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| {
-        format!(
-            "cannot listen on {address}; `listen` must be a free port at an address of this host"
-        )
-    })
+/// Listens at the address that the configuration gives for `key`. At boot, the host may not have
+/// that address yet.
+pub fn listen(address: SocketAddr, key: &str) -> Result<std::net::TcpListener> {
+    let (listener, presence) = tcp::listen(address)
+        .with_context(|| format!("cannot listen on {address}; `{key}` must be a free port"))?;
+    if presence == Presence::Awaited {
+        tracing::warn!(%address, key, "this host does not have the address yet; the daemon answers there once it has");
+    }
+    Ok(listener)
 }
 
 fn bind_unix(socket: &Path) -> Result<UnixListener> {

@@ -1,7 +1,6 @@
 //! The endpoints and the path element that live on the measured thread.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport};
@@ -56,13 +55,9 @@ impl Station {
         }
     }
 
-    /// It first listens for so long.
-    pub(crate) fn open(&mut self, role: Role, setup: &Setup, listening: Duration) -> Result<Terms> {
+    pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<Terms> {
         let params = &setup.params;
         let transport = self.registry.transport(params.get(&TRANSPORT)?)?;
-        if !listening.is_zero() {
-            transport.listen_first(setup, role, &mut self.site, listening)?;
-        }
 
         let one_way = transport.is_networked()
             && matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);

@@ -5,16 +5,17 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
-use tokio::time::timeout;
-use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SILENCE, Shift};
+use triptime_control::{Assignment, Block, Channel, EndReport, Reply, Shift};
 use triptime_measure::{Clock, Core, ThreadRole};
+use triptime_sys::adapter;
 use triptime_transport::keys::{RATE, TRANSPORT};
-use triptime_transport::{Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup};
+use triptime_transport::{Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup, Transport};
 
 use crate::daemon::Daemon;
 use crate::driver::Terms;
 use crate::group::Group;
 use crate::jobs::Job;
+use crate::lookout::Clearance;
 use crate::peer::Peer;
 use crate::publish::Publishing;
 use crate::ring::Order;
@@ -31,6 +32,8 @@ pub(crate) struct Tenancy {
     /// The subscriber or path element that the measured thread is busy with.
     running: Option<Pending<EndReport>>,
     is_element: bool,
+    /// Whether it stands behind a gateway, which sends its packets on.
+    is_behind_gateway: bool,
 }
 
 /// One end that is open.
@@ -39,6 +42,8 @@ struct Cell {
     params: Params,
     terms: Terms,
     group: Group,
+    /// Among real devices: the identities that it sends under.
+    clearance: Option<Clearance>,
 }
 
 impl Tenancy {
@@ -46,7 +51,9 @@ impl Tenancy {
         let Assignment { id, placing, ground, peers: named } = assignment;
         daemon.jobs.admit(id)?;
         // What goes into a gateway's inside leaves by its outside, which has been checked.
-        if !daemon.jobs.all().iter().any(|job| job.inside.borrow().as_ref() == Some(&ground)) {
+        let is_behind_gateway =
+            daemon.jobs.all().iter().any(|job| job.inside.borrow().as_ref() == Some(&ground));
+        if !is_behind_gateway {
             daemon.config.allow.ground(&ground)?;
         }
         let mut peers = Peers { own_core: Core { host: 0, cpu: placing.cpu }, ..Peers::default() };
@@ -59,7 +66,7 @@ impl Tenancy {
         }
         let worker = Worker::start(daemon.registry, ground.clone(), placing).await?;
         let job = daemon.jobs.adopt(Job::new(id, worker, ground))?;
-        Ok(Self { daemon, job, peers, cells: HashMap::new(), running: None, is_element: false })
+        Ok(Self { daemon, job, peers, cells: HashMap::new(), running: None, is_element: false, is_behind_gateway })
     }
 
     pub(crate) async fn open(
@@ -71,18 +78,11 @@ impl Tenancy {
         let (stream, params, export) = (setup.stream, setup.params.clone(), setup.export_keys);
         let transport = self.daemon.registry.check(&params)?;
         self.allow(role, &params, params.find(&RATE))?;
-        let listening = self.daemon.config.allow.listening();
-        let mut opening =
-            self.idle_worker()?.run(move |station| station.open(role, &setup, listening));
-        let terms = loop {
-            match timeout(SILENCE / 10, &mut opening).await {
-                Ok(opened) => break opened?,
-                Err(_) if listening.is_zero() => {}
-                Err(_) => caller.send(&Reply::Progress(0)).await?,
-            }
-        };
+        let clearance = self.clear(transport, &setup, role, caller).await?;
+        self.hold_to_allowance().await?;
+        let terms = self.idle_worker()?.run(move |station| station.open(role, &setup)).await?;
         let source = if role == Role::Publisher { transport.key_source(&params)? } else { None };
-        self.cells.insert(stream, Cell { role, params, terms, group: Group::new(source, export) });
+        self.cells.insert(stream, Cell { role, params, terms, group: Group::new(source, export), clearance });
         Ok(())
     }
 
@@ -92,6 +92,7 @@ impl Tenancy {
             post.beside_end.is_some() || self.daemon.config.allow.isolated,
             "only an isolated daemon passes on others' frames"
         );
+        self.hold_to_allowance().await?;
         self.open_element(element, post).await
     }
 
@@ -124,8 +125,9 @@ impl Tenancy {
     pub(crate) async fn park(&mut self) -> Result<EndReport> {
         let running = self.running.take().context("nothing is running")?;
         self.job.worker.order(Order::Park)?;
-        self.job.frames.set(0.0);
-        running.await
+        self.job.fall_silent();
+        let report = running.await?;
+        self.job.worker.check().map(|()| report)
     }
 
     pub(crate) async fn publish(&mut self, block: Block, caller: &mut Channel) -> Result<Reply> {
@@ -135,7 +137,7 @@ impl Tenancy {
         let reply = Publishing::new(&self.job.worker, caller, &self.peers, (*terms, group), block)
             .run()
             .await;
-        self.job.frames.set(0.0);
+        self.job.fall_silent();
         reply
     }
 
@@ -184,23 +186,64 @@ impl Tenancy {
         self.idle_worker()?.run(move |station| station.evidence(stream)).await
     }
 
-    /// Takes a cell's share of the rate for as long as it runs. A publisher goes by its block.
+    /// Takes a cell's share of the rate, and its identities, for as long as it runs. A publisher goes by its block.
     fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
         self.idle_worker()?;
-        let Cell { role, params, .. } = self.cells.get(&stream).context("no such cell")?;
+        let Cell { role, params, clearance, .. } = self.cells.get(&stream).context("no such cell")?;
         ensure!(block.is_some() == (*role == Role::Publisher), "that is the cell's other end");
         let rate = block
             .map_or(params.find(&RATE), |it| it.saturate_for.is_none().then_some(it.pace.rate));
         ensure!(rate.is_none_or(|it| it > 0.0), "a rate is more than nothing");
+        clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;
         self.job.frames.set(self.allow(*role, params, rate)?);
+        self.job.sending_as.replace(clearance.clone());
         Ok(())
     }
 
     /// Without a `rate`, it sends as fast as it can.
     fn allow(&self, role: Role, params: &Params, rate: Option<f64>) -> Result<f64> {
         let transport = self.daemon.registry.transport(params.get(&TRANSPORT)?)?;
-        let emission = transport.emission(params, role, rate.unwrap_or(f64::INFINITY))?;
-        self.daemon.config.allow.emission(emission, self.daemon.jobs.frames_besides(&self.job))
+        // However rare the messages are, the frames of one go within a second.
+        let emission = transport.emission(params, role, rate.map_or(f64::INFINITY, |rate| rate.max(1.0)))?;
+        let taken = self.daemon.jobs.frames_besides(&self.job);
+        self.daemon.config.allow.emission(emission, self.mtu()?, taken)
+    }
+
+    /// From now on, the measured thread is stopped if it sends more than `allow.rate`. Behind a
+    /// gateway, it is the gateway's thread that counts.
+    async fn hold_to_allowance(&self) -> Result<()> {
+        let allowance = self.daemon.allowance.clone().filter(|_| !self.is_behind_gateway);
+        let Some(allowance) = allowance else { return Ok(()) };
+        let mtu = self.mtu()?;
+        let bind = move |_: &mut Station| {
+            allowance.bind_this_thread(mtu);
+            Ok(())
+        };
+        self.idle_worker()?.run(bind).await
+    }
+
+    /// Listens until no other device can be expected to have the end's identities.
+    async fn clear(
+        &self,
+        transport: &dyn Transport,
+        setup: &Setup,
+        role: Role,
+        caller: &mut Channel,
+    ) -> Result<Option<Clearance>> {
+        let Daemon { config, lookout, jobs, .. } = &*self.daemon;
+        let Some(claim) = transport.claim(setup, role)? else { return Ok(None) };
+        self.job.of_other_ends.borrow_mut().extend(&claim.of_other_ends);
+        let silence = config.allow.silence_before_sending(claim.heartbeat);
+        let Some(silence) = silence.filter(|_| !claim.own.is_empty()) else { return Ok(None) };
+        let interface = self.job.ground.interfaces.first().context("no interface was assigned")?;
+        let waiting = async || caller.send(&Reply::Progress(0)).await;
+        lookout.clear(jobs, interface, claim, silence, waiting).await.map(Some)
+    }
+
+    /// That of its interface. A job without one sends nothing.
+    fn mtu(&self) -> Result<usize> {
+        let Some(interface) = self.job.ground.interfaces.first() else { return Ok(usize::MAX) };
+        adapter::mtu(interface).with_context(|| format!("opening {interface}"))
     }
 
     fn idle_worker(&self) -> Result<&Worker> {

@@ -97,7 +97,7 @@ impl Worker {
         self.last_key.take();
         // An announcement that came too late for the last block must not wake this one.
         self.signals.sent.notified().now_or_never();
-        self.signals.order(Order::Run);
+        self.signals.order(if self.check().is_ok() { Order::Run } else { Order::Park });
         let failure = self.failure.clone();
         self.run(move |station| {
             task(station).inspect_err(|why| drop(failure.set(format!("{why:#}"))))
@@ -107,6 +107,12 @@ impl Worker {
     pub(crate) fn order(&self, order: Order) -> Result<()> {
         self.signals.order(order);
         Ok(self.clock.wake()?)
+    }
+
+    /// Stops the thread at once and for good. [`Self::check`] then gives the reason.
+    pub(crate) fn fail(&self, why: String) {
+        self.failure.set(why).ok();
+        self.order(Order::Park).ok();
     }
 
     /// Closes all that the thread has open, so that another job can have its ports.

@@ -1,11 +1,11 @@
 //! The keys that say where packets go, and a cell's values for them.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use anyhow::Result;
 use triptime_sys::stamp::Stamper;
-use triptime_transport::{Emission, Group, Key, Layer, Objection, Params, Profile, Role, Taken};
-use triptime_wire::ethernet::{MIN_FRAME, MacAddr, Vlan};
+use triptime_transport::{Emission, Flow, Group, Key, Layer, Objection, Packet, Params, Place, Profile, Role, Taken, Traffic};
+use triptime_wire::ethernet::{MTU, MacAddr, Vlan};
 
 use crate::stamping::{self, TIMESTAMPS};
 use crate::{ethernet, udp};
@@ -88,26 +88,45 @@ impl Addressing {
         }
     }
 
-    /// For an end that sends so many bodies a second, each of at most this size.
-    pub fn emission(&self, role: Role, bodies: f64, size: usize, subscribers: usize) -> Emission {
-        let group =
-            self.group().filter(|it| role == Role::Publisher || matches!(it, Group::Hardware(_)));
-        let copies = if role == Role::Publisher && group.is_none() { subscribers } else { 1 };
-        Emission { group, frames: bodies * (self.fragments(size) * copies) as f64, is_live: false }
+    /// Where the streams that go there can be heard. Unicast is no other device's identity.
+    pub fn place(&self) -> Option<Place> {
+        match self.own {
+            Either::Ethernet(_) => Some(Place::Ethernet),
+            Either::Udp(udp) => Some(Place::Group(SocketAddr::new(udp.group?, udp.port))),
+        }
     }
 
-    /// The octets on the wire for a body of this size: from the Ethertype on, or a UDP payload.
-    /// They count every fragment's headers and any padding, but no check sequence.
-    pub fn wire_bytes(&self, body: usize) -> usize {
-        match &self.own {
-            Either::Ethernet(it) => (it.header_len() + body).max(MIN_FRAME),
-            Either::Udp(it) => it.frames(body).map(|frame| frame.max(MIN_FRAME)).sum(),
+    /// For an end that sends these flows to each of its destinations.
+    pub fn emission(&self, role: Role, mut flows: Vec<Flow>, subscribers: usize) -> Emission {
+        let group =
+            self.group().filter(|it| role == Role::Publisher || matches!(it, Group::Hardware(_)));
+        if role == Role::Publisher && group.is_none() {
+            flows.iter_mut().for_each(|flow| flow.per_second *= subscribers as f64);
         }
+        Emission { group, flows, is_live: false }
+    }
+
+    /// The packet for a body of this size: from the Ethertype on, or a UDP payload.
+    pub fn packet(&self, body: usize) -> Packet {
+        const ETHERTYPE: usize = 2;
+        match self.own {
+            Either::Ethernet(ethernet) => Packet::Frame {
+                is_tagged: ethernet.vlan.is_some(),
+                payload: body.saturating_sub(ETHERTYPE),
+            },
+            Either::Udp(udp) => Packet::Datagram { is_ipv6: udp.layer == Layer::Ipv6, payload: body },
+        }
+    }
+
+    /// The octets on the wire for such a body. They count every fragment's headers and any padding,
+    /// but no check sequence.
+    pub fn wire_bytes(&self, body: usize) -> usize {
+        self.packet(body).frames(None).into_iter().sum()
     }
 
     /// How many frames such a body takes.
     pub fn fragments(&self, body: usize) -> usize {
-        if let Either::Udp(it) = &self.own { it.frames(body).count() } else { 1 }
+        self.packet(body).frame_count(MTU)
     }
 
     /// Where they go, for a stack that has sockets of its own.
@@ -122,14 +141,15 @@ impl Addressing {
         }
     }
 
-    /// A profile that says what the lab must provide.
-    pub fn profile(&self) -> Profile {
+    /// The profile of a cell whose message is one body of at most this size.
+    pub fn profile(&self, body: usize) -> Profile {
         let (layer, is_multicast) = match &self.own {
             // The switch floods an address that no host has.
             Either::Ethernet(_) => (Layer::Ethernet, true),
             Either::Udp(it) => (it.layer, it.group.is_some()),
         };
-        Profile { layer, is_multicast, ..Profile::default() }
+        let traffic = Traffic { message: vec![self.packet(body)], ..Traffic::default() };
+        Profile { traffic, layer, is_multicast, ..Profile::default() }
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use triptime_measure::Nanos;
 use triptime_sys::packet::Port;
-use triptime_sys::stamp::{self, Stamper};
+use triptime_sys::stamp::Stamper;
 use triptime_transport::{Key, Kind, Objection, Params, Site};
 use triptime_wire::ethernet::{Header, MacAddr, Vlan, address, spell};
 
@@ -20,10 +20,10 @@ const VLAN: Key = Key::new(
 )
 .or_off("none")
 .or("0");
-const PRIORITY: Key = Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority").or("4");
+const PRIORITY: Key = Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority. Only a real switch acts on it").or("4").for_real_networks();
 
 /// Locally administered.
-const BACKGROUND: MacAddr = MacAddr(0x02, 0x74, 0x74, 0xff, 0, 0);
+pub(crate) const BACKGROUND: MacAddr = MacAddr(0x02, 0x74, 0x74, 0xff, 0, 0);
 
 pub(crate) fn keys(destination: &'static str) -> [Key; 3] {
     [DESTINATION.or(destination), VLAN, PRIORITY]
@@ -55,11 +55,6 @@ impl Addressing {
         let vlan = params.find(&VLAN).map(|id| Ok(Vlan::new(id, params.get(&PRIORITY)?)));
         Ok(Self { destination, vlan: vlan.transpose()? })
     }
-
-    /// The octets before the Ethertype.
-    pub(crate) fn header_len(&self) -> usize {
-        if self.vlan.is_some() { 16 } else { 12 }
-    }
 }
 
 pub(crate) struct Link {
@@ -70,9 +65,7 @@ pub(crate) struct Link {
 impl Link {
     pub(crate) fn open(addressing: Addressing, site: &mut Site) -> Result<Self> {
         let port = site.shared(Port::open)?;
-        if addressing.destination.is_multicast() {
-            port.join(addressing.destination)?;
-        }
+        port.hear_everything()?;
         Ok(Self { port, addressing })
     }
 
@@ -81,11 +74,8 @@ impl Link {
         Header { destination: self.addressing.destination, source, vlan: self.addressing.vlan }
     }
 
-    pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<()> {
-        Ok(stamper.map_or_else(
-            || self.port.send(frame),
-            |by| stamp::send(self.port.as_fd(), frame, None, by),
-        )?)
+    pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<bool> {
+        Ok(self.port.send_stamped(frame, stamper)?)
     }
 
     pub(crate) fn receive<R>(

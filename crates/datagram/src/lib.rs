@@ -6,10 +6,12 @@
 mod addressing;
 mod ethernet;
 mod link;
+mod overhearing;
 mod packet;
 mod stamping;
 mod udp;
 
 pub use crate::addressing::{Addressing, Medium, Target};
 pub use crate::link::Link;
+pub use crate::overhearing::Overhearing;
 pub use crate::packet::{Arrival, Body, Sender};

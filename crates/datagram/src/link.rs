@@ -1,15 +1,13 @@
 //! One end's use of its site's sockets.
 
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
 
 use anyhow::Result;
-use triptime_measure::{Clock, Heard, Identity, Nanos, Stopwatch};
-use triptime_sys::clock::SystemClock;
+use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_transport::{Role, Site};
 
 use crate::addressing::{Addressing, Either};
-use crate::packet::{Arrival, Body, Sender};
+use crate::packet::{Arrival, Sender};
 use crate::stamping::Stamping;
 use crate::{ethernet, udp};
 
@@ -67,10 +65,10 @@ impl Link {
     /// Sends a packet that was [begun](Self::begin) for the same sender. Unicast goes to each
     /// subscriber in turn.
     pub fn send(&self, packet: &[u8], sender: Sender) -> Result<()> {
-        match &self.own {
-            Either::Ethernet(link) => link.send(packet, self.stamping.for_this_packet()),
-            Either::Udp(link) => link.send(packet, sender, self.stamping.for_this_packet()),
-        }
+        self.stamping.send(self.sockets()[0], |stamper| match &self.own {
+            Either::Ethernet(link) => link.send(packet, stamper),
+            Either::Udp(link) => link.send(packet, sender, stamper),
+        })
     }
 
     /// Takes one packet, and lends it to `read` if it is for this cell's address.
@@ -96,45 +94,12 @@ impl Link {
         }
     }
 
-    /// Ends a block, and returns how many packets the socket dropped in it.
+    /// Ends a block, and returns how many packets found no room in its sockets or behind them.
     pub fn park(&self) -> Result<u64> {
         self.stamping.switch(self.sockets(), false)?;
         match &self.own {
             Either::Ethernet(link) => link.park(),
             Either::Udp(link) => link.park(),
         }
-    }
-}
-
-impl Addressing {
-    /// Listens for `time` to what others send where this end would, until `find` finds something.
-    pub fn overhear<T>(
-        &self,
-        role: Role,
-        site: &mut Site,
-        time: Duration,
-        find: impl Fn(&Body<'_>) -> Option<T>,
-    ) -> Result<Option<T>> {
-        let mut link = match self.own {
-            Either::Ethernet(_) => Link::open(self, role, site)?,
-            Either::Udp(it @ udp::Addressing { group: Some(_), .. }) if role == Role::Publisher => {
-                Link {
-                    own: Either::Udp(udp::Link::overhearing(it, site)?),
-                    stamping: Stamping::new(None, site)?,
-                    arrival: None,
-                }
-            }
-            // What is sent to one host's own address is no other device's identity.
-            Either::Udp(_) => return Ok(None),
-        };
-        let clock = SystemClock::new()?;
-        let until = clock.now() + time.into();
-        while clock.now() < until {
-            clock.wait(until, Some(link.readable()))?;
-            if let Some(found) = link.receive(|arrival| find(&arrival.body))? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
     }
 }

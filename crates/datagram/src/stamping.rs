@@ -34,9 +34,11 @@ pub(crate) fn read(params: &Params) -> Result<Option<Stamper>, Objection> {
 /// One end's stamps.
 pub(crate) struct Stamping {
     pub(crate) by: Option<Stamper>,
-    /// The message whose first packet is the next, and the one whose stamp is awaited.
+    /// The message whose first packet is the next.
     next: Cell<Option<Identity>>,
-    awaited: Cell<Option<Identity>>,
+    /// The message whose stamp is awaited, and the number that the kernel gives that stamp.
+    awaited: Cell<Option<(Identity, u32)>>,
+    next_number: Cell<u32>,
 }
 
 impl Stamping {
@@ -48,17 +50,27 @@ impl Stamping {
                 "{interface} does not stamp every packet; if `ethtool -T {interface}` says that it can, run `hwstamp_ctl -i {interface} -t 1 -r 1`"
             ))
         );
-        Ok(Self { by, next: Cell::new(None), awaited: Cell::new(None) })
+        Ok(Self { by, next: Cell::new(None), awaited: Cell::new(None), next_number: Cell::new(0) })
     }
 
     pub(crate) fn follow(&self, identity: Identity) {
         self.next.set(self.by.map(|_| identity));
     }
 
-    /// Who is to stamp the packet that is being sent, if anyone.
-    pub(crate) fn for_this_packet(&self) -> Option<Stamper> {
-        self.awaited.set(Some(self.next.take()?));
-        self.by
+    /// Tells `send` who is to stamp its packet, if anyone. `send` returns whether the packet has gone.
+    pub(crate) fn send(
+        &self,
+        socket: BorrowedFd<'_>,
+        send: impl FnOnce(Option<Stamper>) -> Result<bool>,
+    ) -> Result<()> {
+        let Some(identity) = self.next.take() else { return send(None).map(drop) };
+        if send(self.by)? {
+            let number = self.next_number.replace(self.next_number.get().wrapping_add(1));
+            self.awaited.set(Some((identity, number)));
+            return Ok(());
+        }
+        // A packet that was dropped may or may not have used up a number.
+        self.switch([socket; 2], true)
     }
 
     pub(crate) fn departure(
@@ -66,8 +78,8 @@ impl Stamping {
         socket: BorrowedFd<'_>,
         watch: &mut Stopwatch<'_>,
     ) -> Result<Option<Heard>> {
-        let Some(identity) = self.awaited.get() else { return Ok(None) };
-        Ok(stamp::departure(socket)?.map(|stamp| {
+        let Some((identity, number)) = self.awaited.get() else { return Ok(None) };
+        Ok(stamp::departure(socket, number)?.map(|stamp| {
             self.awaited.set(None);
             watch.stamp(Some(stamp));
             Heard::Departed(identity)
@@ -77,9 +89,9 @@ impl Stamping {
     /// Cells share their sockets, and a stamp that nobody reads would wake them all the time.
     pub(crate) fn switch(&self, sockets: [BorrowedFd<'_>; 2], is_on: bool) -> Result<()> {
         self.awaited.set(None);
+        self.next_number.set(0);
         for socket in sockets.into_iter().filter(|_| self.by.is_some()) {
             stamp::report(socket, self.by.filter(|_| is_on))?;
-            stamp::departure(socket)?;
         }
         Ok(())
     }

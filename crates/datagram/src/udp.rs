@@ -2,22 +2,22 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use triptime_measure::Nanos;
-use triptime_sys::stamp::{self, Stamper};
+use triptime_sys::stamp::Stamper;
 use triptime_sys::udp::Udp;
 use triptime_transport::keys::TTL;
 use triptime_transport::{Key, Kind, Layer, Objection, Params, Role, Site, Taken, Value};
-use triptime_wire::ethernet::MTU;
 
 use crate::packet::{Arrival, Body, Sender};
 
 /// Just above the ports that Linux picks by itself.
-const BACKGROUND_PORT: u16 = 61851;
+pub(crate) const BACKGROUND_PORT: u16 = 61851;
 /// In the organisation-local and the site-local scope.
 const DEFAULT_GROUPS: [&str; 2] = ["239.192.61.85", "ff15::6185"];
 
@@ -32,7 +32,7 @@ const IP_VERSION: Key =
 const PORT: Key =
     Key::new("port", Kind::Integer(1, BACKGROUND_PORT as i64 - 1), "The UDP port, at both ends");
 const DSCP: Key =
-    Key::new("dscp", Kind::Integer(0, 63), "The DSCP. 46 is expedited forwarding").or("46");
+    Key::new("dscp", Kind::Integer(0, 63), "The DSCP, on which only a real network acts. 46 is expedited forwarding").or("46").for_real_networks();
 
 pub(crate) fn keys(port: &'static str) -> [Key; 5] {
     [DESTINATION, IP_VERSION, PORT.or(port), TTL, DSCP]
@@ -84,16 +84,6 @@ impl Addressing {
             (params.get(&PORT)?, params.find(&TTL).unwrap_or(1), params.get(&DSCP)?);
         Ok(Self { group, layer, port, ttl, dscp })
     }
-
-    /// The size of each frame of a datagram with this payload.
-    pub(crate) fn frames(&self, payload: usize) -> impl Iterator<Item = usize> {
-        const ETHERNET: usize = 14;
-        let (datagram, ip) = (payload + 8, if self.layer == Layer::Ipv6 { 40 } else { 20 });
-        let fits = ip + datagram <= MTU;
-        let ip = ip + if self.layer == Layer::Ipv6 && !fits { 8 } else { 0 };
-        let each = if fits { datagram } else { (MTU - ip) / 8 * 8 };
-        (0..datagram).step_by(each).map(move |at| ETHERNET + ip + each.min(datagram - at))
-    }
 }
 
 fn group(typed: &str) -> Result<Option<IpAddr>, Objection> {
@@ -121,7 +111,9 @@ fn socket(site: &mut Site, address: IpAddr, port: u16) -> Result<Rc<Udp>> {
     let mut sockets = sockets.0.borrow_mut();
     let bind = || {
         // Streams side by side all send their background from one port, and receive nothing there.
-        (if port == BACKGROUND_PORT { Udp::share } else { Udp::bind })(site.interface(0)?, address)
+        // The daemon may be listening at a group's address for other devices' streams.
+        let is_shared = port == BACKGROUND_PORT || address.ip().is_multicast();
+        (if is_shared { Udp::share } else { Udp::bind })(site.interface(0)?, address)
             .map(Rc::new)
             .with_context(|| format!("binding {address}"))
     };
@@ -163,35 +155,22 @@ impl Link {
         })
     }
 
-    /// One that hears the group whoever sends to it, and leaves it when it is dropped.
-    pub(crate) fn overhearing(addressing: Addressing, site: &Site) -> Result<Self> {
-        let group = SocketAddr::new(addressing.group.context("no group")?, addressing.port);
-        let inlet = Rc::new(
-            Udp::share(site.interface(0)?, group).with_context(|| format!("binding {group}"))?,
-        );
-        let (destinations, peers) = Default::default();
-        Ok(Self {
-            addressing,
-            outlets: [inlet.clone(), inlet.clone()],
-            inlet,
-            destinations,
-            peers,
-            buffer: vec![0; u16::MAX.into()],
-        })
-    }
-
+    /// Returns whether the datagram has gone with a request for its stamp.
     pub(crate) fn send(
         &self,
         datagram: &[u8],
         sender: Sender,
         stamper: Option<Stamper>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let outlet = &self.outlets[sender as usize];
-        // One stamp would not do for several copies.
-        if let (Some(by), &[only]) = (stamper, &self.destinations[..]) {
-            return Ok(stamp::send(outlet.as_fd(), datagram, Some(only), by)?);
+        if let [only] = self.destinations[..] {
+            return Ok(outlet.send(datagram, only, stamper)?);
         }
-        Ok(self.destinations.iter().try_for_each(|&to| outlet.send(datagram, to))?)
+        // One stamp would not do for several copies.
+        for &destination in &self.destinations {
+            outlet.send(datagram, destination, None)?;
+        }
+        Ok(false)
     }
 
     pub(crate) fn receive<R>(
@@ -201,19 +180,16 @@ impl Link {
     ) -> Result<Option<R>> {
         let received = match stamp {
             None => self.inlet.receive(&mut self.buffer)?,
-            Some(place) => stamp::receive(self.inlet.as_fd(), &mut self.buffer)?.and_then(
-                |(size, from, stamp)| {
-                    *place = stamp;
-                    Some((size, from?))
-                },
-            ),
+            Some(place) => self.inlet.receive_stamped(&mut self.buffer)?.map(|(size, from, stamp)| {
+                *place = stamp;
+                (size, from)
+            }),
         };
         Ok(received.and_then(|(size, from)| {
             let peer = self.peers.iter().position(|&peer| peer == from.ip());
             let (body, is_background) =
                 (Body::Datagram(&mut self.buffer[..size]), from.port() == BACKGROUND_PORT);
-            (peer.is_some() || self.peers.is_empty())
-                .then(|| read(Arrival { body, is_background, peer }))?
+            peer.and_then(|_| read(Arrival { body, is_background, peer }))
         }))
     }
 
@@ -228,6 +204,7 @@ impl Link {
     }
 
     pub(crate) fn park(&self) -> Result<u64> {
-        Ok(self.inlet.take_drops()?)
+        let sockets = self.outlets.iter().chain([&self.inlet]);
+        Ok(sockets.map(|socket| socket.take_drops()).sum::<io::Result<u64>>()?)
     }
 }

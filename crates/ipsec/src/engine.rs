@@ -55,6 +55,8 @@ pub(crate) struct Refusals {
 #[derive(Default)]
 pub(crate) struct Account {
     pub(crate) refusals: Refusals,
+    /// Whether it drops packets for an unknown security association without counting them.
+    pub(crate) overlooks_unknown: bool,
     /// Frames for which its own sockets had no room.
     pub(crate) own_drops: u64,
     /// The processor time of whatever it forwards with. The kernel's is that of the sending end.

@@ -148,7 +148,7 @@ impl Forwarder for Gateway {
 
     fn end(&mut self, timed: Range<Nanos>, _: bool) -> Result<Passage> {
         (self.origin, self.tamper) = (None, None);
-        let (Account { refusals, own_drops, work, sent, mut evidence }, before) =
+        let (Account { refusals, overlooks_unknown, own_drops, work, sent, mut evidence }, before) =
             (self.engine.account()?, self.before.refusals);
         let refused = [
             (Refusal::BadTag, refusals.altered - before.altered),
@@ -157,7 +157,9 @@ impl Forwarder for Gateway {
         ];
         evidence
             .insert("engine".into(), json!(format!("{:?}", self.settings.engine).to_lowercase()));
-        evidence.insert("refused".into(), json!({ "altered": refusals.altered, "replayed": refusals.replayed, "unknown_spi": refusals.unknown }));
+        let unknown = Some(refusals.unknown).filter(|_| !overlooks_unknown);
+        let counts = json!({ "altered": refusals.altered, "replayed": refusals.replayed, "unknown_spi": unknown });
+        evidence.insert("refused".into(), counts);
         let is_first = self.place.position == 0;
         self.rekeys.retain(|it| is_first && timed.contains(it));
         if is_first && self.settings.rekey_every.is_some() && self.rekeys.is_empty() {

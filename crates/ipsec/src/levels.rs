@@ -26,7 +26,7 @@ const CONFIDENTIALITY: Key =
     Key::new("confidentiality", LEVEL, "The level that is needed, in place of the interface's")
         .qualifying()
         .circumstance();
-const INTEGRITY: Key = Key::new("integrity", LEVEL, "The same").qualifying().circumstance();
+const INTEGRITY: Key = Key::new("integrity", LEVEL, "The level that is needed, in place of the interface's").qualifying().circumstance();
 const SETS: Key = Key::new(
     "parameter_sets",
     Kind::Choice(&["current", "study"]),
@@ -120,7 +120,7 @@ impl Need {
             (true, Some(Low)) => each(&["des"], ""),
             (true, Some(Medium)) => each(&strong, ""),
             (true, Some(High)) => each(&strong, &format!("+ah-{hash}")),
-            (false, None) => listed(&["ah-sha256"]),
+            (false, None) => listed(&["null-sha256", "ah-sha256"]),
             (false, Some(Low | Medium)) => listed(&["aes128gcm16", "aes128-sha256"]),
             (false, Some(High)) => listed(&["aes256gcm16", "chacha20poly1305", "aes256-sha256"]),
         }
@@ -169,6 +169,8 @@ impl Need {
             format!("NOT MET: it gives {} and {}", word(credit[0]), word(credit[1]))
         } else if ike.is_some_and(|it| !it.is_at_least(auths[0], groups[0])) {
             format!("NOT MET: IKE needs at least {} and {}", auths[0], groups[0])
+        } else if let Some(why) = ike.and_then(|ike| ike.weakness()).filter(|_| !self.is_study) {
+            format!("NOT MET: {why}")
         } else {
             "met".into()
         }
@@ -328,6 +330,16 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn ike_version_1_is_weak() {
+        let weak = |version| {
+            let mut params = given(&[("tunnel_engine", "strongswan"), ("tunnel", "aes128gcm16")]);
+            params.0.insert("ike_version".into(), Value::Integer(version));
+            Ipsec.resolve(&mut params).unwrap().weak
+        };
+        assert_eq!([1, 2].map(weak), [Some("RFC 9395 deprecates IKEv1".into()), None]);
     }
 
     #[test]

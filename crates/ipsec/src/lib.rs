@@ -48,7 +48,7 @@ impl PathElement for Ipsec {
     }
 
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
-        let Some(Settings { engine, proposal, ike, .. }) = Settings::resolve(params)? else {
+        let Some(settings @ Settings { engine, proposal, ike, .. }) = Settings::resolve(params)? else {
             params.0.clear();
             return Ok(Stretch::default());
         };
@@ -59,6 +59,7 @@ impl PathElement for Ipsec {
                 2
             ],
             is_tunnel: true,
+            encapsulation: settings.encapsulation(),
             fits_beside_ends: engine == EngineKind::Builtin,
             works_out_of_sight: engine != EngineKind::Builtin,
             is_set_up: engine == EngineKind::Strongswan,

@@ -89,9 +89,9 @@ impl Proposal {
         }
     }
 
+    /// NULL encryption is not weak: RFC 8221 requires it, and prefers it to AH for integrity alone.
     pub(crate) fn weakness(&self) -> Option<String> {
         let (cipher, hash) = match self.esp {
-            Some(Esp::Separate(None, hash)) => (Some("NULL does not encrypt"), Some(hash)),
             Some(Esp::Separate(Some(Block::Des), hash)) => (Some("DES is broken"), Some(hash)),
             Some(Esp::Separate(Some(Block::TripleDes), hash)) => {
                 (Some("3DES has 64-bit blocks"), Some(hash))
@@ -195,6 +195,14 @@ mod tests {
                 [spelling; 2]
             );
         }
+    }
+
+    #[test]
+    fn for_integrity_alone_rfc_8221_requires_esp_with_null_and_leaves_ah_optional() {
+        let [null, ah] = ["null-sha256", "ah-sha256"].map(|name| name.parse::<Proposal>().unwrap());
+        assert_eq!([null, ah].map(|proposal| proposal.weakness()), [None, None]);
+        assert_eq!([null, ah].map(|proposal| proposal.standing().required), [true, false]);
+        assert!(!null.standing().encrypts);
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use triptime_measure::Nanos;
 use triptime_transport::keys::variant;
-use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
+use triptime_transport::{Encapsulation, FromValue, Key, Kind, Objection, Params, Value};
 
-use crate::builtin::widest_packet;
+use crate::builtin::encapsulation;
 use crate::proposal::Proposal;
 use crate::strongswan::{self, Ike};
 
@@ -81,7 +81,7 @@ impl Settings {
         }
         match params.find::<usize>(&MTU).zip(proposal).filter(|_| engine == EngineKind::Builtin) {
             Some((given, proposal)) => {
-                params.set(&MTU, Value::Integer(given.min(widest_packet(&proposal)) as i64))
+                params.set(&MTU, Value::Integer(given.min(encapsulation(&proposal).mtu) as i64))
             }
             None => params.collapse(&MTU),
         }
@@ -92,6 +92,25 @@ impl Settings {
             .map(|(ike, proposal)| ike.check(proposal, settings.rekey_every))
             .transpose()?;
         Ok(Some(settings))
+    }
+
+    /// The most that it puts around each packet. strongSwan's own ESP, which it uses where the kernel
+    /// has none, goes in UDP and has a lower MTU.
+    pub(crate) fn encapsulation(&self) -> Option<Encapsulation> {
+        const UDP_HEADER: usize = 8;
+        const STRONGSWANS_MTU: usize = 1400;
+        let plain = encapsulation(&self.proposal?);
+        Some(match self.engine {
+            EngineKind::Strongswan => Encapsulation {
+                mtu: STRONGSWANS_MTU,
+                mtu_is_known: true,
+                header: plain.header + UDP_HEADER,
+                ..plain
+            },
+            EngineKind::Builtin | EngineKind::Kernel => {
+                Encapsulation { mtu: self.mtu.unwrap_or(plain.mtu), ..plain }
+            }
+        })
     }
 
     pub(crate) fn read(params: &Params) -> Result<Self, Objection> {

@@ -44,7 +44,7 @@ impl Tamper {
     /// Returns whether it is done.
     pub(crate) fn poll(&mut self) -> Result<bool> {
         let mut frame = Vec::new();
-        while self.sent < PACKETS && self.tap.receive(|it| it.frame.encode(&mut frame)).is_some() {
+        while self.sent < PACKETS && self.tap.receive(|it| it.encode(&mut frame)).is_some() {
             self.take(std::mem::take(&mut frame))?;
         }
         Ok(self.sent == PACKETS)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use triptime_measure::Nanos;
 use triptime_results::{Answer, Cell, DeadlineOutcome, Status, Test};
+use triptime_transport::keys::{DEADLINE, RATE};
 
 use crate::settings::settings;
 
@@ -103,9 +104,11 @@ impl<'a> Choice<'a> {
         let Some(&(cheapest, least)) = costed.iter().min_by_key(|(_, cost)| cost.p50_ns) else {
             return Vec::new();
         };
-        // A throughput test has no deadline, and its overhead is in time for each message.
-        let Nanos(scale) =
-            cheapest.cell.verdict.as_ref().map_or(least.control_p50_ns, |it| it.deadline_ns);
+        // A throughput test has no verdict. Without a rate, its overhead is in time for each message.
+        let params = &cheapest.cell.params;
+        let of_paced = params.find(&DEADLINE).filter(|_| params.0.contains_key(RATE.name));
+        let deadline = cheapest.cell.verdict.as_ref().map(|verdict| verdict.deadline_ns).or(of_paced);
+        let Nanos(scale) = deadline.unwrap_or(least.control_p50_ns);
         let limit = least.ci95_ns[1] + (scale / EQUIVALENT_WITHIN_ONE_IN).cast_signed();
         let equivalent = costed.into_iter().filter(|(_, cost)| cost.ci95_ns[0] <= limit);
         equivalent.map(|(contender, _)| contender).collect()

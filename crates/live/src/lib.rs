@@ -11,7 +11,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
@@ -30,8 +30,7 @@ pub enum Source {
 }
 
 /// Serves for as long as the process lives. Returns where.
-pub fn serve(address: SocketAddr, source: Source) -> Result<SocketAddr> {
-    let listener = TcpListener::bind(address).with_context(|| format!("listening on {address}"))?;
+pub fn serve(listener: TcpListener, source: Source) -> Result<SocketAddr> {
     listener.set_nonblocking(true)?;
     let (bound, board) = (listener.local_addr()?, Arc::new(Mutex::new(Board::new(source))));
     let view = |kind: &'static str, draw: fn(&Board) -> Result<String>| {

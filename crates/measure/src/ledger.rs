@@ -23,6 +23,10 @@ pub struct Ledger {
     pub rejected: u64,
     /// Sent, and never arrived or overtaken by the next.
     pub lost: u64,
+    /// Of the rejected and the lost, how many were due while their key could not be brought to the
+    /// subscriber.
+    #[serde(default)]
+    pub keyless: u64,
     /// The publisher never got to them.
     pub unsent: u64,
     /// Of those delivered, how many a retransmission brought.
@@ -34,7 +38,7 @@ pub struct Ledger {
     /// Deliveries that no message was waiting for: it had been given up, or delivered already by a
     /// transport that cannot tell.
     pub unmatched: u64,
-    /// Frames dropped in our own sockets rather than on the path.
+    /// Frames that found no room in our own sockets, or in the queue of the interface that sends them.
     pub socket_drops: u64,
     /// Frames that an emulated link dropped, in either direction, from the first timed message on.
     /// Retransmissions are among them, so they are not the messages lost.
@@ -61,6 +65,7 @@ impl Ledger {
             late_by,
             rejected,
             lost,
+            keyless,
             unsent,
             recovered,
             duplicates,
@@ -79,6 +84,7 @@ impl Ledger {
         self.late_by.merge(late_by);
         self.rejected += rejected;
         self.lost += lost;
+        self.keyless += keyless;
         self.unsent += unsent;
         self.recovered += recovered;
         self.duplicates += duplicates;
@@ -100,6 +106,7 @@ impl Ledger {
     /// the others.
     pub fn forget_undelivered(&mut self) {
         (self.scheduled, self.rejected, self.lost, self.unsent) = (self.delivered(), 0, 0, 0);
+        self.keyless = 0;
         self.refused.clear();
     }
 
@@ -108,6 +115,7 @@ impl Ledger {
         let parts = [self.on_time, self.late, self.rejected, self.lost, self.unsent];
         parts.into_iter().try_fold(0, u64::checked_add) == Some(self.scheduled)
             && self.disturbed.saturating_add(self.late_by.explained()) <= self.late
+            && self.keyless <= self.rejected + self.lost
     }
 
     /// Whether a clock casts doubt on any of its figures.

@@ -24,8 +24,15 @@ pub struct Pages {
     deadline: Nanos,
     /// How many have been closed.
     closed: u64,
-    /// Each with why it cannot be trusted, if so.
-    open: VecDeque<(Tally, Option<String>)>,
+    open: VecDeque<OpenPage>,
+}
+
+struct OpenPage {
+    tally: Tally,
+    /// Why it cannot be trusted, if so.
+    spoilt: Option<String>,
+    /// Whether a key came into use in it, or before it, that the subscriber had not been given.
+    lacks_key: bool,
 }
 
 /// An interval that nothing more can be entered in.
@@ -49,7 +56,15 @@ impl Pages {
     /// Nothing can be said of what did not arrive in the open intervals that `stretch` touches.
     pub fn spoil(&mut self, stretch: &Range<Nanos>, why: &str) {
         for place in self.place(stretch.start)..=self.place(stretch.end) {
-            self.open[place].1.get_or_insert_with(|| why.into());
+            self.open[place].spoilt.get_or_insert_with(|| why.into());
+        }
+    }
+
+    /// What was sent and did not arrive in the open intervals that `stretch` touches, was sent under
+    /// a key that could not be brought to the subscriber.
+    pub fn note_missing_key(&mut self, stretch: &Range<Nanos>) {
+        for place in self.place(stretch.start)..=self.place(stretch.end) {
+            self.open[place].lacks_key = true;
         }
     }
 
@@ -62,8 +77,11 @@ impl Pages {
             return None;
         }
         self.place(start);
-        let (mut tally, spoilt) = self.open.pop_front()?;
+        let OpenPage { mut tally, spoilt, lacks_key } = self.open.pop_front()?;
         self.closed += 1;
+        if lacks_key {
+            tally.ledger.keyless = tally.ledger.rejected + tally.ledger.lost;
+        }
         if spoilt.is_some() {
             tally.ledger.forget_undelivered();
         }
@@ -74,7 +92,7 @@ impl Pages {
     fn place(&mut self, at: Nanos) -> usize {
         let within = self.span.start.until(at.min(Nanos(1).until(self.span.end)));
         let place = (within.0 / self.length.0).saturating_sub(self.closed) as usize;
-        let blank = || (Tally::for_log(self.deadline), None);
+        let blank = || OpenPage { tally: Tally::for_log(self.deadline), spoilt: None, lacks_key: false };
         self.open.resize_with(self.open.len().max(place + 1), blank);
         place
     }
@@ -83,6 +101,6 @@ impl Pages {
 impl Book for Pages {
     fn page(&mut self, at: Nanos) -> &mut Tally {
         let place = self.place(at);
-        &mut self.open[place].0
+        &mut self.open[place].tally
     }
 }

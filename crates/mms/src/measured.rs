@@ -51,6 +51,15 @@ impl Family for Mms {
         Ok(())
     }
 
+    /// The session's and the presentation's headers, and TPKT's and COTP's for each TPDU.
+    fn framed_len(size: usize) -> usize {
+        const UPPER_LAYERS: usize = 19;
+        const EACH_TPDU: usize = 7;
+        const TPDU_HOLDS: usize = 8192 - 3;
+        let data = size + UPPER_LAYERS;
+        data + EACH_TPDU * data.div_ceil(TPDU_HOLDS)
+    }
+
     fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol> {
         let report_payload = [0, 0x80].map(|sequence| {
             payload_for(size, |payload, out| sample_report(sequence, payload, out))

@@ -6,13 +6,10 @@ use std::io::Read;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_measure::Nanos;
-use triptime_transport::BitRate;
+use triptime_transport::{BitRate, FRAMING};
 use triptime_wire::ethernet::MIN_FRAME;
 
 use crate::history::{Demand, Drops};
-
-/// The preamble, the check sequence and the gap that Ethernet adds to a frame.
-const FRAMING: usize = 8 + 4 + 12;
 
 /// What one line can hold on its way: 100 Mbit/s for 600 ms.
 const MOST_OCTETS: usize = 8 << 20;

@@ -62,18 +62,10 @@ impl PathElement for Link {
 
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
         params.fill_defaults(&self.keys());
-        let it = properties(params);
-        let longest =
-            it.delay + it.jitter + Nanos(it.serialization(MAX_FRAME).0 * (it.queue as u64 + 1));
-        let hosts = Vec::from_iter((longest > Nanos(0) || it.loss > 0.0).then_some(Duty::Relay));
-        Ok(Stretch {
-            hosts,
-            transit: [it.delay, longest],
-            line_rate: it.rate,
-            jitter: it.jitter,
-            is_lossy: it.loss > 0.0,
-            ..Stretch::default()
-        })
+        let Properties { delay, jitter, loss, rate: line_rate, queue } = properties(params);
+        let has_effect = delay + jitter > Nanos(0) || loss > 0.0 || line_rate.is_some();
+        let hosts = Vec::from_iter(has_effect.then_some(Duty::Relay));
+        Ok(Stretch { hosts, delay, jitter, loss, line_rate, queue, ..Stretch::default() })
     }
 
     fn open(&self, Post { params, .. }: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
@@ -128,7 +120,7 @@ impl Forwarder for Emulator {
             let taken = from.receive(|arrival| {
                 *last = clock.monotonic_at(arrival.time).max(*last);
                 frame.clear();
-                arrival.frame.encode(frame);
+                arrival.encode(frame);
                 line.offer(*last, frame);
             });
             has_worked |= taken.is_some();

@@ -102,7 +102,7 @@ impl Forwarder for Routing {
         let mut has_worked = false;
         for (from, to) in self.ports.directions() {
             self.frame.clear();
-            has_worked |= from.receive(|arrival| arrival.frame.encode(&mut self.frame)).is_some();
+            has_worked |= from.receive(|arrival| arrival.encode(&mut self.frame)).is_some();
             let Some(fate) = route(&mut self.frame, to.address()) else { continue };
             self.counts[fate as usize] += 1;
             if fate == Fate::Forwarded {

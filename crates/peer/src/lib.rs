@@ -13,7 +13,6 @@ mod mms;
 mod pubsub;
 
 use std::fs;
-use std::time::Duration;
 
 use anyhow::Result;
 pub use libiec61850_sys::PATH_VARIABLE;
@@ -21,7 +20,7 @@ use libiec61850_sys::{Library, Missing};
 use serde_json::json;
 use triptime_transport::keys::{Pattern, WAIT, Wait};
 use triptime_transport::{
-    Challenge, Credentials, Emission, Endpoint, Evidence, HostLacks, Key, KeySource, Kind,
+    Challenge, Claim, Credentials, Emission, Endpoint, Evidence, HostLacks, Key, KeySource, Kind,
     Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Taken, Transport,
 };
 
@@ -159,14 +158,8 @@ impl<T: Shared> Transport for Stacked<T> {
         if publisher || subscriber { Ok(None) } else { self.0.emission(params, role, rate) }
     }
 
-    fn listen_first(
-        &self,
-        setup: &Setup,
-        role: Role,
-        site: &mut Site,
-        time: Duration,
-    ) -> Result<()> {
-        self.0.listen_first(setup, role, site, time)
+    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
+        self.0.claim(setup, role)
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {

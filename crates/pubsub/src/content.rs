@@ -1,5 +1,7 @@
 //! Either service's settings, and the ends that they make.
 
+use triptime_transport::Repeats;
+
 use crate::names::Names;
 use crate::service::{Direction, Publication, Subscription};
 use crate::{goose, sv};
@@ -37,6 +39,11 @@ impl Content {
     /// How many frames a measured message has.
     pub(crate) fn frames(&self) -> usize {
         if let Self::Sv(it) = self { it.streams } else { 1 }
+    }
+
+    /// Its retransmissions, if it has any.
+    pub(crate) fn repeats(&self) -> Option<Repeats> {
+        if let Self::Goose(goose) = self { Some(goose.repeats()) } else { None }
     }
 
     /// With every counter at its widest.

@@ -43,13 +43,11 @@ mod tests;
 mod variant;
 mod wrapping;
 
-use std::time::Duration;
-
 use anyhow::Result;
-use triptime_crypto::Protection;
+use triptime_crypto::{Protection, Rollover};
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Profile,
+    Challenge, Claim, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params, Profile,
     Publisher, Role, Secrets, Setup, Site, Taken, Transport,
 };
 use triptime_wire::envelope::Service;
@@ -114,11 +112,12 @@ impl Transport for PubSub {
         Ok(Profile {
             weak: settings.protection.and_then(|protection| protection.weakness()),
             standing: settings.protection.map(|protection| protection.standing()),
-            frame_bytes: Some(frames * settings.addressing.wire_bytes(settings.longest_body()?)),
+            traffic: settings.traffic()?,
             payload_bytes: Some(frames * settings.content.longest_pdu()),
             challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],
-            has_background: !settings.background.is_none(),
-            ..settings.addressing.profile()
+            suits_a_bump: !self.is_routed(),
+            key_overlap: settings.rollover.map(Rollover::overlap),
+            ..settings.addressing.profile(settings.longest_body()?)
         })
     }
 
@@ -135,20 +134,8 @@ impl Transport for PubSub {
         manners::emission(self, params, role, rate).map(Some)
     }
 
-    fn listen_first(
-        &self,
-        setup: &Setup,
-        role: Role,
-        site: &mut Site,
-        time: Duration,
-    ) -> Result<()> {
-        manners::listen_first(
-            &[&Settings::read(self, &setup.params)?],
-            role,
-            setup.subscriber,
-            site,
-            time,
-        )
+    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
+        Ok(manners::claim(&[&Settings::read(self, &setup.params)?], role, setup.subscriber))
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {

@@ -58,8 +58,12 @@ impl Load {
         self.bad_tags > 0.0
     }
 
-    pub(crate) fn frames_a_second(&self) -> f64 {
-        self.goose + self.bad_tags + self.sv as f64 * 1e9 / SV_PERIOD.0 as f64
+    /// Each kind of frame that it has, and how many a second. Forgeries have no content of their own.
+    pub(crate) fn rates(&self) -> impl Iterator<Item = (Option<Content>, f64)> {
+        let [goose, sv] = self.contents();
+        let sv_frames = self.sv as f64 * 1e9 / SV_PERIOD.0 as f64;
+        let all = [(Some(goose), self.goose), (Some(sv), sv_frames), (None, self.bad_tags)];
+        all.into_iter().filter(|&(_, per_second)| per_second > 0.0)
     }
 
     /// The streams that it has.

@@ -1,26 +1,25 @@
 //! What an end must say and check before it may send among other devices.
 
-use std::collections::HashSet;
 use std::ops::Range;
-use std::time::Duration;
 
-use anyhow::{Result, bail};
-use triptime_datagram::Body;
-use triptime_transport::{Emission, Objection, Params, Role, Site, Taken, Value};
-use triptime_wire::envelope::{Envelope, Service};
+use anyhow::Result;
+use triptime_datagram::{Body, Overhearing};
+use triptime_measure::Nanos;
+use triptime_transport::{
+    Claim, Emission, Flow, Listener, Objection, Params, Place, Role, StreamName, Taken, Value,
+};
+use triptime_wire::envelope::{AppId, Envelope, Service};
+use triptime_wire::ethernet::tags_len;
+use triptime_wire::routed::{self, Elements};
 
 use crate::Direction;
 use crate::content::Content;
 use crate::keys::{APPID, SIMULATION};
-use crate::open::find_pdu;
+use crate::service::Publication;
 use crate::settings::Settings;
 use crate::variant::PubSub;
 
 pub(crate) const GOOSE_APPIDS: &str = "GOOSE APPID";
-
-/// The identities that a site has listened for. Its cells share them, and take turns.
-#[derive(Default)]
-struct Cleared(std::cell::RefCell<HashSet<String>>);
 
 impl Settings {
     /// The streams that an end publishes.
@@ -51,57 +50,77 @@ pub(crate) fn emission(
         (Content::Sv(_), Some(Direction::Out)) => rate * settings.content.frames() as f64,
         (Content::Sv(_), _) => rate,
     };
-    let background =
-        if role == Role::Publisher { settings.background.frames_a_second() } else { 0.0 };
-    let emission = settings.addressing.emission(
-        role,
-        messages + background,
-        settings.longest_body()?,
-        settings.subscribers,
-    );
+    let traffic = settings.traffic()?;
+    let mut flows = vec![Flow { packet: traffic.message[0], per_second: messages }];
+    flows.extend(traffic.background.into_iter().filter(|_| role == Role::Publisher));
     Ok(Emission {
         is_live: !params.get(&SIMULATION)? || settings.content.names().might_be_real(),
-        ..emission
+        ..settings.addressing.emission(role, flows, settings.subscribers)
     })
 }
 
-/// For the APPIDs of all `streams`, which share a destination.
-pub(crate) fn listen_first(
-    streams: &[&Settings],
-    role: Role,
-    subscriber: usize,
-    site: &mut Site,
-    time: Duration,
-) -> Result<()> {
-    let settings = streams[0];
-    let publication =
-        |it: &&Settings| Some(it.content.publication(0, it.directions(role, subscriber)?));
-    let mut own = Vec::from_iter(streams.iter().filter_map(publication));
-    own.extend(settings.background.publications().filter(|_| role == Role::Publisher));
-    let labels = own.iter().flat_map(|it| (0..it.frames()).map(|frame| it.label(frame)));
-    let own: Vec<_> = labels.map(|label| (label.service, label.appid)).collect();
-    let cleared = site.shared(|_| Ok(Cleared::default()))?;
-    let identity = format!("{own:?} {:?}", settings.addressing.group());
-    if own.is_empty() || cleared.0.borrow().contains(&identity) {
-        return Ok(());
+/// For one end of all `streams`, which share a destination. Over UDP, a reflector answers by unicast,
+/// which is no other device's identity.
+pub(crate) fn claim(streams: &[&Settings], role: Role, subscriber: usize) -> Option<Claim> {
+    let first = streams.first()?;
+    let (place, destination) = first.addressing.place().zip(first.addressing.group())?;
+    let names = |publication: Box<dyn Publication>| {
+        let labels = (0..publication.frames()).map(move |frame| publication.label(frame));
+        labels.map(move |label| StreamName {
+            destination,
+            application: Some(application(label.service, label.appid)),
+        })
+    };
+    let (mut own, mut of_other_ends) = (Vec::new(), Vec::new());
+    for stream in streams {
+        let reflectors = (0..stream.subscribers).map(Direction::Back);
+        let reflectors = reflectors.filter(|_| stream.is_round_trip && place == Place::Ethernet);
+        for direction in [Direction::Out].into_iter().chain(reflectors) {
+            let is_own = stream.directions(role, subscriber) == Some(direction);
+            let list = if is_own { &mut own } else { &mut of_other_ends };
+            list.extend(names(stream.content.publication(0, direction)));
+        }
     }
-    let found = settings.addressing.overhear(role, site, time, |body| {
-        let stream = match body {
-            Body::Frame(frame) => Envelope::stream_of(frame.body)?,
-            Body::Datagram(_) => match find_pdu(body, |it| own.contains(&(it.service, it.appid))) {
-                Ok(found) => found.map(|(label, _)| (label.service, label.appid))?,
-                Err(_) => return Some("a stream that cannot be read".into()),
-            },
-        };
-        own.contains(&stream).then(|| format!("APPID {:#06x}", stream.1.0))
-    })?;
-    if let Some(found) = found {
-        bail!(
-            "{found} is already on the wire to this destination; choose another `appid` or `destination`"
-        );
+    if role == Role::Publisher {
+        own.extend(first.background.publications().flat_map(names));
     }
-    cleared.0.borrow_mut().insert(identity);
-    Ok(())
+    let heartbeat = first.content.repeats().map_or(Nanos(0), |repeats| repeats.max_time);
+    Some(Claim { place, own, of_other_ends, heartbeat, listen })
+}
+
+fn application(service: Service, appid: AppId) -> (u16, u16) {
+    (service.ethertype(), appid.0)
+}
+
+fn listen(place: Place, interface: &str) -> Result<Box<dyn Listener>> {
+    Ok(Box::new(StreamListener(Overhearing::open(place, interface)?)))
+}
+
+/// Names the GOOSE and SV streams that it overhears.
+struct StreamListener(Overhearing);
+
+impl Listener for StreamListener {
+    fn drain(&mut self, heard: &mut dyn FnMut(StreamName)) -> Result<bool> {
+        self.0.drain(|destination, body| {
+            let mut name = |stream: Option<(Service, AppId)>| {
+                let application = stream.map(|(service, appid)| application(service, appid));
+                heard(StreamName { destination, application });
+            };
+            match body {
+                Body::Frame(frame) => {
+                    let stream = Envelope::stream_of(&frame.body[tags_len(frame.body)..]);
+                    stream.into_iter().map(Some).for_each(name);
+                }
+                Body::Datagram(datagram) => {
+                    let Ok((_, parts)) = routed::decode(datagram) else { return name(None) };
+                    for element in Elements::new(&datagram[parts.payload]) {
+                        let Ok((label, _)) = element else { return name(None) };
+                        name(Some((label.service, label.appid)));
+                    }
+                }
+            }
+        })
+    }
 }
 
 pub(crate) fn set_apart(

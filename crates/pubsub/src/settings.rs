@@ -3,7 +3,7 @@
 use triptime_crypto::{Protection, ROLLOVER_KEYS, Rollover};
 use triptime_datagram::Addressing;
 use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
-use triptime_transport::{Key, Objection, Params, Secrets};
+use triptime_transport::{Flow, Key, Objection, Params, Secrets, Traffic};
 use triptime_wire::envelope::Service;
 use triptime_wire::ethernet::MTU;
 
@@ -91,13 +91,28 @@ impl Settings {
         })
     }
 
+    /// What the publisher sends.
+    pub(crate) fn traffic(&self) -> Result<Traffic, Objection> {
+        let packet = self.addressing.packet(self.longest_body()?);
+        let flow = |(content, per_second): (Option<Content>, f64)| Flow {
+            packet: content.map_or(packet, |other| self.addressing.packet(self.body_for(&other))),
+            per_second,
+        };
+        Ok(Traffic {
+            message: vec![packet; self.content.frames()],
+            repeats: self.content.repeats(),
+            background: self.background.rates().map(flow).collect(),
+        })
+    }
+
+    fn body_for(&self, content: &Content) -> usize {
+        let rolls = self.rollover.is_some();
+        self.wrapping.longest_body(content.longest_pdu(), self.protection.as_ref(), rolls)
+    }
+
     /// The most octets from the Ethertype on, which must fit the MTU; or the longest UDP payload.
     pub(crate) fn longest_body(&self) -> Result<usize, Objection> {
-        let body = self.wrapping.longest_body(
-            self.content.longest_pdu(),
-            self.protection.as_ref(),
-            self.rollover.is_some(),
-        );
+        let body = self.body_for(&self.content);
         let carried = body - size_of_val(&triptime_wire::goose::ETHERTYPE);
         if self.wrapping == Wrapping::Envelope && carried > MTU {
             let why = format!(

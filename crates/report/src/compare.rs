@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use triptime_results::{Cell, Run};
+use triptime_results::{Cell, Host, Run};
 use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, RATE, REPETITIONS, SPACING, WAIT};
 
 use crate::grid::{Entry, Table};
@@ -135,16 +135,7 @@ fn differing(both: &[BTreeMap<String, String>; 2]) -> Vec<[String; 3]> {
 
 /// All that is recorded of how a run was made, outside its cells.
 fn circumstances(run: &Run) -> BTreeMap<String, String> {
-    let host = &run.host;
-    let known = [
-        ("processor", Some(host.cpu.clone())),
-        ("cores", Some(host.cores.to_string())),
-        ("hypervisor", host.hypervisor.map(|it| it.to_string())),
-        ("kernel", host.kernel.clone()),
-        ("clock source", host.clock_source.clone()),
-        ("governor", host.governor.clone()),
-        ("real-time policy", host.real_time_policy.clone()),
-        ("debug build", Some(host.debug_build.to_string())),
+    let of_run = [
         ("triptime", Some(run.triptime.clone())),
         ("--quick", Some(run.quick.to_string())),
         ("--capture", Some(run.capturing.to_string())),
@@ -152,18 +143,36 @@ fn circumstances(run: &Run) -> BTreeMap<String, String> {
         ("partial", Some(run.partial.to_string())),
         (
             "cores shared with another run",
-            Some(run.tests.iter().any(|it| it.cores_shared).to_string()),
+            Some(run.tests.iter().any(|test| test.cores_shared).to_string()),
         ),
+        ("soak", run.calendar.map(|calendar| words::span(calendar.duration_ns))),
     ];
-    let known = known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let hosts = run.hosts.iter().map(|(name, it)| {
-        (
-            format!("host {name}"),
-            format!("{}, Linux {}", it.cpu, it.kernel.as_deref().unwrap_or("?")),
-        )
+    let of_named_hosts = run.hosts.iter().flat_map(|(name, host)| {
+        facts(host).map(move |(fact, value)| (format!("{fact} of {name}"), value))
     });
-    let soak = run.calendar.map(|it| ("soak".into(), words::span(it.duration_ns)));
-    known.chain(host.libraries.clone()).chain(hosts).chain(soak).collect()
+    recorded(of_run).chain(facts(&run.host)).chain(of_named_hosts).collect()
+}
+
+fn facts(host: &Host) -> impl Iterator<Item = (String, String)> {
+    let all = [
+        ("processor", Some(host.cpu.clone())),
+        ("crypto instructions", host.crypto_instructions.as_ref().map(|names| names.join(" "))),
+        ("crypto instructions masked by", host.crypto_mask.clone()),
+        ("cores", Some(host.cores.to_string())),
+        ("hypervisor", host.hypervisor.map(|has_one| has_one.to_string())),
+        ("kernel", host.kernel.clone()),
+        ("clock source", host.clock_source.clone()),
+        ("governor", host.governor.clone()),
+        ("real-time policy", host.real_time_policy.clone()),
+        ("debug build", Some(host.debug_build.to_string())),
+    ];
+    recorded(all).chain(host.libraries.clone()).chain(host.adapters.clone())
+}
+
+fn recorded(
+    all: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> impl Iterator<Item = (String, String)> {
+    all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)))
 }
 
 fn row(pair: [&Cell; 2]) -> Vec<Entry> {

@@ -27,7 +27,7 @@ impl TestView<'_> {
         }));
         notes.extend(self.gathered("", |cell| {
             (cell.ledger.socket_drops > 0).then(|| {
-                "triptime's own buffers overflowed, so some loss is not the path's, in".into()
+                "Frames found no room in triptime's own sockets or their host's queue, so some loss is not the path's, in".into()
             })
         }));
         notes.extend(
@@ -45,6 +45,10 @@ impl TestView<'_> {
             let (gap, lost) = (cell.rekeys.iter().map(|it| it.gap_ns).max()?, cell.rekeys.iter().map(|it| it.lost).max()?);
             let (label, count) = (self.label(cell), cell.rekeys.len());
             Some(format!("Rekeys in {label}: {count}. From one to the next, the longest gap was {gap}, and the most messages lost {lost}."))
+        }));
+        notes.extend(self.cells.iter().filter(|cell| cell.ledger.keyless > 0).map(|cell| {
+            let (label, count) = (self.label(cell), cell.ledger.keyless);
+            format!("Messages lost in {label} while their group key could not be brought to the subscriber: {count}.")
         }));
         notes.extend(self.cells.iter().filter(|cell| !cell.ledger.refused.is_empty()).map(
             |cell| {

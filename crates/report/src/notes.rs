@@ -2,12 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use triptime_judge::abridged;
-use triptime_measure::Nanos;
+use triptime_judge::{abridged, is_overloaded};
+use triptime_measure::{MIN_ROUNDS, Nanos};
 use triptime_results::{Cell, Outcome, Status};
+use triptime_transport::keys::RATE;
 
 use crate::view::TestView;
 use crate::{speed, words};
+
+/// Whether it sent each message as soon as the last had been taken.
+fn saturates(cell: &Cell) -> bool {
+    cell.throughput_bps.is_some() && !cell.params.0.contains_key(RATE.name)
+}
 
 impl TestView<'_> {
     /// What a reader must know beside the table.
@@ -20,8 +26,8 @@ impl TestView<'_> {
             )
         }));
         notes.extend(speed::note(self.test));
-        if self.cells.iter().any(|cell| cell.throughput_bps.is_some()) {
-            notes.push("For throughput, latency is mostly queueing, and the overhead is in time per message.".into());
+        if self.cells.iter().any(|cell| saturates(cell)) {
+            notes.push("For throughput without a rate, latency is mostly queueing, and the overhead is in time per message.".into());
         }
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
@@ -37,6 +43,7 @@ impl TestView<'_> {
             },
         ));
         notes.extend(self.unbroken());
+        notes.extend(self.gathered("There is no overhead, as ", |cell| self.why_no_overhead(cell)));
         notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
         let unmeasured =
             self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
@@ -125,10 +132,30 @@ impl TestView<'_> {
         self.gathered(
             "The overhead comes from further short turns, and need not equal the difference of the medians, in",
             |cell| {
-                let rounds = cell.overhead.as_ref().filter(|_| cell.throughput_bps.is_none())?.rounds;
+                let rounds = cell.overhead.as_ref().filter(|_| !saturates(cell))?.rounds;
                 (cell.stretches? * 2 < rounds as u64).then(String::new)
             },
         )
+    }
+
+    /// For a measured cell of a run that has a control, and no overhead.
+    fn why_no_overhead(&self, cell: &Cell) -> Option<String> {
+        let is_measured = matches!(cell.status, Status::Ok | Status::Overloaded);
+        let wants_one = is_measured && cell.overhead.is_none() && self.calendar.is_none();
+        let id = cell.control().filter(|_| wants_one)?;
+        let control = self.cells.iter().find(|other| other.id == id)?;
+        let is_overloaded = |cell: &Cell| {
+            cell.status == Status::Overloaded || cell.workload.is_some_and(|load| is_overloaded(&load))
+        };
+        Some(if is_overloaded(cell) {
+            "a cost at a rate that cannot be held would mean nothing".into()
+        } else if is_overloaded(control) {
+            "even without security the rate cannot be held".into()
+        } else if control.status != Status::Ok {
+            "the same traffic without security was not measured".into()
+        } else {
+            format!("fewer than {MIN_ROUNDS} rounds delivered messages both with and without security")
+        })
     }
 
     fn shares(&self) -> Option<String> {

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use pcap_file::DataLink;
 use pcap_file::pcapng::PcapNgWriter;
 use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
@@ -13,7 +13,11 @@ use pcap_file::pcapng::blocks::interface_description::{
 use crate::Folder;
 
 /// A pcapng file being written.
-pub struct CaptureFile(PcapNgWriter<BufWriter<File>>);
+pub struct CaptureFile {
+    writer: PcapNgWriter<BufWriter<File>>,
+    /// What to say if a write fails.
+    complaint: String,
+}
 
 impl CaptureFile {
     /// Starts a capture of one Ethernet interface, with nanosecond timestamps.
@@ -25,7 +29,7 @@ impl CaptureFile {
             snaplen: 0,
             options,
         })?;
-        Ok(Self(writer))
+        Ok(Self { writer, complaint: folder.cannot_write(name) })
     }
 
     /// Appends frames, each with its time since 1970.
@@ -33,15 +37,18 @@ impl CaptureFile {
         &mut self,
         frames: impl IntoIterator<Item = (Duration, &'a [u8])>,
     ) -> Result<()> {
-        for (timestamp, octets) in frames {
-            self.0.write_pcapng_block(EnhancedPacketBlock {
-                interface_id: 0,
-                timestamp,
-                original_len: octets.len() as u32,
-                data: octets.into(),
-                options: Vec::new(),
-            })?;
-        }
-        Ok(self.0.get_mut().flush()?)
+        let write = || {
+            for (timestamp, octets) in frames {
+                self.writer.write_pcapng_block(EnhancedPacketBlock {
+                    interface_id: 0,
+                    timestamp,
+                    original_len: octets.len() as u32,
+                    data: octets.into(),
+                    options: Vec::new(),
+                })?;
+            }
+            anyhow::Ok(self.writer.get_mut().flush()?)
+        };
+        write().with_context(|| self.complaint.clone())
     }
 }

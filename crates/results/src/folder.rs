@@ -92,6 +92,11 @@ impl Folder {
     }
 
     fn read_run(&self) -> Result<Run> {
+        ensure!(
+            self.0.join(RESULTS).exists() || !self.0.join(SCENARIO).exists(),
+            "{} holds a scenario and no results: its gate or soak is still starting or running, or was killed before it could write any. A gate writes them at its end, so run it again",
+            self.0.display()
+        );
         let mut run: Run = self.read(RESULTS)?;
         run.migrate();
         Ok(run)
@@ -189,20 +194,38 @@ impl Folder {
             draft.persist(self.0.join(name))?;
             anyhow::Ok(())
         };
-        write().with_context(|| format!("cannot write {}", self.0.join(name).display()))
+        write().with_context(|| self.cannot_write(name))
+    }
+
+    pub(crate) fn cannot_write(&self, name: &str) -> String {
+        format!("cannot write {}", self.0.join(name).display())
+    }
+
+    /// A new folder among the system's temporary files, for when this one is read-only or its disk is
+    /// full. It shows this one's measurements through links, and takes the files that are made of them.
+    pub fn stand_in(&self) -> Result<Self> {
+        let measurements = if self.holds_soak() { [SOAK, "logs"] } else { ["histograms", "captures"] };
+        let stand_in = tempfile::Builder::new().prefix("triptime-").tempdir()?;
+        for name in measurements.into_iter().chain([SCENARIO]) {
+            let original = std::path::absolute(self.0.join(name))?;
+            if original.exists() {
+                std::os::unix::fs::symlink(original, stand_in.path().join(name))?;
+            }
+        }
+        Ok(Self(stand_in.keep()))
     }
 
     /// Writes a cell's keys, for their owner alone to read.
     pub fn export_keys(&self, cell: &str, keys: &Secrets) -> Result<()> {
         for (name, secret) in keys {
-            let mut file = self.new_file_with_mode(&format!("keys/{cell}.{name}"), 0o600)?;
-            file.write_all(secret.expose())?;
-            file.flush()?;
+            let name = format!("keys/{cell}.{name}");
+            let mut file = self.new_file_with_mode(&name, 0o600)?;
+            file.write_all(secret.expose()).with_context(|| self.cannot_write(&name))?;
         }
         Ok(())
     }
 
-    /// The same for a file that can be made again from others.
+    /// Creates a file that can be made again from others, in place of any earlier one.
     pub(crate) fn rewrite(&self, name: &str) -> Result<BufWriter<File>> {
         fs::remove_file(self.inside(name)?).ok();
         self.new_file(name)

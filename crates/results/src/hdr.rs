@@ -45,14 +45,17 @@ impl IntervalLog {
     }
 
     fn begin(mut file: BufWriter<File>, path: PathBuf, start: SystemTime) -> Result<Self> {
-        IntervalLogWriterBuilder::new()
-            .add_comment("[Histogram log format version 1.3]")
-            .add_comment("[Values are nanoseconds]")
-            .with_start_time(start)
-            .with_base_time(start)
-            .begin_log_with(&mut file, &mut V2DeflateSerializer::new())?;
-        writeln!(file, "{LEGEND}")?;
-        file.flush()?;
+        let mut write = || {
+            IntervalLogWriterBuilder::new()
+                .add_comment("[Histogram log format version 1.3]")
+                .add_comment("[Values are nanoseconds]")
+                .with_start_time(start)
+                .with_base_time(start)
+                .begin_log_with(&mut file, &mut V2DeflateSerializer::new())?;
+            writeln!(file, "{LEGEND}")?;
+            file.flush()
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self { path, began: Instant::now(), written_to: Duration::ZERO })
     }
 
@@ -105,8 +108,12 @@ impl Folder {
     /// Writes a percentile table in microseconds. From the highest percentile that the count
     /// supports, it goes straight to the maximum.
     pub fn write_percentiles(&self, name: &str, samples: &Distribution) -> Result<()> {
-        let (mut file, histogram, count) =
-            (self.rewrite(name)?, samples.histogram(), samples.count());
+        write_percentiles(self.rewrite(name)?, samples).with_context(|| self.cannot_write(name))
+    }
+}
+
+fn write_percentiles(mut file: impl Write, samples: &Distribution) -> std::io::Result<()> {
+        let (histogram, count) = (samples.histogram(), samples.count());
         let micros = |nanos: u64| nanos as f64 / 1e3;
         writeln!(
             file,
@@ -137,8 +144,7 @@ impl Folder {
             "#[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]",
             histogram.buckets()
         )?;
-        Ok(file.flush()?)
-    }
+        file.flush()
 }
 
 /// The library would do this itself, but then believe whatever length it finds inside.

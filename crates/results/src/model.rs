@@ -92,6 +92,12 @@ pub struct Host {
     pub cpu: String,
     /// The physical cores that the run could use.
     pub cores: usize,
+    /// Those of the processor's extensions that decide how fast cryptography is.
+    #[serde(default)]
+    pub crypto_instructions: Option<Vec<String>>,
+    /// The environment's setting that hid some of those from OpenSSL, if there was one.
+    #[serde(default)]
+    pub crypto_mask: Option<String>,
     /// Whether it runs under a hypervisor, if the processor says.
     pub hypervisor: Option<bool>,
     /// The kernel's release.
@@ -204,7 +210,7 @@ pub struct Cell {
     pub metrics: BTreeMap<String, Summary>,
     /// Which of those are the transport's stages, in order.
     pub stages: Vec<String>,
-    /// The messages a second that its slowest end or line could have held.
+    /// An estimate of the rate up to which its slowest end, line or path would keep up.
     pub capacity_per_s: Option<u64>,
     /// The share of its time that each of its parts needed.
     #[serde(default)]

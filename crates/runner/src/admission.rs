@@ -18,6 +18,9 @@ impl Running<'_> {
             }
             self.context.progress.doing(format!("proving {}", self.entrants[index].cell.id));
             if let Err(why) = self.prepare(index).await {
+                if self.context.interrupt.is_set() {
+                    continue;
+                }
                 let skip = optional && why.is::<HostLacks>();
                 self.drop_out(index, if skip { Status::Skipped } else { Status::Failed }, &why);
                 continue;

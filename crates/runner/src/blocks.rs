@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_control::Block;
 use triptime_measure::{BlameRules, Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
-use triptime_scenario::Cell;
+use triptime_scenario::{Cell, Way};
 use triptime_transport::Challenge;
 use triptime_transport::keys::{DEADLINE, DURATION, MESSAGES, Pattern, RATE, REPETITIONS, SPACING};
 
@@ -34,6 +34,9 @@ const SHORTEST_STRETCH: Nanos = Nanos::millis(2);
 /// a stretch are spared that, so with those a stretch has at least so many.
 const LONG_STRETCH: u64 = 200;
 
+/// Below this load, a line's queue holds no more than one message with its retransmissions.
+const QUEUE_STAYS_SHORT_BELOW: f64 = 0.9;
+
 /// On a busy host, a turn as short as this often runs undisturbed.
 const MESSAGES_A_GATE_TURN: u64 = 20;
 
@@ -57,7 +60,7 @@ pub(crate) fn works_out_of_sight(cell: &Cell) -> bool {
 }
 
 /// The fewest messages in one of a cell's stretches. `None` if it must not be broken at all.
-fn shortest_stretch(cell: &Cell, rate: f64) -> Option<u64> {
+fn shortest_stretch(cell: &Cell, ways: &[Way], rate: f64) -> Option<u64> {
     // Such a stack connects anew for each block. A device is spared being set up again and again.
     let is_slow_to_begin =
         (cell.profile.is_foreign && cell.profile.is_connected) || cell.profile.device.is_some();
@@ -68,10 +71,10 @@ fn shortest_stretch(cell: &Cell, rate: f64) -> Option<u64> {
     {
         return None;
     }
-    let hops = || cell.subscribers.iter().flat_map(|it| &it.path).map(|hop| &hop.stretch);
-    let has_memory = hops().any(|hop| hop.is_lossy || hop.transit[0] < hop.transit[1]);
-    let jitter = hops().map(|hop| hop.jitter).max().unwrap_or_default();
-    let least = if has_memory || cell.profile.has_background { LONG_STRETCH } else { 2 };
+    let jitter = longest(ways, |way| way.jitter);
+    let has_memory =
+        jitter > Nanos(0) || ways.iter().any(|way| way.loss > 0.0 || way.line_rate.is_some());
+    let least = if has_memory || cell.profile.has_background() { LONG_STRETCH } else { 2 };
     Some(least.max(messages_in(SHORTEST_STRETCH, rate)).max(20 * messages_in(jitter, rate)))
 }
 
@@ -90,41 +93,45 @@ pub(crate) fn default_rate(capacity: f64) -> f64 {
         .unwrap_or(0.01)
 }
 
-/// The least and the most time that a message spends on the slowest of a cell's paths.
-pub(crate) fn transit(cell: &Cell) -> [Nanos; 2] {
-    let crossings = match cell.pattern() {
+/// How often a message crosses its path.
+pub(crate) fn crossings(cell: &Cell) -> u64 {
+    match cell.pattern() {
         Pattern::Handshake => 6,
         Pattern::RoundTrip => 2,
         Pattern::OneWay | Pattern::Throughput => 1,
-    };
-    let longest = |end: usize| {
-        let sums = cell
-            .subscribers
-            .iter()
-            .map(|it| it.path.iter().map(|hop| hop.stretch.transit[end].0).sum());
-        sums.max().unwrap_or(0u64)
-    };
+    }
+}
+
+fn longest(ways: &[Way], time: impl Fn(&Way) -> Nanos) -> Nanos {
+    ways.iter().map(time).max().unwrap_or_default()
+}
+
+/// How late a message may be before it is given up, if it waits so long for each line.
+fn patience(cell: &Cell, ways: &[Way], queueing: impl Fn(&Way) -> Nanos) -> Result<Nanos> {
     // Any block may have to set its connection up, which takes up to six round trips.
-    let most = if cell.profile.is_connected { 12 } else { crossings };
-    [Nanos(longest(0) * crossings), Nanos(longest(1) * most)]
+    let crossings = if cell.profile.is_connected { 12 } else { crossings(cell) };
+    let one_way = longest(ways, |way| way.delay + way.jitter + queueing(way));
+    Ok(cell.params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + Nanos(one_way.0 * crossings))
+}
+
+/// The longest that a message waits for a line and spends on it, at the cell's own `rate`.
+fn queueing_at(cell: &Cell, way: &Way, rate: f64) -> Nanos {
+    let stays_short = way.line_load(rate).is_some_and(|load| load < QUEUE_STAYS_SHORT_BELOW)
+        && !(cell.saturates() || cell.profile.is_connected || cell.profile.has_background());
+    let own = Nanos(((way.sendings(rate) + 1.0) * 1e9 / way.line_capacity()) as u64);
+    if stays_short { own.min(way.full_queue_time()) } else { way.full_queue_time() }
 }
 
 /// The least time that a message spends on the quickest of a cell's paths.
-fn least_transit(cell: &Cell) -> Nanos {
-    let each = cell.subscribers.iter().map(|it| it.path.iter().map(|hop| hop.stretch.transit[0].0));
+fn least_transit(cell: &Cell, ways: &[Way]) -> Nanos {
     let crossings = if cell.pattern() == Pattern::OneWay { 1 } else { 2 };
-    Nanos(each.map(Iterator::sum).min().unwrap_or(0u64) * crossings)
+    Nanos(ways.iter().map(|way| way.delay.0).min().unwrap_or(0) * crossings)
 }
 
-/// The messages a second that a cell's slowest line can carry, if each is `longer` octets longer
-/// than its transport says.
-fn line_holds(cell: &Cell, longer: impl Fn(usize) -> usize) -> f64 {
-    let octets = cell.profile.frame_bytes.or(cell.profile.payload_bytes).unwrap_or(0);
-    let lines =
-        cell.subscribers.iter().flat_map(|it| &it.path).filter_map(|hop| hop.stretch.line_rate);
-    lines
-        .map(|line| 1e9 / line.time_for(octets + longer(octets)).0 as f64)
-        .fold(f64::INFINITY, f64::min)
+/// The highest rate up to which a part holds that can take so many sendings of a message a second.
+pub(crate) fn highest_rate(cell: &Cell, sendings_a_second: f64) -> f64 {
+    let repeats = cell.profile.traffic.repeats;
+    repeats.map_or(sendings_a_second, |repeats| repeats.highest_rate(sendings_a_second))
 }
 
 /// A foreign stack sleeps in cycles of up to 20 ms, which begin anew with its connection. Without
@@ -149,6 +156,10 @@ pub(crate) struct Blocks {
     in_turns: u64,
     saturate_for: Option<Nanos>,
     patience: Nanos,
+    /// For the proof, whose rate is not the cell's own.
+    untimed_patience: Nanos,
+    /// Whether each block waits a period first. Blocks in a row then keep to a daemon's `allow.rate`.
+    rests: bool,
     is_connected: bool,
     is_foreign: bool,
     is_throughput: bool,
@@ -161,19 +172,18 @@ pub(crate) struct Blocks {
 
 impl Blocks {
     pub(crate) fn new(stream: u16, cell: &Cell) -> Result<Self> {
-        let params = &cell.params;
+        let (params, ways) = (&cell.params, cell.ways());
         let is_throughput = cell.pattern() == Pattern::Throughput;
-        let saturating = is_throughput && !params.0.contains_key(RATE.name);
-        let line = line_holds(cell, |_| 24);
-        let one_at_a_time =
-            (cell.pattern() == Pattern::Handshake).then(|| 1e9 / transit(cell)[0].0 as f64);
-        let guess = if saturating {
-            line.min(GUESSED_TOP_RATE)
-        } else {
-            default_rate(one_at_a_time.map_or(line, |it| it.min(line)))
+        let saturating = cell.saturates();
+        let line = ways.iter().map(Way::line_capacity).fold(f64::INFINITY, f64::min);
+        let latency = Nanos(longest(&ways, |way| way.delay + way.line_time()).0 * crossings(cell));
+        let guess = || match cell.pattern() {
+            _ if saturating => line.min(GUESSED_TOP_RATE),
+            Pattern::Handshake => default_rate(line.min(1e9 / latency.0 as f64)),
+            _ => default_rate(2.0 * highest_rate(cell, line / 2.0)),
         };
         let pace = Pace {
-            rate: params.find(&RATE).unwrap_or(guess),
+            rate: params.find(&RATE).unwrap_or_else(guess),
             messages: params.find(&MESSAGES).unwrap_or(u32::MAX.into()),
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             seed: 0,
@@ -186,30 +196,30 @@ impl Blocks {
             2000.0
         };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
-        let hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
         Ok(Self {
             stream,
             pace,
             repetitions: params.find(&REPETITIONS).unwrap_or(1),
-            shortest_stretch: shortest_stretch(cell, pace.rate),
+            shortest_stretch: shortest_stretch(cell, &ways, pace.rate),
             blame: BlameRules {
                 excuses: !works_out_of_sight(cell),
                 is_one_way_datagram: cell.transport.is_networked()
                     && cell.pattern() == Pattern::OneWay
                     && !cell.profile.is_connected,
-                least_transit: least_transit(cell),
+                least_transit: least_transit(cell, &ways),
             },
-            jitter: hops.map(|hop| hop.stretch.jitter).max().unwrap_or_default(),
-            latency: transit(cell)[0],
+            jitter: longest(&ways, |way| way.jitter),
+            latency,
             in_turns: messages_in_all(cell).filter(|_| !is_throughput).unwrap_or(pace.messages),
             saturate_for,
-            patience: params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + transit(cell)[1],
+            patience: patience(cell, &ways, |way| queueing_at(cell, way, pace.rate))?,
+            untimed_patience: patience(cell, &ways, Way::full_queue_time)?,
+            rests: cell.host.is_some(),
             is_throughput,
-            // With room for framing, and for a tunnel.
-            untimed_rate: line_holds(cell, |octets| octets / 2 + 200).min(most_untimed),
+            untimed_rate: (line / 2.0).min(most_untimed),
             last_call: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(100),
             // Priming that is still in a queue would count in the timed messages' time.
-            primes: !is_throughput && pace.rate <= line,
+            primes: !saturating && ways.iter().all(|way| way.line_load(pace.rate).is_none_or(|load| load <= 1.0)),
             is_connected: cell.profile.is_connected,
             is_foreign: cell.profile.is_foreign,
         })
@@ -258,7 +268,10 @@ impl Blocks {
     pub(crate) fn stretch(&self, stretch: Stretch, seed: u64) -> Block {
         let pace = Pace { messages: stretch.messages, seed, ..self.pace };
         let is_whole = stretch.begins_repetition && stretch.ends_repetition;
-        let warm_up = self.warm_up(if is_whole { u64::MAX } else { stretch.messages });
+        let warm_up = match self.is_throughput {
+            true => 0,
+            false => self.warm_up(if is_whole { u64::MAX } else { stretch.messages }),
+        };
         let block = self.block(warm_up, pace, Detail::Distributions);
         Block {
             afresh: block.afresh || stretch.begins_repetition,
@@ -293,7 +306,7 @@ impl Blocks {
     pub(crate) fn turn(&self, rounds: u64, seed: u64) -> Block {
         let pace = Pace { messages: self.in_turns.div_ceil(rounds), seed, ..self.pace };
         let warm_up = self.warm_up(pace.messages.min(MESSAGES_A_TURN));
-        let block = match self.is_throughput {
+        let block = match self.saturate_for.is_some() {
             true => self.block(warm_up, pace, Detail::Counts),
             false => self.block(
                 warm_up,
@@ -314,7 +327,7 @@ impl Blocks {
     /// How many turns share out the cell's messages in one restart of a gate. Each side goes first
     /// in half of them.
     pub(crate) fn gate_rounds(&self) -> u64 {
-        match self.is_throughput {
+        match self.saturate_for.is_some() {
             true => 8,
             false => {
                 (self.in_turns / MESSAGES_A_GATE_TURN).clamp(8, MOST_ROUNDS).next_multiple_of(2)
@@ -334,7 +347,8 @@ impl Blocks {
 
     fn untimed(&self, warm_up: u64, messages: u64, rate: f64) -> Trip {
         let pace = Pace { rate, messages, spacing: Spacing::Periodic, seed: 0 };
-        Trip { by_chance: false, ..self.timed(self.block(warm_up, pace, Detail::Median)) }
+        let block = self.block(warm_up, pace, Detail::Median);
+        Trip { by_chance: false, ..self.timed(Block { patience: self.untimed_patience, ..block }) }
     }
 
     fn block(&self, warm_up: u64, pace: Pace, detail: Detail) -> Block {
@@ -342,6 +356,7 @@ impl Blocks {
         Block {
             stream: self.stream,
             warm_up: warm_up + u64::from(pauses),
+            rest: if self.rests { pace.periods(1).min(Nanos::seconds(1)) } else { Nanos(0) },
             pause: if pauses { pause(pace.seed) } else { Nanos(0) },
             pace,
             saturate_for: None,

@@ -6,7 +6,10 @@ use anyhow::Result;
 use triptime_control::{Block, Captured, Client, EndReport, Request};
 use triptime_measure::{Measurement, Nanos, Refusal, Workload};
 use triptime_results::Cpu;
+use triptime_scenario::Cell;
 use triptime_transport::{Passage, Secrets, Turn};
+
+use crate::blocks::highest_rate;
 
 /// What a block found at one subscriber, with every host's part.
 pub(crate) struct Finding {
@@ -42,12 +45,16 @@ impl Finding {
         }
     }
 
-    /// The messages a second that the slowest end, line or path could hold.
-    pub(crate) fn capacity(&self) -> Option<f64> {
+    /// The rate up to which the slowest end, line or path is estimated to hold.
+    pub(crate) fn capacity(&self, cell: &Cell) -> Option<f64> {
+        // An end's figure is for sending a message once. The others include its retransmissions.
+        let sendings = self.rate.zip(cell.ways().first()).map_or(1.0, |(rate, way)| way.sendings(rate));
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
-        let of_line = self.rate.map(|rate| rate / self.line_load()).filter(|it| it.is_finite());
-        let of_path = Some(1e9 / self.work_elsewhere().0 as f64).filter(|it| it.is_finite());
-        of_ends.into_iter().chain([of_line, of_path]).flatten().reduce(f64::min)
+        let of_line = self.rate.map(|rate| sendings * rate / self.line_load());
+        let of_path = Some(sendings * 1e9 / self.work_elsewhere().0 as f64);
+        let all = of_ends.into_iter().chain([of_line, of_path]).flatten();
+        let least = all.filter(|sendings| sendings.is_finite()).reduce(f64::min)?;
+        Some(highest_rate(cell, least))
     }
 
     /// What each end took of the processor for a message.

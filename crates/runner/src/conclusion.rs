@@ -1,9 +1,9 @@
 //! From a cell's stretches to its entries in the results.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use triptime_judge::{is_overloaded, judge_limit};
 use triptime_measure::{Metric, Nanos, Stall, ThreadRole};
-use triptime_results::{self as results, Folder, HostStall, Outcome, Status, Summary, Verdict};
+use triptime_results::{self as results, HostStall, Outcome, Status, Summary, Verdict};
 use triptime_scenario::Cell;
 use triptime_transport::keys::{DEADLINE, MESSAGES, Pattern, REPETITIONS};
 use triptime_transport::{Duty, Evidence};
@@ -25,7 +25,6 @@ impl Running<'_> {
     pub(crate) fn conclude(&mut self, index: usize, measuring: Measuring<'_>) -> Result<()> {
         let Measuring { recorder, collected, evidence, stretches, .. } = measuring;
         let (context, mut evidence) = (self.context, evidence.into_iter());
-        let folder = context.folder.context("there is no result folder")?;
         for (subscriber, collected) in collected.iter().enumerate() {
             let mut evidence = evidence.next().unwrap_or_default();
             let Some(whole) = collected.whole() else { continue };
@@ -35,7 +34,8 @@ impl Running<'_> {
             let Entrant { cell, results, .. } = &mut self.entrants[index];
             let (result, distributions) = (&mut results[subscriber], collected.distributions()?);
             record_evidence(cell, result, whole, evidence);
-            record_figures(cell, result, collected, whole, &distributions, folder)?;
+            record_figures(cell, result, collected, whole, &distributions);
+            recorder.iter().for_each(|recorder| recorder.finish(subscriber, result, &distributions));
             if result.status != Status::Failed {
                 // Under saturation, nothing but the interrupt says that a stretch was cut short.
                 let is_cut_short =
@@ -95,8 +95,7 @@ fn record_figures(
     collected: &Collected,
     whole: &Finding,
     (metrics, lateness): &Distributions,
-    folder: &Folder,
-) -> Result<()> {
+) {
     let measurement = &whole.measurement;
     result.ledger = measurement.ledger.clone();
     result.stretches = Some(collected.stretches);
@@ -104,7 +103,7 @@ fn record_figures(
     result.rekeys = collected.rekeys.clone();
     result.cpu_per_message = Some(whole.cpu());
     result.workload = whole.rate.map(|_| whole.workload());
-    let capacity = whole.capacity().filter(|_| !cell.profile.has_background);
+    let capacity = whole.capacity(cell).filter(|_| !cell.profile.has_background());
     result.capacity_per_s = capacity.map(|rate| rate as u64);
     let payload = cell.throughput_payload();
     result.throughput_bps = payload.map(|size| throughput(measurement, size).unwrap_or(0.0) as u64);
@@ -128,11 +127,6 @@ fn record_figures(
     let summaries =
         named.chain(of_link).map(|(name, samples)| (name.into(), Summary::from(samples)));
     result.metrics = summaries.collect();
-    if let Some(latency) = metrics.get(&Metric::Latency) {
-        let name = result.hgrm.insert(format!("histograms/{}.hgrm", result.id));
-        folder.write_percentiles(name, latency)?;
-    }
-    Ok(())
 }
 
 fn host_stall(stall: &Stall) -> HostStall {
@@ -182,7 +176,7 @@ fn status(cell: &Cell, whole: &Finding, is_cut_short: bool) -> Result<(Status, O
         (Status::Partial, Some(why))
     } else if cell.is_burst() || !is_overloaded(&workload) {
         (Status::Ok, None)
-    } else if cell.profile.has_background {
+    } else if cell.profile.has_background() {
         (Status::Overloaded, Some("it cannot keep up with its rate and its background load".into()))
     } else {
         (Status::Overloaded, Some(overload_reason(workload.highest(), rate)))

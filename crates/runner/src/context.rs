@@ -46,6 +46,8 @@ pub(crate) struct Context<'a> {
     pub(crate) parallelism: usize,
     pub(crate) progress: Progress,
     pub(crate) interrupt: Interrupt,
+    /// Why the first of the files that could not be written could not.
+    pub(crate) unwritten: RefCell<Option<anyhow::Error>>,
     began: Instant,
 }
 
@@ -69,8 +71,21 @@ impl<'a> Context<'a> {
             parallelism: std::thread::available_parallelism()?.get(),
             progress: Progress::new(expected)?,
             interrupt: Interrupt::listen()?,
+            unwritten: RefCell::default(),
             began: Instant::now(),
         })
+    }
+
+    /// Takes the result of writing a file. A full disk must not cost the figures, so a failure is
+    /// only noted, and the run goes on.
+    pub(crate) fn written<T>(&self, result: Result<T>) -> Option<T> {
+        let note = |why: anyhow::Error| {
+            self.unwritten.borrow_mut().get_or_insert_with(|| {
+                self.progress.warn(&format!("{why:#}; the run goes on"));
+                why
+            });
+        };
+        result.map_err(note).ok()
     }
 
     /// How long the run has taken so far.

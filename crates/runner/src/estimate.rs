@@ -1,63 +1,171 @@
+//! What a run will send, and how long it will take.
+
 use std::time::Duration;
 
 use anyhow::Result;
 use triptime_control::Block;
-use triptime_scenario::{Cell, Test};
+use triptime_measure::Nanos;
+use triptime_scenario::{Cell, Test, Way};
+use triptime_transport::keys::{Pattern, RATE};
 
-use crate::blocks::{Blocks, Lineup, rounds_of};
+use crate::blocks::{Blocks, Lineup, crossings, rounds_of};
 
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
 
-/// What a cell will send and how long it will take, if it keeps up. Where the rate is left to the
-/// runner, this assumes the highest.
-#[derive(Clone, Copy, Debug, Default)]
+/// What a cell will send and how long it will take, if its ends keep up. Where the rate is left to
+/// the runner, this assumes the highest that its path allows.
+#[derive(Clone, Debug, Default)]
 pub struct Estimate {
     /// Messages in all its turns, priming included and retransmissions not.
     pub messages: u64,
-    /// The time for them.
-    pub duration: Duration,
+    /// The time for sending them.
+    pub sending: Duration,
+    /// The time for its proof, and for waiting on messages that are lost or queued.
+    pub waiting: Duration,
+    /// For each subscriber: why the cell will be overloaded there, if it will.
+    pub overloads: Vec<Option<String>>,
+    /// Why it may take far longer, if so.
+    pub doubt: Option<&'static str>,
 }
 
 impl Estimate {
     /// One for each of the test's cells.
     pub fn of_cells(test: &Test) -> Result<Vec<Self>> {
         let is_supported = |cell: &Cell| cell.unsupported.is_none();
-        let lineup = Lineup::new(&test.cells, |index| is_supported(&test.cells[index]));
+        let takes_turns = |index: usize| {
+            let cell = &test.cells[index];
+            is_supported(cell) && cell.ways().iter().any(|way| excess(cell, way).is_none())
+        };
+        let lineup = Lineup::new(&test.cells, takes_turns);
         let rounds = rounds_of(test.cells.iter().filter(|cell| is_supported(cell)));
-        let estimate = |(index, cell): (usize, &Cell)| {
-            let mut estimate = Self::default();
-            if !is_supported(cell) {
-                return Ok(estimate);
-            }
-            let blocks = Blocks::new(0, cell)?;
-            let (mut stretches, turn) = (blocks.stretches(rounds), blocks.turn(rounds, 0));
-            for round in 0..rounds {
-                let mut needs_turn = lineup.cells.contains(&index);
-                while let Some(stretch) = stretches.next_in(round) {
-                    estimate.add(&blocks.stretch(stretch, 0), 1);
-                    needs_turn &= stretches.is_unbroken();
-                }
-                estimate
-                    .add(&turn, u64::from(needs_turn) + u64::from(lineup.twinned == Some(index)));
-            }
-            Ok(estimate)
+        let estimate = |(index, cell): (usize, &Cell)| match is_supported(cell) {
+            true => Self::of_cell(cell, rounds, lineup.cells.contains(&index), lineup.twinned == Some(index)),
+            false => Ok(Self { overloads: vec![None; cell.subscribers.len()], ..Self::default() }),
         };
         test.cells.iter().enumerate().map(estimate).collect()
     }
 
+    /// All the time that the cell takes.
+    pub fn duration(&self) -> Duration {
+        self.sending + self.waiting
+    }
+
+    fn of_cell(cell: &Cell, rounds: u64, is_compared: bool, has_twin: bool) -> Result<Self> {
+        let (blocks, ways) = (Blocks::new(0, cell)?, cell.ways());
+        // A throughput test may offer a line too much on purpose.
+        let overload = |way| excess(cell, way).filter(|_| cell.pattern() != Pattern::Throughput);
+        let mut estimate = Self {
+            waiting: proof(cell, &ways, &blocks),
+            overloads: ways.iter().map(overload).collect(),
+            doubt: doubt(cell, &ways),
+            ..Self::default()
+        };
+        let mut add = |block: &Block, times: u64| {
+            let waits = ways.iter().map(|way| queued(cell, way, block).max(lost(cell, way, block)));
+            estimate.messages += messages_of(block) * times;
+            estimate.sending += Self::of_block(block) * times as u32;
+            estimate.waiting += waits.max().unwrap_or_default() * times as u32;
+        };
+        let (mut stretches, turn) = (blocks.stretches(rounds), blocks.turn(rounds, 0));
+        if ways.iter().any(|way| excess(cell, way).is_some()) {
+            stretches.keep_unbroken();
+        }
+        for round in 0..rounds {
+            let mut needs_turn = is_compared;
+            while let Some(stretch) = stretches.next_in(round) {
+                add(&blocks.stretch(stretch, 0), 1);
+                needs_turn &= stretches.is_unbroken();
+            }
+            add(&turn, u64::from(needs_turn) + u64::from(has_twin));
+        }
+        Ok(estimate)
+    }
+
     pub(crate) fn of_block(block: &Block) -> Duration {
-        Duration::from(block.pace.periods(Self::messages_of(block)) + block.pause + block.linger)
-            + BETWEEN_BLOCKS
+        let silent = block.rest + block.pause + block.linger;
+        Duration::from(block.pace.periods(messages_of(block)) + silent) + BETWEEN_BLOCKS
     }
+}
 
-    fn messages_of(block: &Block) -> u64 {
-        let in_time = block.saturate_for.map_or(u64::MAX, |time| time.0 / block.pace.periods(1).0);
-        block.warm_up + block.pace.messages.min(in_time)
-    }
+fn messages_of(block: &Block) -> u64 {
+    let in_time = block.saturate_for.map_or(u64::MAX, |time| time.0 / block.pace.periods(1).0);
+    block.warm_up + block.pace.messages.min(in_time)
+}
 
-    fn add(&mut self, block: &Block, times: u64) {
-        self.messages += Self::messages_of(block) * times;
-        self.duration += Self::of_block(block) * times as u32;
+/// Why a backlog will grow on this way at the rate that the scenario gives, if one will.
+fn excess(cell: &Cell, way: &Way) -> Option<String> {
+    let rate = cell.params.find::<f64>(&RATE).filter(|_| !cell.is_burst())?;
+    let handshake = Nanos(way.delay.0 * crossings(cell));
+    if cell.pattern() == Pattern::Handshake && rate * handshake.0 as f64 > 1e9 {
+        return Some(format!("handshakes go one at a time, and each takes at least {handshake}"));
     }
+    let load = way.line_load(rate).filter(|&load| load > 1.0)?;
+    Some(format!("its line is offered {} of what it can carry", triptime_judge::percent(load)))
+}
+
+/// What depends on TCP's own timers, or on sizes that are not known beforehand.
+fn doubt(cell: &Cell, ways: &[Way]) -> Option<&'static str> {
+    let has_line = ways.iter().any(|way| way.line_rate.is_some());
+    let fills_line = cell.saturates() || ways.iter().any(|way| excess(cell, way).is_some());
+    let is_handshake = cell.pattern() == Pattern::Handshake;
+    if !cell.profile.is_connected && !is_handshake {
+        None
+    } else if ways.iter().any(|way| way.loss > 0.0) {
+        Some("a connection waits at least 200 ms for many a lost segment, and longer for each further one")
+    } else if has_line && is_handshake {
+        Some("a handshake's time on the line is not known beforehand")
+    } else {
+        fills_line.then_some("a connection's backlog must drain after each turn").filter(|_| has_line || is_handshake)
+    }
+}
+
+/// The trial, and a block for each challenge.
+fn proof(cell: &Cell, ways: &[Way], blocks: &Blocks) -> Duration {
+    let is_protected = cell.profile.standing.is_some();
+    let of_ends = cell.profile.challenges.iter().filter(|_| is_protected);
+    let hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
+    let of_path = hops.map(|hop| hop.stretch.challenges).max_by_key(|all| all.len());
+    let trips = [blocks.trial()]
+        .into_iter()
+        .chain(of_ends.map(|&challenge| blocks.challenge(challenge)))
+        .chain(of_path.into_iter().flatten().map(|&challenge| blocks.challenge_on_path(challenge)));
+    let duration = |block: Block| {
+        let last_message = |way: &Way| {
+            queued(cell, way, &block) + Duration::from(way.delay) * crossings(cell) as u32
+        };
+        Estimate::of_block(&block) + ways.iter().map(last_message).max().unwrap_or_default()
+    };
+    trips.map(|trip| duration(trip.block)).sum()
+}
+
+/// How long a block's last message waits behind the others for the line.
+fn queued(cell: &Cell, way: &Way, block: &Block) -> Duration {
+    let Some(load) = way.line_load(block.pace.rate) else { return Duration::ZERO };
+    let backlog = match block.saturate_for {
+        Some(Nanos::NEVER) | None => {
+            Duration::from(block.pace.periods(messages_of(block))).mul_f64((load - 1.0).max(0.0))
+        }
+        Some(_) => Duration::MAX,
+    };
+    match Duration::from(way.full_queue_time()) {
+        full if backlog <= full => backlog,
+        full if cell.profile.is_connected => full,
+        // It finds the queue full, and is waited for in vain.
+        _ => block.patience.into(),
+    }
+}
+
+/// How long a block waits, on average, for a message that the link has lost.
+fn lost(cell: &Cell, way: &Way, block: &Block) -> Duration {
+    if cell.profile.is_connected || cell.profile.traffic.repeats.is_some() {
+        return Duration::ZERO;
+    }
+    let patience = Duration::from(block.patience);
+    let awaited = match block.waits_for_all {
+        true => (block.pace.rate * patience.as_secs_f64() / 2.0).clamp(1.0, block.pace.messages as f64),
+        false => 1.0,
+    };
+    let frames = awaited * (way.frame_count() as u64 * crossings(cell)) as f64;
+    patience.mul_f64(1.0 - (1.0 - way.loss.min(1.0)).powf(frames))
 }

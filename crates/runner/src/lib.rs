@@ -40,7 +40,7 @@ pub use ending::Ending;
 pub use estimate::Estimate;
 pub use examine::{Remark, examine};
 pub use gate::{Contender, gate};
-pub use run::run;
+pub use run::{Finished, run};
 pub use soak::{Errand, conclude, soak};
 pub use test::try_cell;
 pub use turns::{Taken, Turns};

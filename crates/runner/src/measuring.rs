@@ -29,7 +29,7 @@ pub(crate) struct Measuring<'a> {
     pub(crate) collected: Vec<Collected>,
     /// For each subscriber: what its ends had used and seen after the last stretch.
     pub(crate) evidence: Vec<Evidence>,
-    /// A burst is over before a backlog can grow, and a line may be offered too much on purpose.
+    /// A burst is over before a backlog can grow, and a cell without a rate saturates on purpose.
     pub(crate) may_exceed_capacity: bool,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Running<'a> {
             recorder: None,
             collected: entrant.results.iter().map(|_| Collected::new(payload_bytes)).collect(),
             evidence: Vec::new(),
-            may_exceed_capacity: entrant.cell.is_burst() || payload_bytes.is_some(),
+            may_exceed_capacity: entrant.cell.is_burst() || entrant.cell.saturates(),
         })
     }
 
@@ -112,10 +112,9 @@ impl<'a> Running<'a> {
         let recorder = match &mut measuring.recorder {
             Some(recorder) => recorder,
             none => {
-                let entrant = &mut self.entrants[index];
+                let entrant = &self.entrants[index];
                 let capturing = context.options.capture && entrant.cell.has_link();
-                let results = &mut entrant.results;
-                none.insert(Recorder::new(folder, results, block, capturing, &context.progress)?)
+                none.insert(Recorder::new(context, folder, &entrant.results, block, capturing))
             }
         };
         recorder.begin_stretch();
@@ -142,7 +141,7 @@ impl<'a> Running<'a> {
             measuring.evidence = evidence;
         }
         for (result, keys) in self.entrants[index].results.iter().zip(&keys) {
-            folder.export_keys(&result.id, keys)?;
+            context.written(folder.export_keys(&result.id, keys));
         }
         Ok(findings)
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
+use futures_util::future::{join, join_all};
 use triptime_control::{Block, Captured, Client, Dial, EndReport, Reply, Request, Shift};
 use triptime_lab::Lab;
 use triptime_measure::{Interval, Measurement, Nanos};
@@ -25,13 +26,9 @@ pub(crate) trait Observer {
 
     fn progress(&mut self, _settled: u64) {}
 
-    fn interval(&mut self, _subscriber: usize, _: &Interval) -> Result<()> {
-        Ok(())
-    }
+    fn interval(&mut self, _subscriber: usize, _: &Interval) {}
 
-    fn frames(&mut self, _subscriber: usize, _: &[Captured], _drops: u64) -> Result<()> {
-        Ok(())
-    }
+    fn frames(&mut self, _subscriber: usize, _: &[Captured], _drops: u64) {}
 }
 
 impl Observer for () {}
@@ -101,20 +98,25 @@ impl Path {
         self.is_twin == is_twin && self.pattern.shares_lab_with(cell)
     }
 
-    /// Opens every end of a cell, unless they are open.
+    /// Opens every end of a cell, unless they are open. On named hosts each listens for a while
+    /// first, so all are asked at once.
     pub(crate) async fn open(&mut self, stream: u16, setup: impl FnOnce() -> Setup) -> Result<()> {
         if !self.open.insert(stream) {
             return Ok(());
         }
         let setup = setup();
-        self.on_each_branch(async |subscriber, branch| {
-            branch
-                .subscriber
-                .order(&Request::Open(Role::Subscriber, Setup { subscriber, ..setup.clone() }))
-                .await
-        })
-        .await?;
-        self.publisher.order(&Request::Open(Role::Publisher, setup)).await
+        let open_subscriber = async |(subscriber, slot): (usize, &mut Result<Branch>)| {
+            let request = Request::Open(Role::Subscriber, Setup { subscriber, ..setup.clone() });
+            if let Ok(branch) = slot
+                && let Err(why) = branch.subscriber.order(&request).await
+            {
+                *slot = Err(why);
+            }
+        };
+        let subscribers = join_all(self.branches.iter_mut().enumerate().map(|slot| open_subscriber(slot)));
+        let request = Request::Open(Role::Publisher, setup.clone());
+        let (_, opened) = join(subscribers, self.publisher.order(&request)).await;
+        self.ensure_a_branch_is_left().and(opened)
     }
 
     /// Returns what was found at each subscriber that has not failed.
@@ -288,7 +290,7 @@ impl Path {
                     self.fetch_frames(observer, false).await?;
                 }
                 Reply::Interval(subscriber, interval) => {
-                    observer.interval(subscriber, &interval)?
+                    observer.interval(subscriber, &interval)
                 }
                 Reply::Measured(measurements, report) => return Ok((measurements, report)),
                 _ => bail!("the publisher's daemon answered out of turn"),
@@ -303,11 +305,13 @@ impl Path {
         // Without a subscriber it is the publisher's, which is too busy to ask until the end.
         if self.branches.is_empty() && last {
             let (frames, drops) = self.publisher.frames(true).await?;
-            return observer.frames(0, &frames, drops);
+            observer.frames(0, &frames, drops);
+            return Ok(());
         }
         self.on_each_branch(async |index, branch| {
             let (frames, drops) = branch.frames(last).await?;
-            observer.frames(index, &frames, drops)
+            observer.frames(index, &frames, drops);
+            Ok(())
         })
         .await
     }
@@ -324,6 +328,10 @@ impl Path {
                 *slot = Err(why);
             }
         }
+        self.ensure_a_branch_is_left()
+    }
+
+    fn ensure_a_branch_is_left(&self) -> Result<()> {
         match &self.branches[..] {
             [Err(first), others @ ..] if others.iter().all(Result::is_err) => bail!("{first:#}"),
             _ => Ok(()),

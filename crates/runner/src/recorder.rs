@@ -1,81 +1,105 @@
 //! Writes a cell's files as its stretches run, so that the runner's memory does not grow.
+//!
+//! A file that cannot be written is given up, and the measurement goes on.
 
 use anyhow::Result;
 use triptime_control::{Block, Captured};
-use triptime_measure::Interval;
+use triptime_measure::{Interval, Metric};
 use triptime_results::{CaptureFile, Cell, Folder, IntervalLog};
 
+use crate::collected::Distributions;
+use crate::context::Context;
 use crate::path::Observer;
-use crate::progress::Progress;
 
 pub(crate) struct Recorder<'a> {
     block: Block,
-    progress: &'a Progress,
+    context: &'a Context<'a>,
+    folder: &'a Folder,
+    /// Whether the daemons record frames. That goes on if a capture's file is given up.
+    capturing: bool,
     /// For each subscriber.
     files: Vec<Files>,
 }
 
 struct Files {
-    latency: IntervalLog,
-    since_due: IntervalLog,
-    /// With the frames that it lacks.
-    capture: Option<(CaptureFile, u64)>,
+    latency: Option<IntervalLog>,
+    since_due: Option<IntervalLog>,
+    capture: Option<CaptureFile>,
+    /// The frames that the capture lacks.
+    capture_drops: u64,
+}
+
+fn capture_name(id: &str) -> String {
+    format!("captures/{id}.pcapng")
 }
 
 impl<'a> Recorder<'a> {
-    /// Creates the files, and names them in `results`.
+    /// Creates the files for each subscriber's result.
     pub(crate) fn new(
-        folder: &Folder,
-        results: &mut [Cell],
+        context: &'a Context<'a>,
+        folder: &'a Folder,
+        results: &[Cell],
         block: Block,
         capturing: bool,
-        progress: &'a Progress,
-    ) -> Result<Self> {
-        let create = |result: &mut Cell| {
-            let (id, [latency, since_due]) = (&result.id, IntervalLog::names(&result.id));
-            let log =
-                |field: &mut Option<String>, name| IntervalLog::create(folder, field.insert(name));
-            result.capture = capturing.then(|| format!("captures/{id}.pcapng"));
-            let capture = result.capture.as_ref().map(|name| CaptureFile::create(folder, name));
-            Ok(Files {
-                latency: log(&mut result.hlog, latency)?,
-                since_due: log(&mut result.since_due_hlog, since_due)?,
-                capture: capture.transpose()?.map(|file| (file, 0)),
-            })
+    ) -> Self {
+        let create = |result: &Cell| {
+            let [latency, since_due] = IntervalLog::names(&result.id)
+                .map(|name| context.written(IntervalLog::create(folder, &name)));
+            let capture = capturing.then(|| CaptureFile::create(folder, &capture_name(&result.id)));
+            let capture = capture.and_then(|created| context.written(created));
+            Files { latency, since_due, capture, capture_drops: 0 }
         };
-        Ok(Self { block, progress, files: results.iter_mut().map(create).collect::<Result<_>>()? })
+        Self { block, context, folder, capturing, files: results.iter().map(create).collect() }
     }
 
     /// The time since the last stretch belongs to no interval.
     pub(crate) fn begin_stretch(&mut self) {
         for files in &mut self.files {
-            files.latency.resume();
-            files.since_due.resume();
+            files.latency.iter_mut().chain(&mut files.since_due).for_each(IntervalLog::resume);
         }
     }
 
     pub(crate) fn capture_drops(&self, subscriber: usize) -> Option<u64> {
-        Some(self.files[subscriber].capture.as_ref()?.1)
+        let files = &self.files[subscriber];
+        files.capture.as_ref().map(|_| files.capture_drops)
     }
+
+    /// Writes a subscriber's percentile table, and names in its result each file that is whole.
+    pub(crate) fn finish(&self, subscriber: usize, result: &mut Cell, (metrics, _): &Distributions) {
+        let (files, [latency, since_due]) = (&self.files[subscriber], IntervalLog::names(&result.id));
+        result.hlog = files.latency.as_ref().map(|_| latency);
+        result.since_due_hlog = files.since_due.as_ref().map(|_| since_due);
+        result.capture = files.capture.as_ref().map(|_| capture_name(&result.id));
+        let name = format!("histograms/{}.hgrm", result.id);
+        let written = metrics.get(&Metric::Latency).map(|samples| self.folder.write_percentiles(&name, samples));
+        result.hgrm = written.and_then(|written| self.context.written(written)).map(|()| name);
+    }
+}
+
+/// Writes to a file unless it has been given up, and gives it up if that fails.
+fn write_to<F>(context: &Context<'_>, file: &mut Option<F>, write: impl FnOnce(&mut F) -> Result<()>) {
+    file.take_if(|file| context.written(write(file)).is_none());
 }
 
 impl Observer for Recorder<'_> {
     fn captures(&self) -> bool {
-        self.files.iter().any(|files| files.capture.is_some())
+        self.capturing
     }
 
     fn progress(&mut self, settled: u64) {
-        self.progress.show(self.block.pace.periods(settled).into());
+        self.context.progress.show(self.block.pace.periods(settled).into());
     }
 
-    fn interval(&mut self, subscriber: usize, interval: &Interval) -> Result<()> {
-        self.files[subscriber].latency.append(&interval.latency)?;
-        self.files[subscriber].since_due.append(&interval.since_due)
+    fn interval(&mut self, subscriber: usize, interval: &Interval) {
+        let files = &mut self.files[subscriber];
+        write_to(self.context, &mut files.latency, |log| log.append(&interval.latency));
+        write_to(self.context, &mut files.since_due, |log| log.append(&interval.since_due));
     }
 
-    fn frames(&mut self, subscriber: usize, frames: &[Captured], drops: u64) -> Result<()> {
-        let Some((file, dropped)) = &mut self.files[subscriber].capture else { return Ok(()) };
-        *dropped += drops;
-        file.append(frames.iter().map(|frame| (frame.time, &frame.octets[..])))
+    fn frames(&mut self, subscriber: usize, frames: &[Captured], drops: u64) {
+        let files = &mut self.files[subscriber];
+        files.capture_drops += drops;
+        let frames = frames.iter().map(|frame| (frame.time, &frame.octets[..]));
+        write_to(self.context, &mut files.capture, |capture| capture.append(frames));
     }
 }

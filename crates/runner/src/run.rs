@@ -11,6 +11,14 @@ use crate::blank::blank;
 use crate::context::{Context, Options};
 use crate::{Estimate, test};
 
+/// A run that has come to an end.
+pub struct Finished {
+    /// Its results.
+    pub run: Run,
+    /// Why some of its files could not be written, if so.
+    pub unwritten: Option<anyhow::Error>,
+}
+
 /// Runs `plan` into `folder`. The results are saved after each test, marked as partial until the
 /// last, so that even a killed run keeps the tests it finished. Needs a single-threaded runtime.
 pub async fn run(
@@ -18,11 +26,11 @@ pub async fn run(
     registry: Registry,
     folder: &Folder,
     options: &Options,
-) -> Result<Run> {
+) -> Result<Finished> {
     let expected = plan
         .tests
         .iter()
-        .map(|test| Ok(Estimate::of_cells(test)?.iter().map(|it| it.duration).sum()));
+        .map(|test| Ok(Estimate::of_cells(test)?.iter().map(Estimate::duration).sum()));
     let expected: Vec<Duration> = expected.collect::<Result<_>>()?;
     let context = Context::new(registry, options, Some(folder), expected.iter().sum())?;
     let mut run = blank(&context, plan)?;
@@ -40,10 +48,10 @@ pub async fn run(
         run.hosts = context.hosts.borrow().clone();
         run.seconds = Duration::from(context.elapsed()).as_secs_f64();
         run.partial = context.interrupt.is_set() || index + 1 < plan.tests.len();
-        folder.save(&run)?;
+        context.written(folder.save(&run));
         if context.interrupt.is_set() {
             break;
         }
     }
-    Ok(run)
+    Ok(Finished { run, unwritten: context.unwritten.take() })
 }

@@ -98,9 +98,9 @@ impl<'a> Running<'a> {
             *credentials = cell.transport.credentials(&cell.params, &cell.files)?;
         }
         if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
-            cell.subscribers
-                .iter()
-                .try_for_each(|it| folder.export_keys(&it.id, &credentials.keys))?;
+            for subscriber in &cell.subscribers {
+                self.context.written(folder.export_keys(&subscriber.id, &credentials.keys));
+            }
         }
         self.on_path(index, index as u16, async |_| Ok(())).await
     }
@@ -166,7 +166,11 @@ impl<'a> Running<'a> {
             export_keys: self.context.options.export_keys,
         };
         let done = async {
-            path.open(stream, setup).await?;
+            tokio::select! {
+                biased;
+                opened = path.open(stream, setup) => opened?,
+                () = self.context.interrupt.wait() => bail!("it was interrupted"),
+            }
             work(&mut path).await
         };
         let value = match done.await {

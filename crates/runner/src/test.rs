@@ -27,7 +27,7 @@ pub(crate) async fn run(
     running.settle_rates(rate);
     let cells = running.entrants.iter().map(|entrant| entrant.cell.clone()).collect();
     let settled = Estimate::of_cells(&Test { cells, ..test.clone() })?;
-    context.progress.expect(settled.iter().map(|it| it.duration).sum());
+    context.progress.expect(settled.iter().map(|estimate| estimate.sending).sum());
     let played = running.play_rounds().await;
     summary.resolution = played.resolution;
     summary.fixed_work_ns = played.fixed_work;

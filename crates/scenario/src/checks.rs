@@ -1,5 +1,7 @@
 //! Checks that go beyond one value.
 
+use std::collections::HashSet;
+
 use triptime_transport::Key;
 use triptime_transport::keys::{MESSAGES, Pattern};
 
@@ -26,6 +28,26 @@ impl Gating {
             _ => Ok(()),
         }
     }
+}
+
+/// Cells that differ only in a key without effect would show noise as if it were that key's doing.
+pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
+    let in_lab = || cells.iter().filter(|cell| cell.host.is_none());
+    let keys = in_lab().flat_map(|cell| cell.transport.keys()).filter(|key| key.needs_real_network);
+    let mut tried = HashSet::new();
+    for key in keys.filter(|key| tried.insert(key.name)) {
+        let mut seen = HashSet::new();
+        let is_repeated = |cell: &Cell| {
+            let mut others = cell.params.clone();
+            others.collapse(&key);
+            !seen.insert(format!("{others:?}"))
+        };
+        if in_lab().any(is_repeated) {
+            let problem = format!("this test's cells differ only in `{}`, which has no effect in the throwaway lab", key.name);
+            return Err(Fault::new(at, problem, "give it one value, or run the test on your own hosts"));
+        }
+    }
+    Ok(())
 }
 
 /// A test's cells are open at once and share their sockets, which two sets of hosts could not.

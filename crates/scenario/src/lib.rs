@@ -19,6 +19,7 @@ mod selector;
 mod setting;
 mod shape;
 mod source;
+mod way;
 
 pub use gate::Gating;
 pub use hosts::Host;
@@ -26,3 +27,4 @@ pub use matrix::MAX_CELLS;
 pub use plan::{Cell, Hop, MAX_STREAMS, Plan, Subscriber, Test};
 pub use schema::schema;
 pub use source::{Mistake, Source};
+pub use way::Way;

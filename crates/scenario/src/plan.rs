@@ -13,7 +13,7 @@ use triptime_transport::{
 
 use crate::setting::name_profiles;
 use crate::source::slug;
-use crate::{Gating, Host};
+use crate::{Gating, Host, Way};
 
 /// A checked scenario.
 pub struct Plan {
@@ -130,6 +130,17 @@ impl Cell {
         self.subscribers.iter().map(|subscriber| self.params.overlaid(&subscriber.own))
     }
 
+    /// The way to each subscriber.
+    pub fn ways(&self) -> Vec<Way> {
+        let way = |subscriber| Way::new(&self.params, &self.profile, subscriber);
+        self.subscribers.iter().map(way).collect()
+    }
+
+    /// Whether it sends each message as soon as the last has been taken, and not at a rate.
+    pub fn saturates(&self) -> bool {
+        self.pattern() == Pattern::Throughput && !self.params.0.contains_key(RATE.name)
+    }
+
     /// Whether the same hosts can carry both.
     pub fn shares_lab_with(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|cell| cell.subscribers.iter().map(|it| &it.path));
@@ -234,7 +245,9 @@ impl Plan {
         let text = text.to_lowercase();
         for test in &mut self.tests {
             test.keep(|test, cell| {
-                let values = cell.params.0.values().filter(|value| matches!(value, Value::Text(_)));
+                // A file's name says nothing of the cell.
+                let values = cell.params.0.iter().filter(|&(key, _)| !cell.files.contains_key(key));
+                let values = values.map(|(_, value)| value).filter(|value| matches!(value, Value::Text(_)));
                 let ids = cell.subscribers.iter().map(|subscriber| subscriber.id.clone());
                 let mut names =
                     [test.name.clone()].into_iter().chain(ids).chain(values.map(Value::to_string));

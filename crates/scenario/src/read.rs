@@ -189,6 +189,7 @@ impl<'a> Reader<'a> {
         }
         shape::check_size(&cells, &at)?;
         checks::check_test(&cells, &at)?;
+        checks::check_axes(&cells, &at)?;
         self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))

@@ -1,13 +1,14 @@
 //! A cell's subscribers, and what lies on the way to each.
 
+use triptime_measure::Nanos;
 use triptime_transport::keys::{
     MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBER_HOST, SUBSCRIBERS, TTL,
 };
-use triptime_transport::{Duty, Key, Layer, Objection, Params, Profile, Registry, Stretch, Value};
+use triptime_transport::{Duty, Key, Layer, Objection, Packet, Params, Profile, Registry, Stretch, Value};
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
-use crate::{Cell, Hop, Host, Subscriber, hosts};
+use crate::{Cell, Hop, Host, Subscriber, Way, hosts};
 
 /// The most hosts in the labs of one test, which all stay up for its rounds.
 const MAX_HOSTS: usize = 100;
@@ -138,7 +139,7 @@ impl Shape {
         if routers > 0 && profile.layer == Layer::Ethernet {
             Some("its frames are not IP, and so cross no router or gateway".into())
         } else if self.stretches().any(|it| it.is_for_frames)
-            && (profile.layer != Layer::Ethernet || profile.standing.is_some())
+            && (!profile.suits_a_bump || profile.standing.is_some())
         {
             Some(
                 "a bump is for GOOSE and SV on Ethernet that have no protection of their own"
@@ -155,8 +156,29 @@ impl Shape {
         {
             Some("a connection has one subscriber".into())
         } else {
-            None
+            self.outgrown_frame(profile).or_else(|| self.outlived_key(params, profile))
         }
+    }
+
+    /// Says so if a frame no longer fits Ethernet once an element has added to it. IP is cut into
+    /// fragments instead.
+    fn outgrown_frame(&self, profile: &Profile) -> Option<String> {
+        let encapsulation = self.stretches().find_map(|stretch| stretch.encapsulation)?;
+        let Packet::Frame { payload, .. } = *profile.traffic.message.first()? else { return None };
+        let (carried, mtu) = (encapsulation.around(payload), encapsulation.mtu);
+        (carried > mtu).then(|| {
+            format!("once secured, the frame would carry {carried} octets, and Ethernet takes {mtu}")
+        })
+    }
+
+    /// Says so if a frame can be on its way for so long that its key is retired when it arrives.
+    fn outlived_key(&self, params: &Params, profile: &Profile) -> Option<String> {
+        let overlap = profile.key_overlap?;
+        let ways = self.subscribers.iter().map(|subscriber| Way::new(params, profile, subscriber));
+        let transit = ways.map(|way| way.delay + way.jitter + way.line_time()).max()?;
+        (transit >= overlap && transit > Nanos(0)).then(|| {
+            format!("a frame is on its way for up to {transit}, and `key_overlap` is only {overlap}, so its key would be retired")
+        })
     }
 
     /// The elements' resolved keys, and their hosts in order.

@@ -4,7 +4,9 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 
 use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
+use triptime_sys::allowance;
 use triptime_tls::{Context, Session};
+use triptime_transport::Packet;
 
 use crate::{DECODE, Dialogue, ENCODE, Fault, PROTECT, Phase, Step, VERIFY};
 
@@ -42,6 +44,8 @@ pub(crate) struct Connection {
     composed: Vec<u8>,
     /// Octets that the socket has not taken yet.
     outbox: Vec<u8>,
+    /// How many of those the daemon's allowance has counted already.
+    counted: usize,
     /// Since when the peer has owed us something without making progress.
     waiting_since: Option<Nanos>,
     announced: bool,
@@ -72,6 +76,7 @@ impl Connection {
             read,
             composed,
             outbox,
+            counted: 0,
             waiting_since,
             announced,
             undivided,
@@ -150,6 +155,8 @@ impl Connection {
             }
             read => read.map_err(|error| broken(&error))?,
         };
+        // The kernel may have acknowledged each segment.
+        allowance::count_packet(Packet::Segments(count)).map_err(|error| broken(&error))?;
         watch.enter(VERIFY);
         self.wire_bytes += count as u64;
         self.inbox.drain(..std::mem::take(&mut self.read));
@@ -303,11 +310,16 @@ impl Connection {
     }
 
     fn write(&mut self) -> io::Result<()> {
+        if self.outbox.len() > self.counted {
+            allowance::count_packet(Packet::Segments(self.outbox.len() - self.counted))?;
+        }
+        self.counted = self.outbox.len();
         let count = match self.socket.write(&self.outbox) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
             written => written?,
         };
         self.outbox.drain(..count);
+        self.counted -= count;
         self.wire_bytes += count as u64;
         if self.is_established() && !self.is_owed() && !self.dialogue.awaits_answer() {
             self.waiting_since = None;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_measure::{self as measure, Clock, Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_sys::allowance;
 use triptime_sys::clock::SystemClock;
 use triptime_tls::{Negotiated, Policy};
 use triptime_transport::{Challenge, Endpoint, Evidence, Interest, Publisher, Secrets};
@@ -249,10 +250,12 @@ impl Endpoint for End {
             }
             self.look_at = watch.last() + LOOK_EVERY;
         }
+        let began = watch.last();
         Ok(match self.hub.poll(watch)? {
             Some(Event::Established(id)) => self.established(id, watch),
             Some(Event::Message(identity)) => Some(Heard::Delivered { identity, recovered: false }),
             Some(Event::Ended(Some(fault))) => {
+                allowance::ensure_kept()?;
                 // A refusal of our own says more than the alert or the reset that answers the peer's.
                 if fault.cause != triptime_measure::Refusal::Broken
                     || self.seen.last_error.is_none()
@@ -263,6 +266,10 @@ impl Endpoint for End {
                     identity: self.attempt.take().map(|_| self.identity),
                     cause: fault.cause,
                 })
+            }
+            // A part of a message has been read or written. That is work for the message, too.
+            None if watch.last() != began && !self.handshakes && self.hub.rekeyable().is_some() => {
+                Some(Heard::Other)
             }
             Some(Event::Ended(None)) | None => None,
         })

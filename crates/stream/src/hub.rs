@@ -11,6 +11,7 @@ use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
+use triptime_sys::allowance;
 use triptime_tls::Context;
 use triptime_transport::Interest;
 
@@ -22,6 +23,9 @@ const LISTENER: u64 = u64::MAX;
 /// Fixed, so that the figures do not depend on the host's tuning, and so that fewer messages can be
 /// in flight than the ledger follows. The kernel doubles it.
 const SOCKET_BUFFER: usize = 200 << 10;
+
+/// What each end's kernel sends to open and to close a connection.
+const FRAMES_WITHOUT_DATA: usize = 4;
 
 /// Names a connection until it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +115,7 @@ impl Hub {
 
     /// Begins to connect.
     pub fn connect(&mut self, from: IpAddr, to: SocketAddr, now: Nanos) -> Result<()> {
+        allowance::count_frames(FRAMES_WITHOUT_DATA)?;
         let socket = socket(self.confines.as_ref().map(|(interface, _)| interface.as_str()), to)?;
         // Leaves the choice of port to `connect`, which can reuse one that is waiting to close.
         nix::sys::socket::setsockopt(
@@ -278,6 +283,7 @@ impl Hub {
                 format!("a connection past the limit of {} was closed", self.limits.connections);
             return Ok(Some(Event::Ended(Some(Fault::new(Refusal::Broken, why)))));
         }
+        allowance::count_frames(FRAMES_WITHOUT_DATA)?;
         socket.set_nonblocking(true)?;
         let index = self.adopt(socket, Role::Server, watch.last())?;
         self.serve(index, EpollFlags::EPOLLOUT, watch)

@@ -16,7 +16,7 @@ pub use triptime_tls::{Fault, Role};
 pub use connection::Limits;
 pub use dialogue::{Dialogue, Phase, Protocol, Step};
 pub use hub::{ConnectionId, Event, Hub};
-pub use transport::{Connected, Family, PORT, visit};
+pub use transport::{Connected, Family, PORT, handshakes, rekeys, visit};
 
 /// The stage in which a dialogue composes what it sends.
 pub const ENCODE: Stage = Stage(0);

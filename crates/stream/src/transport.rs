@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use triptime_tls::{Context, Policy};
 use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{
-    self as transport, Challenge, Credentials, Emission, Endpoint, Key, Kind, Layer, Objection,
-    Params, Profile, Publisher, Secrets, Setup, Site, Taken, Transport, Value,
+    self as transport, Challenge, Credentials, Emission, Endpoint, Flow, Key, Kind, Layer, Objection,
+    Packet, Params, Profile, Publisher, Secrets, Setup, Site, Taken, Traffic, Transport, Value,
 };
 
 use crate::end::{End, Side};
@@ -38,6 +38,11 @@ pub trait Family: Send + Sync {
         Ok(())
     }
 
+    /// The most octets that a message of this `size` has with the protocol's own headers.
+    fn framed_len(size: usize) -> usize {
+        size
+    }
+
     /// The protocol for messages of `size` octets, which the server starts if `server_sends` and
     /// otherwise answers.
     fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol>;
@@ -61,6 +66,13 @@ struct Listeners(RefCell<HashMap<u16, Rc<TcpListener>>>);
 impl<F: Family> Connected<F> {
     fn port(params: &Params) -> Result<u16, Objection> {
         Ok(params.find(&PORT).unwrap_or(F::PORTS[usize::from(Policy::read(params)?.is_some())]))
+    }
+
+    /// A message at its longest. A handshake has none.
+    fn message(params: &Params) -> Result<Option<Packet>, Objection> {
+        let policy = Policy::read(params)?;
+        let sealed = |plain| policy.as_ref().map_or(plain, |policy| policy.sealed_len(plain));
+        Ok(params.find(&F::SIZE).map(|size| Packet::Segments(sealed(F::framed_len(size)))))
     }
 
     fn open(setup: &Setup, site: &mut Site, publishing: bool) -> Result<End> {
@@ -88,6 +100,19 @@ impl<F: Family> Connected<F> {
             pattern == Pattern::Handshake,
         ))
     }
+}
+
+/// What one end sends for so many handshakes a second. Each takes up to a few dozen segments, with
+/// large certificates.
+pub fn handshakes(per_second: f64) -> Flow {
+    Flow { packet: Packet::Segments(0), per_second: 32.0 * per_second }
+}
+
+/// What one end sends to renew a cell's TLS keys, if they are renewed.
+pub fn rekeys(params: &Params) -> Result<Option<Flow>, Objection> {
+    let every = Policy::read(params)?.and_then(|policy| policy.rekey_every);
+    // However rare they are, the frames of one go within a second.
+    Ok(every.map(|every| handshakes((1e9 / every.0 as f64).max(1.0))))
 }
 
 /// The client of a cell whose server is someone else's. It takes its leave after each block.
@@ -166,7 +191,7 @@ impl<F: Family> Transport for Connected<F> {
         Ok(Profile {
             weak: policy.as_ref().and_then(Policy::weakness),
             standing: policy.as_ref().map(Policy::standing),
-            frame_bytes: None,
+            traffic: Traffic { message: Vec::from_iter(Self::message(params)?), ..Traffic::default() },
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,
@@ -179,11 +204,12 @@ impl<F: Family> Transport for Connected<F> {
         Policy::credentials(params, files)
     }
 
-    /// Each segment may be acknowledged. A handshake takes up to a few dozen, with large certificates.
+    /// Each segment may be acknowledged, or be answered.
     fn emission(&self, params: &Params, _: transport::Role, rate: f64) -> Result<Option<Emission>> {
-        let segments =
-            params.find::<usize>(&F::SIZE).map_or(32, |size| 1 + (size + 100).div_ceil(1400));
-        Ok(Some(Emission { frames: rate * segments as f64, ..Emission::default() }))
+        let messages = Self::message(params)?
+            .map_or(handshakes(rate), |packet| Flow { packet, per_second: 2.0 * rate });
+        let flows = [messages].into_iter().chain(rekeys(params)?).collect();
+        Ok(Some(Emission { flows, ..Emission::default() }))
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {

@@ -40,16 +40,31 @@ pub fn addresses(interface: &str) -> Vec<IpAddr> {
     crate::packet::find(interface).into_iter().flat_map(|it| it.ips).map(|it| it.ip()).collect()
 }
 
-/// Makes a request whose data begins with these words, and returns the data.
-fn ask(interface: &str, what: libc::c_ulong, head: [u32; 2]) -> io::Result<[u32; 64]> {
-    // Any socket will do: it only names the network namespace.
-    let (socket, mut data) = (UnixDatagram::unbound()?, [0; 64]);
-    data[..2].copy_from_slice(&head);
+/// The longest IP packet that it sends whole.
+pub fn mtu(interface: &str) -> io::Result<usize> {
+    let (socket, mut request) = (UnixDatagram::unbound()?, request_for(interface));
+    // SAFETY: the kernel writes only to `request`, and leaves the MTU in its union.
+    unsafe {
+        Errno::result(libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &mut request))?;
+        Ok(request.ifr_ifru.ifru_mtu as usize)
+    }
+}
+
+fn request_for(interface: &str) -> libc::ifreq {
     // SAFETY: `ifreq` is integers and a pointer, for which zero is valid.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
     for (slot, octet) in request.ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
         *slot = octet as libc::c_char;
     }
+    request
+}
+
+/// Makes a request whose data begins with these words, and returns the data.
+fn ask(interface: &str, what: libc::c_ulong, head: [u32; 2]) -> io::Result<[u32; 64]> {
+    // Any socket will do: it only names the network namespace.
+    let (socket, mut data) = (UnixDatagram::unbound()?, [0; 64]);
+    data[..2].copy_from_slice(&head);
+    let mut request = request_for(interface);
     request.ifr_ifru.ifru_data = data.as_mut_ptr().cast();
     // SAFETY: of the structures that this file asks for, `ethtool_drvinfo` is the largest, at 196
     // octets. `data` has 256.

@@ -3,9 +3,9 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
-use nix::errno::Errno;
 use triptime_wire::ethernet::MAX_FRAME;
 
+use crate::allowance;
 use crate::packet::Port;
 
 /// Frames that wait for [`Batch::flush`].
@@ -41,6 +41,7 @@ impl Batch {
         if len <= 1 {
             return self.frames[..len].iter().try_for_each(|frame| port.send(frame));
         }
+        allowance::count_frames(len)?;
         let mut parts = self
             .frames
             .each_mut()
@@ -57,12 +58,10 @@ impl Batch {
             let sent = unsafe {
                 libc::sendmmsg(port.as_fd().as_raw_fd(), left.as_mut_ptr(), left.len() as _, 0)
             };
-            left = match Errno::result(sent) {
-                Ok(count) => &mut left[count as usize..],
-                // As in `Port::send`.
-                Err(Errno::ENOBUFS) => &mut left[1..],
-                Err(error) => return Err(error.into()),
-            };
+            let count = usize::try_from(sent).map_err(|_| io::Error::last_os_error());
+            // A frame that could not go is left out, and the others are still tried.
+            let done = if port.send_drops.record(count)? { sent as usize } else { 1 };
+            left = &mut left[done..];
         }
         Ok(())
     }

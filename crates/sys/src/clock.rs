@@ -33,9 +33,17 @@ pub fn most_error() -> Option<Nanos> {
     // SAFETY: `timex` is plain integers, and with no mode set the call changes nothing.
     let mut state: libc::timex = unsafe { std::mem::zeroed() };
     // SAFETY: the kernel only writes to `state`, which outlives the call.
-    let is_synchronised =
-        unsafe { libc::adjtimex(&raw mut state) } >= 0 && state.status & libc::STA_UNSYNC == 0;
-    is_synchronised.then(|| Nanos::micros(state.maxerror as u64 + 1))
+    Errno::result(unsafe { libc::adjtimex(&raw mut state) }).ok()?;
+    vouched_error(state.status, state.maxerror as u64)
+}
+
+/// chrony keeps a true bound in `maxerror`. systemd-timesyncd and linuxptp write 0, whatever their
+/// error is, and the kernel then adds 500 µs each second (`second_overflow`). So a multiple of that is
+/// no bound.
+fn vouched_error(status: libc::c_int, micros: u64) -> Option<Nanos> {
+    const GROWTH_EACH_SECOND: u64 = 500;
+    let is_vouched = status & libc::STA_UNSYNC == 0 && !micros.is_multiple_of(GROWTH_EACH_SECOND);
+    is_vouched.then(|| Nanos::micros(micros + 1))
 }
 
 /// The processor time that the calling thread has had.
@@ -43,7 +51,7 @@ pub fn thread_time() -> io::Result<Nanos> {
     processor_time(ClockId::CLOCK_THREAD_CPUTIME_ID)
 }
 
-/// The same for all threads of a process.
+/// The processor time that all threads of a process have had.
 pub fn process_time(id: u32) -> io::Result<Nanos> {
     processor_time(ClockId::pid_cpu_clock_id(Pid::from_raw(id.cast_signed()))?)
 }
@@ -166,5 +174,17 @@ impl Meter {
             thread_time()?,
             processor_time(ClockId::CLOCK_PROCESS_CPUTIME_ID)?,
         ])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_that_a_time_service_has_only_set_to_zero_is_no_bound() {
+        assert_eq!([0, 500, 16_000].map(|micros| vouched_error(0, micros)), [None; 3]);
+        assert_eq!(vouched_error(0, 1234), Some(Nanos::micros(1235)));
+        assert_eq!(vouched_error(libc::STA_UNSYNC, 1234), None);
     }
 }

@@ -1,5 +1,6 @@
 //! Where threads run, and how they are scheduled.
 
+use std::path::Path;
 use std::{fs, io};
 
 use nix::errno::Errno;
@@ -13,21 +14,39 @@ const THIS_THREAD: Pid = Pid::from_raw(0);
 /// as with big.LITTLE, the fastest come last.
 pub fn cores() -> io::Result<Vec<Vec<usize>>> {
     let allowed = sched_getaffinity(THIS_THREAD)?;
+    let cpus = (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true));
+    Ok(group_by_core(cpus, Path::new("/sys/devices")))
+}
+
+fn group_by_core(cpus: impl Iterator<Item = usize>, devices: &Path) -> Vec<Vec<usize>> {
+    let read = |file: &str| fs::read_to_string(devices.join(file)).ok();
     let mut cores: Vec<(String, Vec<usize>)> = Vec::new();
-    for cpu in (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true)) {
-        let path = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
-        let siblings = fs::read_to_string(path).unwrap_or_else(|_| cpu.to_string());
+    for cpu in cpus {
+        let siblings = read(&format!("system/cpu/cpu{cpu}/topology/thread_siblings_list"));
+        let siblings = siblings.unwrap_or_else(|| cpu.to_string());
         match cores.iter_mut().find(|(known, _)| *known == siblings) {
             Some((_, cpus)) => cpus.push(cpu),
             None => cores.push((siblings, vec![cpu])),
         }
     }
+    // Where a hybrid Intel processor has SMT, Linux gives all its cores one capacity. The slow ones
+    // are then known only by their performance counters.
+    let slow_cpus = read("cpu_atom/cpus").unwrap_or_default();
     cores.sort_by_cached_key(|(_, cpus)| {
-        let capacity =
-            fs::read_to_string(format!("/sys/devices/system/cpu/cpu{}/cpu_capacity", cpus[0]));
-        capacity.ok().and_then(|it| it.trim().parse::<u32>().ok())
+        let capacity = read(&format!("system/cpu/cpu{}/cpu_capacity", cpus[0]));
+        let capacity = capacity.and_then(|text| text.trim().parse::<u32>().ok());
+        (!is_listed(cpus[0], &slow_cpus), capacity)
     });
-    Ok(cores.into_iter().map(|(_, cpus)| cpus).collect())
+    cores.into_iter().map(|(_, cpus)| cpus).collect()
+}
+
+/// Whether a list such as `0-3,8` holds `cpu`.
+fn is_listed(cpu: usize, list: &str) -> bool {
+    list.trim().split(',').any(|range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let bounds = first.parse::<usize>().ok().zip(last.parse().ok());
+        bounds.is_some_and(|(first, last)| (first..=last).contains(&cpu))
+    })
 }
 
 /// Confines this thread, and the threads and processes it starts, to `cpus`.
@@ -84,6 +103,23 @@ fn set_policy(policy: libc::c_int) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_fast_cores_of_a_hybrid_processor_come_last_although_all_have_one_capacity() {
+        let devices = tempfile::tempdir().unwrap();
+        let write = |file: &str, text: &str| {
+            let path = devices.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{text}\n")).unwrap();
+        };
+        for (cpu, siblings) in ["0-1", "0-1", "2-3", "2-3", "4", "5", "6"].iter().enumerate() {
+            write(&format!("system/cpu/cpu{cpu}/topology/thread_siblings_list"), siblings);
+            write(&format!("system/cpu/cpu{cpu}/cpu_capacity"), "1024");
+        }
+        write("cpu_atom/cpus", "4-5,6");
+        let expected = [vec![4], vec![5], vec![6], vec![0, 1], vec![2, 3]];
+        assert_eq!(group_by_core(0..7, devices.path()), expected);
+    }
 
     #[test]
     fn a_real_time_policy_that_the_thread_was_given_is_kept() {

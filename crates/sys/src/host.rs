@@ -26,6 +26,23 @@ pub fn has_hypervisor() -> Option<bool> {
     field("/proc/cpuinfo", "flags").map(|flags| flags.split(' ').any(|f| f == "hypervisor"))
 }
 
+/// Those of the processor's extensions that decide how fast cryptography is.
+pub fn crypto_instructions() -> Vec<String> {
+    const X86: [&str; 9] =
+        ["aes", "vaes", "pclmulqdq", "vpclmulqdq", "sha_ni", "avx2", "avx512f", "adx", "bmi2"];
+    const ARM: [&str; 6] = ["pmull", "sha1", "sha2", "sha512", "neon", "asimd"];
+    let all = field("/proc/cpuinfo", "flags").or_else(|| field("/proc/cpuinfo", "Features"));
+    let all = all.unwrap_or_default();
+    let relevant = all.split(' ').filter(|flag| X86.contains(flag) || ARM.contains(flag));
+    relevant.map(Into::into).collect()
+}
+
+/// The environment's setting that hides some of those from OpenSSL, if there is one.
+pub fn crypto_mask() -> Option<String> {
+    let setting = |name: &str| Some(format!("{name}={}", std::env::var(name).ok()?));
+    ["OPENSSL_ia32cap", "OPENSSL_armcap"].into_iter().find_map(setting)
+}
+
 /// The kernel's release.
 pub fn kernel() -> Option<String> {
     setting("/proc/sys/kernel/osrelease")

@@ -5,24 +5,18 @@
 
 pub mod account;
 pub mod adapter;
+pub mod allowance;
 pub mod batch;
 pub mod clock;
 pub mod counter;
 pub mod cpu;
+mod error_queue;
 pub mod filter;
 pub mod host;
 pub mod packet;
 pub mod ports;
 mod ring;
+pub mod sending;
 pub mod stamp;
+pub mod tcp;
 pub mod udp;
-
-/// A packet that a full queue or a link that is down has dropped is no error. The ledger will show
-/// it as lost.
-pub fn forgive(sent: std::io::Result<usize>) -> std::io::Result<()> {
-    use libc::{EAGAIN, EHOSTUNREACH, ENETDOWN, ENETUNREACH, ENOBUFS};
-    match sent.as_ref().map_err(std::io::Error::raw_os_error) {
-        Err(Some(EAGAIN | ENOBUFS | ENETDOWN | ENETUNREACH | EHOSTUNREACH)) => Ok(()),
-        _ => sent.map(drop),
-    }
-}

@@ -9,20 +9,43 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType};
+use nix::sys::socket::{self, AddressFamily, SockFlag, SockType};
 use pnet::datalink::NetworkInterface;
 use socket2::{SockFilter, SockRef};
 use triptime_wire::ethernet::{Frame, MacAddr, Vlan};
 
+use crate::allowance;
 use crate::filter::{self, Test};
 use crate::ring::{GEOMETRY, Ring};
+use crate::sending::SendDrops;
+use crate::stamp::{self, Stamper};
+
+/// The destination and the source, which a tag follows.
+const ADDRESSES: usize = 12;
+/// As much as the ring, if `wmem_max` allows.
+const SEND_BUFFER: usize = 4 << 20;
 
 /// A frame, lent from the ring.
 pub struct Arrival<'a> {
-    /// The frame, with its 802.1Q tag restored.
+    /// The frame, with the VLAN of its outer tag. Its body begins behind one more tag, if it has one.
     pub frame: Frame<'a>,
     /// When the kernel saw it, since 1970.
     pub time: Duration,
+    /// Whether it was too long for the ring, so that its end is missing.
+    pub is_cut: bool,
+    /// The frame without its outer tag, which the kernel takes off.
+    octets: &'a [u8],
+    outer_tag: Option<[u8; 4]>,
+}
+
+impl Arrival<'_> {
+    /// Appends the frame as it was on the wire, with all its tags.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        let (addresses, rest) = self.octets.split_at(ADDRESSES);
+        out.extend_from_slice(addresses);
+        out.extend(self.outer_tag.iter().flatten());
+        out.extend_from_slice(rest);
+    }
 }
 
 /// A packet socket on one interface.
@@ -32,6 +55,7 @@ pub struct Port {
     index: libc::c_int,
     address: MacAddr,
     first_arrival: Cell<Option<Duration>>,
+    pub(crate) send_drops: SendDrops,
 }
 
 impl Port {
@@ -55,8 +79,9 @@ impl Port {
         let index = found.index.cast_signed();
 
         // Without a protocol, the socket receives nothing until it is bound to its interface.
-        let socket =
-            socket::socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, None)?;
+        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+        let socket = socket::socket(AddressFamily::Packet, SockType::Raw, flags, None)?;
+        SockRef::from(&socket).set_send_buffer_size(SEND_BUFFER)?;
         set(&socket, libc::PACKET_IGNORE_OUTGOING, &libc::c_int::from(ignore_outgoing))?;
         set(&socket, libc::PACKET_VERSION, &(libc::tpacket_versions::TPACKET_V2 as libc::c_int))?;
         set(&socket, libc::PACKET_RX_RING, &GEOMETRY)?;
@@ -67,7 +92,7 @@ impl Port {
 
         attach(&socket, index)?;
         let address = found.mac.unwrap_or_default();
-        Ok(Self { ring, socket, index, address, first_arrival: Cell::new(None) })
+        Ok(Self { ring, socket, index, address, first_arrival: Cell::new(None), send_drops: SendDrops::default() })
     }
 
     /// The interface's own address.
@@ -75,19 +100,8 @@ impl Port {
         self.address
     }
 
-    /// Has the adapter pass frames for a multicast address.
-    pub fn join(&self, group: MacAddr) -> io::Result<()> {
-        let mut request = libc::packet_mreq {
-            mr_ifindex: self.index,
-            mr_type: libc::PACKET_MR_MULTICAST as _,
-            mr_alen: 6,
-            mr_address: [0; 8],
-        };
-        request.mr_address[..6].copy_from_slice(&group.octets());
-        set(&self.socket, libc::PACKET_ADD_MEMBERSHIP, &request)
-    }
-
-    /// Has the adapter pass every frame, for as long as the port is open.
+    /// Has the adapter pass every frame, for as long as the port is open. Otherwise it may filter by
+    /// VLAN as well as by address, as Linux's `igb` does.
     pub fn hear_everything(&self) -> io::Result<()> {
         let (mr_ifindex, mr_type) = (self.index, libc::PACKET_MR_PROMISC as _);
         set(
@@ -113,21 +127,33 @@ impl Port {
 
     /// Sends a whole frame.
     pub fn send(&self, frame: &[u8]) -> io::Result<()> {
-        crate::forgive(
-            socket::send(self.socket.as_raw_fd(), frame, MsgFlags::empty()).map_err(Into::into),
-        )
+        self.send_stamped(frame, None).map(drop)
+    }
+
+    /// Sends a whole frame, and with `by` asks for a stamp as it leaves. Returns whether it has gone.
+    pub fn send_stamped(&self, frame: &[u8], by: Option<Stamper>) -> io::Result<bool> {
+        allowance::count_frames(1)?;
+        let send = || stamp::send(self.as_fd(), frame, None, by);
+        self.send_drops.record(match send() {
+            // A link that has been down leaves this error for the next call, even once it is up.
+            Err(error) if error.raw_os_error() == Some(libc::ENETDOWN) => send(),
+            sent => sent,
+        })
     }
 
     /// Lends the next frame to `read`, if one is waiting.
     pub fn receive<R>(&self, read: impl FnOnce(Arrival<'_>) -> R) -> Option<R> {
         self.ring.pop(|header, octets| {
-            let mut frame = Frame::decode(octets).ok()?;
+            let (mut frame, mut outer_tag) = (Frame::decode(octets).ok()?, None);
             if header.tp_status & libc::TP_STATUS_VLAN_VALID != 0 {
                 frame.header.vlan = Some(Vlan(header.tp_vlan_tci));
+                let tag = u32::from(header.tp_vlan_tpid) << 16 | u32::from(header.tp_vlan_tci);
+                outer_tag = Some(tag.to_be_bytes());
             }
             let time = Duration::new(header.tp_sec.into(), header.tp_nsec);
             self.first_arrival.update(|first| first.or(Some(time)));
-            Some(read(Arrival { frame, time }))
+            let is_cut = header.tp_snaplen < header.tp_len;
+            Some(read(Arrival { frame, time, is_cut, octets, outer_tag }))
         })?
     }
 
@@ -142,9 +168,14 @@ impl Port {
         self.take_drops().map(drop)
     }
 
-    /// How many frames found the ring full since the last call.
+    /// How many frames found no room since the last call, on their way in or out.
     pub fn take_drops(&self) -> io::Result<u64> {
-        Ok(take_statistics(&self.socket)?.tp_drops.into())
+        Ok(u64::from(take_statistics(&self.socket)?.tp_drops) + self.send_drops.take())
+    }
+
+    /// Forgets that the link has been down. Until then, the socket counts as readable.
+    pub(crate) fn clear_error(&self) {
+        SockRef::from(&self.socket).take_error().ok();
     }
 }
 

@@ -1,5 +1,6 @@
 //! A pair of packet sockets.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
@@ -9,10 +10,15 @@ use triptime_measure::{Clock, Nanos};
 
 use crate::packet::Port;
 
+/// A link that has been down leaves an error on its socket, and every wait then ends at once. Looking
+/// for that takes system calls, so it is done before only one wait in so many.
+const WAITS_BETWEEN_CHECKS: u32 = 64;
+
 /// The two sides of a host on a path.
 pub struct Ports {
     ports: [Port; 2],
     either: Epoll,
+    waits: Cell<u32>,
 }
 
 impl Ports {
@@ -23,7 +29,7 @@ impl Ports {
         ports
             .iter()
             .try_for_each(|port| either.add(port, EpollEvent::new(EpollFlags::EPOLLIN, 0)))?;
-        Ok(Self { ports, either })
+        Ok(Self { ports, either, waits: Cell::new(0) })
     }
 
     /// Where frames come from and go to: from the first interface, then back.
@@ -34,6 +40,10 @@ impl Ports {
 
     /// What to wait on for a frame at either.
     pub fn readable(&self) -> BorrowedFd<'_> {
+        self.waits.update(|waits| (waits + 1) % WAITS_BETWEEN_CHECKS);
+        if self.waits.get() == 0 {
+            self.ports.iter().for_each(Port::clear_error);
+        }
         self.either.0.as_fd()
     }
 

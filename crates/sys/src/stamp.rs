@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::Duration;
 
-use nix::errno::Errno;
 use nix::sys::socket::{
     ControlMessageOwned, MsgFlags, SockaddrStorage, TimestampingFlag as Flag, recvmsg, setsockopt,
     sockopt,
 };
 use socket2::{MsgHdr, SockAddr, SockRef};
 use triptime_measure::Nanos;
+
+use crate::error_queue::{self, Entry};
 
 /// Who stamps. A stamp means something only beside another of the same host's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,10 +23,14 @@ pub enum Stamper {
     Adapter,
 }
 
-/// Has a socket report the stamps of `by`, or none.
+/// Has a socket report the stamps of `by`, or none. The packets that it stamps from now on are
+/// numbered from 0, and the stamps on earlier ones are thrown away.
 pub fn report(socket: BorrowedFd<'_>, by: Option<Stamper>) -> io::Result<()> {
+    // The kernel begins its count again only when `OPT_ID` is turned on.
+    setsockopt(&socket, sockopt::Timestamping, &Flag::empty())?;
+    error_queue::clear(socket)?;
     let flags = match by {
-        None => Flag::empty(),
+        None => return Ok(()),
         Some(Stamper::Kernel) => {
             Flag::SOF_TIMESTAMPING_SOFTWARE | Flag::SOF_TIMESTAMPING_RX_SOFTWARE
         }
@@ -33,21 +38,24 @@ pub fn report(socket: BorrowedFd<'_>, by: Option<Stamper>) -> io::Result<()> {
             Flag::SOF_TIMESTAMPING_RAW_HARDWARE | Flag::SOF_TIMESTAMPING_RX_HARDWARE
         }
     };
-    Ok(setsockopt(&socket, sockopt::Timestamping, &(flags | Flag::SOF_TIMESTAMPING_OPT_TSONLY))?)
+    let options = Flag::SOF_TIMESTAMPING_OPT_TSONLY | Flag::SOF_TIMESTAMPING_OPT_ID;
+    Ok(setsockopt(&socket, sockopt::Timestamping, &(flags | options))?)
 }
 
-/// Sends one packet, and asks for a stamp as it leaves.
-pub fn send(
+/// Sends one packet. With `by`, it asks for a stamp as the packet leaves.
+pub(crate) fn send(
     socket: BorrowedFd<'_>,
     packet: &[u8],
     to: Option<SocketAddr>,
-    by: Stamper,
-) -> io::Result<()> {
+    by: Option<Stamper>,
+) -> io::Result<usize> {
     const WORD: usize = size_of::<usize>();
-    let flag = if by == Stamper::Kernel {
-        Flag::SOF_TIMESTAMPING_TX_SOFTWARE
-    } else {
-        Flag::SOF_TIMESTAMPING_TX_HARDWARE
+    let (socket, to) = (SockRef::from(&socket), to.map(SockAddr::from));
+    let flag = match (by, &to) {
+        (None, None) => return socket.send(packet),
+        (None, Some(to)) => return socket.send_to(packet, to),
+        (Some(Stamper::Kernel), _) => Flag::SOF_TIMESTAMPING_TX_SOFTWARE,
+        (Some(Stamper::Adapter), _) => Flag::SOF_TIMESTAMPING_TX_HARDWARE,
     };
     // A `cmsghdr` is its length, a level and a type. One `u32` of data follows.
     let mut control = [0; WORD + 12];
@@ -55,46 +63,37 @@ pub fn send(
     let words = [libc::SOL_SOCKET, libc::SO_TIMESTAMPING, flag.bits().cast_signed()];
     control[WORD..].copy_from_slice(words.map(i32::to_ne_bytes).as_flattened());
 
-    let (parts, to) = ([IoSlice::new(packet)], to.map(SockAddr::from));
+    let parts = [IoSlice::new(packet)];
     let message = MsgHdr::new().with_buffers(&parts).with_control(&control);
-    let message = to.iter().fold(message, MsgHdr::with_addr);
-    crate::forgive(SockRef::from(&socket).sendmsg(&message, 0))
+    socket.sendmsg(&to.iter().fold(message, MsgHdr::with_addr), 0)
 }
 
-/// The stamp of the last packet that has left since the previous call.
-pub fn departure(socket: BorrowedFd<'_>) -> io::Result<Option<Nanos>> {
-    let mut last = None;
-    while let Some((.., stamp)) = receive_with(socket, &mut [], MsgFlags::MSG_ERRQUEUE)? {
-        last = stamp;
+/// The stamp on the packet with this number, once it has left. A stamp can come long after the next
+/// packet was sent, so those on other packets are thrown away.
+pub fn departure(socket: BorrowedFd<'_>, wanted: u32) -> io::Result<Option<Nanos>> {
+    while let Some(entry) = error_queue::pop(socket)? {
+        match entry {
+            Entry::Stamp { number, time } if number == wanted => return Ok(Some(time)),
+            Entry::Stamp { .. } | Entry::Error => {}
+        }
     }
-    Ok(last)
+    Ok(None)
 }
 
 /// A datagram's size, its sender, and its stamp.
-pub type Received = (usize, Option<SocketAddr>, Option<Nanos>);
+pub(crate) type Received = (usize, Option<SocketAddr>, Option<Nanos>);
 
-/// The next datagram, if one is waiting.
-pub fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Option<Received>> {
-    receive_with(socket, buffer, MsgFlags::empty())
-}
-
-fn receive_with(
-    socket: BorrowedFd<'_>,
-    buffer: &mut [u8],
-    flags: MsgFlags,
-) -> io::Result<Option<Received>> {
+/// Receives a datagram with its stamp.
+pub(crate) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Received> {
     #[repr(align(8))]
     struct Control([u8; 192]);
     let (mut parts, mut control) = ([IoSliceMut::new(buffer)], Control([0; 192]));
-    let message = match recvmsg::<SockaddrStorage>(
+    let message = recvmsg::<SockaddrStorage>(
         socket.as_raw_fd(),
         &mut parts,
         Some(&mut control.0),
-        flags | MsgFlags::MSG_DONTWAIT,
-    ) {
-        Err(Errno::EAGAIN) => return Ok(None),
-        message => message?,
-    };
+        MsgFlags::empty(),
+    )?;
     // Only the kind that was asked for is filled in.
     let stamp = message.cmsgs()?.find_map(|it| match it {
         ControlMessageOwned::ScmTimestampsns(it) => {
@@ -107,5 +106,5 @@ fn receive_with(
             .map(|&it| it.into())
             .or_else(|| it.as_sockaddr_in6().map(|&it| it.into()))
     });
-    Ok(Some((message.bytes, from, stamp)))
+    Ok((message.bytes, from, stamp))
 }

@@ -43,6 +43,20 @@ impl Tshark {
         text.lines().map(|line| line.trim().to_owned()).collect()
     }
 
+    /// The lines that describe `protocol` in one Ethernet frame.
+    pub fn details_of_frame(&self, frame: &[u8], protocol: &str) -> Vec<String> {
+        let length = frame.len() as u32;
+        let file_header = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 0xffff, 1];
+        let words = file_header.into_iter().chain([0, 0, length, length]);
+        let octets: Vec<_> = words.flat_map(u32::to_le_bytes).chain(frame.iter().copied()).collect();
+        let capture = tempfile::NamedTempFile::new().expect("a temporary file");
+        std::fs::write(capture.path(), octets).expect("a writable file");
+        let mut command = self.command(capture.path(), "");
+        // Some, such as PRP, are off by default.
+        let text = stdout_of(command.args(["--enable-protocol", protocol, "-O", protocol]));
+        text.lines().map(|line| line.trim().to_owned()).collect()
+    }
+
     fn command(&self, capture: &Path, filter: &str) -> Command {
         let mut command = Command::new("tshark");
         command.env("TZ", "UTC").arg("-nr").arg(capture).args(["-Y", filter]);

@@ -61,6 +61,12 @@ impl Policy {
         }))
     }
 
+    /// The most octets that so many take once they are in records.
+    pub fn sealed_len(&self, plain: usize) -> usize {
+        const LONGEST_RECORD: usize = 1 << 14;
+        plain + plain.div_ceil(LONGEST_RECORD) * self.suite.record_overhead()
+    }
+
     /// Its suite's IANA name.
     pub fn suite_name(&self) -> &'static str {
         self.suite.0

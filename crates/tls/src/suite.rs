@@ -153,6 +153,21 @@ impl Suite {
         }
     }
 
+    /// The most that a record adds to its content: a header and a tag, and then the content's type
+    /// in TLS 1.3, or else any explicit IV and padding.
+    pub(crate) fn record_overhead(self) -> usize {
+        const HEADER: usize = 5;
+        let has = |part| self.0.contains(part);
+        let rest = match self.exchange() {
+            Exchange::Any => 1,
+            _ if has("GCM") => 8,
+            _ if has("3DES") => 8 + 8,
+            _ if has("CBC") => 16 + 16,
+            _ => 0,
+        };
+        HEADER + self.standing().tag_bits.unwrap_or(0) as usize / 8 + rest
+    }
+
     pub(crate) fn weakness(self) -> Option<&'static str> {
         let marks = [
             ("3DES", "3DES has a 64-bit block"),

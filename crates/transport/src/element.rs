@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
 
 use crate::{
-    BitRate, Challenge, Evidence, Ground, Interest, Key, Objection, Params, Publisher, Secrets,
+    BitRate, Challenge, Encapsulation, Evidence, Ground, Interest, Key, Objection, Params, Publisher, Secrets,
     Site, Standing,
 };
 
@@ -74,14 +74,18 @@ pub enum Duty {
 pub struct Stretch {
     /// From the publisher's side. With none, it is not on the path.
     pub hosts: Vec<Duty>,
-    /// The least and the most time for which it holds a frame on purpose, one way.
-    pub transit: [Nanos; 2],
-    /// The rate of its line, if it has one.
-    pub line_rate: Option<BitRate>,
+    /// The least time for which it holds a frame on purpose, one way.
+    pub delay: Nanos,
     /// The most that it adds to a frame's time by chance.
     pub jitter: Nanos,
-    /// Whether it drops frames by chance.
-    pub is_lossy: bool,
+    /// The share of frames that it drops by chance.
+    pub loss: f64,
+    /// The rate of its line, if it has one.
+    pub line_rate: Option<BitRate>,
+    /// How many frames may wait for that line.
+    pub queue: usize,
+    /// What it puts around each packet, if anything.
+    pub encapsulation: Option<Encapsulation>,
     /// Whether threads other than its own do its work, as the kernel's or another program's. Their
     /// time cannot be told from a stall of the host.
     pub works_out_of_sight: bool,

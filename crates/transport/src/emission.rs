@@ -3,6 +3,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Flow;
+
 /// Which end of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -13,18 +15,25 @@ pub enum Role {
 }
 
 /// What one end of a cell would send, for its daemon to allow or refuse.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Emission {
     /// Where to, besides the other ends' own addresses.
     pub group: Option<Group>,
-    /// At most so many frames a second on average, retransmissions and background included.
-    pub frames: f64,
+    /// The most that it sends on average, retransmissions, rekeys and background included.
+    pub flows: Vec<Flow>,
     /// Whether a relay could take them for real.
     pub is_live: bool,
 }
 
+impl Emission {
+    /// Its frames a second on an interface with this MTU.
+    pub fn frames(&self, mtu: usize) -> f64 {
+        self.flows.iter().map(|flow| flow.per_second * flow.packet.frame_count(mtu) as f64).sum()
+    }
+}
+
 /// A destination that a cell names itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Group {
     /// Any MAC address.
     Hardware([u8; 6]),

@@ -61,6 +61,8 @@ pub struct Key {
     /// Whether it makes something happen from time to time, unless it is off. Its cell is then
     /// measured in one unbroken stretch.
     pub is_periodic: bool,
+    /// Whether only a real network acts on it. The throwaway lab carries it, and nothing changes.
+    pub needs_real_network: bool,
     /// What it means, for `triptime list` and the manual.
     pub help: &'static str,
 }
@@ -80,6 +82,7 @@ impl Key {
             qualifies: false,
             is_circumstance: false,
             is_periodic: false,
+            needs_real_network: false,
             help,
         }
     }
@@ -126,6 +129,12 @@ impl Key {
     #[must_use]
     pub const fn periodic(self) -> Self {
         Self { is_periodic: true, ..self.circumstance() }
+    }
+
+    /// Marks a key on which only a real network's switches and routers act.
+    #[must_use]
+    pub const fn for_real_networks(self) -> Self {
+        Self { needs_real_network: true, ..self }
     }
 
     /// Whether its value is part of a profile, among which an answer chooses.

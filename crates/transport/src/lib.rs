@@ -4,6 +4,7 @@
 //! Each declares its scenario [`Key`]s. Nothing else in triptime knows one from another.
 
 mod bit_rate;
+mod claim;
 mod element;
 mod emission;
 mod endpoint;
@@ -17,9 +18,11 @@ mod registry;
 mod secret;
 mod site;
 mod standing;
+mod traffic;
 mod value;
 
 pub use bit_rate::BitRate;
+pub use claim::{Claim, Listener, Place, StreamName};
 pub use element::{
     Assessment, Duty, Figures, Forwarder, LinkLoss, Passage, PathElement, Post, Stretch, Turn,
 };
@@ -34,4 +37,6 @@ pub use registry::Registry;
 pub use secret::{Credentials, Secret, Secrets};
 pub use site::{Addresses, Ground, HostLacks, Junction, Site};
 pub use standing::Standing;
+pub use traffic::{Flow, Repeats, Traffic};
+pub use triptime_wire::packet::{Encapsulation, FRAMING, Packet};
 pub use value::{FromValue, Value};

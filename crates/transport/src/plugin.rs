@@ -1,5 +1,4 @@
 use std::net::IpAddr;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -7,8 +6,8 @@ use triptime_measure::Nanos;
 
 use crate::keys::Pattern;
 use crate::{
-    Assessment, Challenge, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params,
-    Publisher, Role, Secrets, Site, Standing, Taken,
+    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params,
+    Publisher, Role, Secrets, Site, Standing, Taken, Traffic,
 };
 
 /// What a transport needs of the lab's network.
@@ -24,14 +23,14 @@ pub enum Layer {
 }
 
 /// What can be said of a cell before it runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
     /// Why its protection should not be chosen today, if so.
     pub weak: Option<String>,
     /// Of its protection, if it has any.
     pub standing: Option<Standing>,
-    /// The most octets that one message takes on the wire, without preamble and check sequence.
-    pub frame_bytes: Option<usize>,
+    /// What it puts on the wire.
+    pub traffic: Traffic,
     /// The octets of payload in a message, which is what throughput counts.
     pub payload_bytes: Option<usize>,
     /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`], or
@@ -39,8 +38,10 @@ pub struct Profile {
     pub challenges: &'static [Challenge],
     /// What carries it.
     pub layer: Layer,
-    /// Whether other traffic goes with it, whose load does not follow `rate`.
-    pub has_background: bool,
+    /// Whether its frames are GOOSE or Sampled Values on Ethernet, which a bump can protect.
+    pub suits_a_bump: bool,
+    /// If its group key changes: for how long after that a subscriber still takes the old one.
+    pub key_overlap: Option<Nanos>,
     /// Whether one message reaches every subscriber.
     pub is_multicast: bool,
     /// Whether it runs over a connection, which has two ends, and loses nothing unless it breaks.
@@ -52,6 +53,13 @@ pub struct Profile {
     pub is_mute: bool,
     /// If its other end is someone's device. Its transport is then not [networked](Transport::is_networked).
     pub device: Option<Device>,
+}
+
+impl Profile {
+    /// Whether other traffic goes with it, whose load does not follow `rate`.
+    pub fn has_background(&self) -> bool {
+        !self.traffic.background.is_empty()
+    }
 }
 
 /// A cell's other end, where that is not ours.
@@ -157,17 +165,11 @@ pub trait Transport: Send + Sync {
         Ok(None)
     }
 
-    /// Before an end is opened among real devices: listens for `time`, and fails if what it would
-    /// send is on the wire already.
-    fn listen_first(
-        &self,
-        setup: &Setup,
-        role: Role,
-        site: &mut Site,
-        time: Duration,
-    ) -> Result<()> {
-        let _ = (setup, role, site, time);
-        Ok(())
+    /// The identities under which one end sends. Among real devices, its daemon listens for them
+    /// before the end is opened and for as long as it sends.
+    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
+        let _ = (setup, role);
+        Ok(None)
     }
 
     /// Gives a resolved cell ports and identifiers that no stream beside it has `taken`.

@@ -30,7 +30,8 @@ pub enum Service {
 }
 
 impl Service {
-    fn ethertype(self) -> u16 {
+    /// What its frames begin with on Ethernet.
+    pub fn ethertype(self) -> u16 {
         match self {
             Self::Goose => crate::goose::ETHERTYPE,
             Self::Sv => crate::sv::ETHERTYPE,

@@ -88,7 +88,7 @@ impl<'a> Frame<'a> {
         Ok(Self { header, body: &octets[ADDRESSES + TAG..] })
     }
 
-    /// Appends the frame as it was on the wire.
+    /// Appends the header and the body.
     pub fn encode(&self, out: &mut Vec<u8>) {
         self.header.encode(out);
         out.extend_from_slice(self.body);
@@ -98,12 +98,18 @@ impl<'a> Frame<'a> {
 /// The octets of 802.1Q, 802.1ad and HSR tags at the start of `body`. An Ethertype follows them.
 pub fn tags_len(body: &[u8]) -> usize {
     let mut at = 0;
-    loop {
-        at += match body[at..] {
-            [0x81 | 0x91, 0x00, _, _, ..] | [0x88, 0xa8, _, _, ..] => TAG,
-            [0x89, 0x2f, _, _, _, _, ..] => 6,
-            _ => return at,
-        };
+    while let Some(length) = tag_len(&body[at..]) {
+        at += length;
+    }
+    at
+}
+
+/// The octets of the one such tag that `body` begins with, if it begins with one.
+pub fn tag_len(body: &[u8]) -> Option<usize> {
+    match body {
+        [0x81 | 0x91, 0x00, _, _, ..] | [0x88, 0xa8, _, _, ..] => Some(TAG),
+        [0x89, 0x2f, _, _, _, _, ..] => Some(6),
+        _ => None,
     }
 }
 

@@ -11,6 +11,7 @@ pub mod extension;
 pub mod goose;
 pub mod iso;
 pub mod mms;
+pub mod packet;
 pub mod routed;
 pub mod sv;
 pub mod time;

@@ -42,8 +42,7 @@ impl Transport for Synchrophasor {
     }
 
     fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<Profile, Objection> {
-        let (addressing, len) = (MEDIUM.resolve(params)?, frame::len(params.get(&PHASORS)?));
-        Ok(Profile { frame_bytes: Some(addressing.wire_bytes(len)), ..addressing.profile() })
+        Ok(MEDIUM.resolve(params)?.profile(frame::len(params.get(&PHASORS)?)))
     }
 
     fn prefer_unicast(&self, params: &mut Params) {

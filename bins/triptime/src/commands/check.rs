@@ -1,133 +1,162 @@
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::json;
 use triptime_report::{Entry, Setting, Table, draw};
 use triptime_runner::Estimate;
-use triptime_scenario::{Cell, Test};
-use triptime_transport::Registry;
+use triptime_scenario::{Cell, Plan, Test, Way};
 use triptime_transport::keys::{MESSAGES, RATE};
+use triptime_transport::{Params, Registry};
 
 use crate::bundled;
 use crate::failure::Failure;
 use crate::process::print;
 
-pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Result<(), Failure> {
-    let plan = bundled::find(scenario)?.plan(registry)?;
-    let mut tests = Vec::new();
-    for test in &plan.tests {
-        tests.push((test, Estimate::of_cells(test)?));
-    }
-    let cells = || {
-        tests.iter().flat_map(|(test, estimates)| {
-            test.cells.iter().zip(estimates).map(move |it| (*test, it))
-        })
-    };
-    let total: Duration = cells().map(|(_, (_, estimate))| estimate.duration).sum();
-
-    if as_json {
-        let cells: Vec<_> =
-            cells().flat_map(|(test, (cell, estimate))| describe(test, cell, estimate)).collect();
-        print(&format!(
-            "{:#}",
-            json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": cells })
-        ));
-        return Ok(());
-    }
-    let hosts = Vec::from_iter(plan.hosts().iter().map(|host| host.name.as_str()));
-    let reach = match hosts[..] {
-        [] => "Nothing leaves the throwaway lab.".into(),
-        _ => format!(
-            "It sends on the REAL NETWORK of {}, as far as their daemons allow.",
-            hosts.join(", ")
-        ),
-    };
-    print(&plan.name);
-    tests.iter().for_each(|(test, estimates)| print(&table(test, estimates)));
-    print(&format!(
-        "\nCells: {}. A run takes about {}, and a few seconds more for any large RSA key. {reach}\n\
-             Messages sent include priming and at least 32 rounds of comparison. Retransmissions and background load come on top of these figures.",
-        cells().count(),
-        rounded(total)
-    ));
-    if cells().any(|(_, (cell, _))| cell.params.find::<f64>(&RATE).is_none()) {
-        print(
-            "Where `rate` is left out this assumes 5000/s; a slow cell lowers its test's rate, and the run takes longer.",
-        );
-    }
-    Ok(())
+/// What is foreseen of one cell at one subscriber, as an entry in the results would have it.
+struct Forecast<'a> {
+    test: &'a Test,
+    cell: &'a Cell,
+    subscriber: usize,
+    params: Params,
+    way: Way,
+    estimate: Estimate,
 }
 
-/// One entry for each subscriber, as in the results.
-fn describe(test: &Test, cell: &Cell, estimate: &Estimate) -> Vec<serde_json::Value> {
-    let entry = |(index, params): (usize, _)| {
+pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Result<ExitCode, Failure> {
+    let plan = bundled::find(scenario)?.plan(registry)?;
+    let tests = plan.tests.iter().map(Forecast::of_test).collect::<anyhow::Result<Vec<_>>>()?;
+    let cells = Vec::from_iter(tests.iter().flatten().filter(|forecast| forecast.subscriber == 0));
+    let total: Duration = cells.iter().map(|forecast| forecast.estimate.duration()).sum();
+    if as_json {
+        let entries = Vec::from_iter(tests.iter().flatten().map(Forecast::describe));
+        let all = json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": entries });
+        print(&format!("{all:#}"));
+    } else {
+        print(&plan.name);
+        plan.tests.iter().zip(&tests).for_each(|(test, forecasts)| print(&table(test, forecasts)));
+        print(&format!("\n{}", closing(&plan, &cells, total).join("\n")));
+    }
+    if cells.iter().all(|forecast| forecast.cell.unsupported.is_some()) {
+        return Err(anyhow::anyhow!("every cell is unsupported, so a run would measure nothing").into());
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The sentences under the tables.
+fn closing(plan: &Plan, cells: &[&Forecast<'_>], total: Duration) -> Vec<String> {
+    let hosts = Vec::from_iter(plan.hosts().iter().map(|host| host.name.as_str()));
+    let mut lines = vec![format!(
+        "Cells: {}. A run takes about {}, and a few seconds more for any large RSA key.",
+        cells.len(),
+        rounded(total)
+    )];
+    let doubts = BTreeSet::from_iter(cells.iter().filter_map(|forecast| forecast.estimate.doubt));
+    lines.extend(doubts.iter().map(|doubt| format!("It may take far longer, since {doubt}.")));
+    if cells.iter().any(|forecast| forecast.rate().is_none() && !forecast.cell.saturates()) {
+        lines.push("Where `rate` is left out, this assumes the highest that the path allows. A slow cell lowers its test's rate, and the run then takes longer.".into());
+    }
+    lines.push("The traffic includes Ethernet's framing, tunnels, retransmissions and background load. The messages sent include priming and the turns for comparison.".into());
+    lines.push(match hosts[..] {
+        [] => "Nothing leaves the throwaway lab.".into(),
+        _ => format!(
+            "It sends on the REAL NETWORK of {}, as far as their daemons allow. Before GOOSE or Sampled Values, they listen for 15 s by default.",
+            hosts.join(", ")
+        ),
+    });
+    lines
+}
+
+impl<'a> Forecast<'a> {
+    fn of_test(test: &'a Test) -> anyhow::Result<Vec<Self>> {
+        let of_cell = |(cell, estimate): (&'a Cell, Estimate)| {
+            let entries = cell.entries().zip(cell.ways()).enumerate();
+            entries.map(move |(subscriber, (params, way))| {
+                Self { test, cell, subscriber, params, way, estimate: estimate.clone() }
+            })
+        };
+        Ok(test.cells.iter().zip(Estimate::of_cells(test)?).flat_map(of_cell).collect())
+    }
+
+    fn rate(&self) -> Option<f64> {
+        self.params.find(&RATE)
+    }
+
+    fn bits_per_second(&self) -> Option<f64> {
+        self.way.bits_per_second(self.rate()?)
+    }
+
+    fn line_load(&self) -> Option<f64> {
+        self.way.line_load(self.rate()?)
+    }
+
+    fn overload(&self) -> Option<&String> {
+        self.estimate.overloads[self.subscriber].as_ref()
+    }
+
+    fn describe(&self) -> serde_json::Value {
+        let Self { test, cell, subscriber, .. } = *self;
         json!({
-            "id": cell.subscribers[index].id,
+            "id": cell.subscribers[subscriber].id,
             "test": test.name,
             "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
             "reason": cell.unsupported,
-            "params": params,
+            "params": self.params,
             "weak": cell.profile.weak,
             "standing": cell.profile.standing,
-            "control": cell.control.map(|control| &test.cells[control].subscribers[index].id),
-            "frame_bytes": cell.profile.frame_bytes,
-            "messages_sent": estimate.messages,
-            "expected_seconds": estimate.duration.as_secs_f64(),
+            "control": cell.control.map(|control| &test.cells[control].subscribers[subscriber].id),
+            "frame_bytes": self.way.octets(),
+            "bits_per_s": self.bits_per_second().map(f64::round),
+            "line_load": self.line_load(),
+            "overload": self.overload(),
+            "messages_sent": self.estimate.messages,
+            "expected_seconds": self.estimate.duration().as_secs_f64(),
+            "may_take_longer": self.estimate.doubt,
         })
-    };
-    cell.entries().enumerate().map(entry).collect()
-}
+    }
 
-fn table(test: &Test, estimates: &[Estimate]) -> String {
-    let params: Vec<_> = test.cells.iter().flat_map(Cell::entries).collect();
-    let setting = Setting::new(test.keys.iter().copied(), &params.iter().collect::<Vec<_>>());
-    let rows = |(index, (cell, estimate)): (usize, (&Cell, &Estimate))| {
-        let traffic = cell.profile.frame_bytes.zip(cell.params.find::<f64>(&RATE));
-        let is_control = test.cells.iter().any(|other| other.control == Some(index));
+    fn figures(&self) -> [Option<String>; 4] {
+        let of_line = self.line_load().map(|load| format!(", {:.0} % of the line", 100.0 * load));
+        // Further subscribers get the same messages, so those figures stand once.
+        let once = |figure: String| Some(if self.subscriber == 0 { figure } else { String::new() });
+        [
+            self.way.octets().map(|octets| format!("{octets} B")),
+            self.bits_per_second().map(|bits| format!("{:.2} Mbit/s{}", bits / 1e6, of_line.unwrap_or_default())),
+            once(self.estimate.messages.to_string()),
+            once(rounded(self.estimate.duration())),
+        ]
+    }
+
+    fn remarks(&self, controls: &BTreeSet<&str>) -> String {
+        let cell = self.cell;
+        let messages = cell.params.find::<u64>(&MESSAGES).unwrap_or(u64::MAX);
+        let starved = cell.require.iter().find(|limit| messages < limit.samples_needed());
         let remarks = [
-            is_control.then(|| "control".to_owned()),
+            controls.contains(cell.id.as_str()).then(|| "control".to_owned()),
+            self.overload().map(|why| format!("OVERLOADED: {why}")),
             cell.profile.weak.as_ref().map(|why| format!("weak: {why}")),
-            cell.require
-                .iter()
-                .find(|limit| {
-                    cell.params
-                        .find(&MESSAGES)
-                        .is_some_and(|count: u64| count < limit.samples_needed())
-                })
-                .map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),
+            starved.map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),
             cell.unsupported.as_ref().map(|why| format!("unsupported: {why}")),
         ];
-        let figures = [
-            cell.profile.frame_bytes.map_or("-".into(), |octets| format!("{octets} B")),
-            traffic.map_or("-".into(), |(octets, rate)| {
-                format!("{:.2} Mbit/s", octets as f64 * 8.0 * rate / 1e6)
-            }),
-            estimate.messages.to_string(),
-            rounded(estimate.duration),
-        ];
-        let remarks = Entry::text(remarks.into_iter().flatten().collect::<Vec<_>>().join("; "));
-        // Further subscribers get the same messages, so the figures stand once.
-        let mut rest =
-            Some(figures.map(|figure| Entry::figure(&figure)).into_iter().chain([remarks]));
-        let row = |params| {
-            setting
-                .values(&params)
-                .into_iter()
-                .map(Entry::text)
-                .chain(rest.take().into_iter().flatten())
-                .collect()
-        };
-        cell.entries().map(row).collect::<Vec<_>>()
+        Vec::from_iter(remarks.into_iter().flatten()).join("; ")
+    }
+}
+
+fn table(test: &Test, forecasts: &[Forecast<'_>]) -> String {
+    let params = Vec::from_iter(forecasts.iter().map(|forecast| &forecast.params));
+    let setting = Setting::new(test.keys.iter().copied(), &params);
+    let controls = test.cells.iter().filter_map(|cell| Some(test.cells[cell.control?].id.as_str()));
+    let controls = BTreeSet::from_iter(controls);
+    let row = |forecast: &Forecast<'_>| {
+        let values = setting.values(&forecast.params).into_iter().map(Entry::text);
+        let figures = forecast.figures().map(|figure| Entry::figure(figure.as_deref().unwrap_or("-")));
+        values.chain(figures).chain([Entry::text(forecast.remarks(&controls))]).collect()
     };
-    let header = setting.axes.iter().copied().chain([
-        "on the wire, at most",
-        "traffic",
-        "messages sent",
-        "time",
-        "",
-    ]);
-    let rows = test.cells.iter().zip(estimates).enumerate().flat_map(rows).collect();
-    format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&Table::new(header, rows)))
+    let columns = ["on the wire, at most", "traffic", "messages sent", "time", ""];
+    let header = setting.axes.iter().copied().chain(columns);
+    let table = Table::new(header, forecasts.iter().map(row).collect());
+    format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&table))
 }
 
 fn rounded(duration: Duration) -> String {

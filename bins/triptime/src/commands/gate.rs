@@ -6,6 +6,7 @@ use triptime_results::{Folder, Gate};
 use triptime_runner::{Contender, Ending, Options};
 use triptime_transport::Registry;
 
+use super::report::write_here_or_elsewhere;
 use crate::arguments;
 use crate::failure::Failure;
 use crate::job::Job;
@@ -32,15 +33,21 @@ pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<Exi
 
     let options = Options { only, seed, ..Options::default() };
     let gate = block_on(triptime_runner::gate(&job.plan, registry, contenders, &options))?;
-    folder.save_gate(&gate)?;
-    present(&folder, &gate)?;
+    present(&folder, &gate, |folder| folder.save_gate(&gate))?;
     Ok(ExitCode::from(Ending::from(gate.verdict) as u8))
 }
 
-/// Writes the files for CI and prints the table.
-pub(super) fn present(folder: &Folder, gate: &Gate) -> anyhow::Result<()> {
+/// Prints the table, and writes the files for CI beside whatever `save` writes.
+pub(super) fn present(
+    folder: &Folder,
+    gate: &Gate,
+    save: impl Fn(&Folder) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     print(&triptime_report::gate_summary(gate));
-    triptime_report::write_for_ci(folder, gate)?;
+    let (folder, ()) = write_here_or_elsewhere(folder, |folder| {
+        save(folder)?;
+        triptime_report::write_for_ci(folder, gate)
+    })?;
     print(&format!("Files: {}", folder.path().display()));
     Ok(())
 }

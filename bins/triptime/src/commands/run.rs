@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use triptime_runner::{Ending, Options};
+use triptime_runner::{Ending, Finished, Options};
 use triptime_transport::Registry;
 
 use super::report::present;
@@ -17,7 +17,13 @@ pub(crate) fn run(arguments: Run, registry: Registry) -> Result<ExitCode, Failur
     }
     let folder = job.claim_folder(out.as_deref())?;
     let options = Options { quick, only, capture, export_keys, seed };
-    let run = block_on(triptime_runner::run(&job.plan, registry, &folder, &options))?;
-    present(&folder, &run, &[])?;
-    Ok(ExitCode::from(Ending::of(&run) as u8))
+    let Finished { run, unwritten } =
+        block_on(triptime_runner::run(&job.plan, registry, &folder, &options))?;
+    let presented = present(&folder, &run, |folder| folder.save(&run));
+    let Some(why) = presented.err().or(unwritten) else {
+        return Ok(ExitCode::from(Ending::of(&run) as u8));
+    };
+    let code = Failure::Other(why).report();
+    // A limit that has failed goes before something that could not be done.
+    Ok(if Ending::of(&run) == Ending::LimitFailed { (Ending::LimitFailed as u8).into() } else { code })
 }

@@ -7,6 +7,9 @@
 mod answers;
 mod captures;
 mod control;
+mod figures;
+mod folders;
+mod foresight;
 mod gate;
 mod input;
 mod lab;

@@ -95,7 +95,7 @@ fn a_daemons_configuration_from_windows_in_any_case() {
     assert_eq!(format!("{:?}", typed.unwrap()), format!("{clean:?}"));
     assert_eq!(
         (clean.allow.rate, clean.allow.listen_first),
-        (2000.0, Duration::from_millis(1500).into())
+        (2000.0, Some(Duration::from_millis(1500).into()))
     );
     for (typed, meant) in
         [("0.0.0.0", "0.0.0.0:9851"), (" [::1] ", "[::1]:9851"), ("[::1]:80", "[::1]:80")]

@@ -143,7 +143,7 @@ impl<'a> Driver<'a> {
 
     /// Returns when the first measured message is due. Priming passes no backlog on to it.
     fn prime(&mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Nanos> {
-        let mut due = self.tick();
+        let mut due = self.tick() + block.rest;
         let enough = due + block.pace.periods(block.warm_up) + block.patience;
         for sent in 0..block.warm_up {
             // A slow processor is warm long before the count is reached. A challenge needs two.

@@ -190,6 +190,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         stream: 0,
         warm_up,
         pace,
+        rest: Nanos(0),
         pause: Nanos(0),
         saturate_for: None,
         afresh: false,

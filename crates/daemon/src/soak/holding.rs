@@ -51,6 +51,7 @@ impl Holding {
                 report = &mut self.running => break report?,
             }
         };
+        worker.check()?;
         let mut ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
         let mut workload = Workload::default();
         let lasted = part.span.start.until(clock::monotonic());

@@ -68,7 +68,7 @@ impl Part {
             }
             self.job.worker.end().await;
             self.log.close().await;
-            self.job.frames.set(0.0);
+            self.job.fall_silent();
             self.job.phase.send_replace(Phase::Over);
             tracing::info!(soak = self.header.name, cells = ?self.header.ids, "a part has ended");
         });

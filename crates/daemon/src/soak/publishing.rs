@@ -19,6 +19,10 @@ use crate::publish::{DRAIN_AFTER_STOP, pause};
 use crate::ring::Order;
 use crate::threads::{PathEvent, Peers, Threads};
 
+/// At a low rate, the last message is settled long before the end. The part still stays until this
+/// little is left, since the runner would take it for one that has failed, and start it again.
+const LAST_STRETCH: Duration = Duration::from_secs(2);
+
 pub(crate) struct Publishing {
     peers: Peers,
     threads: Threads,
@@ -59,7 +63,8 @@ impl Publishing {
         let report = loop {
             let left = Duration::from(clock::monotonic().until(part.span.end));
             let has_drained = ceased.is_some_and(|(_, since)| since.elapsed() > DRAIN_AFTER_STOP);
-            if left.is_zero() || has_drained || trails.iter().all(Trail::is_over) {
+            let is_done = trails.iter().all(Trail::is_over) && (ceased.is_some() || left < LAST_STRETCH);
+            if left.is_zero() || has_drained || is_done || trails.iter().all(Trail::has_failed) {
                 worker.order(Order::Park)?;
                 break running.await;
             }
@@ -79,6 +84,7 @@ impl Publishing {
             self.step(part, trails, SILENCE / 10).await?;
         }
         let report = report?;
+        worker.check()?;
         let ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
         let ends = report.load.share_over(start.until(clock::monotonic()), block.pace.rate);
         let workload = Workload { ends, ..Workload::default() };

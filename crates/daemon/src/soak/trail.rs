@@ -102,14 +102,11 @@ impl<'a> Trail<'a> {
             self.go_without_notes(without_it);
         }
         if let Some(since) = self.leg.without_key_since().filter(|_| now > self.part.span.start) {
-            self.leg
-                .join
-                .book()
-                .spoil(&(since..now), "the subscriber could not be given its next key");
+            self.leg.join.book().note_missing_key(&(since..now));
         }
         self.leg.replay(near.horizon.min(heard.max(without_it)), threads);
         // The last interval stays open for what its end may bring.
-        let settled = self.leg.join.settled_before().min(self.last_due);
+        let settled = self.leg.join.settled_before().min(self.last_due).min(now);
         while let Some(page) = self.leg.join.book().close(settled) {
             write(self.part, self.subscriber, page, Nanos::NEVER);
         }

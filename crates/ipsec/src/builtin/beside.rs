@@ -12,6 +12,8 @@ use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use pnet::packet::ip::IpNextHeaderProtocol;
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP, Ipv4 as IN_IP};
 use socket2::{Domain, Socket, Type};
+use triptime_sys::allowance;
+use triptime_sys::sending::SendDrops;
 use triptime_transport::{Addresses, Challenge, Ground, HostLacks, Site};
 use triptime_wire::ethernet::MTU;
 use tun_rs::{DeviceBuilder, SyncDevice};
@@ -58,6 +60,9 @@ pub(crate) struct Beside {
     challenge: Option<(Challenge, usize)>,
     /// Packets that went into the tunnel, and the octets that it added to them.
     sent: [u64; 2],
+    /// Packets that found no room on their way out: since the last account, and before it.
+    send_drops: SendDrops,
+    own_drops: u64,
 }
 
 impl Beside {
@@ -85,6 +90,7 @@ impl Beside {
             Socket::new(Domain::IPV4, Type::RAW.nonblocking(), Some(i32::from(protocol.0).into()))?;
         outside.set_header_included_v4(true)?;
         outside.set_recv_buffer_size(4 << 20)?;
+        outside.set_send_buffer_size(4 << 20)?;
         outside.bind_device(Some(place.interfaces[1].as_bytes()))?;
         let either = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         [inside.as_fd(), outside.as_fd()]
@@ -104,6 +110,8 @@ impl Beside {
             leaving,
             challenge: None,
             sent: [0; 2],
+            send_drops: SendDrops::default(),
+            own_drops: 0,
         })
     }
 
@@ -142,11 +150,16 @@ impl Engine for Beside {
             let Self { place, inside, outside, protocol, leaving: [packet, clear], .. } = self;
             let (challenge, sent, size) = (&mut self.challenge, &mut self.sent, arrived.len());
             let to = SocketAddr::from((place.gateways[1], 0)).into();
+            let send_drops = &self.send_drops;
+            let send_outside = |packet: &[u8]| {
+                allowance::count_frames(1)?;
+                send_drops.record(outside.send_to(packet, &to))
+            };
             self.relay.take(from, &self.arrived[arrived], &mut |side, parts| {
                 packet.clear();
                 parts.iter().for_each(|part| packet.extend_from_slice(part));
                 if side == Side::Site {
-                    return Ok(triptime_sys::forgive(inside.send(packet))?);
+                    return Ok(send_drops.record(inside.send(packet)).map(drop)?);
                 }
                 if *protocol == IN_IP {
                     std::mem::swap(packet, clear);
@@ -162,11 +175,11 @@ impl Engine for Beside {
                     );
                 }
                 *sent = [sent[0] + 1, sent[1] + packet.len().saturating_sub(size) as u64];
-                triptime_sys::forgive(outside.send_to(packet, &to))?;
+                send_outside(packet)?;
                 if let Some((kind, left)) = challenge.take().filter(|&(_, left)| left > 0) {
                     *challenge = Some((kind, left - 1));
                     tamper::forge(kind, packet);
-                    triptime_sys::forgive(outside.send_to(packet, &to))?;
+                    send_outside(packet)?;
                 }
                 Ok(())
             })?;
@@ -180,7 +193,8 @@ impl Engine for Beside {
     }
 
     fn account(&mut self) -> Result<Account> {
-        Ok(Account { sent: self.sent, ..self.relay.account() })
+        self.own_drops += self.send_drops.take();
+        Ok(Account { sent: self.sent, own_drops: self.own_drops, ..self.relay.account() })
     }
 
     fn challenge(&mut self, challenge: Option<Challenge>) {

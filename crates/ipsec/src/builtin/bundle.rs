@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP};
 use pnet::packet::ipv4::Ipv4Packet;
 use triptime_measure::Refusal;
+use triptime_transport::Encapsulation;
+use triptime_wire::ethernet::MTU;
 
 use super::ah::{self, AhAssociation};
 use super::esp::{EspAssociation, Sizes};
@@ -13,11 +15,11 @@ use super::ip::{self, HEADER, IN_IP};
 use crate::association::Schedule;
 use crate::proposal::Proposal;
 
-/// The length of the outer packet for an inner one.
-pub(super) fn outer_len(proposal: &Proposal, inner: usize) -> usize {
-    HEADER
-        + proposal.ah.map_or(0, ah::size)
-        + proposal.esp.map_or(inner, |esp| Sizes::of(esp).around(inner))
+/// What a proposal puts around each packet. Its MTU is that of the longest which then fits a frame.
+pub(crate) fn encapsulation(proposal: &Proposal) -> Encapsulation {
+    let esp = proposal.esp.map_or(Encapsulation::adding(0), |esp| Sizes::of(esp).encapsulation());
+    let all = Encapsulation { header: HEADER + proposal.ah.map_or(0, ah::size) + esp.header, ..esp };
+    Encapsulation { mtu: (0..=MTU).rfind(|&inner| all.around(inner) <= MTU).unwrap_or(0), ..all }
 }
 
 /// The SPI of an outer packet.

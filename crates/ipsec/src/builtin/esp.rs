@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use triptime_crypto::packet::{Aead, Cbc, Combined, Mac, unpredictable};
 use triptime_measure::Refusal;
+use triptime_transport::Encapsulation;
 
 use super::ip::IN_IP;
 use super::sequence::Sequence;
@@ -35,9 +36,10 @@ impl Sizes {
         }
     }
 
-    /// All of ESP, around a packet of this length.
-    pub(super) fn around(self, inner: usize) -> usize {
-        HEADER + self.iv + (inner + TRAILER).next_multiple_of(self.block) + self.icv
+    /// All that ESP puts around a packet.
+    pub(super) fn encapsulation(self) -> Encapsulation {
+        let fixed = Encapsulation::adding(HEADER + self.iv + self.icv);
+        Encapsulation { trailer: TRAILER, block: self.block, ..fixed }
     }
 }
 

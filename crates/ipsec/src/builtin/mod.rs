@@ -28,7 +28,7 @@ use triptime_sys::packet::Arrival;
 use triptime_sys::ports::Ports;
 
 pub(crate) use self::beside::Beside;
-pub(crate) use self::relay::widest_packet;
+pub(crate) use self::bundle::encapsulation;
 use self::relay::{Relay, Side};
 pub(crate) use self::sequence::WINDOW;
 use crate::association::Schedule;

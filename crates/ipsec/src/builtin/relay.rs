@@ -10,11 +10,10 @@ use triptime_measure::Refusal;
 use triptime_transport::Evidence;
 use triptime_wire::ethernet::MTU;
 
-use super::bundle::{Bundle, outer_len, spi_of};
+use super::bundle::{Bundle, encapsulation, spi_of};
 use super::ip::{self, Reassembly};
 use crate::association::{Schedule, accepted};
 use crate::engine::{Account, Place, Refusals};
-use crate::proposal::Proposal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Side {
@@ -63,7 +62,7 @@ impl Relay {
         schedule: Option<Schedule>,
         mtu: Option<usize>,
     ) -> Result<Self> {
-        let mtu = mtu.or(schedule.as_ref().map(|it| widest_packet(&it.proposal))).unwrap_or(MTU);
+        let mtu = mtu.or(schedule.as_ref().map(|it| encapsulation(&it.proposal).mtu)).unwrap_or(MTU);
         let associations = schedule.map(|schedule| {
             anyhow::Ok(Associations {
                 outbound: Bundle::new(&schedule, place.position, 0, true)?,
@@ -191,11 +190,6 @@ impl Relay {
         )?;
         ip::fragment(&self.outer, |parts| send(Side::Tunnel, parts))
     }
-}
-
-/// The longest packet that still fits a frame once it is in the tunnel.
-pub(crate) fn widest_packet(proposal: &Proposal) -> usize {
-    (0..=MTU).rfind(|&inner| outer_len(proposal, inner) <= MTU).unwrap_or(0)
 }
 
 fn is_between(packet: &Ipv4Packet<'_>, from: Ipv4Network, to: Ipv4Network) -> bool {

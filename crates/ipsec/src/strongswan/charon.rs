@@ -104,7 +104,8 @@ impl Charon {
         Ok(triptime_sys::clock::process_time(self.process.id())?)
     }
 
-    /// charon's own ESP keeps no counts of what it drops, and logs each.
+    /// charon's own ESP keeps no counts of what it drops, and logs each. A packet for an unknown SPI
+    /// is logged only at a level that also logs every good packet, and so is not counted.
     pub(super) fn refusals(&mut self) -> Result<Refusals> {
         let (file, unread) = &mut self.log;
         file.read_to_string(unread)?;
@@ -112,7 +113,6 @@ impl Charon {
         let count = |words: &str| lines.matches(words).count() as u64;
         self.refusals.altered += count("ESP decryption or ICV verification failed");
         self.refusals.replayed += count("ESP sequence number verification failed");
-        self.refusals.unknown += count("inbound ESP packet does not belong to an installed SA");
         Ok(self.refusals)
     }
 

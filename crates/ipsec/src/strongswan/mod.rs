@@ -88,6 +88,7 @@ impl Engine for Strongswan {
         evidence.insert("strongswan".into(), json!(self.vici.version));
         Ok(Account {
             refusals: if self.in_kernel { xfrm::refusals()? } else { self.charon.refusals()? },
+            overlooks_unknown: !self.in_kernel,
             own_drops: 0,
             sent: [0; 2],
             work: self.charon.work()?,

@@ -182,9 +182,10 @@ impl Transport for MmsClient {
         Policy::credentials(params, files)
     }
 
-    /// A handshake takes up to a few dozen segments, and a large answer as many acknowledgements.
-    fn emission(&self, _: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
-        Ok(Some(Emission { frames: 32.0 * rate, ..Emission::default() }))
+    /// A large answer takes as many acknowledgements as a handshake has segments.
+    fn emission(&self, params: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
+        let flows = [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
+        Ok(Some(Emission { flows: flows.collect(), ..Emission::default() }))
     }
 
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {

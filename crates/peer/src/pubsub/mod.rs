@@ -69,7 +69,7 @@ impl Shared for PubSub {
                 "sets only a multicast TTL",
             ),
             (outline.rolls, "is driven with one key only"),
-            (profile.has_background, "is driven without background load"),
+            (profile.has_background(), "is driven without background load"),
         ])?;
         if ends.publisher && ends.subscriber {
             params.0.remove("backend");

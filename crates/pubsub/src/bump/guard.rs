@@ -1,42 +1,35 @@
 //! Adds the extension to a frame, or verifies and strips it. What is stripped is, to the octet, what
 //! was given, but for the reserved bits that the extension takes.
 
-use std::collections::HashMap;
-use std::hash::BuildHasher;
-
 use anyhow::Result;
 use triptime_crypto::{Protection, Protector, Verifier};
-use triptime_measure::{Clock, Nanos, Refusal};
+use triptime_measure::{Clock, Refusal};
 use triptime_transport::Credentials;
-use triptime_wire::envelope::{Envelope, Service};
+use triptime_wire::envelope::{AppId, Envelope, Service};
 use triptime_wire::ethernet::{self, MTU};
 use triptime_wire::extension::{self, Authentication, Extension, KeyId, Layout};
-use triptime_wire::goose::Pdu;
+use triptime_wire::goose::{Fields, Pdu};
 
-use crate::goose::ReplayGuard;
+use super::redundancy;
+use super::streams::Streams;
 
 const ADDRESSES: usize = 12;
-/// Only a holder of the key can add one.
-const MOST_STREAMS: usize = 4096;
-/// A legacy device's clock may be anywhere.
-const ANY_SKEW: Nanos = Nanos::seconds(200 * 365 * 86_400);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
     Secured,
     Stripped,
     Untouched,
-    TooLong,
     Refused(Refusal),
 }
 
 pub(super) struct Guard {
     protector: Protector,
     verifier: Verifier,
-    /// When its key came into use.
-    since: Option<u32>,
-    /// By a hash of each GOOSE stream's APPID and reference. Its addresses are not authentic.
-    replays: HashMap<u64, ReplayGuard>,
+    /// What it sends as TimeofCurrentKey: the time of its first frame, or of a device's last restart.
+    epoch: Option<u32>,
+    from_devices: Streams,
+    from_network: Streams,
     trailer: Vec<u8>,
 }
 
@@ -46,9 +39,9 @@ fn body_at(frame: &[u8]) -> Option<usize> {
     Envelope::stream_of(&frame[at..]).map(|_| at)
 }
 
-fn fitting(frame: &[u8], fate: Fate) -> Fate {
-    let tag = if ethernet::outer_tag(&frame[ADDRESSES..]).is_some() { 4 } else { 0 };
-    if frame.len() > ADDRESSES + tag + 2 + MTU { Fate::TooLong } else { fate }
+fn goose_in<'a>(envelope: &Envelope<'a>) -> Option<(AppId, Fields<'a>)> {
+    let label = envelope.label().ok().filter(|label| label.service == Service::Goose)?;
+    Some((label.appid, Pdu::decode(envelope.pdu()).ok()?.fields))
 }
 
 /// Changes a value in a secured frame.
@@ -63,21 +56,29 @@ impl Guard {
         Ok(Self {
             protector: protection.protector(keys)?,
             verifier: protection.verifier(keys)?,
-            since: None,
-            replays: HashMap::with_capacity(MOST_STREAMS),
+            epoch: None,
+            from_devices: Streams::new(),
+            from_network: Streams::new(),
             trailer: Vec::with_capacity(2 * MTU),
         })
     }
 
     pub(super) fn forget(&mut self) {
-        self.replays.clear();
+        self.from_devices.forget();
+        self.from_network.forget();
     }
 
     pub(super) fn secure(&mut self, frame: &mut Vec<u8>, clock: &dyn Clock) -> Result<Fate> {
-        let Some(at) = body_at(frame) else { return Ok(fitting(frame, Fate::Untouched)) };
+        let Some(at) = body_at(frame) else { return Ok(Fate::Untouched) };
         let Ok(envelope) = Envelope::decode(&frame[at..]) else {
             return Ok(Fate::Refused(Refusal::Malformed));
         };
+        let seconds = || clock.wall().as_secs() as u32;
+        if let Some((appid, fields)) = goose_in(&envelope)
+            && self.from_devices.has_restarted(appid, &fields, clock)
+        {
+            self.epoch = self.epoch.map(|epoch| seconds().max(epoch + 1));
+        }
         let end = at + envelope.pdu_end();
         // Padding, or a redundancy trailer, stays last.
         frame[end..].clone_into(&mut self.trailer);
@@ -85,24 +86,28 @@ impl Guard {
         extension::unannounce(&mut frame[at..]);
         let (iv, tag_len) = (self.protector.next_iv(), self.protector.protection().tag_len());
         let layout = Layout::Mac(Authentication {
-            time_of_current_key: *self.since.get_or_insert_with(|| clock.wall().as_secs() as u32),
+            time_of_current_key: *self.epoch.get_or_insert_with(seconds),
             time_to_next_key: -1,
             iv: iv.as_ref(),
             key_id: KeyId(1),
         });
         let (covered, tag) = extension::append(frame, at, &layout, tag_len);
         self.protector.protect(covered, covered.len(), &iv, tag)?;
+        let added = frame.len() - end;
         frame.extend_from_slice(&self.trailer);
-        Ok(fitting(frame, Fate::Secured))
+        redundancy::resize(frame, self.trailer.len(), added.cast_signed());
+        Ok(Fate::Secured)
     }
 
     pub(super) fn strip(&mut self, frame: &mut Vec<u8>, clock: &dyn Clock) -> Fate {
-        let Some(at) = body_at(frame) else { return fitting(frame, Fate::Untouched) };
+        let Some(at) = body_at(frame) else { return Fate::Untouched };
         match self.admit(&frame[at..], clock) {
             Ok(end) => {
                 let size = extension::unannounce(&mut frame[at..]);
                 frame.drain(at + end..at + end + size);
-                fitting(frame, Fate::Stripped)
+                let trailer_len = frame.len() - (at + end);
+                redundancy::resize(frame, trailer_len, -size.cast_signed());
+                Fate::Stripped
             }
             Err(cause) => Fate::Refused(cause),
         }
@@ -120,16 +125,8 @@ impl Guard {
         if !self.verifier.verify(covered, key.iv, tag) {
             return Err(Refusal::BadTag);
         }
-        if let (Some((Service::Goose, appid)), Ok(Pdu { fields, .. })) =
-            (Envelope::stream_of(body), Pdu::decode(envelope.pdu()))
-        {
-            let stream =
-                self.replays.hasher().hash_one((appid.0, fields.gocb_ref, fields.simulation));
-            if self.replays.len() == MOST_STREAMS && !self.replays.contains_key(&stream) {
-                return Err(Refusal::Mismatch);
-            }
-            let guard = self.replays.entry(stream).or_insert_with(|| ReplayGuard::new(ANY_SKEW));
-            guard.judge(&fields, clock.now(), clock.wall())?;
+        if let Some((appid, fields)) = goose_in(&envelope) {
+            self.from_network.admit(appid, &fields, key.time_of_current_key, clock)?;
         }
         Ok(envelope.pdu_end())
     }
@@ -138,10 +135,10 @@ impl Guard {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use triptime_measure::VirtualClock;
+    use triptime_measure::{Nanos, VirtualClock};
     use triptime_transport::{Params, Secrets};
-    use triptime_wire::envelope::{self, AppId, Label};
-    use triptime_wire::goose::{Counter, Fields};
+    use triptime_wire::envelope::{self, Label};
+    use triptime_wire::goose::Counter;
     use triptime_wire::time::UtcTime;
 
     use super::*;
@@ -212,7 +209,47 @@ mod tests {
     }
 
     #[test]
-    fn a_replay_is_refused_a_frame_past_the_mtu_is_dropped_and_others_pass() {
+    fn a_device_that_restarts_with_its_clock_set_back_is_heard_again_and_no_recorded_frame_is() {
+        let (mut pair, clock) = (guard("hmac-sha256-128"), VirtualClock::default());
+        // Every frame has the same time, and promises the next within a second.
+        let mut send = |st_num| {
+            let mut secured = frame(&[], st_num, 1, &[]);
+            pair.secure(&mut secured, &clock).unwrap();
+            (pair.strip(&mut secured.clone(), &clock), secured)
+        };
+        let [(_, older), (_, trip)] = [7, 9].map(&mut send);
+        let (too_soon, early) = send(1);
+        assert_eq!(too_soon, Fate::Refused(Refusal::Stale));
+        clock.advance(Nanos::seconds(2));
+        let [(first, restart), (second, _)] = [1, 3].map(&mut send);
+        assert_eq!([first, second], [Fate::Stripped; 2]);
+
+        clock.advance(Nanos::seconds(2));
+        for mut recorded in [older, trip, early, restart] {
+            assert_eq!(pair.strip(&mut recorded, &clock), Fate::Refused(Refusal::Stale));
+        }
+    }
+
+    #[test]
+    fn tshark_finds_the_sizes_of_hsr_and_prp_right_once_a_frame_is_secured() {
+        let Some(tshark) = triptime_testkit::tshark::Tshark::find() else { return };
+        let (mut guard, clock) = (guard("hmac-sha256-128"), VirtualClock::default());
+        // Either size counts from behind the Ethertype, or from where that would be.
+        let [high, low] = (frame(&[], 1, 1, &[]).len() as u16 - 14 + 6).to_be_bytes();
+        let hsr = frame(&[0x81, 0, 0x80, 5, 0x89, 0x2f, 0x10 | high, low, 0, 9], 1, 1, &[]);
+        let prp = frame(&[], 3, 1, &[0, 9, 0xa0 | high, low, 0x88, 0xfb]);
+        for (protocol, plain) in [("hsr", hsr), ("prp", prp)] {
+            let mut secured = plain.clone();
+            guard.secure(&mut secured, &clock).unwrap();
+            let size = secured.len() - 14 - if protocol == "hsr" { 4 } else { 0 };
+            let lines = tshark.details_of_frame(&secured, protocol).join("\n");
+            assert!(lines.contains(&format!("LSDU size: {size} [correct]")), "{lines}");
+            assert_eq!((guard.strip(&mut secured, &clock), secured), (Fate::Stripped, plain));
+        }
+    }
+
+    #[test]
+    fn a_replay_is_refused_and_other_frames_pass() {
         let (mut guard, clock) = (guard("hmac-sha256-128"), VirtualClock::default());
         let [mut old, mut new] = [1, 2].map(|it| frame(&[], it, 1, &[]));
         [&mut old, &mut new].into_iter().for_each(|it| drop(guard.secure(it, &clock)));
@@ -220,7 +257,6 @@ mod tests {
             [&mut new, &mut old].map(|it| guard.strip(it, &clock)),
             [Fate::Stripped, Fate::Refused(Refusal::Stale)]
         );
-        assert_eq!(guard.secure(&mut frame(&[], 3, 470, &[]), &clock).unwrap(), Fate::TooLong);
 
         let mut other = [&[1; ADDRESSES][..], &[0x08, 0x06, 1, 2, 3]].concat();
         assert_eq!(

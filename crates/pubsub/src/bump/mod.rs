@@ -1,8 +1,11 @@
 //! A bump in the wire: IEC 62351-6 for a device that lacks it.
 //!
-//! `guard` works on frames, and this module puts it between two interfaces.
+//! `guard` works on frames, with `streams` for their replay checks and `redundancy` for their HSR tags
+//! and PRP trailers. This module puts it between two interfaces.
 
 mod guard;
+mod redundancy;
+mod streams;
 
 use std::ops::Range;
 
@@ -12,13 +15,15 @@ use triptime_crypto::{KEY_FILE, Protection};
 use triptime_measure::{Clock, Nanos};
 use triptime_sys::clock;
 use triptime_sys::ports::Ports;
+use triptime_sys::sending::is_too_long;
 use triptime_transport::{
-    Challenge, Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage,
+    Challenge, Duty, Encapsulation, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage,
     PathElement, Post, Secrets, Site, Stretch, Turn,
 };
 
 use self::guard::{Fate, Guard};
 use crate::keys::packet_buffer;
+use crate::wrapping::Wrapping;
 
 const BUMP: Key = Key {
     default: None,
@@ -52,7 +57,9 @@ impl PathElement for Bump {
 
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
         Ok(scheme(params, &Secrets::new())?.map_or_else(Stretch::default, |(protection, _)| {
+            let body = |protection| Wrapping::Envelope.longest_body(0, protection, false);
             Stretch {
+                encapsulation: Some(Encapsulation::adding(body(Some(&protection)) - body(None))),
                 hosts: vec![Duty::Relay; 2],
                 is_tunnel: true,
                 is_for_frames: true,
@@ -88,7 +95,7 @@ impl PathElement for Bump {
             frames: [(); 2].map(|()| packet_buffer()),
             challenge: None,
             passage: Passage::default(),
-            counts: [0; 5],
+            counts: Counts::default(),
             busy_from: Nanos(0),
         }))
     }
@@ -104,9 +111,19 @@ struct Running {
     frames: [Vec<u8>; 2],
     challenge: Option<Challenge>,
     passage: Passage,
-    /// Frames that were secured, stripped, passed as they came, and too long; and the octets added.
-    counts: [u64; 5],
+    counts: Counts,
     busy_from: Nanos,
+}
+
+/// What became of the frames that were not refused.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    secured: u64,
+    stripped: u64,
+    untouched: u64,
+    too_long: u64,
+    /// The octets that securing has added.
+    added: u64,
 }
 
 impl Forwarder for Running {
@@ -123,10 +140,16 @@ impl Forwarder for Running {
         let ([frame, forgery], mut has_worked) = (&mut self.frames, false);
         for (is_legacy, (from, to)) in [true, false].into_iter().zip(self.ports.directions()) {
             frame.clear();
-            if from.receive(|arrival| arrival.frame.encode(frame)).is_none() {
+            let copied = from.receive(|arrival| {
+                arrival.encode(frame);
+                arrival.is_cut
+            });
+            let Some(is_cut) = copied else { continue };
+            has_worked = true;
+            if is_cut {
+                self.counts.too_long += 1;
                 continue;
             }
-            has_worked = true;
             let (before, challenge) = (frame.len(), self.challenge.filter(|_| is_legacy));
             challenge.inspect(|_| frame.clone_into(forgery));
             let fate = if is_legacy {
@@ -134,26 +157,30 @@ impl Forwarder for Running {
             } else {
                 self.guard.strip(frame, clock)
             };
-            let place = match fate {
-                Fate::Secured => 0,
-                Fate::Stripped => 1,
-                Fate::Untouched => 2,
-                Fate::TooLong => 3,
+            if let Some(challenge) = challenge.filter(|_| fate == Fate::Secured) {
+                if challenge == Challenge::Altered {
+                    frame.clone_into(forgery);
+                    guard::alter(forgery);
+                }
+                to.send(forgery)?;
+            }
+            let count = match fate {
+                Fate::Secured => &mut self.counts.secured,
+                Fate::Stripped => &mut self.counts.stripped,
+                Fate::Untouched => &mut self.counts.untouched,
                 Fate::Refused(cause) => {
                     *self.passage.refused.entry(cause).or_default() += 1;
                     continue;
                 }
             };
-            self.counts[place] += 1;
-            if fate == Fate::Secured {
-                self.counts[4] += frame.len().saturating_sub(before) as u64;
-                if challenge == Some(Challenge::Altered) {
-                    frame.clone_into(forgery);
-                    guard::alter(forgery);
+            match to.send(frame) {
+                Err(error) if is_too_long(&error) => self.counts.too_long += 1,
+                sent => {
+                    sent?;
+                    *count += 1;
+                    self.counts.added += frame.len().saturating_sub(before) as u64;
                 }
-                challenge.map(|_| to.send(forgery)).transpose()?;
             }
-            (fate != Fate::TooLong).then(|| to.send(frame)).transpose()?;
         }
         Ok(has_worked)
     }
@@ -167,7 +194,7 @@ impl Forwarder for Running {
     }
 
     fn end(&mut self, _: Range<Nanos>, discard: bool) -> Result<Passage> {
-        let [secured, stripped, untouched, too_long, added] = self.counts;
+        let Counts { secured, stripped, untouched, too_long, added } = self.counts;
         let counts = [
             ("secured", secured),
             ("stripped", stripped),

@@ -41,6 +41,11 @@ impl ReplayGuard {
         Self { max_skew: max_skew.into(), last: None, alive_until: None, restarted: Duration::ZERO }
     }
 
+    /// Whether the last accepted frame's timeAllowedtoLive is still running.
+    pub(crate) fn is_alive(&self, now: Nanos) -> bool {
+        self.alive_until.is_some_and(|until| now <= until)
+    }
+
     /// Whether the data has become invalid since the last call.
     pub(crate) fn expire(&mut self, now: Nanos) -> bool {
         self.alive_until.take_if(|until| now > *until).is_some()
@@ -53,7 +58,7 @@ impl ReplayGuard {
         now: Nanos,
         wall: Duration,
     ) -> Result<Accepted, Refusal> {
-        let alive = self.alive_until.is_some_and(|until| now <= until);
+        let alive = self.is_alive(now);
         let this = Last { st_num: fields.st_num, sq_num: fields.sq_num, t: fields.t.since_epoch() };
         let accepted = self.place(this, alive)?;
 

@@ -1,7 +1,7 @@
 //! GOOSE's scenario keys, and a cell's values for them.
 
 use triptime_measure::Nanos;
-use triptime_transport::{FromValue, Key, Kind, Objection, Params, Value};
+use triptime_transport::{FromValue, Key, Kind, Objection, Params, Repeats, Value};
 use triptime_wire::data::Value as Data;
 use triptime_wire::envelope::{self, AppId, Label, Service};
 use triptime_wire::ethernet::MTU;
@@ -136,6 +136,10 @@ impl Settings {
             max_time: second,
             max_skew: Nanos::seconds(120),
         }
+    }
+
+    pub(crate) fn repeats(&self) -> Repeats {
+        Repeats { min_time: self.min_time, max_time: self.max_time }
     }
 
     /// At so many events a second, with the retransmissions that fit between them.

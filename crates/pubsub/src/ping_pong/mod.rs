@@ -10,15 +10,13 @@ mod plan;
 mod tester;
 mod verdict;
 
-use std::time::Duration;
-
 use anyhow::Result;
 use triptime_crypto::{KEY_FILE, Protection, ROLLOVER_KEYS};
 use triptime_transport::keys::{
     CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, SPACING, WAIT,
 };
 use triptime_transport::{
-    Assessment, Challenge, Credentials, Device, Emission, Key, Objection, Params, Profile,
+    Assessment, Challenge, Claim, Credentials, Device, Emission, Key, Objection, Params, Profile,
     Publisher, Role, RoundTrips, Secrets, Setup, Site, Taken, Transport, Value,
 };
 
@@ -127,26 +125,16 @@ impl Transport for PingPong {
     }
 
     fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        let ping = manners::emission(&GOOSE, params, role, rate)?;
-        let Plan { ping: own, coincident, .. } = Plan::read(params)?;
-        let each = ping.frames - own.background.frames_a_second();
-        Ok(Some(Emission { frames: ping.frames + each * coincident.len() as f64, ..ping }))
+        let mut emission = manners::emission(&GOOSE, params, role, rate)?;
+        // The first flow is the ping's, and each coincident stream sends as much.
+        emission.flows[0].per_second *= Plan::read(params)?.streams().count() as f64;
+        Ok(Some(emission))
     }
 
-    fn listen_first(
-        &self,
-        setup: &Setup,
-        role: Role,
-        site: &mut Site,
-        time: Duration,
-    ) -> Result<()> {
-        manners::listen_first(
-            &Vec::from_iter(Plan::read(&setup.params)?.streams()),
-            role,
-            0,
-            site,
-            time,
-        )
+    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
+        let claim = manners::claim(&Vec::from_iter(Plan::read(&setup.params)?.streams()), role, 0);
+        // No end of ours answers, so whatever else is heard is someone else's.
+        Ok(claim.map(|claim| Claim { of_other_ends: Vec::new(), ..claim }))
     }
 
     /// The device is configured for its APPIDs, so they cannot be changed.

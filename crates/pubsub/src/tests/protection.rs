@@ -79,8 +79,8 @@ fn the_longest_frame_is_known_beforehand() {
         // Ethernet's header with a tag; or its header, IP's and UDP's.
         let headers = if transport.is_routed() { 14 + 20 + 8 } else { 4 };
         assert_eq!(
-            profile.frame_bytes,
-            Some(headers + pair.change().len()),
+            profile.traffic.message[0].frames(None),
+            [headers + pair.change().len()],
             "{} {values:?}",
             transport.name
         );

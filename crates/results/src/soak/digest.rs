@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{BufReader, BufWriter};
+use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +10,7 @@ use triptime_measure::{Distribution, Event, Ledger, Nanos, Percentile, Spike, Wo
 
 use super::calendar::Calendar;
 use super::coverage::{Mark, Register};
+use super::timeline::TimelineFile;
 use super::{Coverage, Header, Interval, Line, Shelf, Soak, read_line};
 use crate::{FORMAT, Folder, IntervalLog};
 
@@ -54,41 +55,6 @@ pub struct Column {
     pub missed: u64,
     /// What happened.
     pub events: BTreeSet<Event>,
-}
-
-/// `timeline.csv`: every event, spike and gap, stream by stream.
-pub struct TimelineFile(csv::Writer<BufWriter<File>>, Calendar);
-
-impl TimelineFile {
-    /// Replaces any earlier one.
-    pub fn create(folder: &Folder, calendar: Calendar) -> Result<Self> {
-        let mut writer = csv::Writer::from_writer(folder.rewrite("timeline.csv")?);
-        writer.write_record(["time", "id", "what", "ns", "reason"])?;
-        Ok(Self(writer, calendar))
-    }
-
-    /// Writes out what is left.
-    pub fn finish(mut self) -> Result<()> {
-        Ok(self.0.flush()?)
-    }
-
-    fn add(
-        &mut self,
-        at: Nanos,
-        id: &str,
-        what: &str,
-        length: Option<Nanos>,
-        reason: &str,
-    ) -> Result<()> {
-        let (length, reason) = (length.map(|it| it.0.to_string()), crate::csv::text(reason));
-        Ok(self.0.write_record([
-            &self.1.stamp(at),
-            &crate::csv::text(id),
-            what,
-            &length.unwrap_or_default(),
-            &reason,
-        ])?)
-    }
 }
 
 impl Soak {

@@ -8,6 +8,7 @@ mod calendar;
 mod coverage;
 mod digest;
 mod log;
+mod timeline;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,9 @@ use triptime_measure::Limit;
 
 pub use self::calendar::Calendar;
 pub use self::coverage::{Coverage, Gap};
-pub use self::digest::{Column, Digest, HEAT_ROWS_A_DECADE, TimelineFile};
+pub use self::digest::{Column, Digest, HEAT_ROWS_A_DECADE};
 pub use self::log::{Header, Interval, Line, LogName, Shelf, read_line};
+pub use self::timeline::TimelineFile;
 use crate::Run;
 
 /// What `soak.json` holds.

@@ -48,14 +48,13 @@ impl Case {
     /// Its quantities share `risk`.
     pub(super) fn open(&mut self, cell: &Cell, gating: &Gating, risk: f64) {
         self.result.params = cell.params.overlaid(&self.own);
-        let (saturates, is_networked) =
-            (cell.pattern() == Pattern::Throughput, cell.transport.is_networked());
+        let (saturates, is_networked) = (cell.saturates(), cell.transport.is_networked());
         let percentiles = [Percentile::P50].into_iter().chain(gating.tails.iter().copied());
         let others = [
             (Quantity::TimePerMessage, saturates),
             // An end that spins takes its whole core, whatever its code does.
             (Quantity::Cpu, cell.params.find(&WAIT) == Some(Wait::Block)),
-            (Quantity::Late, !saturates),
+            (Quantity::Late, cell.pattern() != Pattern::Throughput),
             (Quantity::Undelivered, true),
             (Quantity::Bytes, is_networked),
         ];

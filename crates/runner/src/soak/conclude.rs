@@ -19,7 +19,7 @@ pub fn conclude(
 ) -> Result<(Run, Vec<Vec<Column>>)> {
     let (mut run, calendar) = (soak.run.clone(), soak.calendar);
     let (mut timeline, mut columns) =
-        (TimelineFile::create(folder, calendar)?, vec![Vec::new(); run.cells.len()]);
+        (TimelineFile::new(folder, calendar), vec![Vec::new(); run.cells.len()]);
     for (index, stream) in soak.streams.iter().enumerate().filter(|(_, it)| it.is_admitted) {
         for (entry, mut digest) in
             stream.entries.clone().zip(soak.digest(folder, index, &mut timeline)?)

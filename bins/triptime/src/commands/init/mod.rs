@@ -65,7 +65,7 @@ fn added_octets(registry: Registry) -> Result<Vec<(String, u64)>> {
     let plan = Source::new("", &format!("[[test]]\ntransport = \"goose\"\nsecurity = {MACS}"))
         .plan(registry)?;
     let sized = |cell: &triptime_scenario::Cell| {
-        Some((cell.params.0.get("security")?.to_string(), cell.profile.frame_bytes? as u64))
+        Some((cell.params.0.get("security")?.to_string(), cell.ways()[0].octets()? as u64))
     };
     let cells = Vec::from_iter(plan.tests[0].cells.iter().filter_map(sized));
     Ok(cells[1..]

@@ -43,6 +43,7 @@ pub(super) fn audit(workspace: &Workspace, state: &str) -> Vec<Value> {
     triptime_testkit::run::Printed::of(&mut workspace.command(&["report", "out"]), 0);
     let (logged, cells) = (intervals(&workspace.path(state)), workspace.cells());
     let timeline = fs::read_to_string(workspace.path("out/timeline.csv")).unwrap();
+    assert!(timeline.lines().skip(1).is_sorted_by_key(|row| row.split(',').next()));
     for cell in &cells {
         let (id, coverage) = (cell["id"].as_str().unwrap(), &cell["soak"]);
         let own = Vec::from_iter(logged.iter().filter(|it| it.0.0 == id).map(|it| it.1));

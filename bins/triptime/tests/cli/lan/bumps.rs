@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use nix::sys::signal::Signal;
 use serde_json::json;
-use triptime_sys::packet::Port;
+use triptime_sys::packet::{Arrival, Port};
 use triptime_testkit::run::{Printed, delivered};
 use triptime_testkit::{root, tshark::Tshark};
 
@@ -44,7 +44,7 @@ fn goose_at(port: &Port) -> Vec<Vec<u8>> {
         port.receive(|it| {
             it.frame.body.starts_with(&[0x88, 0xb8]).then(|| {
                 let mut octets = Vec::new();
-                it.frame.encode(&mut octets);
+                it.encode(&mut octets);
                 octets
             })
         })
@@ -94,6 +94,43 @@ fn a_relays_plain_goose_crosses_a_pair_unchanged_and_an_altered_or_plain_frame_d
         Printed::expecting(&daemon.wait_with_output().unwrap(), 0).stderr
     });
     assert_has(&far.replace('\\', ""), r#"{"bad_tag":1,"reordered":1,"unsigned":1}"#);
+}
+
+#[test]
+fn a_bump_keeps_every_tag_and_outlives_a_link_that_was_down_and_a_frame_that_is_too_long() {
+    let Some(lan) = Lan::unstarted("") else { return };
+    shell("ip link add secured up type bridge");
+    lan.write("group.hex", &"5a".repeat(32));
+    let bump = start(&lan, "near", "lan");
+    let [device, network] = ["near-1", "near-2"].map(|name| Port::open(name).unwrap());
+    let arp = |length: usize| {
+        let tags = [0x88, 0xa8, 0x10, 100, 0x81, 0, 0x90, 10, 0x08, 0x06];
+        [&[0xff; 6][..], &[2; 6], &tags, &vec![7; length]].concat()
+    };
+    let assert_crosses = |frame: &[u8]| {
+        device.send(frame).unwrap();
+        let is_it = |arrival: Arrival<'_>| {
+            let mut octets = Vec::new();
+            arrival.encode(&mut octets);
+            octets == frame
+        };
+        wait_until("it crosses unchanged", || std::iter::from_fn(|| network.receive(is_it)).any(|found| found));
+    };
+    assert_crosses(&arp(50));
+
+    shell("ip -n near link set eth2 down; ip -n near link set eth2 mtu 1400 up");
+    wait_until("the link is up", || shell("ip -n near link show eth2").contains("state UP"));
+    let worked = || triptime_sys::clock::process_time(bump.id()).unwrap();
+    let before = worked();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!((worked() - before).0 < 100_000_000, "it spins");
+    assert_crosses(&arp(51));
+    device.send(&arp(1450)).unwrap();
+    assert_crosses(&arp(52));
+
+    Process(bump.id()).signal(Signal::SIGTERM);
+    let log = Printed::expecting(&bump.wait_with_output().unwrap(), 0).stderr;
+    assert_has(&log.replace('\\', ""), r#""too_long":1"#);
 }
 
 #[test]

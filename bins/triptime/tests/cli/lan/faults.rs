@@ -114,7 +114,8 @@ fn after_kill_9_of_the_publishers_daemon_and_a_line_cut_short_the_streams_start_
 
 #[test]
 fn a_link_that_is_down_for_a_while_loses_messages_and_no_interval() {
-    let Some(lan) = Lan::new(&streams()) else { return };
+    let tests = streams() + "\n[[test]]\nname = 'frames'\ntransport = 'sv'";
+    let Some(lan) = Lan::new(&tests) else { return };
     let runner = lan.soak(14);
     lan.wait_for(0);
     shell("ip -n bravo link set eth0 down; sleep 3; ip -n bravo link set eth0 up");
@@ -213,16 +214,17 @@ fn a_reflector_that_loses_power_leaves_a_gap_and_no_loss() {
 }
 
 #[test]
-fn a_key_that_the_control_api_could_not_bring_leaves_a_gap_and_no_loss() {
+fn trips_whose_key_could_not_be_brought_are_missed_for_want_of_keys() {
     let tests =
         "rate = 20\n[[test]]\ntransport = 'goose'\nsecurity = 'aes-gmac-128'\nrekey_every = '1s'";
     let Some(lan) = Lan::new(tests) else { return };
-    let runner = lan.soak(7);
+    let runner = lan.soak(9);
     lan.wait_for(0);
     shell("ip -n alpha route add blackhole 198.18.0.12");
-    finish(runner, 4);
+    assert_has(&finish(runner, 0).stdout, "while their group key could not be brought");
     let [control, secured] = &audit(&lan.workspace, STATE)[..] else { panic!("two cells") };
     assert_unharmed(control);
-    assert_has(&secured["soak"]["gaps"].to_string(), "its next key");
-    assert_eq!(delivered(secured), number(&secured["ledger"]["scheduled"]), "{secured}");
+    let undelivered = number(&secured["ledger"]["scheduled"]) - delivered(secured);
+    assert!(undelivered >= 20 && secured["ledger"]["keyless"] == undelivered, "{secured}");
+    assert_eq!((gaps(secured), &secured["verdict"]["cause"]), (vec![], &json!("keys")));
 }

@@ -1,6 +1,7 @@
 //! Three hosts on a bridge, set up from the files in `deploy` as `docs/lab.md` says.
 //!
-//! Each host is a network namespace with a monotonic clock of its own. The test itself is the laptop.
+//! Each host is a network namespace with a monotonic clock of its own, behind a queue that sends
+//! 100 Mbit/s. The test itself is the laptop.
 
 mod access;
 mod audit;
@@ -8,7 +9,9 @@ mod bumps;
 mod devices;
 mod endurance;
 mod faults;
+mod guards;
 mod live;
+mod queues;
 mod runs;
 mod safety;
 mod soaks;
@@ -99,6 +102,7 @@ impl Lan {
              ip link add {host} master lan up type veth peer name eth0 netns {host}
              ip -n {host} address add 198.18.0.{number}/24 dev eth0
              ip -n {host} link set eth0 up; ip -n {host} link set lo up
+             tc -n {host} qdisc add dev eth0 root tbf rate 100mbit burst 32kb latency 100ms
              cd {}; mkdir -p {host}/state; cp lab/ca.pem lab/crl.pem lab/{host}.* {host}",
             self.workspace.path("").display()
         ));

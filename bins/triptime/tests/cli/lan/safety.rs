@@ -10,10 +10,10 @@ use super::{HOSTS, Lan, PREAMBLE, STRANGER, finish, shell};
 use crate::assert_has;
 
 /// Hears every frame that the bridge is given.
-struct Tap(Socket);
+pub(super) struct Tap(Socket);
 
 impl Tap {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let every_kind = i32::from((nix::libc::ETH_P_ALL as u16).to_be()).into();
         let socket =
             Socket::new(Domain::PACKET, Type::RAW.nonblocking(), Some(every_kind)).unwrap();
@@ -22,7 +22,7 @@ impl Tap {
     }
 
     /// How many it has heard since the last call, besides the control API's and the kernels' own.
-    fn count(&mut self) -> usize {
+    pub(super) fn count(&mut self) -> usize {
         let (mut frame, mut count) = ([0; 64], 0);
         while self.0.read(&mut frame).is_ok() {
             let is_control = [34, 36].iter().any(|&at| frame[at..at + 2] == 7850u16.to_be_bytes());
@@ -40,7 +40,7 @@ impl Tap {
 impl Lan {
     /// Runs a few messages of one test, and returns why it failed.
     #[track_caller]
-    fn attempt(&self, keys: &str, code: i32) -> String {
+    pub(super) fn attempt(&self, keys: &str, code: i32) -> String {
         std::fs::remove_dir_all(self.workspace.path("out")).ok();
         let count = if keys.contains("throughput") { "" } else { "messages = 5" };
         self.write("scenario.toml", &format!("{PREAMBLE}[[test]]\n{count}\n{keys}"));
