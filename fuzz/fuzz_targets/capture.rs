@@ -8,5 +8,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| check(input));
 
 fn check(input: &[u8]) {
     let Ok(survey) = Survey::of(input, Keychain::default()) else { return };
-    assert!(survey.faulty_frames <= survey.frames);
+    let passed_over: u64 = survey.passed_over.values().sum();
+    assert_eq!(survey.frames_in_streams + passed_over + survey.faulty_frames, survey.frames);
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 14] = [
+const PACKAGES: [(&str, &str, &[&str]); 16] = [
     ("chromium", "chromium", &["--version"]),
     ("iproute2", "ip", &["-V"]),
     ("kmod", "test", &["-x", "/sbin/modprobe"]),
@@ -23,6 +23,7 @@ const PACKAGES: [(&str, &str, &[&str]); 14] = [
         "test",
         &["-f", "/usr/lib/ipsec/plugins/libstrongswan-openssl.so"],
     ),
+    ("lz4", "lz4", &["--version"]),
     (PROMETHEUS, "promtool", &["--version"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),
     ("shellcheck", "shellcheck", &["--version"]),
@@ -31,6 +32,7 @@ const PACKAGES: [(&str, &str, &[&str]); 14] = [
     ("systemd", "systemd-analyze", &["--version"]),
     ("tshark", "tshark", &["--version"]),
     ("user-mode-linux", "linux.uml", &["--version"]),
+    ("zstd", "zstd", &["--version"]),
 ];
 
 /// Elsewhere there is no user-mode Linux and no pinned libiec61850, and their tests are skipped.

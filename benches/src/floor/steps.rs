@@ -71,7 +71,7 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
                     .seal_in_place_separate_tag(nonce, header, text)
                     .map_err(|_| anyhow!("ring failed"))?;
                 tag.copy_from_slice(sealed.as_ref());
-                Ok(socket.send(&datagram, to).map(|()| None)?)
+                Ok(socket.send(&datagram, to, None).map(|_| None)?)
             })
         }
         Kind::Records => {

@@ -7,8 +7,8 @@ use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
 use triptime_transport::keys::Pattern;
 use triptime_transport::{
-    Challenge, Claim, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key, KeySource, Kind,
-    Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Transport,
+    Challenge, Claim, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key,
+    KeySource, Kind, Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Transport,
 };
 
 use crate::allocations;

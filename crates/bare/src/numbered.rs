@@ -4,8 +4,8 @@ use triptime_datagram::{Addressing, Body, Link, Medium, Sender};
 use triptime_measure::{Heard, Identity, Stage, Stopwatch};
 use triptime_transport::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_transport::{
-    Emission, Endpoint, Evidence, Flow, Interest, Key, Kind, Objection, Params, Profile, Publisher, Role,
-    Secrets, Setup, Site, Taken, Transport,
+    Emission, Endpoint, Evidence, Flow, Interest, Key, Kind, Objection, Params, Profile, Publisher,
+    Role, Secrets, Setup, Site, Taken, Transport,
 };
 use triptime_wire::ethernet::MTU;
 

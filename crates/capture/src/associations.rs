@@ -12,7 +12,10 @@ use triptime_wire::iso::session::{self, Kind};
 use triptime_wire::iso::{acse, presentation};
 use triptime_wire::mms::Pdu;
 
-use crate::layers::{Address, Segment, Sighting};
+use crate::fate::{Fate, Kind as FrameKind};
+use crate::layers::Segment;
+use crate::redundancy::Arrival;
+use crate::sighting::{Address, Sighting};
 use crate::stream::add;
 use crate::{Protocol, Stream};
 
@@ -63,9 +66,9 @@ impl Associations {
 
     pub(crate) fn take(
         &mut self,
-        sighting: Sighting,
+        sighting: &Sighting,
         Segment { ends: [from, to], tcp, is_cut }: &Segment<'_>,
-    ) -> Result<()> {
+    ) -> Result<Fate> {
         // A connection request names its server, on whichever port.
         let is_request = matches!(Tpdu::decode(tcp.payload()), Ok(Some((Tpdu::Request(_), _))));
         let is_server = |client: &SocketAddr, server: &SocketAddr| {
@@ -75,26 +78,35 @@ impl Associations {
         let (ends, side) = match (is_request || is_server(from, to), is_server(to, from)) {
             (true, _) => ([*from, *to], 0),
             (_, true) => ([*to, *from], 1),
-            _ => return Ok(()),
+            _ => return Ok(Fate::PassedOver(FrameKind::IpProtocol(6))),
         };
         let parties = [Address::Host(ends[0].ip()), Address::Port(ends[1])];
+        let new_stream = || (Stream::new(Protocol::Mms, parties, sighting), 0);
+        if sighting.redundancy.is_some() {
+            let (stream, _) = self.streams.entry(parties).or_insert_with(new_stream);
+            if stream.admit(sighting, side) == Arrival::SecondCopy {
+                return Ok(Fate::COPY);
+            }
+        }
         let mut connection = self.connections.remove(&ends).unwrap_or_default();
         self.held -= connection.held();
         if tcp.syn() && side == 0 {
             connection = Connection::default();
         }
         let mut taken = Ok(());
+        let mut fate = Fate::named("TCP on an MMS port that completes no MMS PDU");
         if !tcp.payload().is_empty() {
-            let (stream, sum) = self
-                .streams
-                .entry(parties)
-                .or_insert_with(|| (Stream::new(Protocol::Mms, parties, &sighting), 0));
+            let (stream, sum) = self.streams.entry(parties).or_insert_with(new_stream);
+            let frames_before = stream.frames;
             let new = connection.flows[side].admit(tcp.sequence_number(), tcp.payload(), stream);
             if ends[1].port() != BEHIND_TLS {
-                taken = connection.read(side, new, &sighting, stream, sum);
+                taken = connection.read(side, new, sighting, stream, sum);
             } else if !new.is_empty() {
-                stream.see(&sighting, None);
+                stream.see(sighting, None);
                 add(&mut stream.security.frames, "tls", 1);
+            }
+            if stream.frames > frames_before {
+                fate = Fate::InStream;
             }
         }
         if *is_cut {
@@ -113,7 +125,7 @@ impl Associations {
             self.connections.retain(|_, it| it.last_frame > middle);
             self.held = self.connections.values().map(Connection::held).sum();
         }
-        taken
+        taken.map(|()| fate)
     }
 }
 

@@ -2,37 +2,55 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `file` | Frames from pcap and pcapng |
-//! | `layers` | From a frame to what it carries, through tags and IP fragments |
-//! | `publications`, `counters` | GOOSE and SV, their tags, and their counters |
+//! | `format`, `pcap_variants`, `file`, `time_order` | From a file to its frames, in the order of their times |
+//! | `layers`, `mirrors`, `fragments`, `sighting` | From a frame to what it carries |
+//! | `redundancy` | The two copies of PRP and HSR |
+//! | `publications` | GOOSE and SV, and their tags |
+//! | `goose_counters`, `sample_counters`, `sample_clock` | What their counters say |
 //! | `associations` | MMS over TCP |
-//! | `stream` | What is found |
+//! | `stream`, `fate` | What is found, and what is passed over |
 
 mod associations;
-mod counters;
+mod fate;
 mod file;
+mod format;
+mod fragments;
+mod goose_counters;
 mod layers;
+mod mirrors;
+mod pcap_variants;
 mod publications;
+mod redundancy;
+mod sample_clock;
+mod sample_counters;
+mod sighting;
 mod stream;
+mod time_order;
 
-use std::io::Read;
+use std::collections::BTreeMap;
+use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use triptime_crypto::Keychain;
 
 use crate::associations::Associations;
-pub use crate::file::is_capture;
-use crate::layers::{Cargo, Layers};
+use crate::fate::Fate;
+use crate::file::Captured;
+pub use crate::format::{describe_unread, is_capture};
+use crate::fragments::Fragments;
+use crate::layers::Cargo;
 use crate::publications::Publications;
+use crate::redundancy::Coverage;
+pub use crate::redundancy::{Lan, Redundancy, RedundancyProtocol};
 pub use crate::stream::{Protocol, Security, Stream};
 
 /// They take about 1 kB each. A large station has a few thousand.
 const MAX_STREAMS: usize = 20_000;
 const MOST_FAULTS_LISTED: usize = 100;
 
-/// What a capture holds.
-#[derive(Debug, Default, Serialize)]
+/// What a capture holds. Each frame is in a stream, passed over, or faulty.
+#[derive(Default, Serialize)]
 pub struct Survey {
     /// All that were read.
     pub frames: u64,
@@ -40,15 +58,21 @@ pub struct Survey {
     pub cut_short: Option<String>,
     /// In the order of their first frames.
     pub streams: Vec<Stream>,
+    /// The frames that belong to one or more of those.
+    pub frames_in_streams: u64,
+    /// The frames that belong to none, by their kind.
+    pub passed_over: BTreeMap<String, u64>,
     /// Frames that should have been a stream's, and cannot be read.
     pub faulty_frames: u64,
     /// The first of them.
     pub faults: Vec<Fault>,
     /// IP datagrams of which some fragment is missing.
     pub incomplete_datagrams: u64,
+    /// The frames that the capturing program says that it dropped. Only pcapng records them.
+    pub dropped_by_capture: u64,
 }
 
-/// One such frame.
+/// A frame that cannot be read.
 #[derive(Debug, Serialize)]
 pub struct Fault {
     /// Counted from 1, as Wireshark does.
@@ -59,31 +83,28 @@ pub struct Fault {
 
 impl Survey {
     /// Reads a capture to its end, and verifies tags with `keys`.
-    pub fn of(source: impl Read, keys: Keychain) -> Result<Self> {
-        let (mut survey, mut layers) = (Self::default(), Layers::default());
-        let (mut publications, mut associations) =
-            (Publications::new(keys), Associations::default());
-        let cut_short = file::each_frame(source, |frame| {
-            survey.frames = frame.number;
-            let taken = layers.open(&frame, |sighting, cargo| match cargo {
-                Cargo::Frame(body) => publications.take_frame(sighting, body),
-                Cargo::Datagram(payload) => publications.take_datagram(sighting, payload),
-                Cargo::Segment(segment) => associations.take(sighting, &segment),
+    pub fn of(file: impl BufRead, keys: Keychain) -> Result<Self> {
+        let mut survey = Self::default();
+        let mut fragments = Fragments::default();
+        let mut coverage = Coverage::default();
+        let mut publications = Publications::new(keys);
+        let mut associations = Associations::default();
+        let mut passed_over = BTreeMap::new();
+        let ending = file::each_frame(file, |frame| {
+            survey.frames += 1;
+            coverage.note_time(frame.time);
+            let fate = layers::open(&frame, &mut fragments, |sighting, cargo| {
+                sighting.redundancy.inspect(|mark| coverage.note_lan(mark.lan));
+                match cargo {
+                    Cargo::Frame(body) => publications.take_frame(sighting, body),
+                    Cargo::Datagram(payload) => publications.take_datagram(sighting, payload),
+                    Cargo::Segment(segment) => associations.take(sighting, &segment),
+                }
             });
-            if let Err(why) = taken {
-                survey.faulty_frames += 1;
-                let snapped = (frame.octets.len() < frame.length).then(|| {
-                    format!(
-                        "; only {} of its {} octets were captured",
-                        frame.octets.len(),
-                        frame.length
-                    )
-                });
-                let fault = Fault {
-                    frame: frame.number,
-                    text: format!("{why:#}{}", snapped.unwrap_or_default()),
-                };
-                survey.faults.extend((survey.faults.len() < MOST_FAULTS_LISTED).then_some(fault));
+            match fate {
+                Ok(Fate::InStream) => survey.frames_in_streams += 1,
+                Ok(Fate::PassedOver(kind)) => *passed_over.entry(kind).or_insert(0) += 1,
+                Err(why) => survey.add_fault(&frame, &why),
             }
             ensure!(
                 publications.len() + associations.len() <= MAX_STREAMS,
@@ -92,10 +113,31 @@ impl Survey {
             );
             Ok(())
         })?;
-        (survey.cut_short, survey.incomplete_datagrams) = (cut_short, layers.incomplete());
-        survey.streams =
-            publications.finish().chain(associations.finish()).map(Stream::finish).collect();
-        survey.streams.sort_by_key(|stream| stream.first_frame);
+        for (kind, frames) in passed_over {
+            *survey.passed_over.entry(kind.to_string()).or_default() += frames;
+        }
+        survey.cut_short = ending.cut_short();
+        survey.dropped_by_capture = ending.dropped;
+        survey.incomplete_datagrams = fragments.incomplete();
+        let streams = publications.finish().chain(associations.finish());
+        survey.streams = streams.map(|stream| stream.finish(&coverage)).collect();
+        survey.streams.sort_by(|one, other| {
+            (one.first_frame, &one.name).cmp(&(other.first_frame, &other.name))
+        });
         Ok(survey)
+    }
+
+    fn add_fault(&mut self, frame: &Captured<'_>, why: &anyhow::Error) {
+        self.faulty_frames += 1;
+        if self.faults.len() == MOST_FAULTS_LISTED {
+            return;
+        }
+        let (captured, length) = (frame.octets.len(), frame.length);
+        let text = if captured < length {
+            format!("{why:#}; only {captured} of its {length} octets were captured")
+        } else {
+            format!("{why:#}")
+        };
+        self.faults.push(Fault { frame: frame.number, text });
     }
 }

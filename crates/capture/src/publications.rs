@@ -9,8 +9,11 @@ use triptime_wire::extension::{Extension, Layout};
 use triptime_wire::routed::{self, Dialect, Elements, Protected, Version};
 use triptime_wire::{goose, sv};
 
-use crate::counters::{Count, State, follow_goose, follow_sv};
-use crate::layers::{Address, Sighting};
+use crate::fate::{Fate, Kind};
+use crate::goose_counters::GooseCounters;
+use crate::redundancy::Arrival;
+use crate::sample_counters::SampleCounters;
+use crate::sighting::{Address, Sighting};
 use crate::stream::add;
 use crate::{Protocol, Stream};
 
@@ -20,8 +23,19 @@ const LONGEST_NAME: usize = 255;
 type Key = (Protocol, [Address; 2], Option<u16>, Box<[u8]>);
 
 pub(crate) struct Publications {
-    streams: HashMap<Key, (Stream, Option<State>, Count)>,
+    streams: HashMap<Key, Publication>,
     keys: Keychain,
+}
+
+/// A stream, with what follows its counters.
+struct Publication {
+    stream: Stream,
+    counters: Counters,
+}
+
+enum Counters {
+    Goose(GooseCounters),
+    Sv(Box<SampleCounters>),
 }
 
 /// What protects a frame or a datagram.
@@ -44,10 +58,16 @@ impl Publications {
     }
 
     pub(crate) fn finish(self) -> impl Iterator<Item = Stream> {
-        self.streams.into_values().map(|(stream, ..)| stream)
+        self.streams.into_values().map(|Publication { mut stream, counters }| {
+            match counters {
+                Counters::Goose(counters) => counters.finish(&mut stream),
+                Counters::Sv(counters) => counters.finish(&mut stream),
+            }
+            stream
+        })
     }
 
-    pub(crate) fn take_frame(&mut self, sighting: Sighting, body: &[u8]) -> Result<()> {
+    pub(crate) fn take_frame(&mut self, sighting: &Sighting, body: &[u8]) -> Result<Fate> {
         let envelope = Envelope::decode(body).context("its Length does not fit it")?;
         let unrecognised = Tag { kind: "unrecognised", octets: None, key_id: None, verdict: None };
         let tag = match Extension::decode(&envelope) {
@@ -67,24 +87,24 @@ impl Publications {
         };
         self.take_pdu(
             [Protocol::Goose, Protocol::Sv],
-            &sighting,
+            sighting,
             envelope.label()?,
             envelope.pdu(),
             tag,
         )
     }
 
-    pub(crate) fn take_datagram(&mut self, sighting: Sighting, datagram: &[u8]) -> Result<()> {
+    pub(crate) fn take_datagram(&mut self, sighting: &Sighting, datagram: &[u8]) -> Result<Fate> {
         let protocols = match datagram {
             [1, 0x40, 0xa0, ..] => [Protocol::TunnelledGoose, Protocol::TunnelledSv],
             [1, 0x40, 0xa1 | 0xa2, ..] => [Protocol::RGoose, Protocol::RSv],
-            _ => return Ok(()),
+            _ => return Ok(Fate::PassedOver(Kind::IpProtocol(17))),
         };
         let (header, parts) = routed::decode(datagram).context("its session header")?;
         let (mut clear, key_id) = (datagram.to_vec(), Some(header.key.key_id.0));
         let octets = parts.split(&mut clear, Dialect::Devices).tag.len();
         let can_be_read = Elements::new(&datagram[parts.payload.clone()])
-            .all(|it| it.is_ok_and(|(label, pdu)| name(label, pdu).is_ok()));
+            .all(|element| element.is_ok_and(|(label, pdu)| can_be_decoded(label, pdu)));
         let is_encrypted = match header.version {
             Version::One { encryption, .. } => encryption != 0,
             Version::Two => !header.key.iv.is_empty() && !can_be_read,
@@ -104,16 +124,26 @@ impl Publications {
         };
         let tag = parts.has_tag().then_some(Tag { kind, octets: Some(octets), key_id, verdict });
         if is_encrypted && verdict.flatten().is_none() {
-            let protocol = protocols[usize::from(datagram[2] == 0xa2)];
-            self.enter((protocol, sighting.ends, None, Box::default()), &sighting, None, tag);
-            return Ok(());
+            let service = if datagram[2] == 0xa2 { Service::Sv } else { Service::Goose };
+            let key = (
+                protocols[usize::from(service == Service::Sv)],
+                sighting.ends,
+                None,
+                Box::default(),
+            );
+            let publication = self.publication(key, service, sighting);
+            return Ok(publication.enter(sighting, None, tag).0);
         }
-        Elements::new(&clear[parts.payload]).try_for_each(|element| {
-            let (label, pdu) = element.context("its payload")?;
-            self.take_pdu(protocols, &sighting, label, pdu, tag)
-        })
+        Elements::new(&clear[parts.payload]).try_fold(
+            Fate::named("routed session without a PDU"),
+            |fate, element| {
+                let (label, pdu) = element.context("its payload")?;
+                Ok(fate.or(self.take_pdu(protocols, sighting, label, pdu, tag)?))
+            },
+        )
     }
 
+    /// `protocols` are what the stream is if it is GOOSE, and if it is SV.
     fn take_pdu(
         &mut self,
         protocols: [Protocol; 2],
@@ -121,80 +151,114 @@ impl Publications {
         label: Label,
         pdu: &[u8],
         tag: Option<Tag>,
-    ) -> Result<()> {
-        let name =
-            name(label, pdu).with_context(|| format!("the PDU of APPID {:#06x}", label.appid.0))?;
+    ) -> Result<Fate> {
+        let unreadable = || format!("the PDU of APPID {:#06x}", label.appid.0);
         let protocol = protocols[usize::from(label.service == Service::Sv)];
-        let key = (
-            protocol,
-            sighting.ends,
-            Some(label.appid.0),
-            name[..name.len().min(LONGEST_NAME)].into(),
-        );
-        let (stream, state, count) = self.enter(key, sighting, Some(pdu.len()), tag);
-        // A forgery's counters say nothing of the stream.
-        if tag.and_then(|it| it.verdict?).is_none() && !stream.security.verified.is_empty() {
-            return Ok(());
-        }
+        let key = |name: &[u8]| {
+            (
+                protocol,
+                sighting.ends,
+                Some(label.appid.0),
+                name[..name.len().min(LONGEST_NAME)].into(),
+            )
+        };
         if label.service == Service::Goose {
-            let pdu = goose::Pdu::decode(pdu)?;
-            stream.count("simulated", (label.simulation || pdu.fields.simulation).into());
-            stream.fault("bad_values", pdu.decode_values().is_err().into());
-            follow_goose(state, &pdu.fields, sighting.time, stream);
-            return Ok(());
+            let goose = goose::Pdu::decode(pdu).with_context(unreadable)?;
+            let publication = self.publication(key(goose.fields.gocb_ref), label.service, sighting);
+            let (fate, arrival) = publication.enter(sighting, Some(pdu.len()), tag);
+            if let (Some(arrival), Publication { stream, counters: Counters::Goose(counters) }) =
+                (arrival, publication)
+            {
+                stream.count("simulated", (label.simulation || goose.fields.simulation).into());
+                stream.fault("bad_values", goose.decode_values().is_err().into());
+                counters.take(&goose.fields, sighting.time, arrival, stream);
+            }
+            return Ok(fate);
         }
-        stream.count("simulated", label.simulation.into());
         // One frame may hold the samples of several control blocks.
-        for asdu in sv::Pdu::decode(pdu)?.flatten().filter(|it| it.sv_id == name) {
-            stream.count("asdus", 1);
-            follow_sv(count, asdu.smp_cnt, stream);
+        let mut asdus = asdus(pdu).with_context(unreadable)?;
+        asdus.sort_by_key(|asdu| asdu.sv_id);
+        let mut frame_fate = Fate::COPY;
+        for own in asdus.chunk_by(|one, next| one.sv_id == next.sv_id) {
+            let publication = self.publication(key(own[0].sv_id), label.service, sighting);
+            let (fate, arrival) = publication.enter(sighting, Some(pdu.len()), tag);
+            frame_fate = frame_fate.or(fate);
+            if let (Some(arrival), Publication { stream, counters: Counters::Sv(counters) }) =
+                (arrival, publication)
+            {
+                stream.count("simulated", label.simulation.into());
+                stream.count("asdus", own.len() as u64);
+                stream.sample_bytes =
+                    stream.sample_bytes.max(own.iter().map(|asdu| asdu.samples.len()).max());
+                counters.take(own, sighting.time, arrival, stream);
+            }
         }
-        Ok(())
+        Ok(frame_fate)
     }
 
+    fn publication(&mut self, key: Key, service: Service, sighting: &Sighting) -> &mut Publication {
+        self.streams.entry(key).or_insert_with_key(|(protocol, ends, appid, name)| {
+            let mut stream = Stream::new(*protocol, *ends, sighting);
+            stream.appid = *appid;
+            stream.name = String::from_utf8_lossy(name).into();
+            let counters = match service {
+                Service::Goose => Counters::Goose(GooseCounters::default()),
+                Service::Sv => Counters::Sv(Box::default()),
+            };
+            Publication { stream, counters }
+        })
+    }
+}
+
+impl Publication {
+    /// Enters a PDU with its tag. Returns its frame's fate, and its arrival if its counters are to be followed.
     fn enter(
         &mut self,
-        key: Key,
         sighting: &Sighting,
         pdu: Option<usize>,
         tag: Option<Tag>,
-    ) -> &mut (Stream, Option<State>, Count) {
-        let entry = self.streams.entry(key).or_insert_with_key(|(protocol, ends, appid, name)| {
-            let mut stream = Stream::new(*protocol, *ends, sighting);
-            (stream.appid, stream.name) = (*appid, String::from_utf8_lossy(name).into());
-            (stream, None, None)
-        });
-        if !entry.0.see(sighting, pdu) {
-            return entry;
+    ) -> (Fate, Option<Arrival>) {
+        let arrival = self.stream.admit(sighting, 0);
+        if arrival == Arrival::SecondCopy {
+            return (Fate::COPY, None);
         }
-        let security = &mut entry.0.security;
+        if self.stream.see(sighting, pdu) {
+            self.enter_tag(sighting.frame, tag);
+        }
+        // A forgery's counters say nothing of the stream.
+        let is_forged =
+            tag.and_then(|tag| tag.verdict?).is_none() && !self.stream.security.verified.is_empty();
+        (Fate::InStream, (!is_forged).then_some(arrival))
+    }
+
+    fn enter_tag(&mut self, frame: u64, tag: Option<Tag>) {
+        let security = &mut self.stream.security;
         if let Some(Tag { kind, octets, key_id, .. }) = tag {
             add(&mut security.frames, kind, 1);
-            security.tag_bits = octets.map(|it| 8 * it).or(security.tag_bits);
+            security.tag_bits = octets.map(|octets| 8 * octets).or(security.tag_bits);
             key_id.into_iter().for_each(|id| security.note_key(id));
         }
-        match tag.and_then(|it| it.verdict) {
+        match tag.and_then(|tag| tag.verdict) {
             Some(Some(algorithm)) => add(&mut security.verified, algorithm, 1),
             None if security.verified.is_empty() => {}
             // Once a stream is known to be protected, a frame without a tag fails too.
             _ => {
                 security.failed += 1;
-                security.first_failed.get_or_insert(sighting.frame);
+                security.first_failed.get_or_insert(frame);
             }
         }
-        entry
     }
 }
 
-/// The gocbRef, or the first svID, of a PDU that can be read.
-fn name(label: Label, pdu: &[u8]) -> Result<&[u8]> {
-    Ok(match label.service {
-        Service::Goose => goose::Pdu::decode(pdu)?.fields.gocb_ref,
-        Service::Sv => {
-            let mut asdus = sv::Pdu::decode(pdu)?;
-            let first = asdus.next().context("it has no ASDU")??;
-            asdus.try_for_each(|it| it.map(drop))?;
-            first.sv_id
-        }
-    })
+fn can_be_decoded(label: Label, pdu: &[u8]) -> bool {
+    match label.service {
+        Service::Goose => goose::Pdu::decode(pdu).is_ok(),
+        Service::Sv => asdus(pdu).is_ok(),
+    }
+}
+
+fn asdus(pdu: &[u8]) -> Result<Vec<sv::Asdu<'_>>> {
+    let asdus = sv::Pdu::decode(pdu)?.collect::<Result<Vec<_>, _>>()?;
+    anyhow::ensure!(!asdus.is_empty(), "it has no ASDU");
+    Ok(asdus)
 }

@@ -6,9 +6,12 @@ use std::time::Duration;
 use serde::Serialize;
 use triptime_measure::Nanos;
 
-use crate::layers::{Address, Sighting};
+use crate::redundancy::{Arrival, Coverage, Pairing, Redundancy};
+use crate::sighting::{Address, Sighting};
 
 const MOST_KEY_IDS: usize = 16;
+/// How many of a stream's longest gaps are kept, to tell outages from its usual pauses.
+const GAPS_KEPT: usize = 16;
 
 /// What a stream is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -19,15 +22,15 @@ pub enum Protocol {
     Sv,
     RGoose,
     RSv,
-    /// A frame within a routed session.
+    /// A GOOSE frame within a routed session.
     TunnelledGoose,
-    /// The same.
+    /// A Sampled Values frame within a routed session.
     TunnelledSv,
     Mms,
 }
 
 /// One control block's messages from one source, or all MMS between one client and one server.
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Stream {
     /// What it is.
     pub protocol: Protocol,
@@ -39,24 +42,33 @@ pub struct Stream {
     pub destination: String,
     /// Unless it is encrypted.
     pub appid: Option<u16>,
-    /// Of its first frame, if that was tagged.
+    /// The VLAN in the innermost tag of its first frame.
     pub vlan: Option<u16>,
-    /// The same.
+    /// The priority in that tag.
     pub priority: Option<u8>,
-    /// Those that hold or complete any of its PDUs.
+    /// The VLAN in the tag around that one, if the frame has two.
+    pub outer_vlan: Option<u16>,
+    /// How it fared with PRP or HSR, if it uses either.
+    pub redundancy: Option<Redundancy>,
+    /// The frames that hold or complete any of its PDUs. The two copies of PRP or HSR count once.
     pub frames: u64,
     /// The number of the first.
     pub first_frame: u64,
     /// From that to the last.
     pub duration_ns: Nanos,
-    /// On average.
+    /// Its frames a second, on average.
     pub frames_per_s: Option<f64>,
+    /// What its sender offers each second, whatever was lost and apart from outages: SV frames,
+    /// GOOSE events, or MMS reports or requests.
+    pub offered_per_s: Option<f64>,
     /// Between two of them.
     pub longest_gap_ns: Option<Nanos>,
     /// The least and the most, as on Ethernet without a check sequence.
     pub frame_bytes: [usize; 2],
-    /// The same for its PDUs, if any could be read.
+    /// The least and the most octets of its PDUs, if any could be read.
     pub pdu_bytes: Option<[usize; 2]>,
+    /// For Sampled Values: the most octets of samples in one ASDU.
+    pub sample_bytes: Option<usize>,
     /// For GOOSE: the shortest time from an event to its retransmission.
     pub min_time_ns: Option<Nanos>,
     /// For GOOSE: the longest between two retransmissions in a row.
@@ -69,9 +81,45 @@ pub struct Stream {
     pub faults: BTreeMap<&'static str, u64>,
     /// How it is protected.
     pub security: Security,
-    /// The first frame's time, and the last one's number and time.
     #[serde(skip)]
-    seen: (Duration, u64, Duration),
+    progress: Progress,
+}
+
+/// What is kept of a stream while its capture is read.
+#[derive(Default)]
+struct Progress {
+    first_time: Duration,
+    last_time: Duration,
+    last_frame: u64,
+    /// The longest first.
+    longest_gaps: Vec<Duration>,
+    /// For each direction.
+    pairings: [Option<Box<Pairing>>; 2],
+    /// The last frame that was admitted, and what it was. It may hold several of the stream's PDUs.
+    admitted: Option<(u64, Arrival)>,
+}
+
+impl Progress {
+    fn note_gap(&mut self, gap: Duration) {
+        if self.longest_gaps.get(GAPS_KEPT - 1).is_none_or(|&shortest| gap > shortest) {
+            let place = self.longest_gaps.partition_point(|&longer| longer >= gap);
+            self.longest_gaps.insert(place, gap);
+            self.longest_gaps.truncate(GAPS_KEPT);
+        }
+    }
+
+    /// The time in outages: rare gaps of over half a second, and ten times as long as any other.
+    fn outages(&self, frames: u64) -> Duration {
+        const FRAMES_FOR_EACH_OUTAGE: u64 = 20;
+        let ends_the_outages =
+            |pair: &[Duration]| pair[0] > Duration::from_millis(500) && pair[0] / 10 > pair[1];
+        let pairs = self.longest_gaps.windows(2).take((frames / FRAMES_FOR_EACH_OUTAGE) as usize);
+        let count = pairs
+            .enumerate()
+            .rfind(|(_, pair)| ends_the_outages(pair))
+            .map_or(0, |(place, _)| place + 1);
+        self.longest_gaps[..count].iter().fold(Duration::ZERO, |sum, &gap| sum.saturating_add(gap))
+    }
 }
 
 /// A stream's tags.
@@ -109,12 +157,16 @@ impl Stream {
             source: source.to_string(),
             destination: destination.to_string(),
             appid: None,
-            vlan: first.vlan.map(|it| it.id()),
-            priority: first.vlan.map(|it| it.priority()),
+            vlan: first.vlan.map(|tag| tag.id()),
+            priority: first.vlan.map(|tag| tag.priority()),
+            outer_vlan: first.outer_vlan.map(|tag| tag.id()),
+            redundancy: None,
             frames: 0,
             first_frame: 0,
             duration_ns: Nanos(0),
             frames_per_s: None,
+            offered_per_s: None,
+            sample_bytes: None,
             longest_gap_ns: None,
             frame_bytes: [usize::MAX, 0],
             pdu_bytes: None,
@@ -124,8 +176,24 @@ impl Stream {
             counts: BTreeMap::new(),
             faults: BTreeMap::new(),
             security: Security::default(),
-            seen: Default::default(),
+            progress: Progress::default(),
         }
+    }
+
+    /// Pairs a frame with its other copy, if the network is redundant. `direction` is 1 from an
+    /// MMS server, and otherwise 0.
+    pub(crate) fn admit(&mut self, sighting: &Sighting, direction: usize) -> Arrival {
+        let Some(mark) = sighting.redundancy else { return Arrival::First };
+        let progress = &mut self.progress;
+        if let Some((_, arrival)) = progress.admitted.filter(|&(frame, _)| frame == sighting.frame)
+        {
+            return arrival;
+        }
+        let pairing =
+            progress.pairings[direction].get_or_insert_with(|| Box::new(Pairing::new(mark)));
+        let arrival = pairing.admit(mark, sighting.time);
+        progress.admitted = Some((sighting.frame, arrival));
+        arrival
     }
 
     /// Enters a PDU. Returns whether it is the first of this stream in its frame.
@@ -133,17 +201,18 @@ impl Stream {
         let widen = |[least, most]: [usize; 2], size: usize| [least.min(size), most.max(size)];
         self.pdu_bytes =
             pdu.map(|size| widen(self.pdu_bytes.unwrap_or([size; 2]), size)).or(self.pdu_bytes);
-        let (first, frame, last) = &mut self.seen;
-        if std::mem::replace(frame, sighting.frame) == sighting.frame {
+        let progress = &mut self.progress;
+        if std::mem::replace(&mut progress.last_frame, sighting.frame) == sighting.frame {
             return false;
         }
         if self.frames == 0 {
-            (self.first_frame, *first) = (sighting.frame, sighting.time);
+            self.first_frame = sighting.frame;
+            progress.first_time = sighting.time;
         } else {
-            self.longest_gap_ns =
-                self.longest_gap_ns.max(Some(sighting.time.saturating_sub(*last).into()));
+            progress.note_gap(sighting.time.saturating_sub(progress.last_time));
         }
-        (self.frames, *last) = (self.frames + 1, sighting.time);
+        progress.last_time = sighting.time;
+        self.frames += 1;
         self.frame_bytes = widen(self.frame_bytes, sighting.octets);
         self.count("fragmented", sighting.was_fragmented.into());
         true
@@ -157,11 +226,26 @@ impl Stream {
         add(&mut self.faults, what, count);
     }
 
-    pub(crate) fn finish(mut self) -> Self {
-        let duration = self.seen.2.saturating_sub(self.seen.0);
+    pub(crate) fn finish(mut self, coverage: &Coverage) -> Self {
+        let progress = std::mem::take(&mut self.progress);
+        let duration = progress.last_time.saturating_sub(progress.first_time);
+        let per_second = |count: u64, time: Duration| {
+            Some(count as f64 / time.as_secs_f64()).filter(|rate| rate.is_finite())
+        };
         self.duration_ns = duration.into();
-        self.frames_per_s =
-            Some((self.frames - 1) as f64 / duration.as_secs_f64()).filter(|it| it.is_finite());
+        self.frames_per_s = per_second(self.frames - 1, duration);
+        self.longest_gap_ns = progress.longest_gaps.first().map(|&gap| gap.into());
+        let count = |what| self.counts.get(what).copied().unwrap_or(0);
+        let messages = match self.protocol {
+            Protocol::Mms => count("reports").max(count("requests")).saturating_sub(1),
+            Protocol::Goose | Protocol::RGoose | Protocol::TunnelledGoose => count("events"),
+            Protocol::Sv | Protocol::RSv | Protocol::TunnelledSv => self.frames - 1,
+        };
+        let time_sending = duration.saturating_sub(progress.outages(self.frames));
+        self.offered_per_s = self.offered_per_s.or(per_second(messages, time_sending));
+        for pairing in progress.pairings.into_iter().flatten() {
+            pairing.add_to(&mut self.redundancy, coverage);
+        }
         self
     }
 }

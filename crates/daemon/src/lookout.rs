@@ -28,10 +28,12 @@ const MOST_TRIES: u64 = 4;
 
 /// An interface's index, and a place on it.
 type Post = (u32, Place);
+/// What listens at a post, and what it has heard.
+type Watch = (Box<dyn Listener>, Record);
 
 #[derive(Default)]
 pub(crate) struct Lookout {
-    posts: RefCell<HashMap<Post, (Box<dyn Listener>, Record)>>,
+    posts: RefCell<HashMap<Post, Watch>>,
     has_posts: Notify,
     last_needed: Cell<Nanos>,
 }
@@ -124,7 +126,8 @@ impl Lookout {
         }
         for job in jobs {
             let sending = job.sending_as.borrow();
-            if let Some(Err(why)) = sending.as_ref().map(|clearance| self.ensure_unheard(clearance)) {
+            if let Some(Err(why)) = sending.as_ref().map(|clearance| self.ensure_unheard(clearance))
+            {
                 job.worker.fail(format!("it was stopped, since {why}"));
             }
         }

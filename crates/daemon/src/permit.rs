@@ -147,7 +147,12 @@ impl Allowed {
 
     /// `mtu` is that of the end's interface, and `taken` is what other streams are sending now.
     /// Returns this one's frames a second.
-    pub(crate) fn emission(&self, emission: Option<Emission>, mtu: usize, taken: f64) -> Result<f64> {
+    pub(crate) fn emission(
+        &self,
+        emission: Option<Emission>,
+        mtu: usize,
+        taken: f64,
+    ) -> Result<f64> {
         let Some(emission @ Emission { group, is_live, .. }) = emission else {
             ensure!(
                 self.isolated,

@@ -46,8 +46,7 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let remote =
-        config.listen.map(|address| listen(address, "listen")).transpose()?;
+    let remote = config.listen.map(|address| listen(address, "listen")).transpose()?;
     let remote = remote.map(TcpListener::from_std).transpose()?.zip(config.badge());
     let socket = config
         .socket

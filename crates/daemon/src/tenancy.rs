@@ -9,7 +9,9 @@ use triptime_control::{Assignment, Block, Channel, EndReport, Reply, Shift};
 use triptime_measure::{Clock, Core, ThreadRole};
 use triptime_sys::adapter;
 use triptime_transport::keys::{RATE, TRANSPORT};
-use triptime_transport::{Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup, Transport};
+use triptime_transport::{
+    Evidence, Forwarder, Ground, Params, Post, Role, Secrets, Setup, Transport,
+};
 
 use crate::daemon::Daemon;
 use crate::driver::Terms;
@@ -66,7 +68,15 @@ impl Tenancy {
         }
         let worker = Worker::start(daemon.registry, ground.clone(), placing).await?;
         let job = daemon.jobs.adopt(Job::new(id, worker, ground))?;
-        Ok(Self { daemon, job, peers, cells: HashMap::new(), running: None, is_element: false, is_behind_gateway })
+        Ok(Self {
+            daemon,
+            job,
+            peers,
+            cells: HashMap::new(),
+            running: None,
+            is_element: false,
+            is_behind_gateway,
+        })
     }
 
     pub(crate) async fn open(
@@ -82,7 +92,10 @@ impl Tenancy {
         self.hold_to_allowance().await?;
         let terms = self.idle_worker()?.run(move |station| station.open(role, &setup)).await?;
         let source = if role == Role::Publisher { transport.key_source(&params)? } else { None };
-        self.cells.insert(stream, Cell { role, params, terms, group: Group::new(source, export), clearance });
+        self.cells.insert(
+            stream,
+            Cell { role, params, terms, group: Group::new(source, export), clearance },
+        );
         Ok(())
     }
 
@@ -189,7 +202,8 @@ impl Tenancy {
     /// Takes a cell's share of the rate, and its identities, for as long as it runs. A publisher goes by its block.
     fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
         self.idle_worker()?;
-        let Cell { role, params, clearance, .. } = self.cells.get(&stream).context("no such cell")?;
+        let Cell { role, params, clearance, .. } =
+            self.cells.get(&stream).context("no such cell")?;
         ensure!(block.is_some() == (*role == Role::Publisher), "that is the cell's other end");
         let rate = block
             .map_or(params.find(&RATE), |it| it.saturate_for.is_none().then_some(it.pace.rate));
@@ -204,7 +218,8 @@ impl Tenancy {
     fn allow(&self, role: Role, params: &Params, rate: Option<f64>) -> Result<f64> {
         let transport = self.daemon.registry.transport(params.get(&TRANSPORT)?)?;
         // However rare the messages are, the frames of one go within a second.
-        let emission = transport.emission(params, role, rate.map_or(f64::INFINITY, |rate| rate.max(1.0)))?;
+        let emission =
+            transport.emission(params, role, rate.map_or(f64::INFINITY, |rate| rate.max(1.0)))?;
         let taken = self.daemon.jobs.frames_besides(&self.job);
         self.daemon.config.allow.emission(emission, self.mtu()?, taken)
     }

@@ -4,7 +4,10 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::Result;
 use triptime_sys::stamp::Stamper;
-use triptime_transport::{Emission, Flow, Group, Key, Layer, Objection, Packet, Params, Place, Profile, Role, Taken, Traffic};
+use triptime_transport::{
+    Emission, Flow, Group, Key, Layer, Objection, Packet, Params, Place, Profile, Role, Taken,
+    Traffic,
+};
 use triptime_wire::ethernet::{MTU, MacAddr, Vlan};
 
 use crate::stamping::{self, TIMESTAMPS};
@@ -114,7 +117,9 @@ impl Addressing {
                 is_tagged: ethernet.vlan.is_some(),
                 payload: body.saturating_sub(ETHERTYPE),
             },
-            Either::Udp(udp) => Packet::Datagram { is_ipv6: udp.layer == Layer::Ipv6, payload: body },
+            Either::Udp(udp) => {
+                Packet::Datagram { is_ipv6: udp.layer == Layer::Ipv6, payload: body }
+            }
         }
     }
 

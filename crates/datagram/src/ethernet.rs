@@ -20,7 +20,10 @@ const VLAN: Key = Key::new(
 )
 .or_off("none")
 .or("0");
-const PRIORITY: Key = Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority. Only a real switch acts on it").or("4").for_real_networks();
+const PRIORITY: Key =
+    Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority. Only a real switch acts on it")
+        .or("4")
+        .for_real_networks();
 
 /// Locally administered.
 pub(crate) const BACKGROUND: MacAddr = MacAddr(0x02, 0x74, 0x74, 0xff, 0, 0);

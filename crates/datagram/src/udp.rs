@@ -31,8 +31,13 @@ const IP_VERSION: Key =
     Key::new("ip_version", Kind::Integer(4, 6), "4 or 6. By default the group's, or else 4");
 const PORT: Key =
     Key::new("port", Kind::Integer(1, BACKGROUND_PORT as i64 - 1), "The UDP port, at both ends");
-const DSCP: Key =
-    Key::new("dscp", Kind::Integer(0, 63), "The DSCP, on which only a real network acts. 46 is expedited forwarding").or("46").for_real_networks();
+const DSCP: Key = Key::new(
+    "dscp",
+    Kind::Integer(0, 63),
+    "The DSCP, on which only a real network acts. 46 is expedited forwarding",
+)
+.or("46")
+.for_real_networks();
 
 pub(crate) fn keys(port: &'static str) -> [Key; 5] {
     [DESTINATION, IP_VERSION, PORT.or(port), TTL, DSCP]
@@ -180,10 +185,12 @@ impl Link {
     ) -> Result<Option<R>> {
         let received = match stamp {
             None => self.inlet.receive(&mut self.buffer)?,
-            Some(place) => self.inlet.receive_stamped(&mut self.buffer)?.map(|(size, from, stamp)| {
-                *place = stamp;
-                (size, from)
-            }),
+            Some(place) => {
+                self.inlet.receive_stamped(&mut self.buffer)?.map(|(size, from, stamp)| {
+                    *place = stamp;
+                    (size, from)
+                })
+            }
         };
         Ok(received.and_then(|(size, from)| {
             let peer = self.peers.iter().position(|&peer| peer == from.ip());

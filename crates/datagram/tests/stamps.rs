@@ -26,7 +26,8 @@ fn a_late_stamp_is_not_taken_for_the_next_messages() {
         let given = [("timestamps", "software"), ("pattern", "round-trip")];
         let mut params = Params(given.map(|(key, value)| (key.into(), value.into())).into());
         params.fill_defaults(&medium.keys());
-        let link = Link::open(&medium.resolve(&mut params).unwrap(), Role::Publisher, &mut site).unwrap();
+        let link =
+            Link::open(&medium.resolve(&mut params).unwrap(), Role::Publisher, &mut site).unwrap();
         link.resume().unwrap();
         let mut packet = Vec::new();
         link.begin(&mut packet, Sender::Own);

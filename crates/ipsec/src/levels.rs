@@ -26,7 +26,10 @@ const CONFIDENTIALITY: Key =
     Key::new("confidentiality", LEVEL, "The level that is needed, in place of the interface's")
         .qualifying()
         .circumstance();
-const INTEGRITY: Key = Key::new("integrity", LEVEL, "The level that is needed, in place of the interface's").qualifying().circumstance();
+const INTEGRITY: Key =
+    Key::new("integrity", LEVEL, "The level that is needed, in place of the interface's")
+        .qualifying()
+        .circumstance();
 const SETS: Key = Key::new(
     "parameter_sets",
     Kind::Choice(&["current", "study"]),

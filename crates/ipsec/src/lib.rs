@@ -48,7 +48,8 @@ impl PathElement for Ipsec {
     }
 
     fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
-        let Some(settings @ Settings { engine, proposal, ike, .. }) = Settings::resolve(params)? else {
+        let Some(settings @ Settings { engine, proposal, ike, .. }) = Settings::resolve(params)?
+        else {
             params.0.clear();
             return Ok(Stretch::default());
         };

@@ -107,7 +107,8 @@ impl<'a> Choice<'a> {
         // A throughput test has no verdict. Without a rate, its overhead is in time for each message.
         let params = &cheapest.cell.params;
         let of_paced = params.find(&DEADLINE).filter(|_| params.0.contains_key(RATE.name));
-        let deadline = cheapest.cell.verdict.as_ref().map(|verdict| verdict.deadline_ns).or(of_paced);
+        let deadline =
+            cheapest.cell.verdict.as_ref().map(|verdict| verdict.deadline_ns).or(of_paced);
         let Nanos(scale) = deadline.unwrap_or(least.control_p50_ns);
         let limit = least.ci95_ns[1] + (scale / EQUIVALENT_WITHIN_ONE_IN).cast_signed();
         let equivalent = costed.into_iter().filter(|(_, cost)| cost.ci95_ns[0] <= limit);

@@ -145,7 +145,8 @@ fn cause(cell: &Observation, control: Option<&Observation>) -> Cause {
     let control_loses_as_much = control.is_some_and(|control| {
         control.ledger.undelivered() > 0 && !exceeds(cell, control, Ledger::undelivered)
     });
-    let for_want_of_keys = refused_for_keys.max(if control_loses_as_much { 0 } else { ledger.keyless });
+    let for_want_of_keys =
+        refused_for_keys.max(if control_loses_as_much { 0 } else { ledger.keyless });
     let lost = ledger.undelivered() - for_want_of_keys + ledger.late_by.retransmission;
     let is_line_full = cell.line_load >= NEARLY_SATURATED;
 

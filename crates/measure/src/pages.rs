@@ -92,7 +92,8 @@ impl Pages {
     fn place(&mut self, at: Nanos) -> usize {
         let within = self.span.start.until(at.min(Nanos(1).until(self.span.end)));
         let place = (within.0 / self.length.0).saturating_sub(self.closed) as usize;
-        let blank = || OpenPage { tally: Tally::for_log(self.deadline), spoilt: None, lacks_key: false };
+        let blank =
+            || OpenPage { tally: Tally::for_log(self.deadline), spoilt: None, lacks_key: false };
         self.open.resize_with(self.open.len().max(place + 1), blank);
         place
     }

@@ -145,7 +145,8 @@ impl TestView<'_> {
         let id = cell.control().filter(|_| wants_one)?;
         let control = self.cells.iter().find(|other| other.id == id)?;
         let is_overloaded = |cell: &Cell| {
-            cell.status == Status::Overloaded || cell.workload.is_some_and(|load| is_overloaded(&load))
+            cell.status == Status::Overloaded
+                || cell.workload.is_some_and(|load| is_overloaded(&load))
         };
         Some(if is_overloaded(cell) {
             "a cost at a rate that cannot be held would mean nothing".into()
@@ -154,7 +155,9 @@ impl TestView<'_> {
         } else if control.status != Status::Ok {
             "the same traffic without security was not measured".into()
         } else {
-            format!("fewer than {MIN_ROUNDS} rounds delivered messages both with and without security")
+            format!(
+                "fewer than {MIN_ROUNDS} rounds delivered messages both with and without security"
+            )
         })
     }
 

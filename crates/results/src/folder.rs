@@ -204,7 +204,8 @@ impl Folder {
     /// A new folder among the system's temporary files, for when this one is read-only or its disk is
     /// full. It shows this one's measurements through links, and takes the files that are made of them.
     pub fn stand_in(&self) -> Result<Self> {
-        let measurements = if self.holds_soak() { [SOAK, "logs"] } else { ["histograms", "captures"] };
+        let measurements =
+            if self.holds_soak() { [SOAK, "logs"] } else { ["histograms", "captures"] };
         let stand_in = tempfile::Builder::new().prefix("triptime-").tempdir()?;
         for name in measurements.into_iter().chain([SCENARIO]) {
             let original = std::path::absolute(self.0.join(name))?;

@@ -113,38 +113,30 @@ impl Folder {
 }
 
 fn write_percentiles(mut file: impl Write, samples: &Distribution) -> std::io::Result<()> {
-        let (histogram, count) = (samples.histogram(), samples.count());
-        let micros = |nanos: u64| nanos as f64 / 1e3;
-        writeln!(
-            file,
-            "{:>12} {:>14} {:>10} {:>14}\n",
-            "Value", "Percentile", "TotalCount", "1/(1-Percentile)"
-        )?;
-        let (supported, mut total) = (Percentile::highest_supported(count), 0);
-        for step in
-            histogram.iter_quantiles(5).take_while(|step| step.quantile_iterated_to() <= supported)
-        {
-            total += step.count_since_last_iteration();
-            let value = micros(step.value_iterated_to().min(samples.max().0));
-            let quantile = step.quantile_iterated_to();
-            writeln!(
-                file,
-                "{value:12.3} {quantile:2.12} {total:10} {:14.2}",
-                1.0 / (1.0 - quantile)
-            )?;
-        }
-        let [mean, deviation, max] =
-            [samples.mean(), samples.stddev(), samples.max()].map(|it| micros(it.0));
-        writeln!(file, "{max:12.3} {:2.12} {count:10}", 1.0)?;
-        writeln!(file, "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]")?;
-        writeln!(file, "#[Max     = {max:12.3}, Total count    = {count:12}]")?;
-        let sub_buckets = 2 * histogram.distinct_values() / (usize::from(histogram.buckets()) + 1);
-        writeln!(
-            file,
-            "#[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]",
-            histogram.buckets()
-        )?;
-        file.flush()
+    let (histogram, count) = (samples.histogram(), samples.count());
+    let micros = |nanos: u64| nanos as f64 / 1e3;
+    writeln!(
+        file,
+        "{:>12} {:>14} {:>10} {:>14}\n",
+        "Value", "Percentile", "TotalCount", "1/(1-Percentile)"
+    )?;
+    let (supported, mut total) = (Percentile::highest_supported(count), 0);
+    for step in
+        histogram.iter_quantiles(5).take_while(|step| step.quantile_iterated_to() <= supported)
+    {
+        total += step.count_since_last_iteration();
+        let value = micros(step.value_iterated_to().min(samples.max().0));
+        let quantile = step.quantile_iterated_to();
+        writeln!(file, "{value:12.3} {quantile:2.12} {total:10} {:14.2}", 1.0 / (1.0 - quantile))?;
+    }
+    let [mean, deviation, max] =
+        [samples.mean(), samples.stddev(), samples.max()].map(|it| micros(it.0));
+    writeln!(file, "{max:12.3} {:2.12} {count:10}", 1.0)?;
+    writeln!(file, "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]")?;
+    writeln!(file, "#[Max     = {max:12.3}, Total count    = {count:12}]")?;
+    let sub_buckets = 2 * histogram.distinct_values() / (usize::from(histogram.buckets()) + 1);
+    writeln!(file, "#[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]", histogram.buckets())?;
+    file.flush()
 }
 
 /// The library would do this itself, but then believe whatever length it finds inside.

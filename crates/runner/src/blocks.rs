@@ -219,7 +219,8 @@ impl Blocks {
             untimed_rate: (line / 2.0).min(most_untimed),
             last_call: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(100),
             // Priming that is still in a queue would count in the timed messages' time.
-            primes: !saturating && ways.iter().all(|way| way.line_load(pace.rate).is_none_or(|load| load <= 1.0)),
+            primes: !saturating
+                && ways.iter().all(|way| way.line_load(pace.rate).is_none_or(|load| load <= 1.0)),
             is_connected: cell.profile.is_connected,
             is_foreign: cell.profile.is_foreign,
         })

@@ -48,7 +48,8 @@ impl Finding {
     /// The rate up to which the slowest end, line or path is estimated to hold.
     pub(crate) fn capacity(&self, cell: &Cell) -> Option<f64> {
         // An end's figure is for sending a message once. The others include its retransmissions.
-        let sendings = self.rate.zip(cell.ways().first()).map_or(1.0, |(rate, way)| way.sendings(rate));
+        let sendings =
+            self.rate.zip(cell.ways().first()).map_or(1.0, |(rate, way)| way.sendings(rate));
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
         let of_line = self.rate.map(|rate| sendings * rate / self.line_load());
         let of_path = Some(sendings * 1e9 / self.work_elsewhere().0 as f64);

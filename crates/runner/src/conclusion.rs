@@ -35,7 +35,9 @@ impl Running<'_> {
             let (result, distributions) = (&mut results[subscriber], collected.distributions()?);
             record_evidence(cell, result, whole, evidence);
             record_figures(cell, result, collected, whole, &distributions);
-            recorder.iter().for_each(|recorder| recorder.finish(subscriber, result, &distributions));
+            recorder
+                .iter()
+                .for_each(|recorder| recorder.finish(subscriber, result, &distributions));
             if result.status != Status::Failed {
                 // Under saturation, nothing but the interrupt says that a stretch was cut short.
                 let is_cut_short =

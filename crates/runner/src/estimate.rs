@@ -40,7 +40,12 @@ impl Estimate {
         let lineup = Lineup::new(&test.cells, takes_turns);
         let rounds = rounds_of(test.cells.iter().filter(|cell| is_supported(cell)));
         let estimate = |(index, cell): (usize, &Cell)| match is_supported(cell) {
-            true => Self::of_cell(cell, rounds, lineup.cells.contains(&index), lineup.twinned == Some(index)),
+            true => Self::of_cell(
+                cell,
+                rounds,
+                lineup.cells.contains(&index),
+                lineup.twinned == Some(index),
+            ),
             false => Ok(Self { overloads: vec![None; cell.subscribers.len()], ..Self::default() }),
         };
         test.cells.iter().enumerate().map(estimate).collect()
@@ -112,11 +117,15 @@ fn doubt(cell: &Cell, ways: &[Way]) -> Option<&'static str> {
     if !cell.profile.is_connected && !is_handshake {
         None
     } else if ways.iter().any(|way| way.loss > 0.0) {
-        Some("a connection waits at least 200 ms for many a lost segment, and longer for each further one")
+        Some(
+            "a connection waits at least 200 ms for many a lost segment, and longer for each further one",
+        )
     } else if has_line && is_handshake {
         Some("a handshake's time on the line is not known beforehand")
     } else {
-        fills_line.then_some("a connection's backlog must drain after each turn").filter(|_| has_line || is_handshake)
+        fills_line
+            .then_some("a connection's backlog must drain after each turn")
+            .filter(|_| has_line || is_handshake)
     }
 }
 
@@ -163,7 +172,9 @@ fn lost(cell: &Cell, way: &Way, block: &Block) -> Duration {
     }
     let patience = Duration::from(block.patience);
     let awaited = match block.waits_for_all {
-        true => (block.pace.rate * patience.as_secs_f64() / 2.0).clamp(1.0, block.pace.messages as f64),
+        true => {
+            (block.pace.rate * patience.as_secs_f64() / 2.0).clamp(1.0, block.pace.messages as f64)
+        }
         false => 1.0,
     };
     let frames = awaited * (way.frame_count() as u64 * crossings(cell)) as f64;

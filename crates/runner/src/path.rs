@@ -113,7 +113,7 @@ impl Path {
                 *slot = Err(why);
             }
         };
-        let subscribers = join_all(self.branches.iter_mut().enumerate().map(|slot| open_subscriber(slot)));
+        let subscribers = join_all(self.branches.iter_mut().enumerate().map(open_subscriber));
         let request = Request::Open(Role::Publisher, setup.clone());
         let (_, opened) = join(subscribers, self.publisher.order(&request)).await;
         self.ensure_a_branch_is_left().and(opened)
@@ -289,9 +289,7 @@ impl Path {
                     observer.progress(settled);
                     self.fetch_frames(observer, false).await?;
                 }
-                Reply::Interval(subscriber, interval) => {
-                    observer.interval(subscriber, &interval)
-                }
+                Reply::Interval(subscriber, interval) => observer.interval(subscriber, &interval),
                 Reply::Measured(measurements, report) => return Ok((measurements, report)),
                 _ => bail!("the publisher's daemon answered out of turn"),
             }

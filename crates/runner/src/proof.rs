@@ -46,7 +46,9 @@ impl Running<'_> {
         let found = || trial.iter().flatten();
         let latency = found().filter_map(|it| it.measurement.median).fold(0.0, f64::max);
         self.entrants[index].trial = Trial {
-            capacity: found().filter_map(|finding| finding.capacity(&self.entrants[index].cell)).fold(f64::INFINITY, f64::min),
+            capacity: found()
+                .filter_map(|finding| finding.capacity(&self.entrants[index].cell))
+                .fold(f64::INFINITY, f64::min),
             latency: Nanos(latency as u64),
         };
         Ok(())

@@ -65,19 +65,31 @@ impl<'a> Recorder<'a> {
     }
 
     /// Writes a subscriber's percentile table, and names in its result each file that is whole.
-    pub(crate) fn finish(&self, subscriber: usize, result: &mut Cell, (metrics, _): &Distributions) {
-        let (files, [latency, since_due]) = (&self.files[subscriber], IntervalLog::names(&result.id));
+    pub(crate) fn finish(
+        &self,
+        subscriber: usize,
+        result: &mut Cell,
+        (metrics, _): &Distributions,
+    ) {
+        let (files, [latency, since_due]) =
+            (&self.files[subscriber], IntervalLog::names(&result.id));
         result.hlog = files.latency.as_ref().map(|_| latency);
         result.since_due_hlog = files.since_due.as_ref().map(|_| since_due);
         result.capture = files.capture.as_ref().map(|_| capture_name(&result.id));
         let name = format!("histograms/{}.hgrm", result.id);
-        let written = metrics.get(&Metric::Latency).map(|samples| self.folder.write_percentiles(&name, samples));
+        let written = metrics
+            .get(&Metric::Latency)
+            .map(|samples| self.folder.write_percentiles(&name, samples));
         result.hgrm = written.and_then(|written| self.context.written(written)).map(|()| name);
     }
 }
 
 /// Writes to a file unless it has been given up, and gives it up if that fails.
-fn write_to<F>(context: &Context<'_>, file: &mut Option<F>, write: impl FnOnce(&mut F) -> Result<()>) {
+fn write_to<F>(
+    context: &Context<'_>,
+    file: &mut Option<F>,
+    write: impl FnOnce(&mut F) -> Result<()>,
+) {
     file.take_if(|file| context.written(write(file)).is_none());
 }
 

@@ -43,8 +43,15 @@ pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
             !seen.insert(format!("{others:?}"))
         };
         if in_lab().any(is_repeated) {
-            let problem = format!("this test's cells differ only in `{}`, which has no effect in the throwaway lab", key.name);
-            return Err(Fault::new(at, problem, "give it one value, or run the test on your own hosts"));
+            let problem = format!(
+                "this test's cells differ only in `{}`, which has no effect in the throwaway lab",
+                key.name
+            );
+            return Err(Fault::new(
+                at,
+                problem,
+                "give it one value, or run the test on your own hosts",
+            ));
         }
     }
     Ok(())

@@ -247,7 +247,8 @@ impl Plan {
             test.keep(|test, cell| {
                 // A file's name says nothing of the cell.
                 let values = cell.params.0.iter().filter(|&(key, _)| !cell.files.contains_key(key));
-                let values = values.map(|(_, value)| value).filter(|value| matches!(value, Value::Text(_)));
+                let values =
+                    values.map(|(_, value)| value).filter(|value| matches!(value, Value::Text(_)));
                 let ids = cell.subscribers.iter().map(|subscriber| subscriber.id.clone());
                 let mut names =
                     [test.name.clone()].into_iter().chain(ids).chain(values.map(Value::to_string));

@@ -4,7 +4,9 @@ use triptime_measure::Nanos;
 use triptime_transport::keys::{
     MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBER_HOST, SUBSCRIBERS, TTL,
 };
-use triptime_transport::{Duty, Key, Layer, Objection, Packet, Params, Profile, Registry, Stretch, Value};
+use triptime_transport::{
+    Duty, Key, Layer, Objection, Packet, Params, Profile, Registry, Stretch, Value,
+};
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
@@ -167,7 +169,9 @@ impl Shape {
         let Packet::Frame { payload, .. } = *profile.traffic.message.first()? else { return None };
         let (carried, mtu) = (encapsulation.around(payload), encapsulation.mtu);
         (carried > mtu).then(|| {
-            format!("once secured, the frame would carry {carried} octets, and Ethernet takes {mtu}")
+            format!(
+                "once secured, the frame would carry {carried} octets, and Ethernet takes {mtu}"
+            )
         })
     }
 

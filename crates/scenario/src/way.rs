@@ -42,7 +42,10 @@ impl Way {
         let stretches: Vec<&Stretch> = elements.map(|hop| &hop.stretch).collect();
         // On a named host, an end stands behind an interface with the tunnel's own MTU.
         let tunnel = stretches.iter().find_map(|stretch| stretch.encapsulation).map(|tunnel| {
-            Encapsulation { mtu_is_known: tunnel.mtu_is_known || subscriber.host.is_some(), ..tunnel }
+            Encapsulation {
+                mtu_is_known: tunnel.mtu_is_known || subscriber.host.is_some(),
+                ..tunnel
+            }
         });
         let frames_of = |packet: &Packet| packet.frames(tunnel);
         let traffic = &profile.traffic;
@@ -113,7 +116,8 @@ impl Way {
     pub fn sendings(&self, rate: f64) -> f64 {
         const STEPS: i32 = 8;
         let Some(repeats) = self.repeats else { return 1.0 };
-        let in_periods = |periods: f64| repeats.sendings(Nanos((periods * 1e9 / rate) as u64)) as f64;
+        let in_periods =
+            |periods: f64| repeats.sendings(Nanos((periods * 1e9 / rate) as u64)) as f64;
         if self.spacing == Spacing::Periodic {
             return in_periods(1.0);
         }

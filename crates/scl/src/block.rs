@@ -37,8 +37,15 @@ pub struct ControlBlock {
     /// Where it goes.
     #[serde(flatten)]
     pub address: Address,
+    /// Where else it goes, from its IED's other access points.
+    pub further_addresses: Vec<Address>,
+    /// For GOOSE: whether every number has a fixed width, as `fixedOffs` asks.
+    pub fixed_offsets: bool,
     /// What it carries.
     pub data_set: Option<DataSet>,
+    /// Why it has no data set, if it should have one.
+    #[serde(skip)]
+    pub(crate) unusable: Option<String>,
     /// For Sampled Values.
     #[serde(flatten)]
     pub sampling: Option<Sampling>,
@@ -47,14 +54,35 @@ pub struct ControlBlock {
     pub reporting: Option<Reporting>,
     /// Unprotected, with every value and counter at its widest.
     pub pdu_bytes: Option<u64>,
-    /// The same with its Ethernet header and an 802.1Q tag, if it goes as a frame.
+    /// Those octets with an Ethernet header and an 802.1Q tag, if it goes as a frame.
     pub frame_bytes: Option<u64>,
+}
+
+impl ControlBlock {
+    /// The reason for a `pdu_bytes` of `None`.
+    pub fn why_it_has_no_size(&self) -> &str {
+        match (&self.data_set, &self.unusable) {
+            (Some(_), _) => "its data set has a member without a fixed width",
+            (None, Some(fault)) => fault,
+            (None, None) => "it has no data set",
+        }
+    }
+
+    /// Its address, and then its further ones.
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        std::iter::once(&self.address).chain(&self.further_addresses)
+    }
 }
 
 /// From the Communication section.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[expect(missing_docs, reason = "they are the scenario's keys")]
 pub struct Address {
+    /// The access point that sends it.
+    pub access_point: Option<String>,
+    /// Where it stands.
+    #[serde(skip)]
+    pub(crate) line: u32,
     /// A MAC address or a multicast group; for a report, its server's IP address.
     pub destination: Option<String>,
     pub appid: Option<u16>,
@@ -75,7 +103,10 @@ pub struct DataSet {
     pub layout: Option<String>,
     /// Their values in BER, each at its widest.
     pub bytes: u64,
-    /// The same as an ASDU's samples, if each has a fixed width.
+    /// Their values in a GOOSE message with fixed offsets.
+    #[serde(skip)]
+    pub(crate) fixed_bytes: u64,
+    /// Their values as an ASDU's samples, if each has a fixed width.
     #[serde(skip)]
     pub sample_bytes: Option<u64>,
     /// Their references, as a report may carry them.
@@ -90,10 +121,25 @@ pub struct Sampling {
     pub asdus: u32,
     /// `None` without a usable `smpRate`.
     pub frames_per_s: Option<f64>,
-    /// The nominal frequency that this rests on, if any: the file's own, or else 50.
+    /// The nominal frequency that this rests on, if its rate is given in samples a period.
     pub nominal_hz: Option<f64>,
+    /// How that frequency is known.
+    pub nominal_hz_from: Option<FrequencySource>,
     /// The optional members of each ASDU, by their names in IEC 61850-9-2.
     pub options: Vec<&'static str>,
+}
+
+/// Where a control block's nominal frequency comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum FrequencySource {
+    /// A VoltageLevel or a Line states it.
+    #[serde(rename = "nomFreq")]
+    NomFreq,
+    /// One of its IED's logical nodes is rated for it.
+    HzRtg,
+    /// The file does not state it for this IED.
+    #[serde(rename = "assumed")]
+    Assumed,
 }
 
 /// How reports are sent.

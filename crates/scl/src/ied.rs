@@ -3,14 +3,17 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use triptime_measure::Nanos;
 
-use crate::address::{Communication, Complain};
-use crate::block::Warning;
+use crate::address::{Communication, Complain, MAX_ADDRESSES};
+use crate::frequency::{self, Frequencies};
+use crate::sampling::sampling;
 use crate::templates::{Shape, Templates};
-use crate::xml::Element;
-use crate::{ControlBlock, DataSet, Kind, Reporting, Sampling, size};
+use crate::xml::{CONTROL_BLOCKS, Document, Element};
+use crate::{
+    Address, ControlBlock, DataSet, FrequencySource, Kind, Reporting, Station, Warning, size,
+};
 
 /// Ten times those of the largest stations.
 const MAX_BLOCKS: usize = 200_000;
@@ -36,73 +39,147 @@ struct Ied<'a, 'b> {
     nodes: HashMap<(Cow<'a, str>, String), (usize, Cow<'a, str>)>,
     templates: &'b Templates<'a>,
     communication: &'b Communication<'a>,
-    nominal_hz: f64,
+    /// The network's frequency, and how that is known.
+    frequency: (f64, FrequencySource),
+    /// The frequency that it says it is made for.
+    rated_hz: Option<f64>,
+    /// The access points that offer another's server, by the name of that other.
+    servers_at: HashMap<Cow<'a, str>, Vec<Cow<'a, str>>>,
 }
 
-pub(crate) fn control_blocks(root: &Element) -> Result<(Vec<ControlBlock>, Vec<Warning>)> {
-    let (templates, communication) = (&Templates::new(root)?, &Communication::new(root));
-    let stated = |level: &Element| level.get("nomFreq").trim().parse().ok().filter(|&it| it > 0.0);
-    let nominal_hz =
-        root.under(&["Substation", "VoltageLevel"]).into_iter().find_map(stated).unwrap_or(50.0);
-    let (mut blocks, mut warnings) = (Vec::new(), Vec::new());
+/// Enters a document's control blocks in `station`, with a warning for each that is faulty or is left out.
+pub(crate) fn enter_all<'a>(document: &'a Document, station: &mut Station) -> Result<()> {
+    let root = &document.root;
+    let templates = &Templates::new(root)?;
+    let communication = &Communication::new(root);
+    let frequencies = Frequencies::new(root);
     for element in root.all("IED") {
-        let mut all = Vec::new();
+        let mut nodes = Vec::new();
+        let mut servers_at = HashMap::<_, Vec<_>>::new();
         for point in element.all("AccessPoint") {
             for device in point.under(&["Server", "LDevice"]) {
-                all.extend(device.children.iter().map(|element| Node { point, device, element }));
+                nodes.extend(device.children.iter().map(|element| Node { point, device, element }));
+            }
+            for other in point.all("ServerAt") {
+                servers_at.entry(other.get("apName")).or_default().push(point.get("name"));
             }
         }
-        let mut ied = Ied { element, nodes: HashMap::new(), templates, communication, nominal_hz };
-        for &node in &all {
+        let rated = |node: &Node<'a>| {
+            frequency::rated(node.element).or_else(|| {
+                frequency::hertz(templates.rated_frequency(node.element.get("lnType"))?)
+            })
+        };
+        let is_transformer =
+            |node: &&Node<'_>| matches!(&*node.element.get("lnClass"), "TCTR" | "TVTR");
+        let has_samples =
+            nodes.iter().any(|node| node.element.all("SampledValueControl").next().is_some());
+        let rated_hz = has_samples
+            .then(|| nodes.iter().filter(is_transformer).chain(&nodes).find_map(rated))
+            .flatten();
+        let frequency = frequencies.of_ied(&element.get("name"), rated_hz);
+        let mut ied = Ied {
+            element,
+            nodes: HashMap::new(),
+            templates,
+            communication,
+            frequency,
+            rated_hz,
+            servers_at,
+        };
+        for &node in &nodes {
             let facts = (ied.path(node).len(), node.element.get("lnType"));
             ied.nodes.insert((node.device.get("inst"), node.name()), facts);
         }
-        for node in all {
-            let sets = HashMap::<_, _>::from_iter(
-                node.element.all("DataSet").map(|it| (it.get("name"), it)),
+        nodes.into_iter().try_for_each(|node| ied.enter(node, station))?;
+    }
+    enter_unlisted(root, &mut Vec::new(), station);
+    for stray in &document.strays {
+        let what = if stray.name == "FCDA" { "a data set's member" } else { "it" };
+        station.warn_of(stray, format!("{what} is left out, since it is in another namespace than SCL's, or within a private element"));
+    }
+    station.warnings.extend(communication.unused());
+    Ok(())
+}
+
+/// Counts the control blocks that send nothing, and warns of any that is not in a server's logical node.
+fn enter_unlisted(parent: &Element, path: &mut Vec<&'static str>, station: &mut Station) {
+    for element in &parent.children {
+        let is_in_place = || matches!(path[..], ["IED", "AccessPoint", "Server", "LDevice", _]);
+        if matches!(element.name, "LogControl" | "SettingControl") {
+            *station.silent_control_blocks.entry(element.name).or_default() += 1;
+        } else if CONTROL_BLOCKS.contains(&element.name) && !is_in_place() {
+            station.warn_of(
+                element,
+                "it is left out, since it is not in a logical node of a server".into(),
             );
-            let mut known = HashMap::new();
-            for control in &node.element.children {
-                let mut faults = Vec::new();
-                let Some(mut block) =
-                    ied.block(node, control, &mut |line, text| faults.push((line, text)))
-                else {
-                    continue;
-                };
-                let name = control.get("datSet");
-                let found = known
-                    .entry(name.clone())
-                    .or_insert_with(|| sets.get(&name).map(|set| ied.data_set(node, set)));
-                match found {
-                    Some(Ok(set)) => block.data_set = Some(set.clone()),
-                    Some(Err(fault)) => faults.push(fault.clone()),
-                    // A report control block may be left for a client to set up.
-                    None if name.is_empty() && block.kind == Kind::Report => {}
-                    None if name.is_empty() => {
-                        faults.push((control.line, "it has no data set".into()))
-                    }
-                    None => faults
-                        .push((control.line, format!("its logical node has no data set {name}"))),
-                }
-                size::enter(&mut block, control);
-                let control_block = &block.reference;
-                warnings.extend(faults.into_iter().map(|(line, text)| Warning {
-                    line,
-                    control_block: control_block.clone(),
-                    text,
-                }));
-                blocks.push(block);
-                anyhow::ensure!(
-                    blocks.len() <= MAX_BLOCKS,
-                    "it has more than the limit of {MAX_BLOCKS} control blocks"
-                );
-            }
+        }
+        if !element.children.is_empty() {
+            path.push(element.name);
+            enter_unlisted(element, path, station);
+            path.pop();
         }
     }
-    Ok((blocks, warnings))
+}
+
+impl Station {
+    fn warn_of(&mut self, element: &Element, text: String) {
+        let name = element.get(if element.name == "FCDA" { "doName" } else { "name" });
+        self.warnings.push(Warning { line: element.line, control_block: name.into(), text });
+    }
 }
 
 impl<'a> Ied<'a, '_> {
+    /// Enters the control blocks of one logical node.
+    fn enter(&self, node: Node<'a>, station: &mut Station) -> Result<()> {
+        let sets = HashMap::<_, _>::from_iter(
+            node.element.all("DataSet").map(|set| (set.get("name"), set)),
+        );
+        let mut known = HashMap::new();
+        for control in &node.element.children {
+            if control.name == "GSEControl" && control.get("type").trim() == "GSSE" {
+                station.warn_of(
+                    control,
+                    "it is left out, since it sends GSSE, which IEC 62351 does not secure".into(),
+                );
+                continue;
+            }
+            let mut faults = Vec::new();
+            let Some(mut block) =
+                self.block(node, control, &mut |line, text| faults.push((line, text)))
+            else {
+                continue;
+            };
+            let name = control.get("datSet");
+            match known
+                .entry(name.clone())
+                .or_insert_with(|| sets.get(&name).map(|set| self.data_set(node, set)))
+            {
+                Some(Ok(set)) => block.data_set = Some(set.clone()),
+                Some(Err(fault)) => faults.push(fault.clone()),
+                // A report control block may be left for a client to set up.
+                None if name.is_empty() && block.kind == Kind::Report => {}
+                None if name.is_empty() => faults.push((control.line, "it has no data set".into())),
+                None => {
+                    faults.push((control.line, format!("its logical node has no data set {name}")))
+                }
+            }
+            block.unusable = faults
+                .last()
+                .filter(|_| block.data_set.is_none())
+                .map(|(line, text)| format!("line {line}: {text}"));
+            size::enter(&mut block, control);
+            let warning =
+                |(line, text)| Warning { line, control_block: block.reference.clone(), text };
+            station.warnings.extend(faults.into_iter().map(warning));
+            station.control_blocks.push(block);
+            ensure!(
+                station.control_blocks.len() <= MAX_BLOCKS,
+                "it has more than the limit of {MAX_BLOCKS} control blocks"
+            );
+        }
+        Ok(())
+    }
+
     /// A node's reference.
     fn path(&self, node: Node<'_>) -> String {
         match &*node.device.get("ldName") {
@@ -121,8 +198,8 @@ impl<'a> Ied<'a, '_> {
         complain: Complain<'_>,
     ) -> Option<ControlBlock> {
         let (kind, fc, id, listed_as) = match control.name {
-            "GSEControl" if control.get("type") != "GSSE" => (Kind::Goose, "GO", "appID", "GSE"),
-            "SampledValueControl" if control.get("multicast") == "false" => {
+            "GSEControl" => (Kind::Goose, "GO", "appID", "GSE"),
+            "SampledValueControl" if matches!(control.get("multicast").trim(), "false" | "0") => {
                 (Kind::Sv, "US", "smvID", "SMV")
             }
             "SampledValueControl" => (Kind::Sv, "MS", "smvID", "SMV"),
@@ -132,16 +209,23 @@ impl<'a> Ied<'a, '_> {
         };
         let (ied, device, name) =
             (self.element.get("name"), node.device.get("inst"), control.get("name"));
-        let address = if kind == Kind::Report {
-            self.communication.of_server(self.element, node.point)
+        let own_point = node.point.get("name");
+        let addresses = if kind == Kind::Report {
+            let points = std::iter::once(&own_point)
+                .chain(self.servers_at.get(&own_point).into_iter().flatten());
+            points
+                .take(MAX_ADDRESSES)
+                .filter_map(|point| self.communication.of_server(ied.clone(), point.clone()))
+                .collect()
         } else {
             let listed = [listed_as.into(), ied.clone(), device.clone(), name.clone()];
-            let address = self.communication.of_stream(&listed, complain).unwrap_or_default();
-            if address.destination.is_none() {
-                complain(control.line, "it has no address in the Communication section".into());
-            }
-            address
+            self.communication.of_stream(listed, &own_point, complain)
         };
+        let mut addresses = addresses.into_iter();
+        let address: Address = addresses.next().unwrap_or_default();
+        if kind != Kind::Report && address.destination.is_none() {
+            complain(control.line, "it has no address in the Communication section".into());
+        }
         let is_to_group = address.destination.as_ref().is_some_and(|it| !it.contains('-'));
         let is_said_to_be = control.all("Protocol").any(|it| it.text.starts_with("R-"));
         let millis = |name| Nanos::millis(control.number(name).unwrap_or(0).into());
@@ -169,8 +253,12 @@ impl<'a> Ied<'a, '_> {
             conf_rev: control.number("confRev").unwrap_or(0),
             routed,
             address,
+            further_addresses: addresses.collect(),
+            fixed_offsets: kind == Kind::Goose && control.is("fixedOffs"),
             data_set: None,
-            sampling: (kind == Kind::Sv).then(|| self.sampling(control, complain)),
+            unusable: None,
+            sampling: (kind == Kind::Sv)
+                .then(|| sampling(control, self.frequency, self.rated_hz, complain)),
             reporting: (kind == Kind::Report).then(|| Reporting {
                 buffered: control.is("buffered"),
                 instances: control.all("RptEnabled").find_map(|it| it.number("max")).unwrap_or(1),
@@ -182,50 +270,7 @@ impl<'a> Ied<'a, '_> {
         })
     }
 
-    fn sampling(&self, control: &Element, complain: Complain<'_>) -> Sampling {
-        let [asdus, rate] = ["nofASDU", "smpRate"].map(|name| {
-            let number = control.number(name).filter(|&it| it > 0);
-            if number.is_none() {
-                complain(control.line, format!("its {name} cannot be {:?}", control.get(name)));
-            }
-            number
-        });
-        let (samples, nominal_hz) = match (&*control.get("smpMod"), rate.map(f64::from)) {
-            ("SecPerSmp", rate) => (rate.map(f64::recip), None),
-            ("SmpPerSec", rate) => (rate, None),
-            ("", Some(rate @ 1000.0..)) => {
-                complain(
-                    control.line,
-                    format!(
-                        "it has no smpMod, and {rate} is taken for samples a second, not a period"
-                    ),
-                );
-                (Some(rate), None)
-            }
-            (_, rate) => (rate.map(|it| it * self.nominal_hz), Some(self.nominal_hz)),
-        };
-        let mut options = Vec::new();
-        for (option, member) in [
-            ("dataSet", "datSet"),
-            ("refreshTime", "refrTm"),
-            ("sampleRate", "smpRate"),
-            ("synchSourceId", "gmIdentity"),
-        ] {
-            options.extend(control.all("SmvOpts").any(|it| it.is(option)).then_some(member));
-        }
-        if options.contains(&"smpRate") && nominal_hz.is_none() {
-            options.push("smpMod");
-        }
-        let asdus = asdus.unwrap_or(1);
-        Sampling {
-            asdus,
-            frames_per_s: samples.map(|it| it / f64::from(asdus)),
-            nominal_hz,
-            options,
-        }
-    }
-
-    /// Or else its first fault, with the line.
+    /// A data set, or else its first fault, with the line.
     fn data_set(&self, node: Node<'a>, set: &'a Element) -> Result<DataSet, (u32, String)> {
         let (mut shapes, mut reference_bytes) = (Vec::new(), 0);
         for fcda in set.all("FCDA") {
@@ -254,12 +299,13 @@ impl<'a> Ied<'a, '_> {
         if shapes.is_empty() {
             return Err((set.line, "its data set is empty".into()));
         }
-        let Shape { octets, samples, layout } = Shape::row(&shapes);
+        let Shape { octets, fixed_octets, samples, layout } = Shape::row(&shapes);
         Ok(DataSet {
             reference: format!("{}${}", self.path(node), set.get("name")),
             members: shapes.len(),
             layout: layout.filter(|_| octets <= size::LONGEST_ROUTED).map(|it| it.to_string()),
             bytes: octets,
+            fixed_bytes: fixed_octets,
             sample_bytes: samples,
             reference_bytes,
         })

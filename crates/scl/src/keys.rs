@@ -44,10 +44,7 @@ pub fn named(
     let block = find(&station, name, kind)?.clone();
     params.set(&CONTROL_BLOCK, block.reference.as_str());
     let Some(data_set) = block.data_set.clone() else {
-        let fault = station.warnings.iter().rfind(|it| it.control_block == block.reference);
-        let why = fault
-            .map_or("it has no data set".into(), |it| format!("line {}: {}", it.line, it.text));
-        return Err(Objection::Unsupported(why));
+        return Err(Objection::Unsupported(block.why_it_has_no_size().into()));
     };
     Ok(Some((block, data_set)))
 }

@@ -5,20 +5,26 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `xml` | The few elements that matter, as a tree |
+//! | `text`, `xml` | The few elements that matter, as a tree |
 //! | `templates` | From a data type to what its values take on the wire |
-//! | `ied`, `address` | From the tree to control blocks |
+//! | `ied`, `address`, `sampling`, `frequency` | From the tree to control blocks |
+//! | `review` | Warnings of addresses and times |
 //! | `size` | How long their messages are |
 //! | `keys` | The scenario keys that name one |
 
 mod address;
 mod block;
+mod frequency;
 mod ied;
 mod keys;
+mod review;
+mod sampling;
 mod size;
 mod templates;
+mod text;
 mod xml;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -26,8 +32,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-pub use crate::block::{Address, ControlBlock, DataSet, Kind, Reporting, Sampling, Warning};
+pub use crate::block::{
+    Address, ControlBlock, DataSet, FrequencySource, Kind, Reporting, Sampling, Warning,
+};
 pub use crate::keys::{KEYS, named};
+pub use crate::text::is_xml;
 
 const MAX_FILE: u64 = 1 << 30;
 
@@ -40,7 +49,9 @@ pub struct Station {
     pub ieds: usize,
     /// In the file's order.
     pub control_blocks: Vec<ControlBlock>,
-    /// The same.
+    /// How many LogControl and SettingControl elements it has. They send no messages.
+    pub silent_control_blocks: BTreeMap<&'static str, usize>,
+    /// In the order of their lines.
     pub warnings: Vec<Warning>,
 }
 
@@ -51,7 +62,7 @@ impl Station {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// The same for one that is open, and may be a pipe.
+    /// Reads a file that is open, and may be a pipe.
     pub fn from_file(file: BufReader<File>) -> Result<Self> {
         const TOO_LARGE: &str = "it is larger than the limit of 1 GiB";
         ensure!(file.get_ref().metadata()?.len() <= MAX_FILE, TOO_LARGE);
@@ -63,14 +74,26 @@ impl Station {
 
     /// Reads a document, in whichever encoding it declares.
     pub fn read(source: impl BufRead) -> Result<Self> {
-        let root = xml::read(source)?;
+        let document = xml::read(source)?;
+        let root = &document.root;
         let edition = match (&*root.get("version"), &*root.get("revision"), root.number("release"))
         {
             ("" | "2003", ..) => "1",
             ("2007", "" | "A", _) | ("2007", "B", None | Some(..4)) => "2",
             _ => "2.1",
         };
-        let (control_blocks, warnings) = ied::control_blocks(&root)?;
-        Ok(Self { edition, ieds: root.all("IED").count(), control_blocks, warnings })
+        let mut station = Self {
+            edition,
+            ieds: root.all("IED").count(),
+            control_blocks: Vec::new(),
+            silent_control_blocks: BTreeMap::new(),
+            warnings: Vec::new(),
+        };
+        ied::enter_all(&document, &mut station)?;
+        station.warnings.extend(review::review(&station.control_blocks));
+        station.warnings.sort_by(|one, other| {
+            (one.line, &one.control_block).cmp(&(other.line, &other.control_block))
+        });
+        Ok(station)
     }
 }

@@ -44,9 +44,14 @@ pub(crate) fn enter(block: &mut ControlBlock, control: &Element) {
 fn goose(block: &ControlBlock, set: &DataSet) -> u64 {
     let names = [&block.reference, &set.reference, &block.id].map(|it| text(it));
     let (time_to_live, counter) = (120_000, u32::MAX.into());
-    let numbers = [time_to_live, counter, counter, block.conf_rev.into(), set.members as u64];
+    // With fixed offsets, each of these has the five octets of the widest (IEC 61850-8-1, Table A.1).
+    let (numbers, values) = if block.fixed_offsets {
+        ([counter; 5], set.fixed_bytes)
+    } else {
+        ([time_to_live, counter, counter, block.conf_rev.into(), set.members as u64], set.bytes)
+    };
     // Its time, its two flags, and its values.
-    let rest = [8, 1, 1, set.bytes].map(element);
+    let rest = [8, 1, 1, values].map(element);
     element(sum(names.into_iter().chain(numbers.map(unsigned)).chain(rest)))
 }
 

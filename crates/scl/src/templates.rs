@@ -50,16 +50,17 @@ fn basic(name: &str) -> Option<(String, u64, Option<u64>)> {
         // Edition 1's widest integer, which later editions dropped.
         "INT128" => return Some(sized("octet-string", 16)),
         _ => {
+            // A character of UTF-8 takes up to four octets.
             let kinds = [
-                ("VisString", "visible-string"),
-                ("Unicode", "unicode-string"),
-                ("Octet", "octet-string"),
+                ("VisString", "visible-string", 1),
+                ("Unicode", "unicode-string", 4),
+                ("Octet", "octet-string", 1),
             ];
             let length =
-                |prefix| name.strip_prefix(prefix)?.parse::<u8>().ok().filter(|&it| it > 0);
-            return kinds
-                .iter()
-                .find_map(|&(prefix, word)| Some(sized(word, length(prefix)?.into())));
+                |prefix| name.strip_prefix(prefix)?.parse::<u8>().ok().filter(|&length| length > 0);
+            return kinds.iter().find_map(|&(prefix, word, each)| {
+                Some(sized(word, each * u64::from(length(prefix)?)))
+            });
         }
     };
     Some((word.into(), content, Some(sample)))
@@ -70,6 +71,8 @@ fn basic(name: &str) -> Option<(String, u64, Option<u64>)> {
 pub(crate) struct Shape {
     /// In BER, with each at its widest.
     pub(crate) octets: u64,
+    /// In a GOOSE message with fixed offsets.
+    pub(crate) fixed_octets: u64,
     /// As samples, if each has a fixed width.
     pub(crate) samples: Option<u64>,
     /// As a scenario's `data_set`, unless that would be too long for any use.
@@ -91,6 +94,9 @@ impl Shape {
         });
         Self {
             octets: shapes.iter().fold(0, |sum, it| sum.saturating_add(it.octets)),
+            fixed_octets: shapes
+                .iter()
+                .fold(0, |sum, shape| sum.saturating_add(shape.fixed_octets)),
             samples: shapes.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.samples?)),
             layout: described.then(|| words.join(", ").into()),
         }
@@ -104,7 +110,9 @@ impl Shape {
         });
         let count = count.unwrap_or(1);
         let samples = self.samples.and_then(|it| it.checked_mul(count));
-        Self { octets: crate::size::element(self.octets.saturating_mul(count)), samples, layout }
+        let [octets, fixed_octets] = [self.octets, self.fixed_octets]
+            .map(|each| crate::size::element(each.saturating_mul(count)));
+        Self { octets, fixed_octets, samples, layout }
     }
 }
 
@@ -127,6 +135,8 @@ struct Type<'a> {
 
 pub(crate) struct Templates<'a> {
     types: HashMap<Id<'a>, Type<'a>>,
+    /// The octets of each EnumType's widest value, by its id.
+    enum_octets: HashMap<Cow<'a, str>, u64>,
     /// By type and functional constraint. `None` if it has nothing under that.
     known: RefCell<HashMap<(Id<'a>, String), Option<Shape>>>,
 }
@@ -147,8 +157,17 @@ impl<'a> Templates<'a> {
                 members.iter().enumerate().map(|(place, it)| (it.name.clone(), place)).collect();
             ((element.name, element.get("id")), Type { members, places })
         };
-        let all = Vec::from_iter(root.all("DataTypeTemplates").flat_map(|it| &it.children));
-        let this = Self { types: all.iter().copied().map(of).collect(), known: RefCell::default() };
+        let definitions = root.all("DataTypeTemplates").flat_map(|templates| &templates.children);
+        let (enums, all): (Vec<_>, Vec<_>) =
+            definitions.partition(|definition| definition.name == "EnumType");
+        let this = Self {
+            types: all.iter().copied().map(of).collect(),
+            enum_octets: enums
+                .into_iter()
+                .map(|definition| (definition.get("id"), widest_value(definition)))
+                .collect(),
+            known: RefCell::default(),
+        };
         let mut depths = HashMap::new();
         for element in all {
             this.depth(&(element.name, element.get("id")), 0, &mut depths)?;
@@ -222,6 +241,20 @@ impl<'a> Templates<'a> {
         shape.with_context(|| format!("it has no attribute under the functional constraint {fc:?}"))
     }
 
+    /// The value that a logical node's type gives to its `HzRtg`, for every node of that type.
+    pub(crate) fn rated_frequency(&self, node_type: Cow<'a, str>) -> Option<&'a str> {
+        let member = |id: &Id<'a>, name: &str| {
+            let within = self.types.get(id)?;
+            Some(&within.members[*within.places.get(name)?])
+        };
+        let setting = member(&("LNodeType", node_type), "HzRtg")?;
+        let magnitude = member(setting.made_of.as_ref()?, "setMag")?.made_of.as_ref()?;
+        let value = ["f", "i"]
+            .into_iter()
+            .find_map(|name| member(magnitude, name)?.element.all("Val").next())?;
+        Some(&value.text)
+    }
+
     fn find(&self, id: &Id<'a>) -> Result<&Type<'a>> {
         self.types.get(id).with_context(|| format!("there is no {} {:?}", id.0, id.1))
     }
@@ -231,11 +264,20 @@ impl<'a> Templates<'a> {
             Some(id) => self.structure(id, fc)?,
             None => {
                 let name = member.element.get("bType");
-                let Some((word, content, samples)) = basic(&name) else {
+                let Some((mut word, mut content, samples)) = basic(&name) else {
                     bail!("the bType {name:?} is unknown")
                 };
+                if name == "Enum"
+                    && let Some(&octets @ 2..) = self.enum_octets.get(&member.element.get("type"))
+                {
+                    word = format!("int{}", 8 * octets);
+                    content = octets;
+                }
+                // With fixed offsets, a signed number has one octet more, as an unsigned one has.
+                let is_signed = name == "Enum" || word.starts_with("int");
                 Some(Shape {
                     octets: crate::size::element(content),
+                    fixed_octets: crate::size::element(content + u64::from(is_signed)),
                     samples,
                     layout: Some(word.into()),
                 })
@@ -257,6 +299,19 @@ impl<'a> Templates<'a> {
         self.known.borrow_mut().insert(key, shape.clone());
         Ok(shape)
     }
+}
+
+/// The octets of an EnumType's widest value, as a signed integer in BER.
+fn widest_value(definition: &Element) -> u64 {
+    let values =
+        definition.all("EnumVal").filter_map(|value| value.get("ord").trim().parse::<i32>().ok());
+    let octets = |value: i32| {
+        u64::from(
+            (if value < 0 { !value } else { value }).checked_ilog2().map_or(0, |top| top + 1) / 8
+                + 1,
+        )
+    };
+    values.map(octets).max().unwrap_or(1)
 }
 
 /// An array's length: a number, or since Edition 2 the name of an attribute beside it.

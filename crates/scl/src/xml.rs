@@ -1,25 +1,40 @@
 //! The elements that matter, as a tree. The rest, which is most of a file, is passed over.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
-use quick_xml::encoding::DecodingReader;
 use quick_xml::events::attributes::Attributes;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
-const KEPT: &str = "Substation VoltageLevel \
+use crate::text::Text;
+
+const NAMESPACE: &str = "http://www.iec.ch/61850/2003/SCL";
+
+const KEPT: &str = "Process Substation VoltageLevel Line LNode \
     Communication SubNetwork ConnectedAP GSE SMV Address P MinTime MaxTime \
-    IED AccessPoint Server LDevice LN0 LN DataSet FCDA \
-    GSEControl SampledValueControl ReportControl Protocol SmvOpts OptFields RptEnabled \
-    DataTypeTemplates LNodeType DO DOType DA SDO DAType BDA Val";
+    IED AccessPoint Server ServerAt LDevice LN0 LN DataSet FCDA DOI SDI DAI \
+    GSEControl SampledValueControl ReportControl LogControl SettingControl \
+    Protocol SmvOpts OptFields RptEnabled \
+    DataTypeTemplates LNodeType DO DOType DA SDO DAType BDA Val EnumType EnumVal";
+
+/// The control blocks that send messages.
+pub(crate) const CONTROL_BLOCKS: [&str; 3] = ["GSEControl", "SampledValueControl", "ReportControl"];
 
 /// Real files stay under 20.
 const MAX_DEPTH: usize = 256;
 /// A station of 200 MB has about one million.
 const MAX_KEPT: usize = 8_000_000;
+
+/// What is kept of a file.
+pub(crate) struct Document {
+    pub(crate) root: Element,
+    /// Control blocks and data sets' members that stand in another namespace, or within an
+    /// element that SCL does not define, such as a vendor's Private.
+    pub(crate) strays: Vec<Element>,
+}
 
 pub(crate) struct Element {
     pub(crate) name: &'static str,
@@ -37,7 +52,7 @@ impl Element {
         value
     }
 
-    /// The same for several, in one pass. A large file is nearly all FCDAs, which need eight.
+    /// Several attributes, in one pass. A large file is nearly all FCDAs, which need eight.
     pub(crate) fn get_each<const N: usize>(&self, names: [&str; N]) -> [Cow<'_, str>; N] {
         let mut values = [const { Cow::Borrowed("") }; N];
         for it in Attributes::new(&self.attributes, 0).with_checks(false).flatten() {
@@ -46,6 +61,14 @@ impl Element {
             }
         }
         values
+    }
+
+    /// Whether it has this attribute, even an empty one.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        Attributes::new(&self.attributes, 0)
+            .with_checks(false)
+            .flatten()
+            .any(|attribute| name == attribute.key.as_ref())
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<u32> {
@@ -67,42 +90,75 @@ impl Element {
     }
 }
 
-pub(crate) fn read(source: impl BufRead) -> Result<Element> {
-    let mut reader = NsReader::from_reader(Counting { text: DecodingReader::new(source), line: 1 });
+pub(crate) fn read(source: impl BufRead) -> Result<Document> {
+    let mut reader = NsReader::from_reader(Text::new(source));
     reader.config_mut().expand_empty_elements = true;
-    let tree = tree(&mut reader);
-    tree.with_context(|| format!("line {}", reader.get_ref().line))
+    let document = document(&mut reader);
+    document.with_context(|| format!("line {}", reader.get_ref().line()))
 }
 
-fn tree(reader: &mut NsReader<Counting<impl BufRead>>) -> Result<Element> {
-    let names = std::collections::HashSet::<&str>::from_iter(KEPT.split(' '));
-    let (mut buffer, mut open, mut namespace) = (Vec::new(), Vec::<Element>::new(), None);
-    let (mut skipping, mut kept) = (0, 0);
+fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
+    let names = Vec::from_iter(KEPT.split(' '));
+    let mut buffer = Vec::new();
+    let mut open = Vec::<Element>::new();
+    let mut strays = Vec::new();
+    let mut root_namespace = String::new();
+    // How deep it is within an element that is passed over.
+    let mut skipping = 0;
+    let mut kept = 0;
     loop {
         buffer.clear();
-        let line = reader.get_ref().line;
+        let line = reader.get_ref().line();
         let (resolved, event) = reader.read_resolved_event_into(&mut buffer)?;
-        let own = if let ResolveResult::Bound(it) = resolved { it.0 } else { "" };
+        let namespace = match resolved {
+            ResolveResult::Bound(namespace) => Some(namespace.0),
+            ResolveResult::Unbound => Some(""),
+            ResolveResult::Unknown(_) => None,
+        };
         match event {
             Event::Start(start) if open.is_empty() => {
                 let name = start.local_name().into_inner();
                 ensure!(name == "SCL", "its root element is {name}, and not SCL");
-                namespace = Some(own.to_owned());
+                root_namespace = namespace.unwrap_or_default().into();
                 open.push(element("SCL", line, &start)?);
             }
-            // A vendor's own elements may have any name.
-            Event::Start(start) => match names.get(start.local_name().into_inner()) {
-                Some(name) if skipping == 0 && namespace.as_deref() == Some(own) => {
-                    kept += 1;
-                    open.push(element(name, line, &start)?);
+            Event::Start(start) => {
+                // A vendor's own elements may have any name. Some editors write xmlns="" on what they add.
+                let is_scl =
+                    namespace.is_some_and(|own| ["", NAMESPACE, &root_namespace].contains(&own));
+                let place = open.last_mut().expect("the root is open");
+                let own_name = start.local_name().into_inner();
+                let name = names.iter().find(|&&name| name == own_name);
+                match name.copied() {
+                    // A large file is mostly settings, and only this one matters.
+                    Some("DOI") if !is_rated_frequency(&start) => skipping += 1,
+                    Some(name) if skipping == 0 && is_scl => {
+                        kept += 1;
+                        open.push(element(name, line, &start)?);
+                    }
+                    // It belongs to its voltage level or line, through any bays and equipment.
+                    Some("LNode") if is_scl => {
+                        kept += 1;
+                        skipping += 1;
+                        place.children.push(element("LNode", line, &start)?);
+                    }
+                    Some(name)
+                        if CONTROL_BLOCKS.contains(&name) || (name == "FCDA" && skipping == 0) =>
+                    {
+                        kept += 1;
+                        skipping += 1;
+                        strays.push(element(name, line, &start)?);
+                    }
+                    _ => skipping += 1,
                 }
-                _ => skipping += 1,
-            },
+            }
             Event::End(_) if skipping > 0 => skipping -= 1,
             Event::End(_) => {
                 let mut ended = open.pop().context("an element ends that never began")?;
                 ended.children.shrink_to_fit();
-                let Some(parent) = open.last_mut() else { return Ok(ended) };
+                let Some(parent) = open.last_mut() else {
+                    return Ok(Document { root: ended, strays });
+                };
                 parent.children.push(ended);
             }
             Event::Text(text) if skipping == 0 => add_text(&mut open, &text.xml10_content()),
@@ -115,7 +171,7 @@ fn tree(reader: &mut NsReader<Counting<impl BufRead>>) -> Result<Element> {
             {
                 let declared = declaration.encoder().context("it declares an unknown encoding")?;
                 // An editor that saves as UTF-16, or from it, leaves the declaration as it was.
-                let text = &mut reader.get_mut().text;
+                let text = &mut reader.get_mut().decoder;
                 if text.encoding().is_ascii_compatible() && declared.is_ascii_compatible() {
                     text.set_encoding(declared);
                 }
@@ -141,33 +197,12 @@ fn element(name: &'static str, line: u32, start: &BytesStart<'_>) -> Result<Elem
     Ok(Element { name, line, attributes, text, children })
 }
 
+fn is_rated_frequency(start: &BytesStart<'_>) -> bool {
+    let attributes = start.attributes_raw();
+    attributes.contains("HzRtg")
+        && (attributes.contains("\"HzRtg\"") || attributes.contains("'HzRtg'"))
+}
+
 fn add_text(open: &mut [Element], text: &str) {
     open.last_mut().into_iter().for_each(|element| element.text.push_str(text.trim()));
-}
-
-/// Knows which line it has come to.
-struct Counting<R> {
-    text: DecodingReader<R>,
-    line: u32,
-}
-
-impl<R: BufRead> BufRead for Counting<R> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.text.fill_buf()
-    }
-
-    fn consume(&mut self, count: usize) {
-        if let Some(Ok(text)) = (count > 0).then(|| self.text.fill_buf()) {
-            self.line += text[..count].iter().filter(|&&octet| octet == b'\n').count() as u32;
-        }
-        self.text.consume(count);
-    }
-}
-
-impl<R: BufRead> Read for Counting<R> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(into)?;
-        self.consume(count);
-        Ok(count)
-    }
 }

@@ -9,8 +9,9 @@ use anyhow::{Context as _, Result};
 use triptime_tls::{Context, Policy};
 use triptime_transport::keys::{PATTERN, Pattern};
 use triptime_transport::{
-    self as transport, Challenge, Credentials, Emission, Endpoint, Flow, Key, Kind, Layer, Objection,
-    Packet, Params, Profile, Publisher, Secrets, Setup, Site, Taken, Traffic, Transport, Value,
+    self as transport, Challenge, Credentials, Emission, Endpoint, Flow, Key, Kind, Layer,
+    Objection, Packet, Params, Profile, Publisher, Secrets, Setup, Site, Taken, Traffic, Transport,
+    Value,
 };
 
 use crate::end::{End, Side};
@@ -191,7 +192,10 @@ impl<F: Family> Transport for Connected<F> {
         Ok(Profile {
             weak: policy.as_ref().and_then(Policy::weakness),
             standing: policy.as_ref().map(Policy::standing),
-            traffic: Traffic { message: Vec::from_iter(Self::message(params)?), ..Traffic::default() },
+            traffic: Traffic {
+                message: Vec::from_iter(Self::message(params)?),
+                ..Traffic::default()
+            },
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,

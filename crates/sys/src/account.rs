@@ -69,7 +69,9 @@ mod tests {
                 is_over.store(true, Ordering::Relaxed);
                 thread_time().unwrap()
             });
-            while !is_over.load(Ordering::Relaxed) {}
+            while !is_over.load(Ordering::Relaxed) {
+                std::hint::spin_loop();
+            }
             rival.join().unwrap()
         });
         let off_core = (account.running() - running).until(monotonic() - began);

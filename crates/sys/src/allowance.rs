@@ -31,7 +31,9 @@ pub struct Allowance {
 
 /// A thread was stopped from sending more than its daemon allows.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("it was stopped, since it would have sent more than the {0} frames a second of `allow.rate`")]
+#[error(
+    "it was stopped, since it would have sent more than the {0} frames a second of `allow.rate`"
+)]
 pub struct Exceeded(f64);
 
 struct Binding {

@@ -45,9 +45,12 @@ pub(crate) fn pop(socket: BorrowedFd<'_>) -> io::Result<Option<Entry>> {
                     let stamps = data.cast::<[libc::timespec; 3]>().read_unaligned();
                     time = stamps.into_iter().map(nanos).max();
                 }
-                (SOL_IP, IP_RECVERR) | (SOL_IPV6, IPV6_RECVERR) | (SOL_PACKET, PACKET_TX_TIMESTAMP) => {
+                (SOL_IP, IP_RECVERR)
+                | (SOL_IPV6, IPV6_RECVERR)
+                | (SOL_PACKET, PACKET_TX_TIMESTAMP) => {
                     let error = data.cast::<libc::sock_extended_err>().read_unaligned();
-                    number = (error.ee_origin == libc::SO_EE_ORIGIN_TIMESTAMPING).then_some(error.ee_data);
+                    number = (error.ee_origin == libc::SO_EE_ORIGIN_TIMESTAMPING)
+                        .then_some(error.ee_data);
                 }
                 _ => {}
             }

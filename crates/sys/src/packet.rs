@@ -92,7 +92,14 @@ impl Port {
 
         attach(&socket, index)?;
         let address = found.mac.unwrap_or_default();
-        Ok(Self { ring, socket, index, address, first_arrival: Cell::new(None), send_drops: SendDrops::default() })
+        Ok(Self {
+            ring,
+            socket,
+            index,
+            address,
+            first_arrival: Cell::new(None),
+            send_drops: SendDrops::default(),
+        })
     }
 
     /// The interface's own address.

@@ -64,7 +64,12 @@ impl Udp {
             IpAddr::V6(group) if group.is_multicast() => socket.join_multicast_v6(&group, index)?,
             _ => {}
         }
-        Ok(Self { socket: socket.into(), is_ipv6: address.is_ipv6(), drops_seen: Cell::new(0), send_drops: SendDrops::default() })
+        Ok(Self {
+            socket: socket.into(),
+            is_ipv6: address.is_ipv6(),
+            drops_seen: Cell::new(0),
+            send_drops: SendDrops::default(),
+        })
     }
 
     /// Sets the TTL and the DSCP of what it sends.
@@ -83,7 +88,10 @@ impl Udp {
 
     /// Sends a datagram, in fragments if it must. Returns whether it has gone.
     pub fn send(&self, datagram: &[u8], to: SocketAddr, by: Option<Stamper>) -> io::Result<bool> {
-        allowance::count_packet(Packet::Datagram { is_ipv6: self.is_ipv6, payload: datagram.len() })?;
+        allowance::count_packet(Packet::Datagram {
+            is_ipv6: self.is_ipv6,
+            payload: datagram.len(),
+        })?;
         let send = || stamp::send(self.as_fd(), datagram, Some(to), by);
         self.send_drops.record(self.despite_earlier_errors(send))
     }
@@ -147,8 +155,16 @@ fn is_from_icmp(error: &io::Error) -> bool {
         EOPNOTSUPP, EPROTO,
     };
     let errors = [
-        EACCES, ECONNREFUSED, EHOSTDOWN, EHOSTUNREACH, EMSGSIZE, ENETUNREACH, ENONET, ENOPROTOOPT,
-        EOPNOTSUPP, EPROTO,
+        EACCES,
+        ECONNREFUSED,
+        EHOSTDOWN,
+        EHOSTUNREACH,
+        EMSGSIZE,
+        ENETUNREACH,
+        ENONET,
+        ENOPROTOOPT,
+        EOPNOTSUPP,
+        EPROTO,
     ];
     error.raw_os_error().is_some_and(|code| errors.contains(&code))
 }

@@ -48,7 +48,8 @@ impl Tshark {
         let length = frame.len() as u32;
         let file_header = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 0xffff, 1];
         let words = file_header.into_iter().chain([0, 0, length, length]);
-        let octets: Vec<_> = words.flat_map(u32::to_le_bytes).chain(frame.iter().copied()).collect();
+        let octets: Vec<_> =
+            words.flat_map(u32::to_le_bytes).chain(frame.iter().copied()).collect();
         let capture = tempfile::NamedTempFile::new().expect("a temporary file");
         std::fs::write(capture.path(), octets).expect("a writable file");
         let mut command = self.command(capture.path(), "");

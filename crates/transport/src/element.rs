@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
 
 use crate::{
-    BitRate, Challenge, Encapsulation, Evidence, Ground, Interest, Key, Objection, Params, Publisher, Secrets,
-    Site, Standing,
+    BitRate, Challenge, Encapsulation, Evidence, Ground, Interest, Key, Objection, Params,
+    Publisher, Secrets, Site, Standing,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.

@@ -6,8 +6,8 @@ use triptime_measure::Nanos;
 
 use crate::keys::Pattern;
 use crate::{
-    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Key, KeySource, Objection, Params,
-    Publisher, Role, Secrets, Site, Standing, Taken, Traffic,
+    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Key, KeySource, Objection,
+    Params, Publisher, Role, Secrets, Site, Standing, Taken, Traffic,
 };
 
 /// What a transport needs of the lab's network.

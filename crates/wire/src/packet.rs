@@ -73,7 +73,8 @@ impl Packet {
     /// Ethernet's padding, and leaves out its [`FRAMING`].
     pub fn frames(self, tunnel: Option<Encapsulation>) -> Vec<usize> {
         // Linux sends the fragments of a longer datagram without the flag that forbids cutting them.
-        let is_cut_for_ethernet = matches!(self, Self::Datagram { .. }) && self.frame_count(MTU) > 1;
+        let is_cut_for_ethernet =
+            matches!(self, Self::Datagram { .. }) && self.frame_count(MTU) > 1;
         let heeded = tunnel.filter(|tunnel| tunnel.mtu_is_known || !is_cut_for_ethernet);
         let pieces = self.pieces(heeded.map_or(MTU, |tunnel| tunnel.mtu));
         let outer = pieces.map(|inner| tunnel.map_or(inner, |tunnel| tunnel.around(inner)));

@@ -24,14 +24,19 @@ struct Forecast<'a> {
     estimate: Estimate,
 }
 
-pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Result<ExitCode, Failure> {
+pub(crate) fn check(
+    scenario: &Path,
+    as_json: bool,
+    registry: Registry,
+) -> Result<ExitCode, Failure> {
     let plan = bundled::find(scenario)?.plan(registry)?;
     let tests = plan.tests.iter().map(Forecast::of_test).collect::<anyhow::Result<Vec<_>>>()?;
     let cells = Vec::from_iter(tests.iter().flatten().filter(|forecast| forecast.subscriber == 0));
     let total: Duration = cells.iter().map(|forecast| forecast.estimate.duration()).sum();
     if as_json {
         let entries = Vec::from_iter(tests.iter().flatten().map(Forecast::describe));
-        let all = json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": entries });
+        let all =
+            json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": entries });
         print(&format!("{all:#}"));
     } else {
         print(&plan.name);
@@ -39,7 +44,9 @@ pub(crate) fn check(scenario: &Path, as_json: bool, registry: Registry) -> Resul
         print(&format!("\n{}", closing(&plan, &cells, total).join("\n")));
     }
     if cells.iter().all(|forecast| forecast.cell.unsupported.is_some()) {
-        return Err(anyhow::anyhow!("every cell is unsupported, so a run would measure nothing").into());
+        return Err(
+            anyhow::anyhow!("every cell is unsupported, so a run would measure nothing").into()
+        );
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -72,8 +79,13 @@ impl<'a> Forecast<'a> {
     fn of_test(test: &'a Test) -> anyhow::Result<Vec<Self>> {
         let of_cell = |(cell, estimate): (&'a Cell, Estimate)| {
             let entries = cell.entries().zip(cell.ways()).enumerate();
-            entries.map(move |(subscriber, (params, way))| {
-                Self { test, cell, subscriber, params, way, estimate: estimate.clone() }
+            entries.map(move |(subscriber, (params, way))| Self {
+                test,
+                cell,
+                subscriber,
+                params,
+                way,
+                estimate: estimate.clone(),
             })
         };
         Ok(test.cells.iter().zip(Estimate::of_cells(test)?).flat_map(of_cell).collect())
@@ -122,7 +134,8 @@ impl<'a> Forecast<'a> {
         let once = |figure: String| Some(if self.subscriber == 0 { figure } else { String::new() });
         [
             self.way.octets().map(|octets| format!("{octets} B")),
-            self.bits_per_second().map(|bits| format!("{:.2} Mbit/s{}", bits / 1e6, of_line.unwrap_or_default())),
+            self.bits_per_second()
+                .map(|bits| format!("{:.2} Mbit/s{}", bits / 1e6, of_line.unwrap_or_default())),
             once(self.estimate.messages.to_string()),
             once(rounded(self.estimate.duration())),
         ]
@@ -150,7 +163,8 @@ fn table(test: &Test, forecasts: &[Forecast<'_>]) -> String {
     let controls = BTreeSet::from_iter(controls);
     let row = |forecast: &Forecast<'_>| {
         let values = setting.values(&forecast.params).into_iter().map(Entry::text);
-        let figures = forecast.figures().map(|figure| Entry::figure(figure.as_deref().unwrap_or("-")));
+        let figures =
+            forecast.figures().map(|figure| Entry::figure(&figure.unwrap_or_else(|| "-".into())));
         values.chain(figures).chain([Entry::text(forecast.remarks(&controls))]).collect()
     };
     let columns = ["on the wire, at most", "traffic", "messages sent", "time", ""];

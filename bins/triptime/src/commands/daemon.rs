@@ -21,7 +21,9 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     logging::begin(listen.is_some() || config.forward.is_some());
     let http = config.http().zip(config.state.clone());
     let http = http
-        .map(|(address, state)| triptime_live::serve(triptime_daemon::listen(address, "http")?, Source::Daemon(state)))
+        .map(|(address, state)| {
+            triptime_live::serve(triptime_daemon::listen(address, "http")?, Source::Daemon(state))
+        })
         .transpose()?;
 
     // A daemon without its measured thread is of no use, and its end tells the runner the cause.

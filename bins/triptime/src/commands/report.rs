@@ -20,7 +20,11 @@ pub(crate) fn report(dir: &Path, registry: Registry) -> Result<(), Failure> {
 }
 
 /// Prints the tables, and writes the page beside whatever `save` writes.
-pub(super) fn present(folder: &Folder, run: &Run, save: impl Fn(&Folder) -> Result<()>) -> Result<()> {
+pub(super) fn present(
+    folder: &Folder,
+    run: &Run,
+    save: impl Fn(&Folder) -> Result<()>,
+) -> Result<()> {
     print(&triptime_report::summary(run));
     let (folder, ()) = write_here_or_elsewhere(folder, |folder| {
         save(folder)?;

@@ -25,5 +25,9 @@ pub(crate) fn run(arguments: Run, registry: Registry) -> Result<ExitCode, Failur
     };
     let code = Failure::Other(why).report();
     // A limit that has failed goes before something that could not be done.
-    Ok(if Ending::of(&run) == Ending::LimitFailed { (Ending::LimitFailed as u8).into() } else { code })
+    Ok(if Ending::of(&run) == Ending::LimitFailed {
+        (Ending::LimitFailed as u8).into()
+    } else {
+        code
+    })
 }

@@ -133,7 +133,8 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
 /// Unless the user has named an address, another soak's having the usual one is no obstacle.
 fn serve(address: Option<SocketAddr>, folder: &Folder) -> anyhow::Result<SocketAddr> {
     let at = |address: SocketAddr| {
-        let listener = TcpListener::bind(address).with_context(|| format!("listening on {address}"))?;
+        let listener =
+            TcpListener::bind(address).with_context(|| format!("listening on {address}"))?;
         triptime_live::serve(listener, Source::Runner(folder.clone()))
     };
     address.map_or_else(|| at(DEFAULT_HTTP.into()).or_else(|_| at((DEFAULT_HTTP.0, 0).into())), at)

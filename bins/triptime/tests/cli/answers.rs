@@ -127,7 +127,9 @@ mod alone {
             for core in triptime_sys::cpu::cores().unwrap() {
                 scope.spawn(|| {
                     triptime_sys::cpu::confine(&{ core }).unwrap();
-                    while !is_over.load(Ordering::Relaxed) {}
+                    while !is_over.load(Ordering::Relaxed) {
+                        std::hint::spin_loop();
+                    }
                 });
             }
             let output = workspace.run_command(&[]).output();

@@ -27,7 +27,8 @@ fn a_full_disk_costs_neither_the_table_nor_the_results_and_the_error_names_a_fil
     if !in_own_network() {
         return;
     }
-    let workspace = goose("security = 'hmac-sha256-128'\nmessages = 400\nrate = 2000\nwait = 'block'");
+    let workspace =
+        goose("security = 'hmac-sha256-128'\nmessages = 400\nrate = 2000\nwait = 'block'");
     shell(&workspace, "mkdir out; mount -t tmpfs -o size=40k disk out");
     let printed = triptime(&workspace, &["run", "scenario.toml", "--out", "out", "--capture"], 4);
     assert_has(&printed.stderr, "error: cannot write out/");
@@ -46,7 +47,9 @@ fn a_read_only_folder_of_any_kind_is_reported_on() {
     let workspace = workspace("");
     let stored = root().join("tests/stored");
     shell(&workspace, &format!("mkdir stored; mount --bind -o ro {} stored", stored.display()));
-    for folder in std::fs::read_dir(&stored).unwrap().flatten().filter(|entry| entry.path().is_dir()) {
+    for folder in
+        std::fs::read_dir(&stored).unwrap().flatten().filter(|entry| entry.path().is_dir())
+    {
         let path = Path::new("stored").join(folder.file_name());
         let printed = triptime(&workspace, &["report", path.to_str().unwrap()], 0);
         assert_has(&printed.stderr, "Read-only file system");
@@ -58,5 +61,8 @@ fn a_read_only_folder_of_any_kind_is_reported_on() {
 #[test]
 fn the_folder_of_a_gate_that_was_killed_is_explained() {
     let workspace = workspace("");
-    assert_has(&triptime(&workspace, &["report", "."], 2).stderr, "was killed before it could write");
+    assert_has(
+        &triptime(&workspace, &["report", "."], 2).stderr,
+        "was killed before it could write",
+    );
 }

@@ -28,14 +28,18 @@ fn last_cell(keys: &str, code: i32) -> Value {
 fn the_traffic_includes_framing_tunnels_retransmissions_and_background() {
     let bits = |keys: &str| last_cell(keys, 0)["bits_per_s"].as_f64().unwrap() as u64;
     assert_eq!(bits("transport = 'udp'; size = 128; rate = 1000"), (170 + 24) * 8000);
-    assert_eq!(bits("transport = 'udp'; size = 128; rate = 1000; tunnel = 'aes128gcm16'"), (226 + 24) * 8000);
+    assert_eq!(
+        bits("transport = 'udp'; size = 128; rate = 1000; tunnel = 'aes128gcm16'"),
+        (226 + 24) * 8000
+    );
     assert_eq!(bits("transport = 'goose'; size = 128; rate = 100"), (154 + 24) * 8 * 300);
     assert!(bits("transport = 'goose'; rate = 100; background_sv = 1") > 4_000_000);
 }
 
 #[test]
 fn an_overloaded_line_and_a_duration_that_cannot_be_foreseen_are_warned_of() {
-    let said = |keys| Printed::of(&mut test_of(keys).command(&["check", "scenario.toml"]), 0).stdout;
+    let said =
+        |keys| Printed::of(&mut test_of(keys).command(&["check", "scenario.toml"]), 0).stdout;
     assert_has(&said("transport = 'sv'; link_rate = '2Mbit'"), "OVERLOADED: its line is offered 2");
     assert!(!said("transport = 'sv'; link_rate = '10Mbit'").contains("OVERLOADED"));
     assert_has(&said("transport = 'mms'; link_loss = '10%'"), "It may take far longer, since");
@@ -44,9 +48,17 @@ fn an_overloaded_line_and_a_duration_that_cannot_be_foreseen_are_warned_of() {
 #[test]
 fn a_cell_that_a_run_would_fail_is_unsupported_and_with_no_other_cell_the_check_fails() {
     for (keys, code, reason) in [
-        ("transport = 'goose'; bump = 'hmac-sha256-128'; size = 1492", 4, "would carry 1537 octets"),
+        (
+            "transport = 'goose'; bump = 'hmac-sha256-128'; size = 1492",
+            4,
+            "would carry 1537 octets",
+        ),
         ("transport = 'ethernet'; bump = 'hmac-sha256-128'", 4, "a bump is for GOOSE and SV"),
-        ("transport = 'r-sv'; security = 'aes-gcm'; rekey_every = '10ms'; link_delay = '20ms'", 4, "`key_overlap` is only 5"),
+        (
+            "transport = 'r-sv'; security = 'aes-gcm'; rekey_every = '10ms'; link_delay = '20ms'",
+            4,
+            "`key_overlap` is only 5",
+        ),
         ("transport = ['udp', 'goose']; routers = 1", 0, "cross no router"),
     ] {
         assert_has(last_cell(keys, code)["reason"].as_str().unwrap(), reason);
@@ -74,14 +86,16 @@ fn the_duration_on_a_slow_and_lossy_link_is_not_underestimated_by_half() {
 /// A valid test of one cell and its control. Many cannot work, as a tunnel for raw frames cannot.
 fn scenarios() -> impl Strategy<Value = String> {
     let among = |lines: &[&'static str]| select(lines.to_vec());
-    let macs = ["", "security = 'hmac-sha256-128'", "security = 'aes-gmac-128'; rekey_every = '40ms'"];
+    let macs =
+        ["", "security = 'hmac-sha256-128'", "security = 'aes-gmac-128'; rekey_every = '40ms'"];
     let routed = [&macs[..], &["security = 'aes-gcm'", "ip_version = 6"]].concat();
     let suites = [
         "",
         "security = 'TLS_AES_128_GCM_SHA256'; certificate = 'ecdsa-p256'",
         "security = 'TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256'",
     ];
-    let for_frames = ["", "", "", "bump = 'hmac-sha256-128'", "bump = 'aes-gmac-128'", "routers = 1"];
+    let for_frames =
+        ["", "", "", "bump = 'hmac-sha256-128'", "bump = 'aes-gmac-128'", "routers = 1"];
     let for_ip = [
         "",
         "routers = 1",
@@ -96,7 +110,8 @@ fn scenarios() -> impl Strategy<Value = String> {
         (among(&["ethernet"]), among(&[""]), among(&for_frames), 0..=1492u32),
         (among(&["tcp", "mms"]), among(&suites), among(&for_ip), 64..3200u32),
     ];
-    let pattern = among(&["one-way", "one-way", "round-trip", "round-trip", "throughput", "handshake"]);
+    let pattern =
+        among(&["one-way", "one-way", "round-trip", "round-trip", "throughput", "handshake"]);
     let line = among(&["", "link_rate = '2Mbit'", "link_rate = '10Mbit'", "link_rate = '10Mbit'"]);
     let link = among(&["", "", "link_delay = '2ms'", "link_jitter = '500us'", "link_loss = '1%'"]);
     let others = (pattern, line, link, select(vec![1, 1, 2]), select(vec![300, 700, 1200]));
@@ -128,7 +143,10 @@ fn agree(said: &Value, found: &Value) -> Result<(), TestCaseError> {
     {
         // Counters are foreseen at their widest.
         let spare = foreseen - sent - found["added_bytes"].as_f64().unwrap_or(0.0);
-        prop_assert!((-0.5..=8.0).contains(&spare), "{foreseen} octets, of which {spare} were spare");
+        prop_assert!(
+            (-0.5..=8.0).contains(&spare),
+            "{foreseen} octets, of which {spare} were spare"
+        );
     }
     let Some((foreseen, load)) = said["line_load"].as_f64().zip(found["line_load"].as_f64()) else {
         return Ok(());
@@ -138,7 +156,10 @@ fn agree(said: &Value, found: &Value) -> Result<(), TestCaseError> {
     let is_held_back = is_connected && foreseen > 0.7;
     let most = if is_connected { 1.3 * foreseen + 0.2 } else { 1.08 * foreseen };
     prop_assert!(load <= most || !has_kept_time, "a load of {load}, and not {foreseen}");
-    prop_assert!(load >= 0.9 * foreseen || !has_kept_time || is_held_back, "a load of {load}, and not {foreseen}");
+    prop_assert!(
+        load >= 0.9 * foreseen || !has_kept_time || is_held_back,
+        "a load of {load}, and not {foreseen}"
+    );
     let is_clear = has_kept_time && !is_held_back && !(0.9..1.12).contains(&foreseen);
     if is_clear && found["params"]["pattern"] != "throughput" {
         prop_assert_eq!(said["overload"].is_string(), load > 1.0);
@@ -148,7 +169,12 @@ fn agree(said: &Value, found: &Value) -> Result<(), TestCaseError> {
 }
 
 fn hold_check_against_run(cases: u32, seed: u64) {
-    let config = Config { cases, rng_seed: RngSeed::Fixed(seed), max_shrink_iters: 0, ..triptime_testkit::seeded() };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        max_shrink_iters: 0,
+        ..triptime_testkit::seeded()
+    };
     let outcome = TestRunner::new(config).run(&scenarios(), |keys| {
         let workspace = test_of(&keys);
         let checked = workspace.command(&["check", "scenario.toml", "--json"]).output()?;

@@ -237,7 +237,7 @@ fn a_control_block_that_is_ambiguous_or_unknown_is_a_mistake_and_a_faulty_one_is
         ("scl = 'a.scd'", 2, "needs a `control_block`"),
         ("control_block = 'trip'", 2, "add `scl`"),
         ("scl = 'b.scd'\ncontrol_block = 'trip'", 2, "cannot read"),
-        ("scl = 'a.scd'\ncontrol_block = 'broken'", 0, "unsupported: line"),
+        ("scl = 'a.scd'\ncontrol_block = 'broken'", 2, "unsupported: line"),
     ] {
         assert_has(&check(keys, code), cause);
     }
@@ -256,6 +256,76 @@ fn init_writes_a_scenario_for_the_station_and_names_the_frames_that_would_exceed
     let is_secured = |cell: &&Value| cell["params"]["security"] != "none" && cell["status"] == "ok";
     assert!(workspace.cells().iter().filter(is_secured).all(|cell| cell["overhead"].is_object()));
     assert_eq!(workspace.cells().len(), 3 * 4 + 2);
+}
+
+/// Writes a scenario for a file. Returns what `init` printed, and the cells that `check` then finds.
+fn init_and_check(file: &str) -> (Workspace, String, Vec<Value>) {
+    let workspace = with(file, "");
+    let printed = Printed::of(&mut workspace.command(&["init", "--from", "a.scd"]), 0).stdout;
+    let cells = json_of(&workspace, &["check", "a.toml"])["cells"].as_array().unwrap().clone();
+    (workspace, printed, cells)
+}
+
+#[test]
+fn a_control_block_that_cannot_run_costs_only_itself_and_is_named() {
+    let routed_to = |address: &str| {
+        STATION.replacen(
+            r#"<P type="MAC-Address">"#,
+            &format!(r#"<P type="IP">{address}</P><P type="x">"#),
+            1,
+        )
+    };
+    let (_, _, cells) = init_and_check(&routed_to("192.0.2.9"));
+    assert!(
+        cells
+            .iter()
+            .any(|cell| cell["params"]["destination"] == "unicast" && cell["status"] == "ok")
+    );
+
+    let (workspace, printed, cells) = init_and_check(&routed_to("ff01::9"));
+    assert!(cells.iter().all(|cell| cell["test"] != "r-goose"));
+    for text in [printed, fs::read_to_string(workspace.path("a.toml")).unwrap()] {
+        assert_has(&text, "ALD0/LLN0$RG$trip: \"ff01::9\" never leaves its host");
+        assert_has(&text, "BLD0/LLN0$GO$broken: line");
+    }
+}
+
+#[test]
+fn an_assumed_frequency_is_shown_and_can_be_changed() {
+    let per_period = STATION
+        .replace("SmpPerSec", "SmpPerPeriod")
+        .replace(r#"smpRate="4800""#, r#"smpRate="80""#);
+    let (workspace, printed, _) = init_and_check(&per_period);
+    assert_has(&printed, "taken at 50 Hz, which is assumed");
+    assert_has(&Printed::of(&mut workspace.command(&["check", "a.toml"]), 0).stdout, "50 Hz");
+
+    let sv = "[[test]]\ntransport = 'sv'\nscl = 'a.scd'\ncontrol_block = 'samples'\nsecurity = 'aes-gmac-128'\nassumed_frequency = 60";
+    let values = |file: &str| {
+        let cells = json_of(&with(file, sv), &["check", "scenario.toml"])["cells"].take();
+        json!([0, 1].map(|cell| [
+            &cells[cell]["params"]["rate"],
+            &cells[cell]["params"]["assumed_frequency"]
+        ]))
+    };
+    assert_eq!(values(&per_period), json!([[2400, "60 Hz"], [2400, "60 Hz"]]));
+    assert_eq!(
+        values(&per_period.replace("</SCL>", "<Line nomFreq='50'/></SCL>")),
+        json!([[2000, null], [2000, null]])
+    );
+}
+
+#[test]
+fn a_control_block_with_fixed_offsets_is_sent_at_its_full_size() {
+    let file = STATION
+        .replace(r#"<GSEControl name="trip""#, r#"<GSEControl fixedOffs="true" name="trip""#);
+    let block = inspect(&file)["control_blocks"][1].take();
+    let (_, _, cells) = init_and_check(&file);
+    let control =
+        cells.iter().find(|cell| cell["params"]["control_block"] == block["reference"]).unwrap();
+    assert!(
+        number(&block["pdu_bytes"]) > number(&inspect(STATION)["control_blocks"][1]["pdu_bytes"])
+    );
+    assert_eq!(control["frame_bytes"], block["frame_bytes"]);
 }
 
 #[test]

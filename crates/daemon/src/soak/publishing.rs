@@ -63,7 +63,8 @@ impl Publishing {
         let report = loop {
             let left = Duration::from(clock::monotonic().until(part.span.end));
             let has_drained = ceased.is_some_and(|(_, since)| since.elapsed() > DRAIN_AFTER_STOP);
-            let is_done = trails.iter().all(Trail::is_over) && (ceased.is_some() || left < LAST_STRETCH);
+            let is_done =
+                trails.iter().all(Trail::is_over) && (ceased.is_some() || left < LAST_STRETCH);
             if left.is_zero() || has_drained || is_done || trails.iter().all(Trail::has_failed) {
                 worker.order(Order::Park)?;
                 break running.await;

@@ -18,7 +18,8 @@ use crate::proposal::Proposal;
 /// What a proposal puts around each packet. Its MTU is that of the longest which then fits a frame.
 pub(crate) fn encapsulation(proposal: &Proposal) -> Encapsulation {
     let esp = proposal.esp.map_or(Encapsulation::adding(0), |esp| Sizes::of(esp).encapsulation());
-    let all = Encapsulation { header: HEADER + proposal.ah.map_or(0, ah::size) + esp.header, ..esp };
+    let all =
+        Encapsulation { header: HEADER + proposal.ah.map_or(0, ah::size) + esp.header, ..esp };
     Encapsulation { mtu: (0..=MTU).rfind(|&inner| all.around(inner) <= MTU).unwrap_or(0), ..all }
 }
 

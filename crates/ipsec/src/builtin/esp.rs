@@ -97,7 +97,7 @@ impl EspAssociation {
     pub(super) fn seal(&mut self, out: &mut Vec<u8>, inner: &[u8]) -> Result<()> {
         let (start, Sizes { iv, icv, .. }, number) =
             (out.len(), self.sizes, self.sequence.next()?.to_be_bytes());
-        let end = start + self.sizes.around(inner.len());
+        let end = start + self.sizes.encapsulation().around(inner.len());
         out.extend(self.spi.to_be_bytes());
         out.extend(&number[4..]);
         out.resize(out.len() + iv, 0);

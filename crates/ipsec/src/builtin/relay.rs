@@ -62,7 +62,8 @@ impl Relay {
         schedule: Option<Schedule>,
         mtu: Option<usize>,
     ) -> Result<Self> {
-        let mtu = mtu.or(schedule.as_ref().map(|it| encapsulation(&it.proposal).mtu)).unwrap_or(MTU);
+        let mtu =
+            mtu.or(schedule.as_ref().map(|it| encapsulation(&it.proposal).mtu)).unwrap_or(MTU);
         let associations = schedule.map(|schedule| {
             anyhow::Ok(Associations {
                 outbound: Bundle::new(&schedule, place.position, 0, true)?,

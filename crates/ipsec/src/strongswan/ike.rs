@@ -96,7 +96,8 @@ impl Ike {
     }
 
     pub(crate) fn weakness(&self) -> Option<String> {
-        let of_group = (self.group < WEAK_GROUPS).then_some("DH groups under 2048 bits are too small");
+        let of_group =
+            (self.group < WEAK_GROUPS).then_some("DH groups under 2048 bits are too small");
         of_group.or((self.version == 1).then_some("RFC 9395 deprecates IKEv1")).map(Into::into)
     }
 

@@ -184,7 +184,8 @@ impl Transport for MmsClient {
 
     /// A large answer takes as many acknowledgements as a handshake has segments.
     fn emission(&self, params: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
-        let flows = [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
+        let flows =
+            [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
         Ok(Some(Emission { flows: flows.collect(), ..Emission::default() }))
     }
 

@@ -17,8 +17,8 @@ use triptime_sys::clock;
 use triptime_sys::ports::Ports;
 use triptime_sys::sending::is_too_long;
 use triptime_transport::{
-    Challenge, Duty, Encapsulation, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage,
-    PathElement, Post, Secrets, Site, Stretch, Turn,
+    Challenge, Duty, Encapsulation, Evidence, Forwarder, Interest, Key, Kind, Objection, Params,
+    Passage, PathElement, Post, Secrets, Site, Stretch, Turn,
 };
 
 use self::guard::{Fate, Guard};

@@ -64,7 +64,12 @@ impl Streams {
     }
 
     /// At the near bump: follows a device's own frame, and returns whether it needs a new epoch.
-    pub(super) fn has_restarted(&mut self, appid: AppId, fields: &Fields<'_>, clock: &dyn Clock) -> bool {
+    pub(super) fn has_restarted(
+        &mut self,
+        appid: AppId,
+        fields: &Fields<'_>,
+        clock: &dyn Clock,
+    ) -> bool {
         let Some(stream) = self.find(appid, fields) else { return false };
         stream.judge(fields, clock).is_err_and(|refusal| {
             stream.may_have_restarted(refusal, clock) && stream.begin_again(fields, clock).is_ok()

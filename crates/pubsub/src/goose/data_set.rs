@@ -152,12 +152,11 @@ impl<'a> Parser<'a> {
         if !self.eat('(') {
             return Ok(value);
         }
-        let length = self
-            .take(|c| c.is_ascii_digit())
-            .parse::<u8>()
-            .ok()
-            .filter(|&it| it > 0 && self.eat(')'));
-        let length = usize::from(length.ok_or("a length is from 1 to 255, in parentheses")?);
+        // A Unicode string's length is in octets, of which its 255 characters may take four each.
+        let longest = if name == "unicode-string" { 4 * 255 } else { 255 };
+        let length = self.take(|c| c.is_ascii_digit()).parse::<usize>().ok();
+        let length = length.filter(|length| (1..=longest).contains(length) && self.eat(')'));
+        let length = length.ok_or(format!("a length is from 1 to {longest}, in parentheses"))?;
         Ok(match name.as_str() {
             "bit-string" => Value::BitString {
                 unused: (length.wrapping_neg() % 8) as u8,

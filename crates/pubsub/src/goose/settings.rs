@@ -15,9 +15,12 @@ use crate::service::Direction;
 const GAPS: [Nanos; 2] = [Nanos::millis(1), Nanos::seconds(60)];
 const INTERVAL: Kind = Kind::Time(GAPS[0], GAPS[1], &[]);
 
+/// The shortest PDU that `size` takes.
+pub(crate) const LEAST_SIZE: u64 = 90;
+
 const SIZE: Key = Key::new(
     "size",
-    Kind::Integer(90, MAX_ROUTED_PDU as i64),
+    Kind::Integer(LEAST_SIZE as i64, MAX_ROUTED_PDU as i64),
     "Octets of the PDU before protection: one boolean, padded with an octet string. By default 128",
 );
 const DATA_SET: Key = Key::new(
@@ -38,7 +41,7 @@ const MAX_SKEW: Key = Key::new(
 
 /// `most` is the longest PDU.
 pub(crate) fn keys(most: usize) -> Vec<Key> {
-    let size = Key { kind: Kind::Integer(90, most as i64), ..SIZE };
+    let size = Key { kind: Kind::Integer(LEAST_SIZE as i64, most as i64), ..SIZE };
     vec![
         size,
         DATA_SET,

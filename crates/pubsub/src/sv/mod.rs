@@ -8,6 +8,6 @@ mod streams;
 mod subscription;
 
 pub(crate) use publication::Publishing;
-pub(crate) use settings::{ASDUS, MAX_STREAMS, SAMPLE_BYTES, Settings, keys};
+pub(crate) use settings::{ASDUS, ASSUMED_FREQUENCY, MAX_STREAMS, SAMPLE_BYTES, Settings, keys};
 pub use streams::SampleCount;
 pub(crate) use subscription::Subscribing;

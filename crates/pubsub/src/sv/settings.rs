@@ -41,7 +41,18 @@ const OPTIONS: Key = Key::new(
     "Each ASDU's optional members: any of datSet, refrTm, smpRate, smpMod and gmIdentity",
 );
 
-/// Whether each of those is sent, in that order.
+pub(crate) const ASSUMED_FREQUENCY: Key = Key {
+    alias: Some(|choice, typed| {
+        choice.trim_end_matches(" Hz") == typed.trim_end_matches("hz").trim_end_matches('-')
+    }),
+    ..Key::new(
+        "assumed_frequency",
+        Kind::Choice(&["50 Hz", "60 Hz", "16.7 Hz"]),
+        "The network's frequency, for a control block whose SCL file gives samples a period and no frequency. By default 50 Hz",
+    )
+};
+
+/// Whether each optional member is sent, in the order of `sv_options`.
 pub(crate) fn options(params: &Params) -> Result<[bool; 5], Objection> {
     const NAMES: [&str; 5] = ["datset", "refrtm", "smprate", "smpmod", "gmidentity"];
     let typed = params.find::<&str>(&OPTIONS).unwrap_or_default().to_lowercase();
@@ -63,6 +74,7 @@ pub(crate) fn keys(most: usize) -> Vec<Key> {
         ASDUS,
         SAMPLE_BYTES,
         OPTIONS,
+        ASSUMED_FREQUENCY,
         APPID.or("0x7f00"),
         SV_ID,
         DAT_SET_REF,

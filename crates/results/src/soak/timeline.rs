@@ -47,7 +47,8 @@ impl TimelineFile {
     /// Writes the file, in place of any earlier one.
     pub fn finish(mut self) -> Result<()> {
         let file = self.folder.rewrite(NAME)?;
-        self.merge_into(csv::Writer::from_writer(file)).with_context(|| self.folder.cannot_write(NAME))
+        self.merge_into(csv::Writer::from_writer(file))
+            .with_context(|| self.folder.cannot_write(NAME))
     }
 
     pub(super) fn add(
@@ -109,9 +110,12 @@ mod tests {
         let folder = Folder::create(scratch.path(), "").unwrap();
         let minute = Nanos::seconds(60);
         let calendar = Calendar { start: 0, duration_ns: minute, interval_ns: minute };
-        let mut timeline = TimelineFile { rows_in_a_batch: 2, ..TimelineFile::new(&folder, calendar) };
+        let mut timeline =
+            TimelineFile { rows_in_a_batch: 2, ..TimelineFile::new(&folder, calendar) };
         for (second, id) in [(1, "a"), (4, "a"), (3, "a"), (0, "b"), (2, "b")] {
-            timeline.add(Nanos::seconds(second), id, "late", Some(Nanos(second)), "x,\"y\"").unwrap();
+            timeline
+                .add(Nanos::seconds(second), id, "late", Some(Nanos(second)), "x,\"y\"")
+                .unwrap();
         }
         timeline.finish().unwrap();
         let mut reader = csv::Reader::from_path(scratch.path().join(NAME)).unwrap();

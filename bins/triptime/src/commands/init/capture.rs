@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use toml::Value;
 use triptime_capture::{Protocol, Stream, Survey};
 use triptime_measure::Nanos;
+use triptime_wire::sv;
 
 use super::schemes::{MACS, SUITE};
+use super::trial::Trial;
 use crate::commands::inspect::capture::protocol;
 use crate::commands::inspect::entries::tame;
 
@@ -15,89 +17,117 @@ const MOST_TESTS: usize = 200;
 /// For a stream that is too slow to measure as it was.
 const LEAST_RATE: f64 = 20.0;
 
-pub(super) fn scenario(survey: &Survey, file: &str) -> Result<String> {
-    let name = Value::from(format!("What would securing the traffic in {} cost?", tame(file)));
+pub(super) fn scenario(survey: &Survey, file: &str, trial: &mut Trial) -> Result<String> {
+    let name = Value::from(format!(
+        "What would securing the traffic in {} cost?",
+        String::from_iter(tame(file).chars().take(200))
+    ));
     let mut text = format!("name = {name}\n");
-    let mut streams =
-        Vec::from_iter((1..).zip(&survey.streams).filter(|(_, it)| it.pdu_bytes.is_some()));
-    ensure!(!streams.is_empty(), "it has no stream that can be read");
-    streams.sort_by_key(|(_, it)| std::cmp::Reverse(it.frames));
+    let mut streams = Vec::from_iter((1..).zip(&survey.streams));
+    streams
+        .sort_by_key(|(_, stream)| std::cmp::Reverse((stream.pdu_bytes.is_some(), stream.frames)));
     if let Some(rest @ 1..) = streams.len().checked_sub(MOST_TESTS) {
         writeln!(text, "# The {rest} streams with the fewest frames are left out.")?;
     }
     streams.truncate(MOST_TESTS);
-    streams.sort_by_key(|it| it.0);
+    streams.sort_by_key(|&(number, _)| number);
     for (number, stream) in streams {
         let label = if stream.name.is_empty() { &stream.destination } else { &stream.name };
-        let label = String::from_iter(tame(label).chars().take(100));
-        writeln!(text, "\n[[test]]\nname = {}", Value::from(format!("{number}: {label}")))?;
-        test(stream, &mut text)?;
+        let label = format!("{number}: {}", String::from_iter(tame(label).chars().take(100)));
+        let Some([_, longest_pdu]) = stream.pdu_bytes else {
+            trial.leave_out(&label, "it is encrypted, so its PDUs cannot be read");
+            continue;
+        };
+        let test = format!(
+            "\n[[test]]\nname = {}\n{}",
+            Value::from(label.as_str()),
+            keys(stream, longest_pdu)?
+        );
+        if trial.accepts(&label, &test) {
+            text += &test;
+        }
     }
     Ok(text)
 }
 
-fn test(stream: &Stream, text: &mut String) -> Result<()> {
-    use Protocol::{Goose, Mms, RGoose, Sv, TunnelledGoose};
-    let count = |what| stream.counts.get(what).copied().unwrap_or(0);
-    let is_goose = matches!(stream.protocol, Goose | RGoose | TunnelledGoose);
-    let (sizes, security, messages) = match stream.protocol {
-        Mms => (64..=65_000, SUITE, count("reports").max(count("requests")).saturating_sub(1)),
-        Goose => (90..=1492, MACS, count("events")),
-        Sv => (64..=1492, MACS, stream.frames - 1),
-        _ if is_goose => (90..=8192, MACS, count("events")),
-        _ => (64..=8192, MACS, stream.frames - 1),
+fn keys(stream: &Stream, longest_pdu: usize) -> Result<String> {
+    use Protocol::{Goose, Mms, RGoose, RSv, Sv, TunnelledGoose, TunnelledSv};
+    let transport = protocol(stream).replace("tunnelled", "r");
+    let security = if stream.protocol == Mms { SUITE } else { MACS };
+    let mut text = format!("transport = \"{transport}\"\nsecurity = {security}\n");
+    let (own_keys, least_size) = match stream.protocol {
+        Mms => (mms_keys(stream), 64),
+        Goose | RGoose | TunnelledGoose => (goose_keys(stream), 90),
+        Sv | RSv | TunnelledSv => sv_keys(stream),
     };
-    writeln!(
-        text,
-        "transport = \"{}\"\nsecurity = {security}",
-        protocol(stream).replace("tunnelled", "r")
-    )?;
-    let seen = stream.pdu_bytes.map_or(0, |[_, most]| most);
-    let size = seen.clamp(*sizes.start(), *sizes.end());
-    writeln!(
-        text,
-        "size = {size}{}",
-        if size == seen { String::new() } else { format!(" # the longest had {seen}") }
-    )?;
+    let most_size = match stream.protocol {
+        Mms => 65_000,
+        Goose | Sv => 1492,
+        _ => 8192,
+    };
+    let size = longest_pdu.max(least_size).min(most_size);
+    let other_size = (size != longest_pdu).then(|| format!(" # the longest had {longest_pdu}"));
+    writeln!(text, "size = {size}{}", other_size.unwrap_or_default())?;
 
-    let seen = Some(messages as f64 * 1e9 / stream.duration_ns.0 as f64)
-        .filter(|it| it.is_finite())
-        .unwrap_or(0.0);
-    let rate = seen.clamp(LEAST_RATE, 1e6).round();
-    let slower = (seen < LEAST_RATE)
-        .then(|| format!(" # it had {seen:.2}, which would take long to measure"));
+    let offered = stream.offered_per_s.unwrap_or(0.0);
+    let rate = offered.clamp(LEAST_RATE, 1e6).round();
+    let slower = (offered < LEAST_RATE)
+        .then(|| format!(" # it had {offered:.2}, which would take long to measure"));
     writeln!(
         text,
         "rate = {rate}{}\nmessages = {}",
         slower.unwrap_or_default(),
         rate.clamp(100.0, 10_000.0)
     )?;
-    if stream.protocol == Mms {
-        let pattern = if count("reports") > count("requests") { "one-way" } else { "round-trip" };
-        writeln!(text, "pattern = \"{pattern}\"\ndeadline = \"TT3\"")?;
-    } else if is_goose {
-        let millis =
-            |time: Option<Nanos>| time.map(|it| (it.0 as f64 / 1e6).round().clamp(1.0, 60_000.0));
-        let least = millis(stream.min_time_ns).unwrap_or(2.0);
-        let most = millis(stream.max_time_ns).unwrap_or(1000.0).max(least);
-        writeln!(
-            text,
-            "spacing = \"jittered\"\nmin_time = \"{least}ms\"\nmax_time = \"{most}ms\""
-        )?;
-    } else {
-        // The least that can be said of its ASDUs. `size` makes up the rest.
-        writeln!(
-            text,
-            "asdus = {}\nsample_bytes = 4",
-            (count("asdus") / stream.frames).clamp(1, 64)
-        )?;
-    }
-    match (stream.protocol, stream.vlan.filter(|&it| it < 4095).zip(stream.priority)) {
+    text += &own_keys;
+    match (stream.protocol, stream.vlan.filter(|&vlan| vlan < 4095).zip(stream.priority)) {
         (Goose | Sv, Some((vlan, priority))) => {
             writeln!(text, "vlan = {vlan}\npriority = {priority}")?
         }
         (Goose | Sv, None) => writeln!(text, "vlan = \"none\"")?,
         _ => {}
     }
-    Ok(())
+    Ok(text)
+}
+
+fn count(stream: &Stream, what: &str) -> u64 {
+    stream.counts.get(what).copied().unwrap_or(0)
+}
+
+fn mms_keys(stream: &Stream) -> String {
+    let pattern =
+        if count(stream, "reports") > count(stream, "requests") { "one-way" } else { "round-trip" };
+    format!("pattern = \"{pattern}\"\ndeadline = \"TT3\"\n")
+}
+
+fn goose_keys(stream: &Stream) -> String {
+    let millis =
+        |time: Option<Nanos>| time.map(|time| (time.0 as f64 / 1e6).round().clamp(1.0, 60_000.0));
+    let min_time = millis(stream.min_time_ns).unwrap_or(2.0);
+    let max_time = millis(stream.max_time_ns).unwrap_or(1000.0).max(min_time);
+    format!("spacing = \"jittered\"\nmin_time = \"{min_time}ms\"\nmax_time = \"{max_time}ms\"\n")
+}
+
+/// Keys for ASDUs like the stream's, and the octets of their PDU. `size` makes up any optional members.
+fn sv_keys(stream: &Stream) -> (String, usize) {
+    let asdus = count(stream, "asdus").div_ceil(stream.frames).clamp(1, 64) as usize;
+    let samples = vec![0; stream.sample_bytes.unwrap_or(0).max(4)];
+    // A name of the same length that no relay knows.
+    let sv_id = String::from_iter(
+        "TT/".chars().chain(std::iter::repeat('x')).take(stream.name.len().clamp(1, 255)),
+    );
+    let asdu = sv::Asdu {
+        sv_id: sv_id.as_bytes(),
+        dat_set: None,
+        smp_cnt: 0,
+        conf_rev: 1,
+        refr_tm: None,
+        smp_synch: 0,
+        smp_rate: None,
+        samples: &samples,
+        trailer: &[],
+    };
+    let mut pdu = Vec::new();
+    sv::encode(&mut pdu, std::iter::repeat_n(asdu, asdus));
+    (format!("asdus = {asdus}\nsample_bytes = {}\nsv_id = \"{sv_id}\"\n", samples.len()), pdu.len())
 }

@@ -1,17 +1,19 @@
 mod capture;
 mod schemes;
 mod station;
+mod trial;
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use triptime_scenario::Source;
 use triptime_transport::Registry;
 
 use self::schemes::MACS;
-use super::inspect::Contents;
+use self::trial::Trial;
+use super::inspect::{self, Contents};
 use crate::bundled;
 use crate::process::print;
 
@@ -38,26 +40,38 @@ pub(crate) fn init(name: Option<&Path>, from: Option<&Path>, registry: Registry)
 
 /// The scenario for a file, and what to tell the user besides.
 fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, Vec<String>)> {
-    let useless = || format!("cannot make a scenario of {}", from.display());
-    Ok(match Contents::of(from, Default::default())? {
+    let mut trial = Trial::new(registry);
+    let (text, mut remarks) = match Contents::of(from, Default::default())? {
         Contents::Station(found) => {
-            let is_beside = scenario.parent().is_none_or(|it| it.as_os_str().is_empty());
+            let is_beside = scenario.parent().is_none_or(|folder| folder.as_os_str().is_empty());
             let scl = if is_beside { from.into() } else { std::path::absolute(from)? };
-            let text = station::scenario(&found, scl.to_str().context("its path is not UTF-8")?)
-                .with_context(useless)?;
+            let text = station::scenario(
+                &found,
+                scl.to_str().context("its path is not UTF-8")?,
+                &mut trial,
+            )?;
             let mut remarks = station::past_the_mtu(&found, &added_octets(registry)?);
-            let unusable = found.control_blocks.iter().filter(|it| it.pdu_bytes.is_none()).count();
-            remarks.extend((unusable > 0).then(|| format!("Control blocks that are left out, since they name no data set or a faulty one: {unusable}.")));
+            remarks.extend(inspect::station::frequencies(&found));
+            let warnings = found.warnings.len();
+            remarks.extend((warnings > 0).then(|| {
+                format!("Warnings about the file: {warnings}. `triptime inspect` shows them.")
+            }));
             (text, remarks)
         }
         Contents::Capture(found) => {
             let file = from.file_name().unwrap_or_default().to_string_lossy();
-            (
-                capture::scenario(&found, &file).with_context(useless)?,
-                Vec::from_iter(found.cut_short.map(|why| format!("warning: {why}"))),
-            )
+            let remarks = inspect::capture::passed_over(&found)
+                .into_iter()
+                .chain(inspect::capture::warnings(&found));
+            (capture::scenario(&found, &file, &mut trial)?, remarks.collect())
         }
-    })
+    };
+    remarks.extend(trial.remarks());
+    if !text.contains("\n[[test]]\n") {
+        remarks.iter().for_each(|line| print(line));
+        bail!("cannot make a scenario of {}: it has no stream that can run", from.display());
+    }
+    Ok((text + &trial.comments(), remarks))
 }
 
 /// What each of those MACs puts on a frame, as the transport itself says.

@@ -3,19 +3,22 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use toml::Value;
-use triptime_scl::{ControlBlock, Kind, Station};
+use triptime_scl::{ControlBlock, FrequencySource, Kind, Station};
 
 use super::schemes::{MACS, SUITE};
+use super::trial::Trial;
 use crate::commands::inspect::entries::tame;
 
 /// Of each transport. With the schemes, that keeps a scenario within its limit.
 const MOST_SHAPES: usize = 200;
+/// If so many control blocks of one size cannot run, the size is the cause.
+const MOST_TRIED: usize = 16;
 
 /// `scl` is the file's path as the scenario must give it.
-pub(super) fn scenario(station: &Station, scl: &str) -> Result<String> {
-    let mut text = format!(
+pub(super) fn scenario(station: &Station, scl: &str, trial: &mut Trial) -> Result<String> {
+    let head = format!(
         "# Control blocks whose messages have the same size cost the same, so one stands for them all.\n\
          name = {}\n\n[defaults]\nscl = {}\nmessages = 500\n",
         Value::from(format!(
@@ -24,6 +27,7 @@ pub(super) fn scenario(station: &Station, scl: &str) -> Result<String> {
         )),
         Value::from(scl),
     );
+    let mut text = head.clone();
     let tests = [
         ("goose", Kind::Goose, false, format!("security = {MACS}\nrate = 1000")),
         ("sv", Kind::Sv, false, format!("security = {MACS}")),
@@ -37,34 +41,64 @@ pub(super) fn scenario(station: &Station, scl: &str) -> Result<String> {
         ),
     ];
     for (transport, kind, routed, keys) in tests {
+        let test =
+            format!("\n[[test]]\nname = \"{transport}\"\ntransport = \"{transport}\"\n{keys}\n");
         let mut shapes: BTreeMap<_, Vec<&ControlBlock>> = BTreeMap::new();
         for block in station
             .control_blocks
             .iter()
-            .filter(|it| (it.kind, it.routed) == (kind, routed) && it.pdu_bytes.is_some())
+            .filter(|block| (block.kind, block.routed) == (kind, routed))
         {
-            let rate = block.sampling.as_ref().and_then(|it| it.frames_per_s).map(f64::to_bits);
-            shapes.entry((block.pdu_bytes, rate)).or_default().push(block);
+            let rate = block
+                .sampling
+                .as_ref()
+                .and_then(|sampling| sampling.frames_per_s)
+                .map(f64::to_bits);
+            match block.pdu_bytes {
+                Some(octets) => shapes.entry((octets, rate)).or_default().push(block),
+                None => trial.leave_out(&block.reference, block.why_it_has_no_size()),
+            }
         }
-        if shapes.is_empty() {
+        let mut lines = String::new();
+        for (&(octets, _), alike) in shapes.iter().rev().take(MOST_SHAPES) {
+            let reference = |block: &ControlBlock| Value::from(block.reference.as_str());
+            let can_run = |block: &&ControlBlock| {
+                trial.accepts(
+                    &block.reference,
+                    &format!("{head}{test}control_block = {}", reference(block)),
+                )
+            };
+            let Some(place) = alike.iter().take(MOST_TRIED).position(can_run) else {
+                alike.iter().skip(MOST_TRIED).for_each(|block| {
+                    trial.leave_out(&block.reference, "it has the same size as those before it")
+                });
+                continue;
+            };
+            let others = alike.len() - place - 1;
+            let others =
+                if others > 0 { format!(", as have {others} more") } else { String::new() };
+            writeln!(lines, "  {}, # {octets} octets{others}", reference(alike[place]))?;
+        }
+        if lines.is_empty() {
             continue;
         }
-        writeln!(
-            text,
-            "\n[[test]]\nname = \"{transport}\"\ntransport = \"{transport}\"\n{keys}\ncontrol_block = ["
-        )?;
-        for alike in shapes.values().rev().take(MOST_SHAPES) {
-            let others = (alike.len() > 1).then(|| format!(", as have {} more", alike.len() - 1));
-            let (reference, octets) =
-                (Value::from(alike[0].reference.as_str()), alike[0].pdu_bytes.unwrap_or(0));
-            writeln!(text, "  {reference}, # {octets} octets{}", others.unwrap_or_default())?;
-        }
         if let Some(rest @ 1..) = shapes.len().checked_sub(MOST_SHAPES) {
-            writeln!(text, "  # and {rest} smaller sizes, which are left out")?;
+            writeln!(lines, "  # and {rest} smaller sizes, which are left out")?;
         }
-        text += "]\n";
+        text += &test;
+        let mut samplings = shapes.values().flatten().filter_map(|block| block.sampling.as_ref());
+        if let Some(assumed) =
+            samplings.find(|sampling| sampling.nominal_hz_from == Some(FrequencySource::Assumed))
+        {
+            let hertz = assumed.nominal_hz.unwrap_or_default();
+            writeln!(
+                text,
+                "# The file states no frequency, so {hertz} Hz is assumed. To change that, write for example:"
+            )?;
+            writeln!(text, "# assumed_frequency = \"60 Hz\"")?;
+        }
+        writeln!(text, "control_block = [\n{lines}]")?;
     }
-    ensure!(text.contains("[[test]]"), "it has no control block with a usable data set");
     Ok(text)
 }
 

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use triptime_capture::{Security, Stream, Survey};
+use triptime_capture::{Protocol, Redundancy, Security, Stream, Survey};
 use triptime_report::{Entry, Table, draw};
 
 use super::entries::{appid, figure, tame, words};
 
 pub(super) fn describe(survey: &Survey) -> String {
-    let Survey { frames, cut_short, streams, faulty_frames, faults, incomplete_datagrams } = survey;
+    let Survey { frames, streams, faults, .. } = survey;
     let mut lines = vec![format!("Frames: {frames}. Streams: {}.", streams.len())];
-    lines.extend(
-        cut_short.iter().map(|why| format!("warning: {why}; these are the frames before that")),
-    );
+    lines.extend(passed_over(survey));
     if !streams.is_empty() {
         let header = [
             "",
@@ -32,15 +30,43 @@ pub(super) fn describe(survey: &Survey) -> String {
     lines.extend(
         (1..).zip(streams).filter_map(|(number, it)| Some(format!("{number}: {}.", remarks(it)?))),
     );
-    lines
-        .extend(faults.iter().map(|it| tame(&format!("warning: frame {}: {}", it.frame, it.text))));
-    let unlisted = faulty_frames - faults.len() as u64;
-    lines.extend((unlisted > 0).then(|| format!("warning: {unlisted} more frames cannot be read")));
-    lines
-        .extend((*incomplete_datagrams > 0).then(|| {
-            format!("warning: IP datagrams that lack a fragment: {incomplete_datagrams}")
-        }));
+    lines.extend(
+        faults.iter().map(|fault| tame(&format!("warning: frame {}: {}", fault.frame, fault.text))),
+    );
+    lines.extend(warnings(survey));
     lines.join("\n").trim_end().into()
+}
+
+/// A sentence that counts the frames that are in no stream, if there are any.
+pub(in crate::commands) fn passed_over(survey: &Survey) -> Option<String> {
+    const MOST_KINDS: usize = 20;
+    let mut kinds = Vec::from_iter(&survey.passed_over);
+    kinds.sort_by_key(|&(_, frames)| std::cmp::Reverse(frames));
+    let rest: u64 = kinds.iter().skip(MOST_KINDS).map(|&(_, frames)| frames).sum();
+    let listed = kinds.iter().take(MOST_KINDS).map(|(kind, frames)| format!("{frames} × {kind}"));
+    let all = Vec::from_iter(listed.chain((rest > 0).then(|| format!("{rest} of other kinds"))));
+    (!all.is_empty()).then(|| format!("Frames passed over: {}.", all.join("; ")))
+}
+
+/// What is wrong with a capture as a whole.
+pub(in crate::commands) fn warnings(survey: &Survey) -> Vec<String> {
+    let counted = [
+        (survey.faulty_frames, "frames that cannot be read"),
+        (survey.incomplete_datagrams, "IP datagrams that lack a fragment"),
+        (
+            survey.dropped_by_capture,
+            "frames that the capturing program dropped, and not the network",
+        ),
+    ];
+    let counted = counted
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, what)| format!("warning: {what}: {count}"));
+    let cut_short = survey
+        .cut_short
+        .iter()
+        .map(|why| format!("warning: {why}; these are the frames before that"));
+    counted.chain(cut_short).collect()
 }
 
 pub(in crate::commands) fn protocol(stream: &Stream) -> String {
@@ -76,6 +102,13 @@ fn remarks(stream: &Stream) -> Option<String> {
         stream
             .response_ns
             .map(|[mean, most]| format!("answered in {mean} on average and {most} at most")),
+        offered(stream),
+        stream.redundancy.as_ref().map(redundancy),
+        stream.vlan.map(|vlan| {
+            let outer =
+                stream.outer_vlan.map(|outer| format!(", inside VLAN {outer}")).unwrap_or_default();
+            format!("VLAN {vlan} at priority {}{outer}", stream.priority.unwrap_or(0))
+        }),
         listed("FAULTS: ", &stream.faults),
         listed("security: ", frames).map(|it| {
             it + &tag_bits.map(|bits| format!(", with tags of {bits} bits")).unwrap_or_default()
@@ -84,4 +117,23 @@ fn remarks(stream: &Stream) -> Option<String> {
         first_failed.map(|first| format!("NOT VERIFIED: {failed}, from frame {first} on")),
     ];
     Some(Vec::from_iter(all.into_iter().flatten()).join("; ")).filter(|it| !it.is_empty())
+}
+
+/// A merging unit's own rate, where losses make the mean differ from it.
+fn offered(stream: &Stream) -> Option<String> {
+    let is_sv = matches!(stream.protocol, Protocol::Sv | Protocol::RSv | Protocol::TunnelledSv);
+    let (offered, mean) = stream.offered_per_s.zip(stream.frames_per_s)?;
+    (is_sv && (mean / offered - 1.0).abs() > 0.01)
+        .then(|| format!("its sender offers {offered:.0} frames a second"))
+}
+
+fn redundancy(redundancy: &Redundancy) -> String {
+    let protocol = format!("{:?}", redundancy.protocol).to_uppercase();
+    if redundancy.lost.is_empty() {
+        return format!("{protocol}, of which the capture has only one LAN");
+    }
+    let lost = Vec::from_iter(
+        redundancy.lost.iter().map(|(lan, frames)| format!("LAN {lan:?} lost {frames}")),
+    );
+    format!("{protocol}, where {}", lost.join(" and "))
 }

@@ -1,6 +1,6 @@
 pub(super) mod capture;
 pub(super) mod entries;
-mod station;
+pub(super) mod station;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -23,10 +23,15 @@ impl Contents {
     pub(super) fn of(path: &Path, keys: Keychain) -> Result<Self> {
         let unreadable = || format!("cannot read {}", path.display());
         let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
-        match triptime_capture::is_capture(file.fill_buf().with_context(unreadable)?) {
-            true => Survey::of(file, keys).with_context(unreadable).map(Self::Capture),
-            false => Station::from_file(file).with_context(unreadable).map(Self::Station),
-        }
+        let start = file.fill_buf().with_context(unreadable)?;
+        let contents = if triptime_capture::is_capture(start) {
+            Survey::of(file, keys).map(Self::Capture)
+        } else if triptime_scl::is_xml(start) {
+            Station::from_file(file).map(Self::Station)
+        } else {
+            Err(anyhow::anyhow!(triptime_capture::describe_unread(start)))
+        };
+        contents.with_context(unreadable)
     }
 }
 

@@ -1,13 +1,15 @@
 //! An SCL file's control blocks, as tables.
 
+use std::collections::BTreeSet;
+
 use triptime_measure::Nanos;
 use triptime_report::{Entry, Table, draw};
-use triptime_scl::{ControlBlock, Kind, Station};
+use triptime_scl::{Address, ControlBlock, FrequencySource, Kind, Station};
 
 use super::entries::{appid, figure, tame, words};
 
 pub(super) fn describe(station: &Station) -> String {
-    let Station { edition, ieds, control_blocks, warnings } = station;
+    let Station { edition, ieds, control_blocks, silent_control_blocks, warnings } = station;
     let mut parts = vec![format!(
         "SCL of Edition {edition}. IEDs: {ieds}. Control blocks: {}.",
         control_blocks.len()
@@ -18,7 +20,8 @@ pub(super) fn describe(station: &Station) -> String {
         (Kind::Sv, "Sampled Values", [&addressing[..], &["ASDUs", "frames/s"]].concat()),
         (Kind::Report, "Reports", vec!["server", "instances", "buffer time", "integrity"]),
     ] {
-        let rows = Vec::from_iter(control_blocks.iter().filter(|it| it.kind == kind).map(row));
+        let rows =
+            Vec::from_iter(control_blocks.iter().filter(|block| block.kind == kind).flat_map(rows));
         let size = if kind == Kind::Report { &["PDU"][..] } else { &["PDU", "frame"] };
         let header = [&["control block", "data set", "members"][..], &own, size].concat();
         parts.extend(
@@ -26,25 +29,60 @@ pub(super) fn describe(station: &Station) -> String {
                 .then(|| format!("== {title} ==\n\n{}", draw(&Table::new(header, rows)))),
         );
     }
-    let hertz = control_blocks.iter().find_map(|it| it.sampling.as_ref()?.nominal_hz);
+    let silent = Vec::from_iter(
+        silent_control_blocks.iter().map(|(element, count)| format!("{count} × {element}")),
+    );
     let notes = [
         (!control_blocks.is_empty()).then(|| {
             "Sizes are in octets, unprotected, with every value and counter at its widest.".into()
         }),
-        hertz.map(|it| format!("Samples a period are taken at {it} Hz.")),
+        (!silent.is_empty()).then(|| {
+            format!(
+                "These control blocks send no messages, and are not listed: {}.",
+                silent.join(", ")
+            )
+        }),
     ];
     let warnings = warnings
         .iter()
         .map(|it| tame(&format!("warning: line {}: {}: {}", it.line, it.control_block, it.text)));
-    parts.push(Vec::from_iter(notes.into_iter().flatten().chain(warnings)).join("\n"));
+    parts.push(
+        Vec::from_iter(notes.into_iter().flatten().chain(frequencies(station)).chain(warnings))
+            .join("\n"),
+    );
     parts.join("\n\n").trim_end().into()
 }
 
-fn row(block: &ControlBlock) -> Vec<Entry> {
-    let (set, address) = (block.data_set.as_ref(), &block.address);
+/// A sentence for each frequency on which a rate of Sampled Values rests.
+pub(in crate::commands) fn frequencies(station: &Station) -> BTreeSet<String> {
+    let sentence = |block: &ControlBlock| {
+        let sampling = block.sampling.as_ref()?;
+        let how = match sampling.nominal_hz_from? {
+            FrequencySource::NomFreq => "as the file's nomFreq states",
+            FrequencySource::HzRtg => "as the IED's HzRtg states",
+            FrequencySource::Assumed => {
+                "which is assumed, since the file states no frequency for that IED; the key `assumed_frequency` changes it"
+            }
+        };
+        Some(format!("Samples a period are taken at {} Hz, {how}.", sampling.nominal_hz?))
+    };
+    station.control_blocks.iter().filter_map(sentence).collect()
+}
+
+/// One for each of its addresses.
+fn rows(block: &ControlBlock) -> impl Iterator<Item = Vec<Entry>> {
+    block.addresses().map(|address| row(block, address))
+}
+
+fn row(block: &ControlBlock, address: &Address) -> Vec<Entry> {
+    let set = block.data_set.as_ref();
+    let point = address.access_point.as_ref().filter(|_| !block.further_addresses.is_empty());
     let time = |time: Option<Nanos>| figure(time.map(|it| format!("{it:#}")));
     let mut row = vec![
-        words(&block.reference),
+        words(
+            &point
+                .map_or(block.reference.clone(), |point| format!("{} at {point}", block.reference)),
+        ),
         words(set.and_then(|it| it.reference.rsplit('$').next()).unwrap_or("-")),
         figure(set.map(|it| it.members)),
         words(address.destination.as_deref().unwrap_or("-")),

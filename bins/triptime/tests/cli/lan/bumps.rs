@@ -114,7 +114,9 @@ fn a_bump_keeps_every_tag_and_outlives_a_link_that_was_down_and_a_frame_that_is_
             arrival.encode(&mut octets);
             octets == frame
         };
-        wait_until("it crosses unchanged", || std::iter::from_fn(|| network.receive(is_it)).any(|found| found));
+        wait_until("it crosses unchanged", || {
+            std::iter::from_fn(|| network.receive(is_it)).any(|found| found)
+        });
     };
     assert_crosses(&arp(50));
 

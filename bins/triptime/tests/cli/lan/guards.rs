@@ -51,14 +51,18 @@ fn by_default_a_tagged_stream_with_a_slow_heartbeat_is_heard_before_anything_is_
     std::thread::sleep(Duration::from_secs(4));
     assert_eq!(tap.count(), 0);
     send_as_a_relay();
-    assert_has(&finish(runner, 4).stderr, "APPID 0x3ffe to 01-0C-CD-01-01-FE is already on the wire");
+    assert_has(
+        &finish(runner, 4).stderr,
+        "APPID 0x3ffe to 01-0C-CD-01-01-FE is already on the wire",
+    );
 }
 
 #[test]
 fn a_subscriber_hears_every_vlan_and_a_publisher_stops_once_its_identity_is_heard() {
     let Some(lan) = Lan::new("") else { return };
     let mut tap = Tap::new();
-    let runner = lan.begin_run("transport = 'goose'\nvlan = 10\npattern = 'one-way'\nmessages = 6000");
+    let runner =
+        lan.begin_run("transport = 'goose'\nvlan = 10\npattern = 'one-way'\nmessages = 6000");
     wait_for_frames(&mut tap, 300);
     assert!(passes_every_vlan("bravo"));
     send_as_a_relay();
@@ -72,7 +76,8 @@ fn a_tunnels_fragments_and_renegotiations_count_towards_the_rate() {
     lan.configure("alpha", "20_000", "200");
     lan.start("alpha");
     let mut tap = Tap::new();
-    let fragments = "transport = 'udp'\ntunnel = 'aes128gcm16'\ntunnel_mtu = 576\nsize = 1400\nrate = 190";
+    let fragments =
+        "transport = 'udp'\ntunnel = 'aes128gcm16'\ntunnel_mtu = 576\nsize = 1400\nrate = 190";
     let rekeys = "transport = 'mms'\nsecurity = 'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'\nrekey_every = '10ms'\nrate = 60";
     for (keys, frames) in [(fragments, 570), (rekeys, 3320)] {
         lan.attempt(keys, 4);
@@ -88,7 +93,8 @@ fn a_publisher_that_would_catch_up_faster_than_the_rate_is_stopped() {
     lan.configure("alpha", "20_000", "200");
     lan.start("alpha");
     let mut tap = Tap::new();
-    let runner = lan.begin_run("transport = 'udp'\npattern = 'one-way'\nrate = 150\nmessages = 3000");
+    let runner =
+        lan.begin_run("transport = 'udp'\npattern = 'one-way'\nrate = 150\nmessages = 3000");
     wait_for_frames(&mut tap, 300);
     let daemon = Process(lan.daemons[0].as_ref().unwrap().id());
     daemon.signal(Signal::SIGSTOP);
