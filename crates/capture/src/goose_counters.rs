@@ -95,11 +95,14 @@ impl GooseCounters {
         // Some publishers begin each state at sqNum 1.
         let begins_a_state = sq_num.0 <= 1;
         let mut is_event = begins_a_state;
-        if st_num.is_after(before.st_num) {
+        let is_first_state = st_num.0 <= 1 && begins_a_state && !frame.was_overtaken;
+        // From a high stNum, 1 lies ahead. After a silence, a restart is far more likely than a wrap.
+        let starts_again = is_first_state && has_expired && before.st_num.next().0 > 2;
+        if st_num.is_after(before.st_num) && !starts_again {
             stream.count("events", 1);
             stream.fault("skipped_events", values_between(before.st_num, st_num));
             stream.fault("skipped_frames", sq_num.0.saturating_sub(1).into());
-        } else if frame.is_after(&before) {
+        } else if frame.is_after(&before) && !starts_again {
             is_event = false;
             stream.fault("skipped_frames", values_between(before.sq_num, sq_num));
             if sq_num == before.sq_num.next() && !frame.was_overtaken && !before.was_overtaken {
@@ -112,7 +115,6 @@ impl GooseCounters {
             let is_copy =
                 (st_num, sq_num, frame.changed) == (before.st_num, before.sq_num, before.changed);
             // A relay's clock may be anywhere after a restart, so an earlier time proves nothing.
-            let is_first_state = st_num.0 <= 1 && begins_a_state && !frame.was_overtaken;
             if is_copy || !(frame.changed > before.changed || has_expired || is_first_state) {
                 return stream.fault(if is_copy { "duplicates" } else { "reordered" }, 1);
             }

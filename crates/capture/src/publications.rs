@@ -190,7 +190,7 @@ impl Publications {
                 stream.count("asdus", own.len() as u64);
                 stream.sample_bytes =
                     stream.sample_bytes.max(own.iter().map(|asdu| asdu.samples.len()).max());
-                counters.take(own, sighting.time, arrival, stream);
+                counters.take(own, sighting, arrival, stream);
             }
         }
         Ok(frame_fate)

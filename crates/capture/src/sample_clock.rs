@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::redundancy::Lan;
+
 /// The rates of IEC 61850-9-2LE and IEC 61869-9, in samples a second.
 const STANDARD_RATES: [f64; 8] =
     [4000.0, 4800.0, 5760.0, 12_000.0, 12_800.0, 14_400.0, 15_360.0, 96_000.0];
@@ -9,6 +11,8 @@ const STANDARD_RATES: [f64; 8] =
 const LONGEST_STEP: Duration = Duration::from_millis(250);
 /// How far the clocks of a merging unit and of a capture may run apart.
 const DRIFT: f64 = 200e-6;
+/// A rate that is measured further from a standard one is not taken for that.
+const MOST_RATE_ERROR: f64 = 0.05;
 const FULL_RANGE: i64 = 1 << 16;
 
 /// The samples of one frame whose counts follow each other.
@@ -18,6 +22,8 @@ pub(crate) struct Burst {
     pub(crate) count: i64,
     pub(crate) samples: i64,
     pub(crate) time: Duration,
+    /// The LAN that brought it first, if there are two.
+    pub(crate) lan: Option<Lan>,
 }
 
 impl Burst {
@@ -61,6 +67,10 @@ pub(crate) struct ClockEvidence {
     unbroken: Steps,
     /// All other steps forwards. They are used only if there are no better ones.
     broken: Steps,
+    /// How many steps were not of the first kind. Each ends a stretch, whose ends have jitter.
+    breaks: u64,
+    /// The longest step from one LAN to the other. It holds the difference in their delays.
+    longest_change_of_lan: Duration,
     /// The count after the highest.
     top: i64,
     /// How often the count went from the highest straight to 0.
@@ -75,10 +85,16 @@ impl ClockEvidence {
         }
         let Some(before) = before else { return };
         let is_soon = burst.comes_soon_after(before);
-        self.wraps_at_top += u32::from(is_soon && burst.count == 0 && before.end() == self.top);
+        let wraps = is_soon && burst.count == 0 && before.end() == self.top;
+        self.wraps_at_top += u32::from(wraps);
         let Some(time) = burst.time.checked_sub(before.time) else { return };
-        if is_soon && burst.count == before.end() && burst.samples == before.samples {
-            self.unbroken.add(burst.samples, time);
+        let follows = wraps || (is_soon && burst.count == before.end());
+        if follows && burst.lan == before.lan && burst.samples == before.samples {
+            return self.unbroken.add(burst.samples, time);
+        }
+        self.breaks += 1;
+        if follows {
+            self.longest_change_of_lan = self.longest_change_of_lan.max(time);
         } else if burst.count > before.count {
             self.broken.add(burst.count - before.count, time);
         }
@@ -90,11 +106,15 @@ impl ClockEvidence {
             return SampleClock { rate: None, wrap: self.top, jitter: 0.0, rate_error: 0.0 };
         }
         let measured = steps.samples as f64 / steps.time.as_secs_f64();
-        let jitter = steps.longest.as_secs_f64();
-        let rate_error = DRIFT + jitter / steps.time.as_secs_f64();
-        // Stretches of frames each add the jitter of their ends, so a little more is allowed.
-        let is_near = |rate: &f64| (measured / rate - 1.0).abs() <= (rate_error + 0.001).min(0.05);
-        let standard = STANDARD_RATES.into_iter().find(is_near);
+        let stretches = (self.breaks + 1) as f64;
+        let rate_error =
+            DRIFT + stretches.sqrt() * steps.longest.as_secs_f64() / steps.time.as_secs_f64();
+        let jitter = steps.longest.max(self.longest_change_of_lan).as_secs_f64();
+        let distance = |rate: &f64| (measured / rate - 1.0).abs();
+        let nearest = STANDARD_RATES
+            .into_iter()
+            .min_by(|one, other| distance(one).total_cmp(&distance(other)));
+        let standard = nearest.filter(|rate| distance(rate) <= rate_error.min(MOST_RATE_ERROR));
         let rate = standard.unwrap_or(measured);
         let each_second = rate.round() as i64;
         let fits_a_second = (self.top..=FULL_RANGE).contains(&each_second);

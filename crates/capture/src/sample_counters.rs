@@ -5,13 +5,13 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::Duration;
 
 use triptime_wire::sv::Asdu;
 
 use crate::Stream;
 use crate::redundancy::Arrival;
 use crate::sample_clock::{Burst, ClockEvidence, SampleClock};
+use crate::sighting::Sighting;
 
 const MOST_RUNS: usize = 256;
 /// How many later runs are asked whether the count carried on as before.
@@ -45,15 +45,19 @@ impl SampleCounters {
     pub(crate) fn take(
         &mut self,
         asdus: &[Asdu<'_>],
-        time: Duration,
+        sighting: &Sighting,
         arrival: Arrival,
         stream: &mut Stream,
     ) {
         self.most_in_a_frame = self.most_in_a_frame.max(asdus.len() as i64);
         for in_a_row in asdus.chunk_by(|one, next| one.smp_cnt.checked_add(1) == Some(next.smp_cnt))
         {
-            let burst =
-                Burst { count: in_a_row[0].smp_cnt.into(), samples: in_a_row.len() as i64, time };
+            let burst = Burst {
+                count: in_a_row[0].smp_cnt.into(),
+                samples: in_a_row.len() as i64,
+                time: sighting.time,
+                lan: sighting.redundancy.map(|mark| mark.lan),
+            };
             self.evidence.add(self.runs.last().map(|run| &run.last), &burst);
             match self.runs.last_mut() {
                 Some(run) if burst.count == run.last.end() && burst.comes_soon_after(&run.last) => {

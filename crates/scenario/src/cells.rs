@@ -187,8 +187,10 @@ impl<'a> Cells<'a> {
         }
         let given = params.clone();
         let taken_in = transport.import(&mut params, &files, host.is_some());
-        let imported =
-            params.0.keys().filter(|&name| !given.0.contains_key(name)).cloned().collect();
+        let is_imported = |key: &&Key| {
+            !key.is_assumption && params.0.contains_key(key.name) && !given.0.contains_key(key.name)
+        };
+        let imported = keys.iter().filter(is_imported).map(|key| key.name).collect();
         params.fill_defaults(&keys);
         let (mut profile, unsupported) =
             match taken_in.and_then(|()| transport.resolve(&mut params, &files)) {

@@ -54,7 +54,7 @@ pub struct Cell {
     /// The content of each file that it names.
     pub files: Secrets,
     /// The keys whose values come from those, and would only crowd a table.
-    pub(crate) imported: Vec<String>,
+    pub(crate) imported: Vec<&'static str>,
     /// Its publisher's, unless it runs in the throwaway lab.
     pub host: Option<Host>,
     /// At least one.

@@ -331,7 +331,7 @@ impl<'a> Reader<'a> {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
                 if params.0.get(key.name) != params.default_of(&key).as_ref()
-                    && !cell.imported.iter().any(|it| it == key.name)
+                    && !cell.imported.contains(&key.name)
                     && !names.contains(&key.name)
                 {
                     names.push(key.name);

@@ -1,9 +1,9 @@
 //! What a cell's traffic will meet on the way to one subscriber, as far as its keys say.
 
 use triptime_measure::{Nanos, Spacing};
-use triptime_transport::keys::{PATTERN, Pattern, SPACING, SUBSCRIBERS};
+use triptime_transport::keys::SPACING;
 use triptime_transport::{
-    BitRate, Encapsulation, FRAMING, Layer, Packet, Params, Profile, Repeats, Stretch,
+    BitRate, Encapsulation, FRAMING, Packet, Params, Profile, Repeats, Stretch,
 };
 
 use crate::Subscriber;
@@ -27,8 +27,6 @@ pub struct Way {
     queue: usize,
     /// The length of each of a message's frames.
     frames: Vec<usize>,
-    /// The answers of the other subscribers, which the switch sends this way too.
-    other_answers: usize,
     repeats: Option<Repeats>,
     spacing: Spacing,
     background_bits: f64,
@@ -52,8 +50,6 @@ impl Way {
         let frames: Vec<usize> = traffic.message.iter().flat_map(frames_of).collect();
         let background = traffic.background.iter().map(|flow| (frames_of(&flow.packet), flow));
         let all_frames = background.clone().flat_map(|(frames, _)| frames).chain(frames.clone());
-        let answers_are_flooded =
-            profile.layer == Layer::Ethernet && params.find(&PATTERN) == Some(Pattern::RoundTrip);
         let line = stretches.iter().find(|stretch| stretch.line_rate.is_some());
         Self {
             delay: Nanos(stretches.iter().map(|stretch| stretch.delay.0).sum()),
@@ -61,10 +57,6 @@ impl Way {
             loss: stretches.iter().map(|stretch| stretch.loss).sum(),
             line_rate: line.and_then(|line| line.line_rate),
             queue: line.map_or(0, |line| line.queue),
-            other_answers: match answers_are_flooded {
-                true => params.find::<usize>(&SUBSCRIBERS).unwrap_or(1) - 1,
-                false => 0,
-            },
             repeats: traffic.repeats,
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             background_bits: background.map(|(frames, flow)| bits(&frames) * flow.per_second).sum(),
@@ -130,10 +122,7 @@ impl Way {
     /// A handshake, whose size is not known, counts as one short frame.
     fn bits_of_one_sending(&self) -> f64 {
         const SHORT_FRAME: usize = 200;
-        match self.frames.first() {
-            Some(&answer) => bits(&self.frames) + bits(&[answer]) * self.other_answers as f64,
-            None => bits(&[SHORT_FRAME]),
-        }
+        bits(if self.frames.is_empty() { &[SHORT_FRAME] } else { &self.frames })
     }
 }
 

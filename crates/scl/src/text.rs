@@ -79,5 +79,5 @@ impl<R: BufRead> Read for Text<R> {
 pub fn is_xml(start: &[u8]) -> bool {
     let is_mark_or_space =
         |octet: &&u8| b"\xef\xbb\xbf\xff\xfe\0".contains(octet) || octet.is_ascii_whitespace();
-    start.iter().find(|octet| !is_mark_or_space(octet)) == Some(&b'<')
+    start.iter().find(|octet| !is_mark_or_space(octet)).is_none_or(|&first| first == b'<')
 }

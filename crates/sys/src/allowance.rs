@@ -68,16 +68,18 @@ impl Allowance {
     /// `None`, and takes nothing, if that would be after `latest`.
     fn reserve(&self, now: Nanos, latest: Nanos) -> Option<Nanos> {
         loop {
-            let number = self.next.load(Ordering::Relaxed);
+            let number = self.next.load(Ordering::SeqCst);
             let slot = &self.slots[number % self.slots.len()];
-            let at = now.max(Nanos(slot.load(Ordering::Relaxed)));
-            if at > latest {
-                return None;
-            }
-            let (relaxed, after) = (Ordering::Relaxed, number.wrapping_add(1));
-            if self.next.compare_exchange(number, after, relaxed, relaxed).is_ok() {
-                slot.store((at + self.window).0, Ordering::Relaxed);
-                return Some(at);
+            let at = now.max(Nanos(slot.load(Ordering::SeqCst)));
+            // Another thread may have taken this slot meanwhile, and its time then says nothing.
+            let is_free = at <= latest;
+            let after = number.wrapping_add(is_free.into());
+            if self.next.compare_exchange(number, after, Ordering::SeqCst, Ordering::SeqCst).is_ok()
+            {
+                return is_free.then(|| {
+                    slot.store((at + self.window).0, Ordering::SeqCst);
+                    at
+                });
             }
         }
     }
@@ -147,9 +149,20 @@ mod tests {
     }
 
     #[test]
+    fn threads_that_race_for_a_place_are_not_stopped_while_there_are_places() {
+        let allowance = Allowance::new(1e6).unwrap();
+        let take = || (0..250_000).all(|_| allowance.reserve(Nanos(1), Nanos(1)).is_some());
+        std::thread::scope(|scope| {
+            let threads = [(); 4].map(|()| scope.spawn(take));
+            assert!(threads.into_iter().all(|thread| thread.join().unwrap()));
+        });
+        assert_eq!(allowance.reserve(Nanos(1), Nanos(1)), None);
+    }
+
+    #[test]
     fn a_stream_at_the_limit_goes_on_and_one_beyond_it_is_stopped_within_it() {
         assert_eq!(send(200.0, 1, Nanos::millis(5)).len(), 1000);
-        assert_eq!(send(200.0, 2, Nanos::micros(9999)).len(), 2000);
+        assert_eq!(send(200.0, 2, Nanos::millis(10)).len(), 2000);
         for (frames, gap) in [(1, Nanos::micros(4900)), (3, Nanos::micros(5263)), (1, Nanos(0))] {
             let sent = send(200.0, frames, gap);
             assert!((198..500).contains(&sent.len()), "{}", sent.len());

@@ -63,6 +63,8 @@ pub struct Key {
     pub is_periodic: bool,
     /// Whether only a real network acts on it. The throwaway lab carries it, and nothing changes.
     pub needs_real_network: bool,
+    /// Whether it stands for a fact that a file does not give. Its value is then always shown.
+    pub is_assumption: bool,
     /// What it means, for `triptime list` and the manual.
     pub help: &'static str,
 }
@@ -83,6 +85,7 @@ impl Key {
             is_circumstance: false,
             is_periodic: false,
             needs_real_network: false,
+            is_assumption: false,
             help,
         }
     }

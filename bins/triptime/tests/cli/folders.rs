@@ -33,7 +33,9 @@ fn a_full_disk_costs_neither_the_table_nor_the_results_and_the_error_names_a_fil
     let printed = triptime(&workspace, &["run", "scenario.toml", "--out", "out", "--capture"], 4);
     assert_has(&printed.stderr, "error: cannot write out/");
     assert!(printed.stdout.contains("hmac-sha256-128") && !printed.stdout.contains("Not measured"));
-    let saved = std::fs::read(named_last(&printed).with_file_name("results.json")).unwrap();
+    let saved =
+        std::fs::read(workspace.path("").join(named_last(&printed)).with_file_name("results.json"))
+            .unwrap();
     let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
     assert_eq!(saved["cells"][1]["ledger"]["scheduled"], 400);
     shell(&workspace, "umount out");

@@ -207,7 +207,7 @@ fn a_path_that_messages_cannot_take_is_named() {
         ("transport = 'udp'\nrouters = 2\nttl = 2", "a TTL of 2 runs out on the way; it takes 3"),
         ("transport = 'mms'\nsubscribers = 2", "a connection has one subscriber"),
     ] {
-        assert_has(&check(keys, 0).stdout, reason);
+        assert_has(&check(keys, 4).stdout, reason);
     }
     for (keys, mistake) in [
         ("transport = 'udp'\nlink_loss = 5", "a share from 0 to 1"),

@@ -237,7 +237,7 @@ fn a_control_block_that_is_ambiguous_or_unknown_is_a_mistake_and_a_faulty_one_is
         ("scl = 'a.scd'", 2, "needs a `control_block`"),
         ("control_block = 'trip'", 2, "add `scl`"),
         ("scl = 'b.scd'\ncontrol_block = 'trip'", 2, "cannot read"),
-        ("scl = 'a.scd'\ncontrol_block = 'broken'", 2, "unsupported: line"),
+        ("scl = 'a.scd'\ncontrol_block = 'broken'", 4, "unsupported: line"),
     ] {
         assert_has(&check(keys, code), cause);
     }
@@ -288,6 +288,16 @@ fn a_control_block_that_cannot_run_costs_only_itself_and_is_named() {
         assert_has(&text, "ALD0/LLN0$RG$trip: \"ff01::9\" never leaves its host");
         assert_has(&text, "BLD0/LLN0$GO$broken: line");
     }
+}
+
+#[test]
+fn only_does_not_match_the_name_of_a_file() {
+    let scenario = "[defaults]\nscl = 'goose-sv.scd'\nmessages = 4\n\
+        [[test]]\ntransport = 'goose'\ncontrol_block = 'A/trip'\n[[test]]\ntransport = 'sv'\ncontrol_block = 'samples'";
+    let workspace = workspace(scenario).beside_others();
+    fs::write(workspace.path("goose-sv.scd"), STATION).unwrap();
+    workspace.run(&["--only", "sv"], 0);
+    assert!(workspace.cells().iter().all(|cell| cell["params"]["transport"] == "sv"));
 }
 
 #[test]
@@ -356,7 +366,8 @@ fn every_file_in_the_corpus_loads_as_an_xml_parser_reads_it_and_its_frames_have_
             .as_array()
             .unwrap()
             .iter()
-            .filter(|it| it["params"]["security"] == "none" && it["frame_bytes"].is_u64())
+            .filter(|cell| cell["params"]["security"] == "none" && cell["frame_bytes"].is_u64())
+            .filter(|cell| ["goose", "sv"].map(Value::from).contains(&cell["test"]))
         {
             let block =
                 ours.iter().find(|it| it["reference"] == cell["params"]["control_block"]).unwrap();

@@ -97,7 +97,7 @@ fn a_format_that_is_not_read_is_named_with_the_way_to_convert_it() {
         ("observer", "Observer"),
         ("visual", "Visual Networks"),
         ("5views", "5View"),
-        ("erf", "if Wireshark opens it"),
+        ("k12text", "if Wireshark opens it"),
     ] {
         let file = rewritten(folder.path(), format);
         let advice = describe_unread(&file);

@@ -45,6 +45,7 @@ pub(crate) const ASSUMED_FREQUENCY: Key = Key {
     alias: Some(|choice, typed| {
         choice.trim_end_matches(" Hz") == typed.trim_end_matches("hz").trim_end_matches('-')
     }),
+    is_assumption: true,
     ..Key::new(
         "assumed_frequency",
         Kind::Choice(&["50 Hz", "60 Hz", "16.7 Hz"]),

@@ -1,4 +1,4 @@
-//! The bundled soak for half an hour, while each process's memory and descriptors are watched.
+//! Long soaks, while each process's memory and descriptors are watched.
 //! `docs/measurements.md` has the command.
 
 use std::fs;
@@ -8,8 +8,7 @@ use super::audit::{audit, gaps};
 use super::{HOSTS, Lan, finish, shell};
 use crate::processes::Process;
 
-const MINUTES: u64 = 31;
-/// An allocator holds on to a little more whenever a stall has made a batch larger.
+/// A queue keeps the room that it needed in its longest stall so far.
 const SLACK_KILOBYTES: u64 = 2048;
 
 /// Its own kilobytes, which the kernel cannot take back as it can the binary's; and open descriptors.
@@ -27,11 +26,26 @@ fn holdings(process: u32) -> [u64; 2] {
 #[ignore = "it takes half an hour"]
 fn memory_and_descriptors_are_flat_after_the_first_minute() {
     let Some(lan) = Lan::for_bundled(&super::bundled()) else { return };
-    let runner = lan.soak(MINUTES * 60);
+    watch(&lan, 31);
+}
+
+/// At one of each a minute, a stream has 43,200 intervals and as many rollovers in 30 days.
+#[test]
+#[ignore = "it takes a quarter of an hour"]
+fn memory_is_flat_over_a_months_intervals_and_rollovers() {
+    let sizes = Vec::from_iter(128..158);
+    let keys = "transport = 'goose'\nsecurity = 'hmac-sha256-128'\nrekey_every = '500ms'\nrate = 5\nmin_time = '1s'\ndeadline = '2s'";
+    let Some(lan) = Lan::new(&format!("[[test]]\n{keys}\nsize = {sizes:?}")) else { return };
+    watch(&lan, 13);
+}
+
+/// Soaks for so many minutes, and reads each process's holdings after each.
+fn watch(lan: &Lan, length: u64) {
+    let runner = lan.soak(length * 60);
     let processes = Vec::from_iter(lan.daemons.iter().flatten().chain([&runner]).map(|it| it.id()));
     let mut minutes = Vec::new();
     let began = Instant::now();
-    for minute in 1..=MINUTES {
+    for minute in 1..=length {
         std::thread::sleep(Duration::from_secs(60 * minute).saturating_sub(began.elapsed()));
         minutes.push(Vec::from_iter(processes.iter().copied().map(holdings)));
     }
