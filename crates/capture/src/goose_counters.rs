@@ -128,5 +128,6 @@ impl GooseCounters {
 
 /// Neither counter has 0 after its wrap.
 fn values_between(from: Counter, to: Counter) -> u64 {
-    to.0.wrapping_sub(from.next().0).into()
+    let first = from.next().0;
+    u64::from(to.0.wrapping_sub(first)) - u64::from(to.0 < first)
 }

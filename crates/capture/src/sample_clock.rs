@@ -108,7 +108,7 @@ impl ClockEvidence {
         let measured = steps.samples as f64 / steps.time.as_secs_f64();
         let stretches = (self.breaks + 1) as f64;
         let rate_error =
-            DRIFT + stretches.sqrt() * steps.longest.as_secs_f64() / steps.time.as_secs_f64();
+            DRIFT + 2.0 * stretches.sqrt() * steps.longest.as_secs_f64() / steps.time.as_secs_f64();
         let jitter = steps.longest.max(self.longest_change_of_lan).as_secs_f64();
         let distance = |rate: &f64| (measured / rate - 1.0).abs();
         let nearest = STANDARD_RATES

@@ -26,8 +26,10 @@ fn instant(at: Nanos) -> Timing {
 impl Soak {
     fn new() -> Self {
         let pages = Pages::new(Nanos(0)..Nanos(MINUTE.0 * 31 * DAY), MINUTE, DEADLINE);
-        let rules = BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) };
-        let join = Join::new(Route::OneWay, Nanos::seconds(1), pages).with_blame(Some(Blame::new(rules, 0, DEADLINE)));
+        let rules =
+            BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) };
+        let join = Join::new(Route::OneWay, Nanos::seconds(1), pages)
+            .with_blame(Some(Blame::new(rules, 0, DEADLINE)));
         let mut stalls = Stalls::default();
         let subscriber = stalls.watch(ThreadRole::Subscriber(0), Core::default());
         Self { join, stalls, subscriber, minutes: 0, fates: [0; 3] }
@@ -37,24 +39,38 @@ impl Soak {
     fn pass_a_minute(&mut self) {
         let start = Nanos(MINUTE.0 * self.minutes);
         let end = start + MINUTE;
-        for (second, takes) in [(1, Some(Nanos::micros(20))), (2, Some(Nanos::millis(9))), (3, None)] {
+        for (second, takes) in
+            [(1, Some(Nanos::micros(20))), (2, Some(Nanos::millis(9))), (3, None)]
+        {
             let identity = Identity(4 * self.minutes + second);
             let due = start + Nanos::seconds(second);
-            self.join.add(Side::Near, [Note::Sent { identity, due: Some(due), timing: instant(due) }]);
+            self.join
+                .add(Side::Near, [Note::Sent { identity, due: Some(due), timing: instant(due) }]);
             let heard = Heard::Delivered { identity, recovered: false };
-            self.join.add(Side::Far, takes.map(|takes| Note::Heard { heard, from: 0, timing: instant(due + takes) }));
+            self.join.add(
+                Side::Far,
+                takes.map(|takes| Note::Heard { heard, from: 0, timing: instant(due + takes) }),
+            );
         }
         let stalled_from = start + Nanos::seconds(2);
-        self.stalls.add(self.subscriber, [Spell::waiting(stalled_from..stalled_from + Nanos::millis(8))], end);
+        self.stalls.add(
+            self.subscriber,
+            [Spell::waiting(stalled_from..stalled_from + Nanos::millis(8))],
+            end,
+        );
         self.join.book().page(start).note(start, Event::KeyRollover);
 
         self.join.advance(end);
         self.join.blame_until(end, &self.stalls);
-        self.stalls.forget_before(self.join.needs_stalls_from().min(end), &(Nanos(0)..Nanos::NEVER));
+        self.stalls
+            .forget_before(self.join.needs_stalls_from().min(end), &(Nanos(0)..Nanos::NEVER));
         let settled = self.join.settled_before().min(end);
         while let Some(page) = self.join.book().close(settled) {
             let ledger = page.found.ledger;
-            self.fates.iter_mut().zip([ledger.on_time, ledger.late, ledger.lost]).for_each(|(sum, more)| *sum += more);
+            self.fates
+                .iter_mut()
+                .zip([ledger.on_time, ledger.late, ledger.lost])
+                .for_each(|(sum, more)| *sum += more);
         }
         self.minutes += 1;
     }

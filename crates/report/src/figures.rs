@@ -37,7 +37,10 @@ fn divided<T>(all: &[T], most: usize) -> impl Iterator<Item = &[T]> {
 impl TestView<'_> {
     pub(crate) fn percentile_figures(&self, folder: &Folder) -> Result<Vec<Figure>> {
         let mut figures = Vec::new();
-        for cells in divided(&Vec::from_iter(self.measured()), MOST_SERIES) {
+        // A full disk may have cost a cell its logs.
+        let logged =
+            self.measured().filter(|cell| cell.hlog.is_some() && cell.since_due_hlog.is_some());
+        for cells in divided(&Vec::from_iter(logged), MOST_SERIES) {
             let deadline =
                 cells.iter().filter_map(|cell| Some(cell.verdict.as_ref()?.deadline_ns)).min();
             let plot = |title, log: fn(&Cell) -> Option<&str>, deadline| {

@@ -37,6 +37,9 @@ impl<'a> TestView<'a> {
             let (all, left_alone) = (ledger.scheduled, ledger.left_alone());
             let (found, style) = match (cell.outcome(), explain(&label, cell, control)) {
                 _ if all == 0 => (format!("{label}: nothing was measured."), Style::Bad),
+                (Some(DeadlineOutcome::Met), _) if all == 1 => {
+                    (format!("{label}: its one message met the deadline."), Style::Good)
+                }
                 (Some(DeadlineOutcome::Met), _) => {
                     (format!("{label}: all {all} messages met the deadline."), Style::Good)
                 }

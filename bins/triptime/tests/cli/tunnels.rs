@@ -277,7 +277,11 @@ fn strongswan_rekeys_and_no_charon_outlives_a_run_however_it_ends() {
         let cell = &tunnelled(&workspace)[0];
         // strongSwan's own ESP does not report an unknown SPI, and 0 would be a guess.
         let gateway = &cell["evidence"]["gateway-2"];
-        assert_eq!(gateway["refused"]["unknown_spi"].is_null(), gateway["esp"] != "kernel", "{gateway}");
+        assert_eq!(
+            gateway["refused"]["unknown_spi"].is_null(),
+            gateway["esp"] != "kernel",
+            "{gateway}"
+        );
         let (child, rekeys) =
             (&cell["evidence"]["gateway-2"]["child_sa"], cell["rekeys"].as_array().unwrap());
         assert!(
