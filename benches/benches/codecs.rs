@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use triptime_measure::{Nanos, Stopwatch, VirtualClock};
+use triptime_plugin::{Credentials, Planning, Secrets, Setup};
 use triptime_pubsub::{Direction, GOOSE, Message, PubSub, SV};
-use triptime_transport::{Credentials, Secrets, Setup, Transport};
 use triptime_wire::data::Value;
 use triptime_wire::mms::report::{Member, Outgoing, Report, option, trigger};
 use triptime_wire::mms::{self, Name};

@@ -3,7 +3,7 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use triptime_crypto::{KEYS, Protection};
-use triptime_transport::Secrets;
+use triptime_plugin::Secrets;
 
 const SCHEMES: [(&str, &[&str]); 4] = [
     ("hmac-sha256-128", &["ring", "openssl"]),

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use triptime_measure::Metric;
 use triptime_results::Folder;
 
 use crate::harness::{Row, product};
@@ -23,7 +24,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 
     let cells = Folder::open(&folder.path().join("out"))?.1.cells;
     let in_turns = cells[1].reference.as_ref().context("the cells were not compared")?;
-    let stamped = |cell: usize| Some(cells[cell].metrics.get("wire")?.p50_ns?.0 as f64);
+    let stamped = |cell: usize| Some(cells[cell].metric(Metric::Wire)?.p50_ns?.0 as f64);
     let stamped = stamped(1)
         .zip(stamped(0))
         .map(|(slow, quick)| slow - quick)

@@ -13,7 +13,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         })
     });
     let (round_trip, throughput) = (round_trip?, throughput?);
-    if round_trip.bare.evidence["gateway-1"]["esp"] != "kernel-libipsec" {
+    if round_trip.bare.evidence.hosts["gateway-1"].details["esp"] != "kernel-libipsec" {
         println!(
             "SKIPPED builtin against strongSwan's own ESP: this kernel has ESP, and strongSwan uses that"
         );

@@ -10,7 +10,7 @@ use std::process::Stdio;
 
 use anyhow::{Result, bail, ensure};
 use triptime_measure::Nanos;
-use triptime_results::soak::{Calendar, Line, Shelf};
+use triptime_results::soak::{Calendar, Line, LogFolder};
 use triptime_results::{Folder, Stored};
 
 use crate::harness::{Row, product};
@@ -33,9 +33,10 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     soak.calendar.duration_ns = MONTH;
     soak.calendar.start -= DAYS * 86_400;
     folder.replace("soak.json", &serde_json::to_string(&soak)?)?;
-    let (shelf, intervals) = (Shelf::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());
-    for name in shelf.logs()?.into_keys() {
-        draw_out(&shelf.path(name), intervals, soak.calendar.interval_ns)?;
+    let (log_folder, intervals) =
+        (LogFolder::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());
+    for name in log_folder.logs()?.into_keys() {
+        draw_out(&log_folder.path(name), intervals, soak.calendar.interval_ns)?;
     }
 
     let Cost { seconds, megabytes } =
@@ -44,7 +45,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         serde_json::from_slice(&fs::read(out.path().join("results.json"))?)?;
     let measured: u64 = run.cells.iter().flat_map(|cell| &cell.soak).map(|it| it.measured).sum();
     ensure!(measured == intervals * run.cells.len() as u64, "the report did not read it all");
-    let gigabytes = shelf.logs()?.values().sum::<u64>() as f64 / 1e9;
+    let gigabytes = log_folder.logs()?.values().sum::<u64>() as f64 / 1e9;
     Ok(vec![Row {
         what: format!("Reporting {DAYS} days, {measured} intervals in {gigabytes:.1} GB"),
         found: format!("{seconds:.0} s and {megabytes:.0} MB"),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::shell::{build, command, output, root, run, target};
 
-const VERSION_FILE: &str = "crates/control/src/lib.rs";
+const VERSION_FILE: &str = "crates/engine/control/src/lib.rs";
 
 pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
     let (mut against, mut is_dev, mut or_itself, mut passed_on) = (None, false, false, Vec::new());

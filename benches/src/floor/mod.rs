@@ -14,7 +14,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime::REGISTRY;
 use triptime_results::Cpu;
-use triptime_runner::{Taken, Turns};
+use triptime_runner::{TurnResult, Turns};
 use triptime_scenario::{Source, Test};
 
 use self::bare::Bare;
@@ -95,7 +95,10 @@ async fn play(
         orders.push(Order {
             kind: work.kind,
             spins: work.wait == "spin",
-            wire_bytes: evidence["publisher"]["wire_bytes"].as_u64().context("no size")? as usize,
+            wire_bytes: evidence
+                .publisher()
+                .and_then(|publisher| publisher.wire_bytes)
+                .context("no size")? as usize,
             rate: params["rate"].to_string().parse()?,
             messages: params["messages"].to_string().parse()?,
             cpus: turns.cpus(),
@@ -127,10 +130,10 @@ async fn take(
     turns: &mut Turns<'_>,
     loops: &mut [Bare],
     round: u64,
-) -> Result<Taken> {
+) -> Result<TurnResult> {
     match player {
         Player::Bare(row) => {
-            Ok(Taken { latency: loops[row].take()?, stages: Vec::new(), cpu: Cpu::default() })
+            Ok(TurnResult { latency: loops[row].take()?, stages: Vec::new(), cpu: Cpu::default() })
         }
         Player::Cell(cell) => turns.take(cell, round).await,
     }

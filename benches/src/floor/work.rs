@@ -1,7 +1,7 @@
 //! What is compared, and what is found.
 
 use triptime_measure::{Distribution, MAX_STAGES, Percentile};
-use triptime_runner::Taken;
+use triptime_runner::TurnResult;
 
 use super::steps::Kind;
 
@@ -63,7 +63,7 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    pub(crate) fn add(&mut self, Taken { latency, stages, cpu }: Taken) {
+    pub(crate) fn add(&mut self, TurnResult { latency, stages, cpu }: TurnResult) {
         self.medians.extend(latency.percentile(Percentile::P50).map(|it| it.0 as f64));
         self.cpu.push((cpu.publisher_ns + cpu.subscriber_ns).0 as f64);
         self.stages.iter_mut().zip(stages).for_each(|(all, median)| all.push(median.0 as f64));

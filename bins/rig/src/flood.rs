@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use triptime_measure::{Heard, Identity, Stopwatch};
-use triptime_sys::packet::Port;
-use triptime_transport::keys::Pattern;
-use triptime_transport::{
-    Endpoint, Evidence, Interest, Key, Kind, Objection, Params, Profile, Publisher, Secrets, Setup,
-    Site, Transport,
+use triptime_plugin::keys::Pattern;
+use triptime_plugin::{
+    Description, Endpoint, Ends, Evidence, Interest, Key, Keying, Kind, LiveSafety, Objection,
+    Params, Planning, Publisher, Secrets, Setup, Site, TransportPlan,
 };
+use triptime_sys::packet::Port;
 
 const STREAMS: Key = Key::new("streams", Kind::Integer(1, 64), "Frames in a burst").or("1");
 const FRAME_BYTES: Key =
@@ -36,31 +36,32 @@ impl Flood {
     }
 }
 
-impl Transport for Flood {
-    fn name(&self) -> &'static str {
-        "flood"
-    }
-
-    fn summary(&self) -> &'static str {
-        "A bare sender"
+impl Planning for Flood {
+    fn describe(&self) -> Description {
+        Description {
+            name: "flood",
+            summary: "A bare sender",
+            patterns: &[Pattern::Throughput],
+            stages: |_| &[],
+            has_subscriber: true,
+            libraries: Vec::new,
+        }
     }
 
     fn keys(&self) -> Vec<Key> {
         vec![STREAMS, FRAME_BYTES]
     }
 
-    fn patterns(&self) -> &'static [Pattern] {
-        &[Pattern::Throughput]
+    fn resolve(&self, _: &mut Params, _: &Secrets) -> Result<TransportPlan, Objection> {
+        Ok(TransportPlan::default())
     }
+}
 
-    fn stages(&self, _: Pattern) -> &'static [&'static str] {
-        &[]
-    }
+impl Keying for Flood {}
 
-    fn resolve(&self, _: &mut Params, _: &Secrets) -> Result<Profile, Objection> {
-        Ok(Profile::default())
-    }
+impl LiveSafety for Flood {}
 
+impl Ends for Flood {
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
         Ok(Self::open(setup, site)?)
     }
@@ -101,7 +102,7 @@ impl Endpoint for End {
     }
 
     fn evidence(&self) -> Evidence {
-        Evidence::from_iter([("wire_bytes".into(), (self.burst * self.frame.len()).into())])
+        Evidence { wire_bytes: Some((self.burst * self.frame.len()) as u64), ..Evidence::default() }
     }
 }
 

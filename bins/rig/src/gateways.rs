@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::json;
 use triptime_ipsec::Ipsec;
 use triptime_measure::{Clock, Nanos};
-use triptime_sys::packet::Port;
-use triptime_transport::{
-    Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post, Secrets, Site,
-    Stretch, Turn,
+use triptime_plugin::{
+    ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, Interest, Key, Kind,
+    Objection, Params, PathElement, Secrets, Site, TransportPlan,
 };
+use triptime_sys::packet::Port;
 
 use crate::allocations;
 use crate::slowness::Slowness;
@@ -49,20 +49,25 @@ impl PathElement for Gateways {
         [Ipsec.keys(), vec![FAR_ENGINE, FAULT]].concat()
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
-        let mut stretch = Ipsec.resolve(params)?;
-        stretch.hosts.pop();
-        stretch.hosts.extend(Ipsec.resolve(&mut far(params))?.hosts.pop());
-        Ok(stretch)
+    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+        let mut plan = Ipsec.resolve(params)?;
+        plan.hosts.pop();
+        plan.hosts.extend(Ipsec.resolve(&mut far(params))?.hosts.pop());
+        Ok(plan)
+    }
+
+    fn obstacle(&self, transport: &TransportPlan) -> Option<String> {
+        Ipsec.obstacle(transport)
     }
 
     fn credentials(&self, params: &Params) -> Result<Secrets> {
         Ipsec.credentials(params)
     }
 
-    fn open(&self, post: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
-        let is_near = post.position == 0;
-        let params = if is_near { post.params.clone() } else { far(&post.params) };
+    fn open(&self, element_setup: &ElementSetup, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        let is_near = element_setup.position == 0;
+        let params =
+            if is_near { element_setup.params.clone() } else { far(&element_setup.params) };
         let leak = match is_near && params.find(&FAULT) == Some("leak") {
             true => Some([Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?]),
             false => None,
@@ -71,7 +76,7 @@ impl PathElement for Gateways {
             true => Some((Port::open(site.interface(0)?)?, Slowness::new(Nanos::millis(4)))),
             false => None,
         };
-        let gateway = Ipsec.open(&Post { params, ..post.clone() }, site)?;
+        let gateway = Ipsec.open(&ElementSetup { params, ..element_setup.clone() }, site)?;
         Ok(Box::new(Watched { gateway, leak, slow, packets: 0, allocations: 0 }))
     }
 }
@@ -87,7 +92,7 @@ struct Watched {
 }
 
 impl Forwarder for Watched {
-    fn begin(&mut self, turn: Turn, clock: &dyn Clock) -> Result<()> {
+    fn begin(&mut self, turn: ElementBlock, clock: &dyn Clock) -> Result<()> {
         self.allocations = 0;
         self.gateway.begin(turn, clock)
     }
@@ -123,10 +128,10 @@ impl Forwarder for Watched {
         self.gateway.interest()
     }
 
-    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<Passage> {
-        let mut passage = self.gateway.end(timed, discard)?;
-        passage.counts.insert("allocations".into(), json!(self.allocations));
-        Ok(passage)
+    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<ElementReport> {
+        let mut element_report = self.gateway.end(timed, discard)?;
+        element_report.counts.insert("allocations".into(), json!(self.allocations));
+        Ok(element_report)
     }
 
     fn session_keys(&self) -> Result<Secrets> {

@@ -13,25 +13,27 @@ mod slowness;
 use std::process::ExitCode;
 
 use triptime_bare::{Tcp, UDP};
+use triptime_plugin::{Registry, Transport};
 use triptime_pubsub::{GOOSE, R_GOOSE, R_SV, SV};
 use triptime_stream::Connected;
-use triptime_transport::Registry;
 
 use crate::probe::Probe;
 
+const REGISTRY: Registry = Registry {
+    transports: &[
+        Probe(GOOSE).transport(),
+        Probe(SV).transport(),
+        Probe(R_GOOSE).transport(),
+        Probe(R_SV).transport(),
+        Transport::of(&flood::Flood),
+        Transport::of(&UDP),
+        Transport::of(&Connected(Tcp)),
+        Transport::of(&triptime_synchrophasor::Synchrophasor),
+    ],
+    elements: &[&saboteur::Saboteur, &gateways::Gateways],
+};
+
 fn main() -> ExitCode {
     allocations::count_openssls_too();
-    triptime::main(Registry {
-        transports: &[
-            &Probe(GOOSE),
-            &Probe(SV),
-            &Probe(R_GOOSE),
-            &Probe(R_SV),
-            &flood::Flood,
-            &UDP,
-            &Connected(Tcp),
-            &triptime_synchrophasor::Synchrophasor,
-        ],
-        elements: &[&saboteur::Saboteur, &gateways::Gateways],
-    })
+    triptime::main(REGISTRY)
 }

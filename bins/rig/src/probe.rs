@@ -3,13 +3,12 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_plugin::{
+    Challenge, Description, Endpoint, Ends, Evidence, GroupKey, Interest, Key, Kind, Objection,
+    Params, Planning, Publisher, Secrets, Setup, Site, Transport, TransportPlan,
+};
 use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
-use triptime_transport::keys::Pattern;
-use triptime_transport::{
-    Challenge, Claim, Credentials, Emission, Endpoint, Evidence, GroupKey, Interest, Key,
-    KeySource, Kind, Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Transport,
-};
 
 use crate::allocations;
 use crate::slowness::Slowness;
@@ -41,7 +40,7 @@ impl Probe {
     fn overridden(&self, setup: &Setup) -> Result<Setup> {
         let (mut setup, overrides) = (setup.clone(), std::env::var(OVERRIDES).unwrap_or_default());
         let mut words = overrides.split_whitespace();
-        if words.next() == Some(self.name()) {
+        if words.next() == Some(self.describe().name) {
             for (name, value) in words.filter_map(|word| word.split_once('=')) {
                 let key =
                     self.keys().into_iter().find(|key| key.name == name).context("no such key")?;
@@ -50,53 +49,32 @@ impl Probe {
         }
         Ok(setup)
     }
+
+    /// Its parts. The keys and the checks are those of the transport that it watches.
+    pub(crate) const fn transport(&'static self) -> Transport {
+        Transport { planning: self, ends: self, ..Transport::of(&self.0) }
+    }
 }
 
-impl Transport for Probe {
-    fn name(&self) -> &'static str {
-        self.0.name()
-    }
-
-    fn summary(&self) -> &'static str {
-        self.0.summary()
+impl Planning for Probe {
+    fn describe(&self) -> Description {
+        self.0.describe()
     }
 
     fn keys(&self) -> Vec<Key> {
         [&self.0.keys()[..], &[PLANT_NS, PLANT_SHARE, SLOW_CRYPTOGRAPHY, FAULT]].concat()
     }
 
-    fn patterns(&self) -> &'static [Pattern] {
-        self.0.patterns()
-    }
-
-    fn stages(&self, pattern: Pattern) -> &'static [&'static str] {
-        self.0.stages(pattern)
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<TransportPlan, Objection> {
+        self.0.resolve(params, files)
     }
 
     fn prefer_unicast(&self, params: &mut Params) {
         self.0.prefer_unicast(params);
     }
+}
 
-    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<Profile, Objection> {
-        self.0.resolve(params, files)
-    }
-
-    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        self.0.credentials(params, files)
-    }
-
-    fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
-        self.0.key_source(params)
-    }
-
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        self.0.emission(params, role, rate)
-    }
-
-    fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
-        self.0.claim(setup, role)
-    }
-
+impl Ends for Probe {
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
         let setup = self.overridden(setup)?;
         Ok(Box::new(Probed::new(self.0.publisher(&setup, site)?, &setup.params)?))
@@ -201,7 +179,9 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
     fn evidence(&self) -> Evidence {
         let [by_rust, by_openssl] = self.allocations;
         let mut evidence = self.real.evidence();
-        evidence.insert("allocations".into(), json!({ "rust": by_rust, "openssl": by_openssl }));
+        evidence
+            .details
+            .insert("allocations".into(), json!({ "rust": by_rust, "openssl": by_openssl }));
         evidence
     }
 

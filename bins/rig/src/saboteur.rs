@@ -6,14 +6,14 @@ use std::os::fd::AsFd;
 use anyhow::{Context, Result};
 use ring::hmac;
 use serde_json::json;
+use triptime_framing::ethernet::Frame;
 use triptime_measure::{Clock, Nanos};
-use triptime_sys::packet::Port;
-use triptime_transport::{
-    Duty, Evidence, Forwarder, Interest, Key, Kind, Objection, Params, Passage, PathElement, Post,
-    Site, Stretch, Turn,
+use triptime_plugin::{
+    Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, HostRole, Interest,
+    Key, Kind, Objection, Params, PathElement, Site,
 };
+use triptime_sys::packet::Port;
 use triptime_wire::envelope::{self, Envelope};
-use triptime_wire::ethernet::Frame;
 use triptime_wire::extension::Extension;
 use triptime_wire::goose::{ETHERTYPE, Pdu};
 
@@ -34,16 +34,20 @@ impl PathElement for Saboteur {
         vec![SABOTAGE]
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<Stretch, Objection> {
-        Ok(Stretch {
-            hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| Duty::Relay)),
+    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+        Ok(ElementPlan {
+            hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| HostRole::Relay)),
             // It only needs its cells to be measured as those on a lossy link are.
             loss: f64::MIN_POSITIVE,
-            ..Stretch::default()
+            ..ElementPlan::default()
         })
     }
 
-    fn open(&self, Post { params, .. }: &Post, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+    fn open(
+        &self,
+        ElementSetup { params, .. }: &ElementSetup,
+        site: &mut Site,
+    ) -> Result<Box<dyn Forwarder>> {
         let (from, to) = (Port::open(site.interface(0)?)?, Port::open(site.interface(1)?)?);
         let method = params.get::<&str>(&SABOTAGE)?.to_owned();
         Ok(Box::new(Tampering { from, to, method, recorded: Vec::new(), forwarded: 0 }))
@@ -62,7 +66,7 @@ impl Tampering {
     /// The frames to send in place of `octets`.
     fn treat(&mut self, mut octets: Vec<u8>) -> Result<Vec<Vec<u8>>> {
         let original = octets.clone();
-        let frame = Frame::decode(&original)?;
+        let frame = Frame::decode(&original).ok_or(triptime_wire::Error::Truncated)?;
         if !frame.body.starts_with(&ETHERTYPE.to_be_bytes()) {
             return Ok(Vec::new());
         }
@@ -103,7 +107,7 @@ impl Tampering {
 }
 
 impl Forwarder for Tampering {
-    fn begin(&mut self, _: Turn, _: &dyn Clock) -> Result<()> {
+    fn begin(&mut self, _: ElementBlock, _: &dyn Clock) -> Result<()> {
         self.forwarded = 0;
         Ok(())
     }
@@ -124,8 +128,8 @@ impl Forwarder for Tampering {
         Interest { readable: Some(self.from.as_fd()), timer: None }
     }
 
-    fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<Passage> {
-        let counts = Evidence::from_iter([("forwarded".into(), json!(self.forwarded))]);
-        Ok(Passage { counts, ..Passage::default() })
+    fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<ElementReport> {
+        let counts = Details::from_iter([("forwarded".into(), json!(self.forwarded))]);
+        Ok(ElementReport { counts, ..ElementReport::default() })
     }
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::anyhow;
+use triptime_plugin::Registry;
 use triptime_results::Folder;
 use triptime_scenario::{Plan, Source};
-use triptime_transport::Registry;
 
 use crate::bundled;
 use crate::failure::Failure;

@@ -13,7 +13,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use triptime_transport::Registry;
+use triptime_plugin::Registry;
 
 use crate::arguments::{Arguments, Command};
 use crate::commands::{

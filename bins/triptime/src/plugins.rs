@@ -2,27 +2,28 @@
 
 use triptime_bare::{Crypto, ETHERNET, Tcp, UDP};
 use triptime_ipsec::Ipsec;
+use triptime_macsec::Macsec;
 use triptime_mms::{Mms, MmsClient};
 use triptime_network::{Link, Router};
 use triptime_peer::Stacked;
+use triptime_plugin::{Registry, Transport};
 use triptime_pubsub::{Bump, GOOSE, PingPong, R_GOOSE, R_SV, SV};
 use triptime_stream::Connected;
-use triptime_transport::Registry;
 
 /// The product's transports and path elements.
 pub const REGISTRY: Registry = Registry {
     transports: &[
-        &Stacked(GOOSE),
-        &Stacked(SV),
-        &Stacked(R_GOOSE),
-        &Stacked(R_SV),
-        &Stacked(Connected(Mms)),
-        &ETHERNET,
-        &UDP,
-        &Connected(Tcp),
-        &Crypto,
-        &PingPong,
-        &MmsClient,
+        Stacked(GOOSE).transport(),
+        Stacked(SV).transport(),
+        Stacked(R_GOOSE).transport(),
+        Stacked(R_SV).transport(),
+        Stacked(Connected(Mms)).transport(),
+        Transport::of(&ETHERNET),
+        Transport::of(&UDP),
+        Transport::of(&Connected(Tcp)),
+        Transport::of(&Crypto),
+        Transport::of(&PingPong),
+        Transport::of(&MmsClient),
     ],
-    elements: &[&Link, &Router, &Ipsec, &Bump],
+    elements: &[&Link, &Macsec, &Router, &Ipsec, &Bump],
 };

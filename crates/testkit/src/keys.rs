@@ -1,7 +1,7 @@
 //! A cell's keys, without a scenario file.
 
-use triptime_transport::keys::COMMON;
-use triptime_transport::{Key, Objection, Params};
+use triptime_plugin::keys::COMMON;
+use triptime_plugin::{Key, Objection, Params};
 
 /// `values` as a scenario would give them, checked against `keys` and with their defaults.
 pub fn params(keys: &[Key], values: &[(&str, &str)]) -> Result<Params, Objection> {

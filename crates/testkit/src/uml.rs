@@ -1,4 +1,4 @@
-//! User-mode Linux: a kernel with ESP and AH, as a process. It is far too slow to time anything.
+//! User-mode Linux: a kernel with ESP, AH and MACsec, as a process. It is far too slow to time anything.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +11,7 @@ use crate::run::Workspace;
 const KERNEL: &str = "/usr/bin/linux.uml";
 const MODULES: &str = "/usr/lib/uml/modules";
 
-/// The guest sees the host's files, and can write only to the workspace. It has no network device.
+/// The guest sees the host's files, and can write only to its folder. It has no network device.
 const INIT: &str = r#"#!/bin/sh
 cd "$(dirname "$0")"
 mount -t hostfs -o "$PWD" none "$PWD" && cd "$PWD"
@@ -19,7 +19,7 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 echo "$PWD/modprobe" > /proc/sys/kernel/modprobe
 ./modprobe ipv6
-"$TRIPTIME" run scenario.toml --out out --capture --export-keys > printed 2>&1
+sh ./command > printed 2>&1
 echo $? > code
 sync
 echo o > /proc/sysrq-trigger
@@ -44,13 +44,23 @@ impl Uml {
     /// Boots, runs the workspace's scenario into `out`, and checks the exit code.
     #[track_caller]
     pub fn run(&self, workspace: &Workspace, code: i32) {
-        for (name, text) in [("init", INIT), ("modprobe", MODPROBE)] {
-            fs::write(workspace.path(name), text).expect("a writable folder");
-            fs::set_permissions(workspace.path(name), PermissionsExt::from_mode(0o755))
+        let command = format!(
+            "'{}' run scenario.toml --out out --capture --export-keys",
+            workspace.binary().display()
+        );
+        self.boot(&workspace.path(""), &command, code);
+    }
+
+    /// Boots, runs a shell command in a folder, and checks its exit code.
+    #[track_caller]
+    pub fn boot(&self, folder: &Path, command: &str, code: i32) {
+        for (name, text) in [("init", INIT), ("modprobe", MODPROBE), ("command", command)] {
+            fs::write(folder.join(name), text).expect("a writable folder");
+            fs::set_permissions(folder.join(name), PermissionsExt::from_mode(0o755))
                 .expect("our own file");
         }
-        fs::create_dir(workspace.path("lib")).expect("a first run");
-        std::os::unix::fs::symlink(MODULES, workspace.path("lib/modules")).expect("a first run");
+        fs::create_dir(folder.join("lib")).expect("a first run");
+        std::os::unix::fs::symlink(MODULES, folder.join("lib/modules")).expect("a first run");
 
         let mut command = Command::new("timeout");
         command.args([
@@ -64,14 +74,13 @@ impl Uml {
             "con=null",
             "con0=null,fd:1",
         ]);
-        command.arg(format!("uml_dir={}", workspace.path("").display()));
-        command.arg(format!("init={}", workspace.path("init").display()));
-        command.arg(format!("TRIPTIME={}", workspace.binary().display()));
+        command.arg(format!("uml_dir={}", folder.join("").display()));
+        command.arg(format!("init={}", folder.join("init").display()));
         // Its memory is a file there, and /dev/shm is small in a container.
-        command.env("TMPDIR", workspace.path(""));
+        command.env("TMPDIR", folder.join(""));
         let console = command.stdin(Stdio::null()).output().expect("the guest starts");
 
-        let read = |name| fs::read_to_string(workspace.path(name)).unwrap_or_default();
+        let read = |name| fs::read_to_string(folder.join(name)).unwrap_or_default();
         assert_eq!(
             read("code").trim(),
             code.to_string(),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use triptime_datagram::{Addressing, Body, Link, Sender};
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
-use triptime_transport::{Endpoint, Evidence, Interest, Publisher, Role, Site};
+use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Role, Site};
 
 use crate::frame::{self, Header};
 
@@ -74,7 +74,7 @@ impl Endpoint for End {
 
     fn evidence(&self) -> Evidence {
         let wire_bytes = self.addressing.wire_bytes(frame::len(self.phasors));
-        Evidence::from_iter([("wire_bytes".into(), wire_bytes.into())])
+        Evidence { wire_bytes: Some(wire_bytes as u64), ..Evidence::default() }
     }
 }
 

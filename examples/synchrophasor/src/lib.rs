@@ -5,10 +5,10 @@ mod frame;
 
 use anyhow::Result;
 use triptime_datagram::Medium;
-use triptime_transport::keys::Pattern;
-use triptime_transport::{
-    Endpoint, Key, Kind, Objection, Params, Profile, Publisher, Role, Secrets, Setup, Site, Taken,
-    Transport,
+use triptime_plugin::keys::Pattern;
+use triptime_plugin::{
+    Description, Endpoint, Ends, Key, Keying, Kind, LiveSafety, Objection, Params, Planning,
+    Publisher, Role, Secrets, Setup, Site, TakenNumbers, TransportPlan,
 };
 
 use crate::ends::End;
@@ -20,39 +20,40 @@ const PHASORS: Key =
 /// `transport = "synchrophasor"`.
 pub struct Synchrophasor;
 
-impl Transport for Synchrophasor {
-    fn name(&self) -> &'static str {
-        "synchrophasor"
-    }
-
-    fn summary(&self) -> &'static str {
-        "IEEE C37.118.2 data frames over UDP"
+impl Planning for Synchrophasor {
+    fn describe(&self) -> Description {
+        Description {
+            name: "synchrophasor",
+            summary: "IEEE C37.118.2 data frames over UDP",
+            patterns: &[Pattern::OneWay],
+            stages: |_| ends::STAGES,
+            has_subscriber: true,
+            libraries: Vec::new,
+        }
     }
 
     fn keys(&self) -> Vec<Key> {
         [vec![PHASORS], MEDIUM.keys()].concat()
     }
 
-    fn patterns(&self) -> &'static [Pattern] {
-        &[Pattern::OneWay]
-    }
-
-    fn stages(&self, _: Pattern) -> &'static [&'static str] {
-        ends::STAGES
-    }
-
-    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<Profile, Objection> {
-        Ok(MEDIUM.resolve(params)?.profile(frame::len(params.get(&PHASORS)?)))
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<TransportPlan, Objection> {
+        Ok(MEDIUM.resolve(params)?.plan(frame::len(params.get(&PHASORS)?)))
     }
 
     fn prefer_unicast(&self, params: &mut Params) {
         MEDIUM.prefer_unicast(params);
     }
+}
 
-    fn set_apart(&self, params: &mut Params, taken: &mut Taken) -> Result<(), Objection> {
+impl Keying for Synchrophasor {}
+
+impl LiveSafety for Synchrophasor {
+    fn set_apart(&self, params: &mut Params, taken: &mut TakenNumbers) -> Result<(), Objection> {
         MEDIUM.set_apart(params, taken)
     }
+}
 
+impl Ends for Synchrophasor {
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
         Ok(Box::new(open(setup, Role::Publisher, site)?))
     }

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::json;
+use triptime_plugin::keys::{MESSAGES, RATE};
+use triptime_plugin::{Params, Registry};
 use triptime_report::{Entry, Setting, Table, draw};
 use triptime_runner::Estimate;
 use triptime_scenario::{Cell, Plan, Test, Way};
-use triptime_transport::keys::{MESSAGES, RATE};
-use triptime_transport::{Params, Registry};
 
 use crate::bundled;
 use crate::failure::Failure;
@@ -115,8 +115,8 @@ impl<'a> Forecast<'a> {
             "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
             "reason": cell.unsupported,
             "params": self.params,
-            "weak": cell.profile.weak,
-            "standing": cell.profile.standing,
+            "weak": cell.plan.weak,
+            "standing": cell.plan.security_properties,
             "control": cell.control.map(|control| &test.cells[control].subscribers[subscriber].id),
             "frame_bytes": self.way.octets(),
             "bits_per_s": self.bits_per_second().map(f64::round),
@@ -148,7 +148,7 @@ impl<'a> Forecast<'a> {
         let remarks = [
             controls.contains(cell.id.as_str()).then(|| "control".to_owned()),
             self.overload().map(|why| format!("OVERLOADED: {why}")),
-            cell.profile.weak.as_ref().map(|why| format!("weak: {why}")),
+            cell.plan.weak.as_ref().map(|why| format!("weak: {why}")),
             starved.map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),
             cell.unsupported.as_ref().map(|why| format!("unsupported: {why}")),
         ];

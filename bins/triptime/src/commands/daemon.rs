@@ -3,7 +3,7 @@ use std::{panic, process};
 
 use triptime_daemon::Config;
 use triptime_live::Source;
-use triptime_transport::Registry;
+use triptime_plugin::Registry;
 
 use crate::failure::Failure;
 use crate::logging;
@@ -14,7 +14,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     config
         .forward
         .as_ref()
-        .map(|it| it.post(&config.allow, registry))
+        .map(|it| it.element_setup(&config.allow, registry))
         .transpose()
         .map_err(Failure::Input)?;
     let listen = config.listen;

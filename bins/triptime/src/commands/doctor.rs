@@ -1,10 +1,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use triptime_plugin::Registry;
 use triptime_results::Host;
 use triptime_runner::{Ending, Remark};
 use triptime_scenario::Source;
-use triptime_transport::Registry;
 
 use crate::failure::Failure;
 use crate::job::Job;

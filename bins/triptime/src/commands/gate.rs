@@ -2,9 +2,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use triptime_peer::PATH_VARIABLE;
+use triptime_plugin::Registry;
 use triptime_results::{Folder, Gate};
 use triptime_runner::{Contender, Ending, Options};
-use triptime_transport::Registry;
 
 use super::report::write_here_or_elsewhere;
 use crate::arguments;

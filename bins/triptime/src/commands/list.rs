@@ -1,7 +1,7 @@
+use triptime_plugin::keys::COMMON;
+use triptime_plugin::{Key, Registry};
 use triptime_report::{Entry, Table, draw};
 use triptime_scenario::Source;
-use triptime_transport::keys::COMMON;
-use triptime_transport::{Key, Registry};
 
 use crate::bundled::SCENARIOS;
 use crate::failure::Failure;
@@ -11,7 +11,7 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
     let transports = registry
         .transports
         .iter()
-        .map(|it| (format!("{}: {}", it.name(), it.summary()), it.keys()));
+        .map(|it| (format!("{}: {}", it.name(), it.planning.describe().summary), it.keys()));
     let network = (
         "Every transport but crypto, which has only the first: hosts and the network".to_owned(),
         registry.network_keys(),

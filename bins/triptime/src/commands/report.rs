@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use triptime_plugin::Registry;
 use triptime_results::soak::Soak;
 use triptime_results::{Folder, Run, Stored};
 use triptime_runner::Ending;
-use triptime_transport::Registry;
 
 use crate::failure::Failure;
 use crate::process::print;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
+use triptime_plugin::Registry;
 use triptime_runner::{Ending, Finished, Options};
-use triptime_transport::Registry;
 
 use super::report::present;
 use crate::arguments::Run;

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 use triptime_live::Source;
+use triptime_plugin::Registry;
 use triptime_results::soak::{Calendar, Soak};
 use triptime_results::{Folder, Stored};
-use triptime_runner::{Ending, Errand};
-use triptime_transport::Registry;
+use triptime_runner::{Ending, SoakRequest};
 
 use super::report::present_soak;
 use crate::arguments;
@@ -28,16 +28,16 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
             cell.id
         )));
     }
-    let (folder, errand) = match arguments.duration.filter(|_| !arguments.resume) {
+    let (folder, soak_request) = match arguments.duration.filter(|_| !arguments.resume) {
         Some(duration) => {
             let interval = arguments.interval.unwrap_or(Calendar::usual_interval(duration));
             make_way(&arguments.out).map_err(Failure::Input)?;
-            (job.claim_folder(Some(&arguments.out))?, Errand::Begin { duration, interval })
+            (job.claim_folder(Some(&arguments.out))?, SoakRequest::Begin { duration, interval })
         }
         None => reopen(arguments, &job).map_err(Failure::Input)?,
     };
     let _while_it_runs = folder.lock().map_err(Failure::Input)?;
-    let ended = attend(arguments, &job, registry, &folder, errand);
+    let ended = attend(arguments, &job, registry, &folder, soak_request);
     if ended.is_err() && !arguments.resume && !folder.holds_soak() {
         folder.vacate()?;
     }
@@ -49,7 +49,7 @@ fn attend(
     job: &Job,
     registry: Registry,
     folder: &Folder,
-    errand: Errand,
+    soak_request: SoakRequest,
 ) -> Result<ExitCode, Failure> {
     let page = if arguments.detach { None } else { Some(serve(arguments.http, folder)?) };
     let mut running = 0;
@@ -69,7 +69,7 @@ fn attend(
         &job.plan,
         registry,
         folder,
-        (errand, arguments.detach),
+        (soak_request, arguments.detach),
         begun,
     ))?;
     let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
@@ -104,7 +104,7 @@ fn make_way(out: &Path) -> anyhow::Result<()> {
     folder.vacate()
 }
 
-fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Errand)> {
+fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, SoakRequest)> {
     let out = arguments.out.display();
     let (folder, Stored::Soak(soak)) = Folder::open_any(&arguments.out)
         .with_context(|| format!("{out} holds no soak to resume"))?
@@ -127,7 +127,7 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Err
         given.iter().all(|&(given, stored)| given.is_none_or(|it| it == stored)),
         "a soak keeps the --duration and --interval that it began with, and these differ; leave them out"
     );
-    Ok((folder, Errand::Resume(soak)))
+    Ok((folder, SoakRequest::Resume(soak)))
 }
 
 /// Unless the user has named an address, another soak's having the usual one is no obstacle.

@@ -1,5 +1,5 @@
 //! Outcomes, causes and answers, from a scenario to `results.json`. The rules themselves have table
-//! tests in `crates/judge` and `crates/measure`.
+//! tests in `crates/application/judge` and `crates/engine/measure`.
 
 use serde_json::{Value, json};
 use triptime_testkit::run::{Printed, Workspace, delivered, number};

@@ -6,10 +6,12 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
 
 use nix::sys::signal::Signal;
-use triptime_control::{Assignment, Client, Dial, JobId, Peer, Placing, Request, VERSION};
+use triptime_control::{
+    Assignment, Client, CpuAssignment, DaemonAddress, JobId, Peer, Request, VERSION,
+};
 use triptime_measure::{Core, ThreadRole};
+use triptime_plugin::{JobNetwork, Role, Setup};
 use triptime_testkit::run::{Printed, Workspace};
-use triptime_transport::{Ground, Role, Setup};
 
 use crate::processes::Process;
 use crate::{assert_has, workspace};
@@ -33,7 +35,9 @@ impl Daemon {
     }
 
     async fn connect(&self) -> Client {
-        Client::connect("test", &Dial::Socket(self.workspace.path("triptime.sock"))).await.unwrap()
+        Client::connect("test", &DaemonAddress::Socket(self.workspace.path("triptime.sock")))
+            .await
+            .unwrap()
     }
 }
 
@@ -51,10 +55,10 @@ async fn refusal(client: &mut Client, request: Request) -> String {
 fn begin(owner: u64, interface: Option<&str>, peer: Option<&str>) -> Request {
     Request::Begin(Assignment {
         id: JobId { owner, number: 1 },
-        placing: Placing { cpu: None, shared: false },
-        ground: Ground {
+        cpu_assignment: CpuAssignment { cpu: None, shared: false },
+        network: JobNetwork {
             interfaces: Vec::from_iter(interface.map(Into::into)),
-            ..Ground::default()
+            ..JobNetwork::default()
         },
         peers: Vec::from_iter(peer.map(|name| Peer {
             name: name.into(),

@@ -5,9 +5,9 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use serde_json::json;
 use triptime_measure::{Clock, Heard, Stopwatch};
+use triptime_plugin::{Addresses, Setup, Site};
 use triptime_sys::clock::SystemClock;
 use triptime_testkit::run::{Printed, delivered, number};
-use triptime_transport::{Addresses, Setup, Site};
 
 use crate::processes::wait_until;
 use crate::{assert_has, goose, workspace};
@@ -53,7 +53,7 @@ fn reading_a_part_of_a_message_is_work_for_that_message() {
     let setup =
         Setup { stream: 0, subscriber: 0, params: cell.params, credentials, export_keys: false };
     let mut site = Site::new(vec!["lo".into()], Some(Addresses { own: host, others: vec![host] }));
-    let mut subscriber = cell.transport.subscriber(&setup, &mut site).unwrap();
+    let mut subscriber = cell.transport.ends.subscriber(&setup, &mut site).unwrap();
     subscriber.resume(true).unwrap();
     let mut poll = || subscriber.poll(&mut Stopwatch::polling(&clock, clock.now())).unwrap();
     poll();

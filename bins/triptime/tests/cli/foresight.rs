@@ -66,6 +66,13 @@ fn a_cell_that_a_run_would_fail_is_unsupported_and_with_no_other_cell_the_check_
 }
 
 #[test]
+fn a_cell_whose_key_changes_is_proved_on_a_line_that_its_retransmissions_would_fill() {
+    let keys = "transport = 'r-goose'; size = 2870; rate = 700; messages = 20; security = 'aes-gmac-128'; \
+                rekey_every = '100ms'; link_rate = '2Mbit'";
+    test_of(keys).run(&[], 0);
+}
+
+#[test]
 fn an_axis_without_effect_in_the_lab_is_a_mistake() {
     for keys in ["transport = 'goose'; priority = [0, 7]", "transport = 'udp'; dscp = [0, 46]"] {
         let printed = Printed::of(&mut test_of(keys).command(&["check", "scenario.toml"]), 2);

@@ -15,6 +15,7 @@ mod input;
 mod lab;
 mod lan;
 mod limits;
+mod macsec;
 mod manual;
 mod method;
 mod network;
@@ -27,6 +28,7 @@ mod scl;
 mod spellings;
 mod stacks;
 mod tls;
+mod topologies;
 mod tunnels;
 
 use triptime_testkit::run::Workspace;

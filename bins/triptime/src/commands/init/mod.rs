@@ -8,8 +8,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use triptime_plugin::Registry;
 use triptime_scenario::Source;
-use triptime_transport::Registry;
 
 use self::schemes::MACS;
 use self::trial::Trial;

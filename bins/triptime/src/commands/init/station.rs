@@ -105,7 +105,7 @@ pub(super) fn scenario(station: &Station, scl: &str, trial: &mut Trial) -> Resul
 /// The frames that are too long for Ethernet, with the first scheme that makes them so. `added` is what
 /// each of those puts on a frame.
 pub(super) fn past_the_mtu(station: &Station, added: &[(String, u64)]) -> Vec<String> {
-    let most = triptime_wire::ethernet::MAX_FRAME as u64;
+    let most = triptime_framing::ethernet::MAX_FRAME as u64;
     let verdict = |block: &ControlBlock| {
         let plain = block.frame_bytes?;
         let unprotected = ("unprotected".into(), 0);

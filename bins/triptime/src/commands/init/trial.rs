@@ -1,7 +1,7 @@
 //! Tries each test before it is written, so that `check` accepts the scenario and `run` runs it.
 
+use triptime_plugin::Registry;
 use triptime_scenario::Source;
-use triptime_transport::Registry;
 
 use crate::commands::inspect::entries::tame;
 

@@ -8,7 +8,7 @@ use openssl::hash::MessageDigest;
 use openssl::ssl::{SslConnector, SslFiletype, SslMethod, SslVersion};
 use openssl::x509::X509;
 use openssl::x509::extension::SubjectAlternativeName;
-use triptime_control::{Badge, Client, Dial, VERSION};
+use triptime_control::{Client, DaemonAddress, TlsIdentity, VERSION};
 use triptime_pki::lab::{RUNNERS, daemon_name};
 use triptime_pki::load;
 
@@ -96,9 +96,9 @@ fn only_a_valid_certificate_of_the_labs_own_gets_in_and_the_log_says_why_another
 async fn a_daemon_cannot_control_another_or_pass_for_it() {
     let Some(lan) = Lan::new("") else { return };
     let dial = |name: &str| {
-        Dial::Tls(
+        DaemonAddress::Tls(
             ALPHA.parse().unwrap(),
-            Badge { folder: lan.workspace.path("lab"), name: name.into() },
+            TlsIdentity { folder: lan.workspace.path("lab"), name: name.into() },
         )
     };
     let mut as_bravo = Client::connect("alpha", &dial("bravo")).await.unwrap();

@@ -1,0 +1,133 @@
+//! What a reader must know of the lab's network.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use triptime_measure::Metric;
+use triptime_plugin::keys::TIMESTAMPS;
+use triptime_results::{Cell, LINK_LATENESS, Summary};
+
+use crate::view::TestView;
+use crate::words::{self, time};
+
+impl TestView<'_> {
+    pub(crate) fn network_notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.lateness());
+        let lossy = self
+            .cells
+            .iter()
+            .filter(|cell| cell.ledger.link_drops > 0 && cell.throughput_bps.is_none());
+        notes.extend(lossy.map(|cell| {
+            let it = &cell.ledger;
+            let recovered = (it.recovered > 0)
+                .then(|| format!("; recovered by a retransmission: {}", it.recovered));
+            let (label, recovered) = (self.label(cell), recovered.unwrap_or_default());
+            format!(
+                "Frames dropped by the link in {label}: {}. Messages lost: {}{recovered}.",
+                it.link_drops, it.lost
+            )
+        }));
+        notes.extend(self.gathered("", |cell| {
+            (cell.ledger.socket_drops > 0).then(|| {
+                "Frames found no room in triptime's own sockets or their host's queue, so some loss is not the path's, in".into()
+            })
+        }));
+        notes.extend(
+            self.gathered("Sent in IP fragments", |cell| cell.fragmented.then(String::new)),
+        );
+        notes.extend(self.gathered(
+            "The line was not full, so this host or the offered rate set the throughput in",
+            |cell| (cell.throughput_bps.is_some() && cell.line_load? < 0.95).then(String::new),
+        ));
+        notes.extend(self.gathered(
+            "The line was offered more than it can carry, and what its queue held is not in the loss, in",
+            |cell| (words::loss(cell).is_some() && cell.line_load? > 1.02).then(String::new),
+        ));
+        notes.extend(self.cells.iter().filter_map(|cell| {
+            let (gap, lost) = (cell.rekeys.iter().map(|it| it.gap_ns).max()?, cell.rekeys.iter().map(|it| it.lost).max()?);
+            let (label, count) = (self.label(cell), cell.rekeys.len());
+            Some(format!("Rekeys in {label}: {count}. From one to the next, the longest gap was {gap}, and the most messages lost {lost}."))
+        }));
+        notes.extend(self.cells.iter().filter(|cell| cell.ledger.keyless > 0).map(|cell| {
+            let (label, count) = (self.label(cell), cell.ledger.keyless);
+            format!("Messages lost in {label} while their group key could not be brought to the subscriber: {count}.")
+        }));
+        notes.extend(self.cells.iter().filter(|cell| !cell.ledger.refused.is_empty()).map(
+            |cell| {
+                let causes: Vec<_> = cell
+                    .ledger
+                    .refused
+                    .iter()
+                    .map(|(cause, count)| format!("{count} as {}", json!(cause)))
+                    .collect();
+                format!("Frames refused in {}: {}.", self.label(cell), causes.join(", "))
+            },
+        ));
+        notes.extend(self.gathered("", |cell| {
+            let remark = cell.evidence.hosts.values().find_map(|host| host.remark.as_deref())?;
+            // In a folder of version 0.1.0, a remark ends with this word already.
+            Some(format!("{} in", remark.trim_end_matches(" in")))
+        }));
+        notes.extend(self.cells.iter().filter_map(|cell| {
+            let (error, it) = (cell.metric(Metric::ClockError)?, &cell.ledger);
+            let suspect = it.is_clock_suspect().then(|| {
+                format!(" A clock misbehaved during {} messages, and {} seemed to arrive before they were sent.", it.clock_suspect, it.negative)
+            });
+            Some(format!(
+                "One way between two clocks in {}: the times are upper bounds, too large by at most {} for half of the messages and {} for all.{}",
+                self.label(cell), time(error.p50_ns), error.max_ns, suspect.unwrap_or_default()
+            ))
+        }));
+        notes.extend(self.gathered(
+            "No timestamp came for any message, so there is no time on the wire, in",
+            |cell| {
+                let is_asked = cell
+                    .params
+                    .find::<&str>(&TIMESTAMPS)
+                    .is_some_and(|stamps| Some(stamps) != TIMESTAMPS.off);
+                (is_asked && cell.ledger.delivered() > 0 && cell.metric(Metric::Wire).is_none())
+                    .then(String::new)
+            },
+        ));
+        notes.extend(self.crowding());
+        notes.extend(self.gathered(
+            "Faster than its control, which is the host's doing and not the scheme's",
+            |cell| {
+                cell.overhead
+                    .as_ref()
+                    .filter(|it| it.resolved && it.p50_ns < 0)
+                    .map(|_| String::new())
+            },
+        ));
+        notes
+    }
+
+    fn lateness(&self) -> Option<String> {
+        let all: Vec<_> =
+            self.cells.iter().filter_map(|cell: &&Cell| cell.metrics.get(LINK_LATENESS)).collect();
+        let worst = |pick: fn(&Summary) -> _| time(all.iter().filter_map(|it| pick(it)).max());
+        (!all.is_empty()).then(|| {
+            format!(
+                "The link was emulated. It ran late by at most {} at the median and {} at worst, which is in the latencies.",
+                worst(|it| it.p50_ns),
+                worst(|it| Some(it.max_ns))
+            )
+        })
+    }
+
+    fn crowding(&self) -> Option<String> {
+        let mut threads: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        self.test.cpus.iter().for_each(|(name, &cpu)| threads.entry(cpu).or_default().push(name));
+        let crowds: Vec<_> = threads
+            .into_values()
+            .filter(|names| names.len() > 1)
+            .map(|names| names.join(" and "))
+            .collect();
+        (!crowds.is_empty()).then(|| {
+            format!(
+                "This host has too few cores, so these shared one: {}. Their waiting for each other is in the figures, and is a limit of the testbed.",
+                crowds.join("; ")
+            )
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! What is said under a test's table.
+
+use std::collections::BTreeMap;
+
+use triptime_judge::{abridged, is_overloaded};
+use triptime_measure::{MIN_ROUNDS, Metric, Nanos};
+use triptime_plugin::keys::RATE;
+use triptime_results::{Cell, Outcome, Status};
+
+use crate::view::TestView;
+use crate::{speed, words};
+
+/// Whether it sent each message as soon as the last had been taken.
+fn saturates(cell: &Cell) -> bool {
+    cell.throughput_bps.is_some() && !cell.params.0.contains_key(RATE.name)
+}
+
+impl TestView<'_> {
+    /// What a reader must know beside the table.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.shares());
+        notes.extend(self.test.resolution.iter().map(|resolution| {
+            format!(
+                "Resolution: the control differed from itself by {}.",
+                words::difference(resolution)
+            )
+        }));
+        notes.extend(speed::note(self.test));
+        if self.cells.iter().any(|cell| saturates(cell)) {
+            notes.push("For throughput without a rate, latency is mostly queueing, and the overhead is in time per message.".into());
+        }
+        if self.test.cores_shared {
+            notes.push("Another run was measuring on the same cores.".into());
+        }
+        notes.extend(self.network_notes());
+        notes.extend(self.stalls());
+        notes.extend(self.gathered(
+            "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
+            |cell| {
+                let arrived_fast =
+                    words::worst(cell, Metric::Latency)? <= cell.verdict.as_ref()?.deadline_ns;
+                (cell.ledger.late > cell.ledger.disturbed && arrived_fast).then(String::new)
+            },
+        ));
+        notes.extend(self.unbroken());
+        notes.extend(self.gathered("There is no overhead, as ", |cell| self.why_no_overhead(cell)));
+        notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
+        let unmeasured =
+            self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
+        notes.extend(
+            unmeasured
+                .map(|(reason, cells)| format!("Not measured to the end ({cells}): {reason}.")),
+        );
+        for cell in &self.cells {
+            notes.extend(cell.require.iter().filter(|it| it.outcome != Outcome::Passed).map(
+                |it| {
+                    let outcome = if it.outcome == Outcome::Failed {
+                        "FAILED"
+                    } else {
+                        "could not be judged"
+                    };
+                    format!(
+                        "Requirement {} {outcome} for {}: {}.",
+                        it.limit,
+                        self.label(cell),
+                        it.found
+                    )
+                },
+            ));
+        }
+        let limits: Vec<_> = self.cells.iter().flat_map(|cell| &cell.require).collect();
+        if !limits.is_empty() && limits.iter().all(|it| it.outcome == Outcome::Passed) {
+            notes.push("Every requirement held.".into());
+        }
+        notes
+    }
+
+    /// One line for each distinct remark, with the cells that it is about.
+    pub(crate) fn gathered(
+        &self,
+        lead: &str,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> Vec<String> {
+        self.gather(remark).map(|(remark, cells)| format!("{lead}{remark}: {cells}.")).collect()
+    }
+
+    fn gather(
+        &self,
+        remark: impl Fn(&Cell) -> Option<String>,
+    ) -> impl Iterator<Item = (String, String)> {
+        let mut groups: BTreeMap<String, Vec<&Cell>> = BTreeMap::new();
+        for &cell in &self.cells {
+            remark(cell)
+                .into_iter()
+                .for_each(|remark| groups.entry(remark).or_default().push(cell));
+        }
+        groups.into_iter().map(|(remark, cells)| (remark, self.list(&cells)))
+    }
+
+    pub(crate) fn list(&self, cells: &[&Cell]) -> String {
+        if cells.len() == self.cells.len() && cells.len() > 1 {
+            return "every cell".into();
+        }
+        abridged(cells.iter().map(|cell| self.label(cell)).collect())
+    }
+
+    /// What the host's stalls did, or why that cannot be said.
+    fn stalls(&self) -> Vec<String> {
+        let disturbed =
+            Vec::from_iter(self.cells.iter().copied().filter(|it| it.ledger.disturbed > 0));
+        let longest = disturbed.iter().filter_map(|cell| cell.host_stall_ns).max();
+        let for_how_long = longest.map(|stall| format!(" for up to {stall}")).unwrap_or_default();
+        let counts =
+            disturbed.iter().map(|it| format!("{} in {}", it.ledger.disturbed, self.label(it)));
+        let mut notes = Vec::from_iter((!disturbed.is_empty()).then(|| {
+            format!(
+                "The host kept a thread from running{for_how_long}. That made messages late, which \
+                 are in the figures but are not held against the profile: {}.",
+                abridged(counts.collect())
+            )
+        }));
+        let unseen =
+            self.gather(|cell| cell.stalls_unseen.clone().filter(|_| cell.ledger.late > 0));
+        notes.extend(
+            unseen.map(|(why, cells)| format!("No late message is excused in {cells}, as {why}.")),
+        );
+        notes
+    }
+
+    /// Which histograms were not recorded in turns with the others.
+    fn unbroken(&self) -> Vec<String> {
+        self.gathered(
+            "The overhead comes from further short turns, and need not equal the difference of the medians, in",
+            |cell| {
+                let rounds = cell.overhead.as_ref().filter(|_| !saturates(cell))?.rounds;
+                (cell.stretches? * 2 < rounds as u64).then(String::new)
+            },
+        )
+    }
+
+    /// For a measured cell of a run that has a control, and no overhead.
+    fn why_no_overhead(&self, cell: &Cell) -> Option<String> {
+        let is_measured = matches!(cell.status, Status::Ok | Status::Overloaded);
+        let wants_one = is_measured && cell.overhead.is_none() && self.calendar.is_none();
+        let id = cell.control().filter(|_| wants_one)?;
+        let control = self.cells.iter().find(|other| other.id == id)?;
+        let is_overloaded = |cell: &Cell| {
+            cell.status == Status::Overloaded
+                || cell.workload.is_some_and(|load| is_overloaded(&load))
+        };
+        Some(if is_overloaded(cell) {
+            "a cost at a rate that cannot be held would mean nothing".into()
+        } else if is_overloaded(control) {
+            "even without security the rate cannot be held".into()
+        } else if control.status != Status::Ok {
+            "the same traffic without security was not measured".into()
+        } else {
+            format!(
+                "fewer than {MIN_ROUNDS} rounds delivered messages both with and without security"
+            )
+        })
+    }
+
+    fn shares(&self) -> Option<String> {
+        let shares =
+            self.cells.iter().filter_map(|&cell| Some((cell, cell.verdict.as_ref()?.share_ns?)));
+        let shares: Vec<(&Cell, Nanos)> = shares.collect();
+        let &(_, first) = shares.first()?;
+        let amount = if shares.iter().all(|&(_, share)| share == first) {
+            format!(" ({first:#})")
+        } else {
+            String::new()
+        };
+        let mut faults = Vec::new();
+        for (end, metric) in
+            [("publisher", Metric::PublisherShare), ("subscriber", Metric::SubscriberShare)]
+        {
+            let over = |&&(cell, share): &&(&Cell, Nanos)| {
+                words::worst(cell, metric).is_some_and(|worst| worst > share)
+            };
+            let over: Vec<_> = shares.iter().filter(over).map(|&(cell, _)| cell).collect();
+            if !over.is_empty() {
+                faults.push(format!(
+                    " The {end} exceeded it at least once in: {}.",
+                    self.list(&over)
+                ));
+            }
+        }
+        let found = if faults.is_empty() {
+            let judged = if shares.len() < self.cells.len() {
+                self.list(&Vec::from_iter(shares.iter().map(|it| it.0)))
+            } else {
+                "every cell".into()
+            };
+            format!(" Every delivered message kept to it in: {judged}.")
+        } else {
+            faults.concat()
+        };
+        Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
+    }
+}

@@ -1,0 +1,75 @@
+//! One test, arranged for reading.
+
+use triptime_plugin::Params;
+use triptime_results::soak::Calendar;
+use triptime_results::{Cell, Run, Test};
+
+/// A test's keys, split into those that tell its cells apart and those that all share.
+pub struct Setting<'a> {
+    /// The keys that vary.
+    pub axes: Vec<&'a str>,
+    /// The others with their values, as one line.
+    pub shared: String,
+}
+
+impl<'a> Setting<'a> {
+    /// Splits `keys` by the values that `cells` have.
+    pub fn new(keys: impl IntoIterator<Item = &'a str>, cells: &[&Params]) -> Self {
+        let (axes, fixed): (Vec<_>, Vec<_>) =
+            keys.into_iter().partition(|key| Params::differ_in(cells, key));
+        let stated = fixed.into_iter().filter_map(|key| {
+            let value = cells.iter().find_map(|params| params.0.get(key))?;
+            Some(format!("{key} {value}"))
+        });
+        Self { axes, shared: stated.collect::<Vec<_>>().join(", ") }
+    }
+
+    /// A cell's value on each axis.
+    pub fn values(&self, params: &Params) -> Vec<String> {
+        self.axes
+            .iter()
+            .map(|&key| params.0.get(key).map(ToString::to_string).unwrap_or_default())
+            .collect()
+    }
+}
+
+pub(crate) struct TestView<'a> {
+    pub(crate) test: &'a Test,
+    pub(crate) cells: Vec<&'a Cell>,
+    pub(crate) setting: Setting<'a>,
+    pub(crate) min_tag_bits: u32,
+    /// If it is a soak's.
+    pub(crate) calendar: Option<Calendar>,
+    /// The axes that a label needs.
+    telling: Vec<&'a str>,
+}
+
+impl<'a> TestView<'a> {
+    pub(crate) fn all(run: &'a Run) -> Vec<Self> {
+        let view = |test: &'a Test| {
+            let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
+            let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
+            let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
+            Self {
+                test,
+                telling: Params::telling(&params, &setting.axes),
+                setting,
+                cells,
+                min_tag_bits: run.min_tag_bits,
+                calendar: run.calendar,
+            }
+        };
+        run.tests.iter().map(view).collect()
+    }
+
+    /// The values that set a cell apart in its test.
+    pub(crate) fn label(&self, cell: &Cell) -> String {
+        let label = self.parts(cell).join(" ");
+        if label.is_empty() { self.test.name.clone() } else { label }
+    }
+
+    /// The values that set a cell apart in its test, one by one.
+    pub(crate) fn parts(&self, cell: &Cell) -> Vec<String> {
+        cell.params.labels(&self.telling)
+    }
+}

@@ -1,0 +1,235 @@
+//! How figures and verdicts are put into words.
+
+use std::collections::BTreeSet;
+
+use triptime_judge::percent;
+use triptime_measure::{Metric, Nanos};
+use triptime_plugin::keys::PUBLISHER_HOST;
+use triptime_results::{Cell, Comparison, DeadlineOutcome, Host, LAN, ROUTER, Run, Status, VETH};
+
+/// Stands where the samples cannot support a figure.
+pub(crate) const WITHHELD: &str = "-";
+
+pub(crate) fn time(time: Option<Nanos>) -> String {
+    time.map_or_else(|| WITHHELD.into(), |time| time.to_string())
+}
+
+/// Such as `2h 5m`.
+pub(crate) fn span(length: Nanos) -> String {
+    humantime::format_duration(length.into()).to_string()
+}
+
+/// Such as `+1.20 µs (1.18 to 1.23)`.
+pub(crate) fn difference(comparison: &Comparison) -> String {
+    let (estimate, interval, unit) = figures(comparison);
+    format!("{estimate} {unit} ({interval})")
+}
+
+/// The same, but without an estimate that cannot be told from nothing.
+pub(crate) fn overhead(comparison: &Comparison) -> String {
+    let (_, interval, unit) = figures(comparison);
+    if comparison.resolved {
+        difference(comparison)
+    } else {
+        format!("not resolved ({interval} {unit})")
+    }
+}
+
+/// The estimate, its interval rounded outwards, and their unit.
+fn figures(comparison: &Comparison) -> (String, String, &'static str) {
+    let [estimate, low, high] =
+        [comparison.p50_ns, comparison.ci95_ns[0], comparison.ci95_ns[1]].map(|it| it as f64);
+    let (scale, decimals, unit) = match low.abs().max(high.abs()) {
+        ..1e3 => (1.0, 0, "ns"),
+        ..1e4 => (1e3, 2, "µs"),
+        ..1e5 => (1e3, 1, "µs"),
+        ..1e6 => (1e3, 0, "µs"),
+        _ => (1e6, 2, "ms"),
+    };
+    let step = scale / 10f64.powi(decimals as i32);
+    // Adding zero turns a negative zero into a plain one.
+    let [low, high] =
+        [(low / step).floor(), (high / step).ceil()].map(|steps| steps * step / scale + 0.0);
+    (
+        format!("{:+.decimals$}", estimate / scale),
+        format!("{low:.decimals$} to {high:.decimals$}"),
+        unit,
+    )
+}
+
+pub(crate) fn throughput(bits_a_second: u64) -> String {
+    let megabits = bits_a_second as f64 / 1e6;
+    format!("{megabits:.*} Mbit/s", if megabits < 100.0 { 2 } else { 0 })
+}
+
+/// For a throughput cell that can lose messages: the share that it did.
+pub(crate) fn loss(cell: &Cell) -> Option<String> {
+    let ledger = &cell.ledger;
+    let can_lose = cell.throughput_bps.is_some() && cell.evidence.publisher()?.fragments.is_some();
+    // Rounded up, so that some loss never reads as none.
+    let tenths = ((ledger.scheduled - ledger.delivered()) * 1000).div_ceil(ledger.scheduled.max(1));
+    can_lose.then(|| format!("{:.1} %", tenths as f64 / 10.0))
+}
+
+/// Both ends' processor time for a message.
+pub(crate) fn cpu(cell: &Cell) -> Option<Nanos> {
+    cell.cpu_per_message.map(|it| it.publisher_ns + it.subscriber_ns)
+}
+
+/// The largest sample of a metric.
+pub(crate) fn worst(cell: &Cell, metric: Metric) -> Option<Nanos> {
+    cell.metric(metric).map(|summary| summary.max_ns)
+}
+
+pub(crate) fn verdict(cell: &Cell) -> String {
+    let worst =
+        worst(cell, Metric::SinceDue).map(|worst| format!(", worst {worst}")).unwrap_or_default();
+    let cause = cell.verdict.as_ref().and_then(|verdict| verdict.cause);
+    let cause = cause.map(|cause| format!(" ({})", cause.name())).unwrap_or_default();
+    match (cell.status, &cell.verdict) {
+        (Status::Ok, None) => "not judged".into(),
+        (Status::Ok, Some(verdict)) => match verdict.outcome {
+            DeadlineOutcome::Met => format!("met{worst}"),
+            DeadlineOutcome::MetApartFromHost => "met, apart from host stalls".into(),
+            DeadlineOutcome::Undecided => format!("undecided{worst}"),
+            DeadlineOutcome::Missed if cell.ledger.undelivered() > 0 => {
+                format!("MISSED{cause}, {} undelivered", cell.ledger.undelivered())
+            }
+            DeadlineOutcome::Missed => format!("MISSED{cause}{worst}"),
+        },
+        (Status::Overloaded, _) => {
+            let load =
+                cell.workload.map(|workload| format!(", load {}", percent(workload.highest())));
+            format!("OVERLOADED{cause}{}", load.unwrap_or_default())
+        }
+        (Status::Partial, Some(_)) => format!("MISSED{worst}; partial"),
+        (Status::Partial, _) => "partial".into(),
+        (Status::Unsupported, _) => "unsupported".into(),
+        (Status::Skipped, _) => "not run".into(),
+        (Status::Failed, _) => "FAILED".into(),
+    }
+}
+
+/// What the figures of a run do and do not cover.
+pub(crate) fn scope(run: &Run) -> Vec<String> {
+    let host = &run.host;
+    let name = |host: &Host| {
+        format!(
+            "{}{}",
+            host.cpu,
+            if host.hypervisor == Some(true) { " in a virtual machine" } else { "" }
+        )
+    };
+    let is_here = run.hosts.is_empty()
+        || run.cells.iter().any(|cell| !cell.params.0.contains_key(PUBLISHER_HOST.name));
+    let hosts = run.hosts.iter().map(|(called, host)| format!("{called} ({})", name(host)));
+    let hosts = Vec::from_iter(is_here.then(|| name(host)).into_iter().chain(hosts)).join(", ");
+    let mut lines = vec![format!("Measured on {hosts}. A relay's processor may be far slower.")];
+    let drivers = BTreeSet::from_iter(
+        run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
+    );
+    if run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == LAN)) {
+        let caveat = if drivers.iter().all(|it| *it == VETH) {
+            ", which is virtual: no adapter or cable is in these figures"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "Between hosts, the link was their own network, over {}{caveat}.",
+            Vec::from_iter(drivers).join(", ")
+        ));
+    }
+    lines.extend(run.calendar.map(|it| {
+        format!(
+            "A soak of {} from {}, in intervals of {}. Its streams ran side by side.",
+            span(it.duration_ns),
+            run.started,
+            span(it.interval_ns)
+        )
+    }));
+    let caveats = [
+        (
+            run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
+            "The link was virtual (veth): no adapter, cable or switch is in these figures.",
+        ),
+        (
+            run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == ROUTER)),
+            "The routers were software on this host, and took its time, not a real router's.",
+        ),
+        (
+            run.cells.iter().any(|cell| cell.added_bytes.is_some()),
+            "The gateways, bumps or MACsec ports were software. added: the octets that they put on each packet, on average and with any of IKE's.",
+        ),
+        (
+            run.cells.iter().any(|cell| cell.link.is_empty()),
+            "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
+        ),
+        (run.partial && run.calendar.is_none(), "PARTIAL: the run did not reach its end."),
+        (
+            run.partial && run.calendar.is_some(),
+            "PARTIAL: the soak has gaps, or has not reached its end.",
+        ),
+        (run.quick, "QUICK: the counts were cut for a first look."),
+        (
+            run.capturing,
+            "Frames were being captured, which adds to the latencies but not to the overheads.",
+        ),
+        (
+            (is_here && host.debug_build) || run.hosts.values().any(|host| host.debug_build),
+            "This was a debug build, whose own stages are slower than a release build's.",
+        ),
+    ];
+    lines.extend(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line.into()));
+    lines.extend(host.real_time_policy.iter().map(|policy| format!("It ran under {policy}.")));
+    lines.extend(run.only.iter().map(|text| format!("Only the cells matching {text:?} were run.")));
+    lines
+}
+
+/// How to read the main table.
+pub(crate) fn legend(run: &Run) -> Vec<&'static str> {
+    let mut lines = vec![
+        "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
+        "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
+        "deadline: judged from when each message was due, so that waiting to be sent counts too.",
+    ];
+    if run.calendar.is_none() {
+        lines.splice(2..2, [
+    "overhead: what security adds to the median latency. Its 95 % interval covers this run, at the host's speeds in it, and not another run's.",
+    "CPU: both ends' processor time for each message. An end that spins is charged its whole core, so compare blocking cells.",
+    ]);
+    }
+    lines
+}
+
+/// A variant's name in the results, with spaces between its words.
+pub(crate) fn spelt(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn printed(p50_ns: i64, ci95_ns: [i64; 2], resolved: bool) -> String {
+        overhead(&Comparison {
+            control: String::new(),
+            p50_ns,
+            ci95_ns,
+            resolved,
+            control_p50_ns: Nanos(0),
+            rounds: 30,
+        })
+    }
+
+    #[test]
+    fn an_interval_is_rounded_outwards_in_the_estimates_unit() {
+        assert_eq!(printed(412, [405, 420], true), "+412 ns (405 to 420)");
+        assert_eq!(printed(1_204, [1_189, 1_221], true), "+1.20 µs (1.18 to 1.23)");
+        assert_eq!(printed(-284_400, [-285_100, -283_900], true), "-284 µs (-286 to -283)");
+    }
+
+    #[test]
+    fn an_unresolved_overhead_shows_no_estimate() {
+        assert_eq!(printed(4, [-10, 15], false), "not resolved (-10 to 15 ns)");
+    }
+}

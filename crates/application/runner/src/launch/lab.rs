@@ -1,0 +1,152 @@
+//! Starts a throwaway lab with a daemon for each job.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use triptime_control::{Client, CpuAssignment, DaemonAddress};
+use triptime_daemon::{Allowed, Config};
+use triptime_lab::{Host, Lab, Layout, NodeId, NodeKind, Topology};
+use triptime_scenario::{Cell, Subscriber};
+
+use super::location::{JobLocation, JobLocations, hop_name};
+use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
+
+/// What runs on a lab's hosts.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub(crate) path: PathBuf,
+    /// Variables that name files.
+    pub(crate) environment: Vec<(String, PathBuf)>,
+}
+
+impl Program {
+    pub(crate) fn own() -> Result<Self> {
+        let path = std::env::current_exe().context("finding triptime's own binary")?;
+        Ok(Self { path, environment: Vec::new() })
+    }
+
+    /// Fails unless its daemon starts, and speaks our version of the control API.
+    pub(crate) async fn greet(&self) -> Result<()> {
+        // Every version takes this much, and so gets as far as saying which it is.
+        let config = format!("socket = {:?}", socket(PUBLISHER));
+        let lab = Lab::start(&Self::own()?.path, &Layout::alone(), &[self.host(PUBLISHER, config)])
+            .await?;
+        let greeted = Client::connect(
+            PUBLISHER,
+            &DaemonAddress::Socket(lab.folder().join(socket(PUBLISHER))),
+        )
+        .await;
+        lab.close().await;
+        greeted.map(drop)
+    }
+
+    fn host(&self, name: &str, config: String) -> Host {
+        let Self { path: program, environment } = self.clone();
+        Host { name: name.into(), program, environment, config }
+    }
+}
+
+/// With `state`, the daemons keep a soak's logs there.
+pub(super) async fn start(
+    program: &Program,
+    cell: &Cell,
+    placement: &Placement,
+    state: Option<&Path>,
+) -> Result<(Lab, JobLocations)> {
+    let subscribers = if cell.transport.has_subscriber() { &cell.subscribers[..] } else { &[] };
+    let (topology, publisher, branches) = topology_of(subscribers);
+    let layout = Layout::new(&topology, cell.plan.layer);
+    let numbered = subscribers.iter().zip(1..).map(|(subscriber, number)| {
+        host_names(subscriber, (subscribers.len() > 1).then_some(number))
+    });
+    let peers = Vec::from_iter(numbered.flatten());
+    let names = [PUBLISHER].into_iter().chain(peers.iter().map(String::as_str));
+    let named = Vec::from_iter(layout.hosts().zip(names));
+    let host = |&(node, name): &(NodeId, &str)| {
+        let peers = peers.iter().filter(|_| node == publisher);
+        let config = Config {
+            socket: Some(socket(name).into()),
+            state: state.map(Into::into),
+            allow: Allowed::in_isolation(layout.job_network(node, &[]).interfaces),
+            peers: peers.map(|peer| (peer.clone(), socket(peer).into())).collect(),
+            ..Config::default()
+        };
+        Ok(program.host(name, toml::to_string(&config)?))
+    };
+    let hosts = named.iter().map(host).collect::<Result<Vec<_>>>()?;
+    let lab = Lab::start(&Program::own()?.path, &layout, &hosts).await?;
+
+    let locate = |node: NodeId, other_ends: &[NodeId], cpu: usize, shared| {
+        let name = named.iter().find(|(host, _)| *host == node).map_or("", |(_, name)| name);
+        JobLocation {
+            name: name.into(),
+            dial: DaemonAddress::Socket(lab.folder().join(socket(name))),
+            network: layout.job_network(node, other_ends),
+            boot_id: None,
+            cpu_assignment: CpuAssignment { cpu: placement.is_pinned.then_some(cpu), shared },
+        }
+    };
+    let ends = Vec::from_iter(branches.iter().map(|branch| branch.subscriber));
+    let of_publisher =
+        locate(publisher, &ends, placement.publisher, placement.publisher_shares_core());
+    let of_branches = branches.iter().enumerate().map(|(index, branch)| {
+        let elements =
+            branch.elements.iter().map(|&node| locate(node, &[], placement.elements, false));
+        (
+            elements.collect(),
+            locate(branch.subscriber, &[publisher], placement.subscriber(index), false),
+        )
+    });
+    let locations = (of_publisher, of_branches.collect());
+    Ok((lab, locations))
+}
+
+/// The nodes on the way to one subscriber.
+struct BranchNodes {
+    elements: Vec<NodeId>,
+    subscriber: NodeId,
+}
+
+/// A publisher, a switch if there are several subscribers, and a branch for each.
+fn topology_of(subscribers: &[Subscriber]) -> (Topology, NodeId, Vec<BranchNodes>) {
+    let mut topology = Topology::default();
+    let publisher = topology.add(NodeKind::Publisher);
+    let mut fork = publisher;
+    if subscribers.len() > 1 {
+        fork = topology.add(NodeKind::Switch);
+        topology.connect(publisher, fork);
+    }
+    let mut branches = Vec::new();
+    for Subscriber { path, .. } in subscribers {
+        let mut elements = Vec::new();
+        let mut last = fork;
+        // Between an element's two halves, the cables have room for what it adds.
+        let mut room = 0;
+        for hop in path {
+            let node = topology.add(NodeKind::Element(hop.host_role()));
+            topology.connect_with_room(last, node, room);
+            room = if hop.position == 0 {
+                room + hop.plan.frame_overhead
+            } else {
+                room - hop.plan.frame_overhead
+            };
+            elements.push(node);
+            last = node;
+        }
+        let subscriber = topology.add(NodeKind::Subscriber);
+        topology.connect(last, subscriber);
+        branches.push(BranchNodes { elements, subscriber });
+    }
+    (topology, publisher, branches)
+}
+
+/// The elements' hosts, then the subscriber's own.
+fn host_names(subscriber: &Subscriber, number: Option<usize>) -> Vec<String> {
+    let own = number.map_or(SUBSCRIBER.into(), |number| format!("{SUBSCRIBER}-{number}"));
+    let prefix = number.map(|_| format!("{own}-")).unwrap_or_default();
+    subscriber.path.iter().map(|hop| prefix.clone() + &hop_name(hop)).chain([own]).collect()
+}
+
+fn socket(name: &str) -> String {
+    format!("{name}.sock")
+}

@@ -1,0 +1,36 @@
+//! Where each job of a cell stands.
+
+use anyhow::{Context as _, Result};
+use triptime_control::{CpuAssignment, DaemonAddress, TlsIdentity};
+use triptime_pki::lab::RUNNER;
+use triptime_plugin::JobNetwork;
+use triptime_scenario::{Hop, Host};
+
+/// Where one job is to run.
+#[derive(Clone)]
+pub(crate) struct JobLocation {
+    /// Its daemon's.
+    pub(crate) name: String,
+    pub(crate) dial: DaemonAddress,
+    pub(crate) network: JobNetwork,
+    /// Spots with the same one are on one kernel. A throwaway lab's have none.
+    pub(crate) boot_id: Option<String>,
+    pub(crate) cpu_assignment: CpuAssignment,
+}
+
+/// The publisher's, then for each subscriber its elements' and its own.
+pub(crate) type JobLocations = (JobLocation, Vec<(Vec<JobLocation>, JobLocation)>);
+
+pub(crate) fn hop_name(hop: &Hop) -> String {
+    format!("{}-{}", hop.element, hop.position + 1)
+}
+
+pub(crate) async fn dial(host: &Host) -> Result<DaemonAddress> {
+    let found = tokio::net::lookup_host(&host.address).await.ok().and_then(|mut all| all.next());
+    let address = found
+        .with_context(|| format!("cannot find the address of {}, {}", host.name, host.address))?;
+    Ok(DaemonAddress::Tls(
+        address,
+        TlsIdentity { folder: host.credentials.clone(), name: RUNNER.into() },
+    ))
+}

@@ -1,0 +1,107 @@
+//! Checks that go beyond one value.
+
+use std::collections::HashSet;
+
+use triptime_plugin::Key;
+use triptime_plugin::keys::{MESSAGES, Pattern};
+
+use crate::Cell;
+use crate::document::Entry;
+use crate::gate::Gating;
+use crate::source::{Fault, Span};
+
+impl Gating {
+    /// Each restart must have the messages for the highest percentile.
+    pub(crate) fn check_counts(&self, cells: &[Cell]) -> Result<(), Fault> {
+        let paced = cells.iter().filter(|cell| cell.pattern() != Pattern::Throughput);
+        let fewest = paced.filter_map(|cell| cell.params.find::<u64>(&MESSAGES)).min();
+        match self.tails.last().zip(fewest) {
+            Some((tail, fewest)) if fewest < tail.samples_needed() => Err(Fault::new(
+                &self.tails_at,
+                format!(
+                    "{} needs {} messages, and a cell has {fewest}",
+                    tail.key(),
+                    tail.samples_needed()
+                ),
+                "raise `messages`, or give that test `gate = { percentiles = \"p50\" }`",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Cells that differ only in a key without effect would show noise as if it were that key's doing.
+pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
+    let in_lab = || cells.iter().filter(|cell| cell.host.is_none());
+    let keys = in_lab().flat_map(|cell| cell.transport.keys()).filter(|key| key.needs_real_network);
+    let mut tried = HashSet::new();
+    for key in keys.filter(|key| tried.insert(key.name)) {
+        let mut seen = HashSet::new();
+        let is_repeated = |cell: &Cell| {
+            let mut others = cell.params.clone();
+            others.collapse(&key);
+            !seen.insert(format!("{others:?}"))
+        };
+        if in_lab().any(is_repeated) {
+            let problem = format!(
+                "this test's cells differ only in `{}`, which has no effect in the throwaway lab",
+                key.name
+            );
+            return Err(Fault::new(
+                at,
+                problem,
+                "give it one value, or run the test on your own hosts",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A test's cells are open at once and share their sockets, which two sets of hosts could not.
+pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
+    let differ = |one: &Cell, other: &Cell| {
+        let mut pairs = one.subscribers.iter().zip(&other.subscribers);
+        one.host != other.host
+            || (one.transport.has_subscriber()
+                && other.transport.has_subscriber()
+                && pairs.any(|(a, b)| a.host != b.host))
+    };
+    let first = cells.iter().find(|cell| cell.transport.has_subscriber()).or(cells.first());
+    match first.is_some_and(|first| cells.iter().any(|cell| differ(first, cell))) {
+        true => Err(Fault::new(
+            at,
+            "this test's cells are on different hosts",
+            "make a test for each set of hosts",
+        )),
+        false => Ok(()),
+    }
+}
+
+/// Slips that the nearest key's name would not mend, or that would pass and measure something else.
+pub(crate) fn check_intent(entry: &Entry<'_>, keys: &[Key]) -> Result<(), Fault> {
+    let name = &entry.name;
+    let fix = match name.as_str() {
+        "min_tag_bits" | "credentials" => Some("it goes at the top, before any [table]"),
+        "key" => Some("save the key in a file, and name that as `key_file`"),
+        "mac" | "cipher" | "algorithm" | "suite" => Some("did you mean `security`?"),
+        _ => None,
+    };
+    if let Some(fix) = fix {
+        return Err(Fault::new(&entry.name_at, format!("unknown key `{name}`"), fix));
+    }
+    let Some(is_item) = keys.iter().find(|key| key.name == name).and_then(|key| key.is_item) else {
+        return Ok(());
+    };
+    let items = Vec::from_iter(entry.values()?.iter().map(|(value, _)| value.to_string()));
+    if items.len() > 1 && items.iter().all(|it| is_item(it)) {
+        return Err(Fault::new(
+            &entry.at(),
+            format!(
+                "a list is an axis, so this `{name}` would make {} cells of one item each",
+                items.len()
+            ),
+            format!("write {:?}, or for separate cells [[test.case]] rows", items.join(", ")),
+        ));
+    }
+    Ok(())
+}

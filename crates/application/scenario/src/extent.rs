@@ -1,0 +1,52 @@
+//! How much a cell sends and how soon it must arrive, where that depends on its pattern.
+
+use triptime_measure::Nanos;
+use triptime_plugin::keys::{
+    DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
+};
+use triptime_plugin::{Objection, Params, TransportPlan, Value};
+
+pub(crate) fn resolve(params: &mut Params, plan: &TransportPlan) -> Result<(), Objection> {
+    let pattern: Pattern = params.get(&PATTERN)?;
+    params.default_to(&DEADLINE, if pattern == Pattern::Handshake { "1s" } else { "3ms" });
+    if pattern != Pattern::Throughput {
+        if params.0.contains_key(TRANSFER_BYTES.name) {
+            let fix = "give `messages`; [[test.case]] rows can differ in this";
+            return Err(
+                TRANSFER_BYTES.invalid("`transfer_bytes` is only for the throughput pattern", fix)
+            );
+        }
+        count_messages(params)?;
+        params.default_to(&MESSAGES, Value::Integer(3000));
+        return Ok(());
+    }
+
+    // A connection sets its own pace.
+    if plan.has_connection() {
+        params.collapse(&RATE);
+    }
+    params.collapse(&SPACING);
+    if let Some((total, each)) = params.find::<u64>(&TRANSFER_BYTES).zip(plan.payload_bytes) {
+        params.set(&MESSAGES, Value::Integer(total.div_ceil(each as u64) as i64));
+    } else if params.0.contains_key(DURATION.name) {
+        params.collapse(&MESSAGES);
+    } else if !params.0.contains_key(MESSAGES.name) {
+        params.set(&DURATION, "2s");
+    }
+    if params.0.contains_key(RATE.name) {
+        count_messages(params)?;
+    }
+    Ok(())
+}
+
+/// Turns the duration of a cell that has a rate into messages.
+fn count_messages(params: &mut Params) -> Result<(), Objection> {
+    if let Some(duration) = params.find::<Nanos>(&DURATION) {
+        let missing =
+            || DURATION.invalid("`duration` needs a `rate` here", "add one, or give `messages`");
+        let messages = params.find::<f64>(&RATE).ok_or_else(missing)? * duration.0 as f64 / 1e9;
+        params.set(&MESSAGES, MESSAGES.check(&Value::number(messages.round().max(1.0)))?);
+        params.collapse(&DURATION);
+    }
+    Ok(())
+}

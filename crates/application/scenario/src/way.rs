@@ -1,0 +1,135 @@
+//! What a cell's traffic will meet on the way to one subscriber, as far as its keys say.
+
+use triptime_measure::{Nanos, Spacing};
+use triptime_plugin::keys::SPACING;
+use triptime_plugin::{
+    BitRate, ElementPlan, Encapsulation, FRAMING, Packet, Params, Repeats, TransportPlan,
+};
+
+use crate::Subscriber;
+
+/// The longest untagged frame, which stands in for frames of an unknown size.
+const FULL_FRAME: usize = 1514;
+
+/// The way from a cell's publisher to one subscriber. Its figures are for the part between a
+/// tunnel's ends, where the frames are longest and any emulated line is.
+#[derive(Clone, Debug)]
+pub struct Way {
+    /// The least time for which it holds a frame on purpose, one way.
+    pub delay: Nanos,
+    /// The most that it adds to that by chance.
+    pub jitter: Nanos,
+    /// The share of frames that it drops by chance.
+    pub loss: f64,
+    /// The rate of its emulated line, if it has one.
+    pub line_rate: Option<BitRate>,
+    /// How many frames may wait for that line.
+    queue: usize,
+    /// The length of each of a message's frames.
+    frames: Vec<usize>,
+    repeats: Option<Repeats>,
+    spacing: Spacing,
+    background_bits: f64,
+    longest_frame: usize,
+}
+
+impl Way {
+    /// `params` are the resolved keys of a cell with this profile.
+    pub(crate) fn new(params: &Params, transport: &TransportPlan, subscriber: &Subscriber) -> Self {
+        let elements = subscriber.path.iter().filter(|hop| hop.position == 0);
+        let element_plans: Vec<&ElementPlan> = elements.map(|hop| &hop.plan).collect();
+        // On a named host, an end stands behind an interface with the tunnel's own MTU.
+        let tunnel =
+            element_plans.iter().find_map(|plan| plan.encapsulation).map(|tunnel| Encapsulation {
+                mtu_is_known: tunnel.mtu_is_known || subscriber.host.is_some(),
+                ..tunnel
+            });
+        let overhead: usize = element_plans.iter().map(|plan| plan.frame_overhead).sum();
+        let frames_of = |packet: &Packet| packet.frames(tunnel, overhead);
+        let traffic = &transport.traffic;
+        let frames: Vec<usize> = traffic.message.iter().flat_map(frames_of).collect();
+        let background = traffic.background.iter().map(|flow| (frames_of(&flow.packet), flow));
+        let all_frames = background.clone().flat_map(|(frames, _)| frames).chain(frames.clone());
+        let line = element_plans.iter().find(|plan| plan.line_rate.is_some());
+        Self {
+            delay: Nanos(element_plans.iter().map(|plan| plan.delay.0).sum()),
+            jitter: Nanos(element_plans.iter().map(|plan| plan.jitter.0).sum()),
+            loss: element_plans.iter().map(|plan| plan.loss).sum(),
+            line_rate: line.and_then(|line| line.line_rate),
+            queue: line.map_or(0, |line| line.queue),
+            repeats: traffic.repeats,
+            spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
+            background_bits: background.map(|(frames, flow)| bits(&frames) * flow.per_second).sum(),
+            longest_frame: all_frames
+                .max()
+                .filter(|_| !transport.has_connection())
+                .unwrap_or(FULL_FRAME + overhead),
+            frames,
+        }
+    }
+
+    /// The most octets that one message takes, without Ethernet's preamble, check sequence and gap.
+    pub fn octets(&self) -> Option<usize> {
+        (!self.frames.is_empty()).then(|| self.frames.iter().sum())
+    }
+
+    /// How many frames a message has.
+    pub fn frame_count(&self) -> usize {
+        self.frames.len().max(1)
+    }
+
+    /// The bits a second that a line is offered at `rate` messages a second. They include framing,
+    /// retransmissions and background load.
+    pub fn bits_per_second(&self, rate: f64) -> Option<f64> {
+        let own = self.bits_of_one_sending() * rate * self.sendings(rate);
+        self.octets().map(|_| own + self.background_bits)
+    }
+
+    /// The same bits as a share of what its line can carry, if it has a line.
+    pub fn line_load(&self, rate: f64) -> Option<f64> {
+        Some(self.bits_per_second(rate)? / self.line_rate?.0 as f64)
+    }
+
+    /// The messages a second that would fill its line, without retransmissions and background load.
+    pub fn line_capacity(&self) -> f64 {
+        self.line_rate.map_or(f64::INFINITY, |line| line.0 as f64 / self.bits_of_one_sending())
+    }
+
+    /// How long one message takes on its line.
+    pub fn line_time(&self) -> Nanos {
+        let octets = bits(&self.frames) as usize / 8;
+        self.line_rate.map_or(Nanos(0), |line| line.time_for(octets))
+    }
+
+    /// The longest that a frame can spend in the line's queue and on the line.
+    pub fn full_queue_time(&self) -> Nanos {
+        let octets = (self.longest_frame + FRAMING) * (self.queue + 1);
+        self.line_rate.map_or(Nanos(0), |line| line.time_for(octets))
+    }
+
+    /// How often each message is sent on average, at `rate` messages a second.
+    pub fn sendings(&self, rate: f64) -> f64 {
+        const STEPS: i32 = 8;
+        let Some(repeats) = self.repeats else { return 1.0 };
+        let in_periods =
+            |periods: f64| repeats.sendings(Nanos((periods * 1e9 / rate) as u64)) as f64;
+        if self.spacing == Spacing::Periodic {
+            return in_periods(1.0);
+        }
+        // A message and the next are each put off by up to half a period.
+        let differences = (0..STEPS).flat_map(|own| (0..STEPS).map(move |next| next - own));
+        let gaps = differences.map(|steps| 1.0 + f64::from(steps) / f64::from(2 * STEPS));
+        gaps.map(in_periods).sum::<f64>() / f64::from(STEPS * STEPS)
+    }
+
+    /// A handshake, whose size is not known, counts as one short frame.
+    fn bits_of_one_sending(&self) -> f64 {
+        const SHORT_FRAME: usize = 200;
+        bits(if self.frames.is_empty() { &[SHORT_FRAME] } else { &self.frames })
+    }
+}
+
+/// What frames of these lengths take of a line.
+fn bits(frames: &[usize]) -> f64 {
+    frames.iter().map(|frame| 8 * (frame + FRAMING)).sum::<usize>() as f64
+}

@@ -1,0 +1,7 @@
+//! Times in nanoseconds, and the clocks that give them. A [`VirtualClock`] stands in for the system's in tests.
+
+mod clock;
+mod nanos;
+
+pub use clock::{Clock, ThreadAccount, VirtualClock};
+pub use nanos::Nanos;

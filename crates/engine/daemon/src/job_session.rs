@@ -1,0 +1,291 @@
+//! A job, while it belongs to a connection. Whatever it is asked to send is checked here first.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use tokio::sync::oneshot;
+use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SoakAssignment};
+use triptime_measure::{Clock, Core, ThreadRole};
+use triptime_plugin::keys::{RATE, TRANSPORT};
+use triptime_plugin::{
+    ElementSetup, Evidence, Forwarder, JobNetwork, Params, Role, Secrets, Setup, Transport,
+};
+use triptime_sys::adapter;
+
+use crate::daemon::Daemon;
+use crate::driver::CellTerms;
+use crate::group::Group;
+use crate::jobs::Job;
+use crate::lookout::Clearance;
+use crate::measured_thread::MeasuredThread;
+use crate::peer::Peer;
+use crate::publish::Publishing;
+use crate::ring::Order;
+use crate::soak::{self, Holding, Part};
+use crate::threads::Peers;
+use crate::worker::{Pending, Worker};
+
+pub(crate) struct JobSession {
+    daemon: Rc<Daemon>,
+    pub(crate) job: Rc<Job>,
+    peers: Peers,
+    cells: HashMap<u16, Cell>,
+    /// The subscriber or path element that the measured thread is busy with.
+    running: Option<Pending<EndReport>>,
+    is_element: bool,
+    /// Whether it stands behind a gateway, which sends its packets on.
+    is_behind_gateway: bool,
+}
+
+/// One end that is open.
+struct Cell {
+    role: Role,
+    params: Params,
+    terms: CellTerms,
+    group: Group,
+    /// Among real devices: the identities that it sends under.
+    clearance: Option<Clearance>,
+}
+
+impl JobSession {
+    pub(crate) async fn begin(daemon: Rc<Daemon>, assignment: Assignment) -> Result<Self> {
+        let Assignment { id, cpu_assignment, network, peers: named } = assignment;
+        daemon.jobs.admit(id)?;
+        // What goes into a gateway's inside leaves by its outside, which has been checked.
+        let is_behind_gateway =
+            daemon.jobs.all().iter().any(|job| job.inside.borrow().as_ref() == Some(&network));
+        if !is_behind_gateway {
+            daemon.config.allow.network(&network)?;
+        }
+        let mut peers =
+            Peers { own_core: Core { host: 0, cpu: cpu_assignment.cpu }, ..Peers::default() };
+        for peer in named {
+            let peer = Peer::connect(&daemon, id.owner, peer).await?;
+            match peer.role {
+                ThreadRole::Element(_) => peers.elements.push(peer),
+                ThreadRole::Subscriber(_) | ThreadRole::Publisher => peers.subscribers.push(peer),
+            }
+        }
+        let worker = Worker::start(daemon.registry, network.clone(), cpu_assignment).await?;
+        let job = daemon.jobs.adopt(Job::new(id, worker, network))?;
+        Ok(Self {
+            daemon,
+            job,
+            peers,
+            cells: HashMap::new(),
+            running: None,
+            is_element: false,
+            is_behind_gateway,
+        })
+    }
+
+    pub(crate) async fn open(
+        &mut self,
+        role: Role,
+        setup: Setup,
+        caller: &mut Channel,
+    ) -> Result<()> {
+        let (stream, params, export) = (setup.stream, setup.params.clone(), setup.export_keys);
+        let transport = self.daemon.registry.check(&params)?;
+        self.allow(role, &params, params.find(&RATE))?;
+        let clearance = self.clear(transport, &setup, role, caller).await?;
+        self.hold_to_allowance().await?;
+        let terms = self
+            .idle_worker()?
+            .run(move |measured_thread| measured_thread.open(role, &setup))
+            .await?;
+        let source =
+            if role == Role::Publisher { transport.keying.key_source(&params)? } else { None };
+        self.cells.insert(
+            stream,
+            Cell { role, params, terms, group: Group::new(source, export), clearance },
+        );
+        Ok(())
+    }
+
+    /// Returns where an end is to stand, if the element is beside one.
+    pub(crate) async fn forward(
+        &mut self,
+        element: String,
+        element_setup: ElementSetup,
+    ) -> Result<Option<JobNetwork>> {
+        ensure!(
+            element_setup.beside_end.is_some() || self.daemon.config.allow.isolated,
+            "only an isolated daemon passes on others' frames"
+        );
+        self.hold_to_allowance().await?;
+        self.open_element(element, element_setup).await
+    }
+
+    /// The same for one that the configuration itself asks for.
+    pub(crate) async fn open_element(
+        &mut self,
+        element: String,
+        element_setup: ElementSetup,
+    ) -> Result<Option<JobNetwork>> {
+        let inside = self
+            .idle_worker()?
+            .run(move |measured_thread| measured_thread.open_element(&element, &element_setup))
+            .await?;
+        self.job.inside.replace(inside.clone());
+        (self.is_element, self.running) =
+            (true, Some(self.job.worker.run_block(MeasuredThread::forward)));
+        Ok(inside)
+    }
+
+    pub(crate) async fn listen(&mut self, stream: u16, afresh: bool) -> Result<()> {
+        let (listening, is_listening) = oneshot::channel();
+        let announce = move || listening.send(()).unwrap_or_default();
+        self.reserve(stream, None)?;
+        self.running =
+            Some(self.job.worker.run_block(move |measured_thread| {
+                measured_thread.listen(stream, afresh, announce)
+            }));
+        if is_listening.await.is_err() {
+            self.park().await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn park(&mut self) -> Result<EndReport> {
+        let running = self.running.take().context("nothing is running")?;
+        self.job.worker.order(Order::Park)?;
+        self.job.fall_silent();
+        let report = running.await?;
+        self.job.worker.check().map(|()| report)
+    }
+
+    pub(crate) async fn publish(&mut self, block: Block, caller: &mut Channel) -> Result<Reply> {
+        self.reserve(block.stream, Some(&block))?;
+        let Cell { terms, group, .. } =
+            self.cells.get_mut(&block.stream).context("no such cell")?;
+        let reply = Publishing::new(&self.job.worker, caller, &self.peers, (*terms, group), block)
+            .run()
+            .await;
+        self.job.fall_silent();
+        reply
+    }
+
+    /// Hands the job over to its soak.
+    pub(crate) fn soak(&mut self, soak_assignment: SoakAssignment) -> Result<()> {
+        let (log_folder, job, subscriber) = (
+            self.daemon.log_folder(self.job.id.owner)?,
+            self.job.clone(),
+            soak_assignment.subscriber,
+        );
+        let Some(block) = soak_assignment.block else {
+            ensure!(self.running.is_some(), "nothing is running");
+            let part = Part::new(job, &log_folder, soak_assignment)?;
+            let running = self.running.take().context("nothing is running")?;
+            let holding = Holding { subscriber, is_element: self.is_element, running };
+            part.detach(async move |part| holding.run(part).await);
+            return Ok(());
+        };
+        self.reserve(block.stream, Some(&block))?;
+        let part = Part::new(job, &log_folder, soak_assignment)?;
+        let Cell { terms, group, .. } = self.cells.remove(&block.stream).context("no such cell")?;
+        let publishing =
+            soak::Publishing::new(std::mem::take(&mut self.peers), terms, group, block);
+        part.detach(async move |part| publishing.run(part).await);
+        Ok(())
+    }
+
+    /// A path element pauses for this. The runner asks only between blocks.
+    pub(crate) async fn tell_element<T: Send + 'static>(
+        &mut self,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.park().await?;
+        let answer =
+            self.job.worker.run(move |measured_thread| measured_thread.tell_element(tell)).await?;
+        self.running = Some(self.job.worker.run_block(MeasuredThread::forward));
+        Ok(answer)
+    }
+
+    pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
+        if self.is_element {
+            return self.tell_element(|element, _| element.session_keys()).await;
+        }
+        let mut keys = self
+            .idle_worker()?
+            .run(move |measured_thread| measured_thread.session_keys(stream))
+            .await?;
+        keys.extend(self.cells.get(&stream).into_iter().flat_map(|cell| cell.group.exported()));
+        Ok(keys)
+    }
+
+    pub(crate) async fn evidence(&self, stream: u16) -> Result<Evidence> {
+        self.idle_worker()?.run(move |measured_thread| measured_thread.evidence(stream)).await
+    }
+
+    /// Takes a cell's share of the rate, and its identities, for as long as it runs. A publisher goes by its block.
+    fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
+        self.idle_worker()?;
+        let Cell { role, params, clearance, .. } =
+            self.cells.get(&stream).context("no such cell")?;
+        ensure!(block.is_some() == (*role == Role::Publisher), "that is the cell's other end");
+        let rate = block
+            .map_or(params.find(&RATE), |it| it.saturate_for.is_none().then_some(it.pace.rate));
+        ensure!(rate.is_none_or(|it| it > 0.0), "a rate is more than nothing");
+        clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;
+        self.job.frames.set(self.allow(*role, params, rate)?);
+        self.job.sending_as.replace(clearance.clone());
+        Ok(())
+    }
+
+    /// Without a `rate`, it sends as fast as it can.
+    fn allow(&self, role: Role, params: &Params, rate: Option<f64>) -> Result<f64> {
+        let transport = self.daemon.registry.transport(params.get(&TRANSPORT)?)?;
+        // However rare the messages are, the frames of one go within a second.
+        let emission = transport.live_safety.emission(
+            params,
+            role,
+            rate.map_or(f64::INFINITY, |rate| rate.max(1.0)),
+        )?;
+        let taken = self.daemon.jobs.frames_besides(&self.job);
+        self.daemon.config.allow.emission(emission, self.mtu()?, taken)
+    }
+
+    /// From now on, the measured thread is stopped if it sends more than `allow.rate`. Behind a
+    /// gateway, it is the gateway's thread that counts.
+    async fn hold_to_allowance(&self) -> Result<()> {
+        let allowance = self.daemon.allowance.clone().filter(|_| !self.is_behind_gateway);
+        let Some(allowance) = allowance else { return Ok(()) };
+        let mtu = self.mtu()?;
+        let bind = move |_: &mut MeasuredThread| {
+            allowance.bind_this_thread(mtu);
+            Ok(())
+        };
+        self.idle_worker()?.run(bind).await
+    }
+
+    /// Listens until no other device can be expected to have the end's identities.
+    async fn clear(
+        &self,
+        transport: Transport,
+        setup: &Setup,
+        role: Role,
+        caller: &mut Channel,
+    ) -> Result<Option<Clearance>> {
+        let Daemon { config, lookout, jobs, .. } = &*self.daemon;
+        let Some(claim) = transport.live_safety.claim(setup, role)? else { return Ok(None) };
+        self.job.of_other_ends.borrow_mut().extend(&claim.of_other_ends);
+        let silence = config.allow.silence_before_sending(claim.heartbeat);
+        let Some(silence) = silence.filter(|_| !claim.own.is_empty()) else { return Ok(None) };
+        let interface = self.job.network.interfaces.first().context("no interface was assigned")?;
+        let waiting = async || caller.send(&Reply::Progress(0)).await;
+        lookout.clear(jobs, interface, claim, silence, waiting).await.map(Some)
+    }
+
+    /// That of its interface. A job without one sends nothing.
+    fn mtu(&self) -> Result<usize> {
+        let Some(interface) = self.job.network.interfaces.first() else { return Ok(usize::MAX) };
+        adapter::mtu(interface).with_context(|| format!("opening {interface}"))
+    }
+
+    fn idle_worker(&self) -> Result<&Worker> {
+        ensure!(self.running.is_none(), "the measured thread is busy");
+        Ok(&self.job.worker)
+    }
+}

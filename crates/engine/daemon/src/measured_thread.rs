@@ -1,0 +1,188 @@
+//! The endpoints and the path element that live on the measured thread.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use triptime_control::{Block, EndReport};
+use triptime_measure::{Clock, Load, Nanos, Route, ThreadAccount, time_fixed_work};
+use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
+use triptime_plugin::{
+    ElementSetup, Endpoint, Evidence, Forwarder, JobNetwork, Publisher, Reach, Registry, Role,
+    Secrets, Setup, Site,
+};
+use triptime_sys::account::KernelAccount;
+use triptime_sys::clock::{Meter, SystemClock};
+
+use crate::driver::{self, CellTerms, Driver};
+use crate::ring::Writer;
+
+pub(crate) struct MeasuredThread {
+    registry: Registry,
+    site: Site,
+    clock: SystemClock,
+    /// `None` on a kernel that cannot show stalls.
+    account: Option<KernelAccount>,
+    /// Leaves out the bookkeeping.
+    meter: Meter,
+    ring: Writer,
+    shares_core: bool,
+    publishers: HashMap<u16, (Box<dyn Publisher>, CellTerms)>,
+    subscribers: HashMap<u16, (Box<dyn Endpoint>, CellTerms)>,
+    forwarder: Option<Box<dyn Forwarder>>,
+}
+
+impl MeasuredThread {
+    /// Must be called on the measured thread.
+    pub(crate) fn new(
+        registry: Registry,
+        site: Site,
+        clock: SystemClock,
+        meter: Meter,
+        ring: Writer,
+        shares_core: bool,
+    ) -> Self {
+        let (publishers, subscribers) = Default::default();
+        Self {
+            registry,
+            site,
+            clock,
+            account: KernelAccount::of_this_thread(),
+            meter,
+            ring,
+            shares_core,
+            publishers,
+            subscribers,
+            forwarder: None,
+        }
+    }
+
+    pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<CellTerms> {
+        let params = &setup.params;
+        let transport = self.registry.transport(params.get(&TRANSPORT)?)?;
+
+        let one_way = transport.has_subscriber()
+            && matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);
+        let route = match (one_way, transport.has_subscriber()) {
+            (true, _) => Route::OneWay,
+            (_, true) => Route::Back,
+            _ => Route::Alone,
+        };
+        let terms = CellTerms {
+            wait: params.get(&WAIT)?,
+            shares_core: self.shares_core,
+            route,
+            answers: if one_way { 0 } else { params.find(&SUBSCRIBERS).unwrap_or(1) },
+            deadline: params.get(&DEADLINE)?,
+        };
+        // A transport without a handshake of its own shows by a round trip that the path is up.
+        let (is_handshake, mut setup) =
+            (params.get::<Pattern>(&PATTERN)? == Pattern::Handshake, setup.clone());
+        if is_handshake && !transport.planning.describe().patterns.contains(&Pattern::Handshake) {
+            setup.params.set(&PATTERN, "round-trip");
+        }
+        match role {
+            Role::Publisher => {
+                let mut publisher = transport.ends.publisher(&setup, &mut self.site)?;
+                for element in self.registry.elements.iter().filter(|_| is_handshake) {
+                    publisher = element.before_each(params, publisher)?;
+                }
+                self.publishers.insert(setup.stream, (publisher, terms));
+            }
+            Role::Subscriber => {
+                self.subscribers.insert(
+                    setup.stream,
+                    (transport.ends.subscriber(&setup, &mut self.site)?, terms),
+                );
+            }
+        }
+        Ok(terms)
+    }
+
+    pub(crate) fn open_element(
+        &mut self,
+        name: &str,
+        element_setup: &ElementSetup,
+    ) -> Result<Option<JobNetwork>> {
+        let element =
+            self.registry.element(name).with_context(|| format!("no path element {name}"))?;
+        let fits = element_setup.beside_end.is_none()
+            || element.resolve(&mut element_setup.params.clone())?.reach == Reach::BesideEnds;
+        anyhow::ensure!(fits, "a {name} like this needs a host of its own");
+        Ok(self.forwarder.insert(element.open(element_setup, &mut self.site)?).inside())
+    }
+
+    pub(crate) fn close(&mut self) {
+        (self.publishers, self.subscribers, self.forwarder) = Default::default();
+        self.site = JobNetwork::default().into();
+    }
+
+    /// With `soak_from`, its first message is due then.
+    pub(crate) fn publish(&mut self, block: &Block, soak_from: Option<Nanos>) -> Result<EndReport> {
+        let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
+        if block.challenge.is_some() {
+            publisher.expect_challenge();
+        }
+        publisher.resume(block.afresh)?;
+        let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
+        let (load, times) =
+            self.meter.time(|| driver.publish(publisher.as_mut(), block, soak_from))?;
+        let report = park(publisher.as_mut(), load, times)?;
+        Ok(self.with_host(report))
+    }
+
+    /// Calls `listening` once nothing that arrives can be missed.
+    pub(crate) fn listen(
+        &mut self,
+        stream: u16,
+        afresh: bool,
+        listening: impl FnOnce(),
+    ) -> Result<EndReport> {
+        let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
+        subscriber.resume(afresh)?;
+        let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
+        listening();
+        let (load, times) = self.meter.time(|| driver.listen(subscriber.as_mut()))?;
+        let report = park(subscriber.as_mut(), load, times)?;
+        Ok(self.with_host(report))
+    }
+
+    /// Adds what the host is like. The core is still as warm as it was for the messages.
+    fn with_host(&self, report: EndReport) -> EndReport {
+        let fixed_work = time_fixed_work(&self.clock);
+        EndReport { shows_stalls: self.account.is_some(), fixed_work, ..report }
+    }
+
+    pub(crate) fn tell_element<T>(
+        &mut self,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T>,
+    ) -> Result<T> {
+        tell(self.forwarder.as_deref_mut().context("no path element is open")?, &self.clock)
+    }
+
+    pub(crate) fn forward(&mut self) -> Result<EndReport> {
+        let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
+        driver::forward(&self.clock, as_dyn(&self.account), &mut self.ring, forwarder)?;
+        Ok(EndReport::default())
+    }
+
+    pub(crate) fn session_keys(&self, stream: u16) -> Result<Secrets> {
+        Ok(self.publishers.get(&stream).context("no such cell")?.0.session_keys())
+    }
+
+    pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {
+        (self.publishers.get(&stream).map(|(publisher, _)| publisher.evidence()))
+            .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
+            .context("no such cell")
+    }
+}
+
+fn as_dyn(account: &Option<KernelAccount>) -> Option<&dyn ThreadAccount> {
+    account.as_ref().map(|account| account as _)
+}
+
+/// After a failure too, since an end may have something of a device's to put back.
+fn park(endpoint: &mut dyn Endpoint, load: Result<Load>, times: [Nanos; 2]) -> Result<EndReport> {
+    let (socket_drops, mut load) = (endpoint.park()?, load?);
+    load.set_processor_time(times);
+    Ok(EndReport { load, socket_drops, discarded: endpoint.discarded(), ..EndReport::default() })
+}

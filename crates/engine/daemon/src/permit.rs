@@ -1,0 +1,202 @@
+//! What a daemon may send. A stray GOOSE frame can open a breaker, so whatever is not listed is
+//! refused before a socket is opened.
+
+use std::net::IpAddr;
+
+use anyhow::{Context, Result, ensure};
+use pnet::ipnetwork::IpNetwork;
+use pnet::util::MacAddr;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use triptime_measure::Nanos;
+use triptime_plugin::{Emission, FromValue, Group, JobNetwork, Key, Kind, Value};
+
+const RATE: Key = Key::new("rate", Kind::Rate(0.0, f64::INFINITY), "");
+const LISTEN_FIRST: Key =
+    Key::new("listen_first", Kind::Time(Nanos(0), Nanos::seconds(600), &[]), "");
+
+/// Real relays repeat their GOOSE as rarely as every 10.04 s.
+const LONGEST_USUAL_HEARTBEAT: Nanos = Nanos::seconds(10);
+
+/// The configuration's `[allow]`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allowed {
+    /// The interfaces that it sends on.
+    pub interfaces: Vec<String>,
+    /// The addresses or networks that it sends unicast to, other daemons included.
+    pub addresses: Vec<Listed>,
+    /// The multicast groups and MAC addresses that it sends to.
+    pub groups: Vec<Listed>,
+    /// Frames a second, for all streams together. `inf` also allows throughput tests.
+    #[serde(deserialize_with = "rate")]
+    pub rate: f64,
+    /// Whether messages may have a real stream's names, or go without the simulation flag.
+    pub live: bool,
+    /// For how long an end's identity must have been silent before it sends. By default, longer than
+    /// a usual heartbeat and than the stream's own.
+    #[serde(deserialize_with = "listen_first", skip_serializing)]
+    pub listen_first: Option<Nanos>,
+    /// Whether no real device can hear it. That allows `live`, path elements and foreign stacks,
+    /// and it does not listen first.
+    pub isolated: bool,
+}
+
+fn rate<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    as_in_a_scenario(&RATE, from)
+}
+
+fn listen_first<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Nanos>, D::Error> {
+    as_in_a_scenario(&LISTEN_FIRST, from).map(Some)
+}
+
+fn as_in_a_scenario<'de, T: for<'v> FromValue<'v>, D: Deserializer<'de>>(
+    key: &Key,
+    from: D,
+) -> Result<T, D::Error> {
+    key.read(&Value::deserialize(from)?).map_err(Error::custom)
+}
+
+/// An entry in a list of destinations.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Listed {
+    /// `"any"`.
+    Any,
+    /// A MAC address.
+    Hardware(MacAddr),
+    /// An address, or a network with its prefix length.
+    Network(IpNetwork),
+}
+
+impl TryFrom<String> for Listed {
+    type Error = anyhow::Error;
+
+    fn try_from(typed: String) -> Result<Self> {
+        let word = typed.trim().to_lowercase();
+        // The parser would take "10.1" for 10.1.0.0.
+        let is_whole = word.split('/').next().is_some_and(|it| it.parse::<IpAddr>().is_ok());
+        let listed = (word == "any").then_some(Self::Any);
+        let listed = listed.or(word.replace('-', ":").parse().ok().map(Self::Hardware));
+        let listed = listed.or(word.parse().ok().filter(|_| is_whole).map(Self::Network));
+        listed.with_context(|| format!("{typed:?} is no MAC address, IP address or network"))
+    }
+}
+
+impl From<Listed> for String {
+    fn from(listed: Listed) -> Self {
+        match listed {
+            Listed::Any => "any".into(),
+            Listed::Hardware(address) => address.to_string(),
+            Listed::Network(network) => network.to_string(),
+        }
+    }
+}
+
+impl Listed {
+    fn covers(&self, destination: Group) -> bool {
+        match (self, destination) {
+            (Self::Any, _) => true,
+            (Self::Hardware(own), Group::Hardware(octets)) => own.octets() == octets,
+            (Self::Network(network), Group::Ip(address)) => network.contains(address),
+            _ => false,
+        }
+    }
+}
+
+impl Allowed {
+    /// Anything at all, on interfaces that lead nowhere else.
+    pub fn in_isolation(interfaces: Vec<String>) -> Self {
+        let any = || vec![Listed::Any];
+        Self {
+            interfaces,
+            addresses: any(),
+            groups: any(),
+            rate: f64::INFINITY,
+            isolated: true,
+            ..Self::default()
+        }
+    }
+
+    /// For how long a stream with this heartbeat must have been silent. `None` if nobody listens.
+    pub(crate) fn silence_before_sending(&self, heartbeat: Nanos) -> Option<Nanos> {
+        let past_a_heartbeat = Nanos(heartbeat.max(LONGEST_USUAL_HEARTBEAT).0 * 3 / 2);
+        let silence = self.listen_first.unwrap_or(past_a_heartbeat);
+        (silence > Nanos(0) && !self.isolated).then_some(silence)
+    }
+
+    pub(crate) fn network(&self, network: &JobNetwork) -> Result<()> {
+        for interface in &network.interfaces {
+            ensure!(
+                self.interfaces.contains(interface),
+                "the interface {interface} is not in `allow.interfaces`"
+            );
+        }
+        ensure!(self.isolated || network.router_links.is_none(), "only an isolated daemon routes");
+        network.addresses.iter().flat_map(|it| &it.others).try_for_each(|&it| self.address(it))
+    }
+
+    pub(crate) fn address(&self, address: IpAddr) -> Result<()> {
+        let is_listed = self.addresses.iter().any(|it| it.covers(Group::Ip(address)));
+        ensure!(
+            is_listed && !address.is_multicast(),
+            "the address {address} is not in `allow.addresses`"
+        );
+        Ok(())
+    }
+
+    /// `mtu` is that of the end's interface, and `taken` is what other streams are sending now.
+    /// Returns this one's frames a second.
+    pub(crate) fn emission(
+        &self,
+        emission: Option<Emission>,
+        mtu: usize,
+        taken: f64,
+    ) -> Result<f64> {
+        let Some(emission @ Emission { group, is_live, .. }) = emission else {
+            ensure!(
+                self.isolated,
+                "nothing vouches for what this stack sends, so only an isolated daemon runs it"
+            );
+            return Ok(0.0);
+        };
+        let frames = emission.frames(mtu);
+        if let Some(group) = group.filter(|_| frames > 0.0) {
+            ensure!(
+                self.groups.iter().any(|it| it.covers(group)),
+                "the destination {group} is not in `allow.groups`"
+            );
+        }
+        ensure!(
+            !is_live || frames == 0.0 || self.live || self.isolated,
+            "a relay would take messages with its own names, or without the simulation flag, for real; that needs `allow.live`"
+        );
+        ensure!(
+            frames.is_finite() || self.rate == f64::INFINITY,
+            "sending as fast as it can needs `allow.rate = inf`"
+        );
+        let others = if taken > 0.0 {
+            format!(", of which other streams have {taken:.0}")
+        } else {
+            String::new()
+        };
+        ensure!(
+            taken + frames <= self.rate,
+            "it would send {:.0} frames a second, and `allow.rate` is {}{others}",
+            frames.ceil(),
+            self.rate
+        );
+        Ok(frames)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn by_default_an_end_listens_past_a_relays_heartbeat_and_past_its_own() {
+        let silence = |seconds| Allowed::default().silence_before_sending(Nanos::seconds(seconds));
+        assert_eq!([0, 1, 60].map(silence), [15, 15, 90].map(|wait| Some(Nanos::seconds(wait))));
+    }
+}

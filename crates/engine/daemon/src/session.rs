@@ -1,0 +1,128 @@
+//! One connection's requests.
+
+use std::convert::Infallible;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use tokio::time::sleep;
+use triptime_control::{Caller, Channel, Enquiry, Reply, Request};
+use triptime_plugin::HostLacks;
+
+use crate::capture::{self, Capture};
+use crate::daemon::Daemon;
+use crate::job_session::JobSession;
+
+pub(crate) struct Session {
+    daemon: Rc<Daemon>,
+    channel: Channel,
+    caller: Caller,
+    job_session: Option<JobSession>,
+    capture: Option<Capture>,
+}
+
+impl Session {
+    pub(crate) fn new(daemon: Rc<Daemon>, channel: Channel, caller: Caller) -> Self {
+        Self { daemon, channel, caller, job_session: None, capture: None }
+    }
+
+    /// Serves until the caller closes the connection.
+    pub(crate) async fn serve(mut self) -> Result<()> {
+        loop {
+            let request = tokio::select! {
+                request = self.channel.receive() => request?,
+                never = keep_collecting(&mut self.capture) => match never {},
+            };
+            let reply = match request {
+                None => return Ok(()),
+                // The block ended while the request was on its way.
+                Some(Request::Stop) => continue,
+                Some(request) => {
+                    self.answer(request).await.unwrap_or_else(|why| self.failure(&why))
+                }
+            };
+            self.channel.send(&reply).await?;
+        }
+    }
+
+    async fn answer(&mut self, request: Request) -> Result<Reply> {
+        let is_for_peers =
+            matches!(request, Request::Enquire(Enquiry::Time | Enquiry::Visit { .. }));
+        ensure!(
+            is_for_peers || self.caller == Caller::Runner,
+            "a daemon's certificate cannot control another daemon"
+        );
+        let job_session = self.job_session.as_mut().context("no test has begun on this connection");
+        match request {
+            Request::Enquire(enquiry) => return self.daemon.answer(enquiry).await,
+            Request::Begin(job) => {
+                ensure!(job_session.is_err(), "a test has begun on this connection already");
+                self.job_session = Some(JobSession::begin(self.daemon.clone(), job).await?);
+            }
+            Request::End => {
+                if let Some(job_session) = self.job_session.take() {
+                    job_session.job.worker.end().await;
+                }
+            }
+            Request::Open(role, setup) => job_session?.open(role, setup, &mut self.channel).await?,
+            Request::Forward(element, element_setup) => {
+                return job_session?.forward(element, element_setup).await.map(Reply::Inside);
+            }
+            Request::BeginElementBlock(turn) => {
+                job_session?.tell_element(move |it, clock| it.begin(turn, clock)).await?
+            }
+            Request::EndElementBlock { timed, discard } => {
+                return Ok(Reply::ElementReport(
+                    job_session?.tell_element(move |it, _| it.end(timed, discard)).await?.into(),
+                ));
+            }
+            Request::Listen { stream, afresh } => job_session?.listen(stream, afresh).await?,
+            Request::Park => return job_session?.park().await.map(Reply::Parked),
+            Request::Publish(block) => {
+                let publishing = job_session?.publish(block, &mut self.channel);
+                return tokio::select! {
+                    reply = publishing => reply,
+                    never = keep_collecting(&mut self.capture) => match never {},
+                };
+            }
+            Request::Soak(soak_assignment) => {
+                job_session?.soak(*soak_assignment)?;
+                self.job_session = None;
+            }
+            Request::Capture { interface, departures_only } => {
+                let interface =
+                    job_session?.job.network.interfaces.get(interface).context("no interface")?;
+                let own_port = self.daemon.config.listen.map(|it| it.port());
+                self.capture = Some(Capture::start(interface, departures_only, own_port)?);
+            }
+            Request::Frames { last } => {
+                let (frames, drops) = self.capture.as_mut().context("not capturing")?.take()?;
+                self.capture.take_if(|_| last);
+                return Ok(Reply::Frames(frames, drops));
+            }
+            Request::SessionKeys(stream) => {
+                return job_session?.session_keys(stream).await.map(Reply::SessionKeys);
+            }
+            Request::Evidence(stream) => {
+                return job_session?.evidence(stream).await.map(Reply::Evidence);
+            }
+            Request::Stop => {}
+        }
+        Ok(Reply::Done)
+    }
+
+    fn failure(&self, why: &anyhow::Error) -> Reply {
+        let cause = format!("{why:#}");
+        if self.daemon.config.listen.is_some() {
+            tracing::warn!(cause, "refused a request");
+        }
+        if why.is::<HostLacks>() { Reply::Lacking(cause) } else { Reply::Failed(cause) }
+    }
+}
+
+async fn keep_collecting(capture: &mut Option<Capture>) -> Infallible {
+    let Some(capture) = capture else { return std::future::pending().await };
+    loop {
+        sleep(capture::PERIOD).await;
+        capture.collect();
+    }
+}

@@ -1,0 +1,246 @@
+//! Matches each late message against what its threads were doing meanwhile.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tally::MessageWork;
+use crate::{Ledger, Nanos, Stalls, ThreadRole};
+
+/// What must be known of a cell to find out why its messages were late.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BlameRules {
+    /// Whether stalls excuse a message. They do not where part of the cell's work is done by threads
+    /// that report nothing, since that work would pass for a stall.
+    pub excuses: bool,
+    /// Whether a message is one datagram that goes one way. Then it needs the publisher only until it
+    /// is sent, and the subscriber only once it is there.
+    pub is_one_way_datagram: bool,
+    /// The least time for which the path holds a message on purpose.
+    pub least_transit: Nanos,
+}
+
+/// The late messages that the host's stalls do not excuse, by where their time went. Any that are
+/// in none of these counts are unexplained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LateBy {
+    /// The publisher's and the subscriber's own work took at least half of the time.
+    pub ends: u64,
+    /// The work of gateways, bumps or routers did.
+    pub path_elements: u64,
+    /// They would have been in time if triptime's threads had not waited for each other's core.
+    pub shared_core: u64,
+    /// The first frame was lost, and a retransmission came too late.
+    pub retransmission: u64,
+    /// How often an unexplained one came that did not follow another.
+    pub unexplained_episodes: u64,
+}
+
+impl LateBy {
+    /// Adds another's counts.
+    pub fn merge(&mut self, other: &Self) {
+        self.ends += other.ends;
+        self.path_elements += other.path_elements;
+        self.shared_core += other.shared_core;
+        self.retransmission += other.retransmission;
+        self.unexplained_episodes += other.unexplained_episodes;
+    }
+
+    /// How many messages have an explanation.
+    pub fn explained(&self) -> u64 {
+        let counts = [self.ends, self.path_elements, self.shared_core, self.retransmission];
+        counts.into_iter().fold(0, u64::saturating_add)
+    }
+}
+
+/// Why a message was late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Host,
+    Ends,
+    PathElements,
+    SharedCore,
+    Retransmission,
+    Unexplained { begins_episode: bool },
+}
+
+impl Reason {
+    pub(crate) fn enter(self, ledger: &mut Ledger) {
+        match self {
+            Self::Host => ledger.disturbed += 1,
+            Self::Ends => ledger.late_by.ends += 1,
+            Self::PathElements => ledger.late_by.path_elements += 1,
+            Self::SharedCore => ledger.late_by.shared_core += 1,
+            Self::Retransmission => ledger.late_by.retransmission += 1,
+            Self::Unexplained { begins_episode } => {
+                ledger.late_by.unexplained_episodes += u64::from(begins_episode);
+            }
+        }
+    }
+}
+
+/// The times of one delivered message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Journey {
+    pub(crate) due: Nanos,
+    /// The send call's start and its return.
+    handed_over: Nanos,
+    sent: Nanos,
+    /// When the receiving end last found nothing. The message was not there yet.
+    receiver_idle_at: Nanos,
+    pub(crate) arrived: Nanos,
+    /// How long the ends had it in hand, with any stall in that time.
+    in_hand: Nanos,
+    recovered: bool,
+}
+
+impl Journey {
+    pub(crate) fn of(trip: &MessageWork) -> Self {
+        let MessageWork { due, sent, reflected, arrived, recovered, .. } = *trip;
+        // A send call that delivers the frame may return after the message has arrived.
+        let returned = sent.ended.min(arrived.ended);
+        let reflecting =
+            reflected.map_or(Nanos(0), |timing| timing.began.until(timing.handed_over));
+        Self {
+            due,
+            handed_over: sent.handed_over,
+            sent: returned,
+            receiver_idle_at: arrived.idle_at,
+            arrived: arrived.ended,
+            in_hand: sent.began.until(sent.handed_over)
+                + reflecting
+                + arrived.began.until(arrived.ended),
+            recovered,
+        }
+    }
+
+    fn since_due(&self) -> Nanos {
+        self.due.until(self.arrived)
+    }
+}
+
+/// The message that arrived before the one being looked at.
+#[derive(Clone, Copy)]
+struct Previous {
+    journey: Journey,
+    stalled: Nanos,
+    reason: Option<Reason>,
+}
+
+/// Follows the messages to one subscriber, in the order of their arrival.
+pub struct Blame {
+    rules: BlameRules,
+    subscriber: usize,
+    deadline: Nanos,
+    previous: Option<Previous>,
+    /// The least time that a message has taken which met no stall.
+    quickest: Option<Nanos>,
+}
+
+impl Blame {
+    /// For the subscriber with this number, counted from 0.
+    pub fn new(rules: BlameRules, subscriber: usize, deadline: Nanos) -> Self {
+        Self { rules, subscriber, deadline, previous: None, quickest: None }
+    }
+
+    pub(crate) fn is_late(&self, journey: &Journey) -> bool {
+        journey.since_due() > self.deadline
+    }
+
+    /// Takes the next message. Returns why it was late, if it was.
+    pub(crate) fn follow(&mut self, journey: Journey, stalls: &Stalls) -> Option<Reason> {
+        let stalled =
+            if self.rules.excuses { self.lost_to_stalls(&journey, stalls) } else { Nanos(0) };
+        let reason = self.is_late(&journey).then(|| self.reason(&journey, stalled, stalls));
+        if stalled == Nanos(0) {
+            let took = journey.since_due();
+            self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
+        }
+        self.previous = Some(Previous { journey, stalled, reason });
+        reason
+    }
+
+    /// How much sooner the message would have arrived without the host's stalls.
+    fn lost_to_stalls(&self, journey: &Journey, stalls: &Stalls) -> Nanos {
+        let stalled_from = |from: Nanos| {
+            stalls.stalled(|role| {
+                let window = self.window(journey, role);
+                window.start.max(from)..window.end
+            })
+        };
+        // Behind a backlog, a message inherits the delay of the one before it, less what the
+        // backlog has shrunk by in between.
+        let inherited =
+            self.ahead_of(journey).filter(|ahead| ahead.stalled > Nanos(0)).map(|ahead| {
+                let meanwhile = stalled_from(ahead.journey.arrived);
+                let served_in = meanwhile.until(ahead.journey.arrived.until(journey.arrived));
+                let caught_up = served_in.until(ahead.journey.due.until(journey.due));
+                let waited_behind_it = journey.due.until(ahead.journey.arrived);
+                caught_up.until(ahead.stalled + meanwhile).min(waited_behind_it + meanwhile)
+            });
+        let stalled = stalled_from(journey.due).max(inherited.unwrap_or_default());
+        // No stall makes a message quicker than the path allows.
+        let floor = self.quickest.unwrap_or(self.rules.least_transit);
+        stalled.min(floor.until(journey.since_due()))
+    }
+
+    fn reason(&self, journey: &Journey, stalled: Nanos, stalls: &Stalls) -> Reason {
+        let remaining = stalled.until(journey.since_due());
+        if remaining <= self.deadline {
+            return Reason::Host;
+        }
+        let work_of = |is_wanted: fn(ThreadRole) -> bool| {
+            stalls.worked(|role| if is_wanted(role) { self.window(journey, role) } else { NOTHING })
+        };
+        let held = stalls.held(|role| self.window(journey, role));
+        let of_ends = work_of(|role| !matches!(role, ThreadRole::Element(_)))
+            .max(held.until(journey.in_hand));
+        let of_elements = work_of(|role| matches!(role, ThreadRole::Element(_)));
+        let is_most = |part: Nanos| part + part >= remaining;
+
+        match self.ahead_of(journey).and_then(|ahead| ahead.reason) {
+            _ if is_most(of_ends) && of_ends >= of_elements => Reason::Ends,
+            _ if is_most(of_elements) => Reason::PathElements,
+            _ if journey.recovered => Reason::Retransmission,
+            // It has queued behind a message that was late for a known reason.
+            Some(known @ (Reason::Ends | Reason::PathElements)) => known,
+            _ if self.rules.excuses
+                && is_most(stalled.until(held))
+                && held.until(journey.since_due()) <= self.deadline =>
+            {
+                Reason::SharedCore
+            }
+            _ => {
+                let before = self.previous.and_then(|previous| previous.reason);
+                let follows_another = matches!(before, Some(Reason::Unexplained { .. }));
+                Reason::Unexplained { begins_episode: !follows_another }
+            }
+        }
+    }
+
+    /// The message before this one, if it was still under way when this one fell due.
+    fn ahead_of(&self, journey: &Journey) -> Option<Previous> {
+        self.previous.filter(|previous| journey.due < previous.journey.arrived)
+    }
+
+    /// When the message may have depended on a thread.
+    fn window(&self, journey: &Journey, role: ThreadRole) -> Range<Nanos> {
+        let is_one_frame = self.rules.is_one_way_datagram && !journey.recovered;
+        match role {
+            ThreadRole::Publisher if is_one_frame => journey.due..journey.sent,
+            ThreadRole::Publisher => journey.due..journey.arrived,
+            ThreadRole::Element(own) | ThreadRole::Subscriber(own) if own != self.subscriber => {
+                NOTHING
+            }
+            ThreadRole::Subscriber(_) if is_one_frame => {
+                let earliest = journey.handed_over + self.rules.least_transit;
+                earliest.max(journey.receiver_idle_at)..journey.arrived
+            }
+            ThreadRole::Element(_) | ThreadRole::Subscriber(_) => {
+                journey.handed_over..journey.arrived
+            }
+        }
+    }
+}
+
+const NOTHING: Range<Nanos> = Nanos(0)..Nanos(0);

@@ -1,0 +1,38 @@
+//! The traits that transports and path elements implement.
+//!
+//! A [`Transport`] supplies the two ends of a path, and a [`PathElement`] something between them.
+//! Each declares its scenario [`Key`]s. Nothing else in triptime knows one from another.
+
+mod claim;
+mod element;
+mod emission;
+mod endpoint;
+mod evidence;
+mod group_key;
+pub mod keys;
+mod registry;
+mod site;
+mod traffic;
+mod transport;
+
+pub use claim::{Claim, Listener, Place, StreamName};
+pub use element::{
+    Arrangement, Assessment, ElementBlock, ElementPlan, ElementReport, ElementSetup, Figures,
+    Forwarder, HostRole, LinkLoss, PathElement, Reach,
+};
+pub use emission::{Emission, Group, Role, TakenNumbers};
+pub use endpoint::{Challenge, Endpoint, Interest, Publisher};
+pub use evidence::{Details, Evidence, LoadedLibrary};
+pub use group_key::{GroupKey, KeySource};
+pub use registry::Registry;
+pub use site::{Addresses, HostLacks, JobNetwork, RouterLinks, Site};
+pub use traffic::{Flow, Repeats, Traffic};
+pub use transport::{
+    Delivery, Description, Ends, Implementation, Keying, Layer, LiveSafety, Planning, RoundTrips,
+    Setup, Transport, TransportPlan,
+};
+pub use triptime_framing::packet::{Encapsulation, FRAMING, Packet};
+pub use triptime_settings::{
+    BitRate, Credentials, FromValue, Key, Kind, Objection, Params, Secret, Secrets,
+    SecurityProperties, Value, names, nearest, variant,
+};

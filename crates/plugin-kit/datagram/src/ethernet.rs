@@ -1,0 +1,110 @@
+//! Raw frames, through the site's one packet socket.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::rc::Rc;
+
+use anyhow::Result;
+use triptime_framing::ethernet::{Header, MacAddr, Vlan, address, spell};
+use triptime_measure::Nanos;
+use triptime_plugin::{Key, Kind, Objection, Params, Site};
+use triptime_sys::packet::Port;
+use triptime_sys::stamp::Stamper;
+
+use crate::packet::{Arrival, Body, Sender};
+
+const DESTINATION: Key = Key::new("destination", Kind::Text, "The destination's MAC address");
+const VLAN: Key = Key::new(
+    "vlan",
+    Kind::Identifier { max: 4094 },
+    "The VLAN's number. 0 carries the priority alone, and none sends no tag",
+)
+.or_off("none")
+.or("0");
+const PRIORITY: Key =
+    Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority. Only a real switch acts on it")
+        .or("4")
+        .for_real_networks();
+
+/// Locally administered.
+pub(crate) const BACKGROUND: MacAddr = MacAddr(0x02, 0x74, 0x74, 0xff, 0, 0);
+
+pub(crate) fn keys(destination: &'static str) -> [Key; 3] {
+    [DESTINATION.or(destination), VLAN, PRIORITY]
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Addressing {
+    pub(crate) destination: MacAddr,
+    pub(crate) vlan: Option<Vlan>,
+}
+
+impl Addressing {
+    pub(crate) fn resolve(params: &mut Params) -> Result<(), Objection> {
+        let this = Self::read(params)?;
+        let spelling = spell(this.destination);
+        params.set(&DESTINATION, spelling.as_str());
+        if this.vlan.is_none() {
+            params.collapse(&PRIORITY);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
+        let typed: &str = params.get(&DESTINATION)?;
+        let destination = address(typed).ok_or_else(|| {
+            let problem = format!("\"{}\" is not a MAC address", typed.escape_debug());
+            DESTINATION.invalid(problem, "write six octets in hex, such as \"01-0C-CD-01-00-01\"")
+        })?;
+        let vlan = params.find(&VLAN).map(|id| Ok(Vlan::new(id, params.get(&PRIORITY)?)));
+        Ok(Self { destination, vlan: vlan.transpose()? })
+    }
+}
+
+pub(crate) struct Link {
+    port: Rc<Port>,
+    addressing: Addressing,
+}
+
+impl Link {
+    pub(crate) fn open(addressing: Addressing, site: &mut Site) -> Result<Self> {
+        let port = site.shared(Port::open)?;
+        port.hear_everything()?;
+        Ok(Self { port, addressing })
+    }
+
+    pub(crate) fn header(&self, sender: Sender) -> Header {
+        let source = if sender == Sender::Own { self.port.address() } else { BACKGROUND };
+        Header { destination: self.addressing.destination, source, vlan: self.addressing.vlan }
+    }
+
+    pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<bool> {
+        Ok(self.port.send_stamped(frame, stamper)?)
+    }
+
+    pub(crate) fn receive<R>(
+        &self,
+        stamp: Option<&mut Option<Nanos>>,
+        read: impl FnOnce(Arrival<'_>) -> Option<R>,
+    ) -> Option<R> {
+        self.port.receive(|arrival| {
+            stamp.into_iter().for_each(|it| *it = Some(arrival.time.into()));
+            let Header { destination, source, .. } = arrival.frame.header;
+            let (body, is_background) = (Body::Frame(arrival.frame), source == BACKGROUND);
+            (destination == self.addressing.destination)
+                .then(|| read(Arrival { body, is_background, peer: None }))?
+        })?
+    }
+
+    pub(crate) fn readable(&self) -> BorrowedFd<'_> {
+        self.port.as_fd()
+    }
+
+    pub(crate) fn resume(&self, stamper: Option<Stamper>) -> Result<()> {
+        self.port.prefer_adapters_stamps(stamper == Some(Stamper::Adapter))?;
+        Ok(self.port.flush()?)
+    }
+
+    pub(crate) fn park(&self) -> Result<u64> {
+        Ok(self.port.take_drops()?)
+    }
+}

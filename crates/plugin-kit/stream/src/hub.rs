@@ -1,0 +1,384 @@
+//! All of one end's connections, on one thread.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsFd;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
+use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
+use triptime_plugin::Interest;
+use triptime_sys::allowance;
+use triptime_tls::Context;
+
+use crate::connection::{Connection, Limits, Reached, broken};
+use crate::{DECODE, Fault, Protocol, Role};
+
+/// The listener's place in epoll. A connection's is its index.
+const LISTENER: u64 = u64::MAX;
+/// Fixed, so that the figures do not depend on the host's tuning, and so that fewer messages can be
+/// in flight than the ledger follows. The kernel doubles it.
+const SOCKET_BUFFER: usize = 200 << 10;
+
+/// What each end's kernel sends to open and to close a connection.
+const FRAMES_WITHOUT_DATA: usize = 4;
+
+/// Names a connection until it has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConnectionId(usize);
+
+/// What a poll came to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A connection is set up, through all its layers.
+    Established(ConnectionId),
+    /// A measured message was completed, or asked for and answered.
+    Message(Identity),
+    /// A connection has ended, in good order or not.
+    Ended(Option<Fault>),
+}
+
+struct Slot {
+    connection: Connection,
+    /// Whether epoll also waits for room to write.
+    writing: bool,
+}
+
+/// One end's connections.
+pub struct Hub {
+    protocol: Box<dyn Protocol>,
+    tls: Option<Context>,
+    limits: Limits,
+    epoll: Epoll,
+    listener: Option<Rc<TcpListener>>,
+    slots: Vec<Option<Slot>>,
+    /// A connection that may have more messages in its buffer.
+    unfinished: Option<usize>,
+    /// The end of a connection that broke outside a poll.
+    unreported: Option<Fault>,
+    scratch: Vec<u8>,
+    /// The only interface that it uses, and the only hosts that it accepts.
+    confines: Option<(String, Vec<IpAddr>)>,
+}
+
+impl Hub {
+    /// A hub without connections.
+    pub fn new(protocol: Box<dyn Protocol>, tls: Option<Context>, limits: Limits) -> Result<Self> {
+        let (epoll, scratch) = (Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?, vec![0; 1 << 16]);
+        Ok(Self {
+            protocol,
+            tls,
+            limits,
+            epoll,
+            listener: None,
+            slots: Vec::new(),
+            unfinished: None,
+            unreported: None,
+            scratch,
+            confines: None,
+        })
+    }
+
+    /// The same, keeping to one interface and these hosts.
+    #[must_use]
+    pub fn confined(self, interface: &str, peers: Vec<IpAddr>) -> Self {
+        Self { confines: Some((interface.into(), peers)), ..self }
+    }
+
+    /// A socket to [`listen`](Self::listen) on.
+    pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+        Self::bind_on(None, address)
+    }
+
+    pub(crate) fn bind_on(interface: Option<&str>, address: SocketAddr) -> io::Result<TcpListener> {
+        let socket = socket(interface, address)?;
+        socket.set_reuse_address(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(Limits::default().connections as i32)?;
+        Ok(socket.into())
+    }
+
+    /// Accepts connections on `listener` from now on, or on none.
+    pub fn listen(&mut self, listener: Option<Rc<TcpListener>>) -> Result<()> {
+        if let Some(old) = std::mem::replace(&mut self.listener, listener) {
+            self.epoll.delete(&*old)?;
+        }
+        if let Some(new) = &self.listener {
+            self.epoll.add(&**new, EpollEvent::new(EpollFlags::EPOLLIN, LISTENER))?;
+        }
+        Ok(())
+    }
+
+    /// Begins to connect.
+    pub fn connect(&mut self, from: IpAddr, to: SocketAddr, now: Nanos) -> Result<()> {
+        allowance::count_frames(FRAMES_WITHOUT_DATA)?;
+        let socket = socket(self.confines.as_ref().map(|(interface, _)| interface.as_str()), to)?;
+        // Leaves the choice of port to `connect`, which can reuse one that is waiting to close.
+        nix::sys::socket::setsockopt(
+            &socket,
+            nix::sys::socket::sockopt::IpBindAddressNoPort,
+            &true,
+        )?;
+        // A network manager takes the address away for as long as the cable is out.
+        match socket
+            .bind(&SocketAddr::new(from, 0).into())
+            .and_then(|()| socket.connect(&to.into()))
+        {
+            Err(error) if error.raw_os_error() != Some(Errno::EINPROGRESS as i32) => {
+                self.unreported = Some(broken(&error))
+            }
+            _ => drop(self.adopt(socket.into(), Role::Client, now)?),
+        }
+        Ok(())
+    }
+
+    /// Takes one step for one connection.
+    pub fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Event>> {
+        if let Some(fault) = self.unreported.take() {
+            return Ok(Some(Event::Ended(Some(fault))));
+        }
+        if let Some(index) = self.unfinished.take() {
+            watch.enter(DECODE);
+            return self.serve(index, EpollFlags::empty(), watch);
+        }
+        let limits = self.limits;
+        let is_due = |it: &Connection| it.timer(&limits).is_some_and(|timer| timer <= watch.last());
+        if let Some(ConnectionId(index)) = self.find(is_due) {
+            self.act(index, watch, |connection, watch| connection.tick(&limits, watch))?;
+            return Ok(self.unreported.take().map(|fault| Event::Ended(Some(fault))));
+        }
+
+        if let Some(index) = self.sole() {
+            return self.serve(index, EpollFlags::EPOLLIN, watch);
+        }
+        let mut ready = [EpollEvent::empty()];
+        match self.epoll.wait(&mut ready, EpollTimeout::ZERO)? {
+            0 => Ok(None),
+            _ if ready[0].data() == LISTENER => self.accept(watch),
+            _ => self.serve(ready[0].data() as usize, ready[0].events(), watch),
+        }
+    }
+
+    /// When polling next makes sense.
+    pub fn interest(&self) -> Interest<'_> {
+        let at_once = (self.unfinished.is_some() || self.unreported.is_some()).then_some(Nanos(0));
+        let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
+        let sole = self.sole().and_then(|index| self.connection(ConnectionId(index)));
+        Interest {
+            readable: Some(sole.map_or(self.epoll.0.as_fd(), |it| it.socket.as_fd())),
+            timer: timers.chain(at_once).min(),
+        }
+    }
+
+    /// A connection that can start a message now.
+    pub fn ready(&self) -> Option<ConnectionId> {
+        self.find(Connection::is_ready)
+    }
+
+    /// A connection whose keys can be renewed now.
+    pub fn rekeyable(&self) -> Option<ConnectionId> {
+        self.find(|it| it.is_established() && it.is_secure())
+    }
+
+    pub(crate) fn established(&self) -> Option<ConnectionId> {
+        self.find(Connection::is_established)
+    }
+
+    pub(crate) fn debt(&self) -> Option<String> {
+        self.protocol.debt()
+    }
+
+    /// How many connections there are.
+    pub fn count(&self) -> usize {
+        self.connections().count()
+    }
+
+    /// Its TLS.
+    pub fn tls(&self) -> Option<&Context> {
+        self.tls.as_ref()
+    }
+
+    /// Sends a measured message. With `alter`, one bit of it changes after protection.
+    pub fn send(
+        &mut self,
+        on: ConnectionId,
+        identity: Identity,
+        alter: bool,
+        watch: &mut Stopwatch<'_>,
+    ) -> Result<()> {
+        self.act(on.0, watch, |connection, watch| connection.initiate(identity, alter, watch))
+    }
+
+    /// Renews a connection's keys.
+    pub fn rekey(&mut self, on: ConnectionId, watch: &mut Stopwatch<'_>) -> Result<()> {
+        self.act(on.0, watch, |connection, _| connection.rekey())
+    }
+
+    /// Begins to end a connection in good order.
+    pub fn leave(&mut self, on: ConnectionId, watch: &mut Stopwatch<'_>) -> Result<()> {
+        self.act(on.0, watch, |connection, _| {
+            connection.leave();
+            Ok(())
+        })
+    }
+
+    pub(crate) fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+        Some(&self.slots.get(id.0)?.as_ref()?.connection)
+    }
+
+    pub(crate) fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.slots.iter().flatten().map(|slot| &slot.connection)
+    }
+
+    /// Closes every connection that is not established, or not `wanted`. The rest stop or start
+    /// probing their peers, since a parked cell is silent.
+    pub(crate) fn keep(&mut self, wanted: bool, probing: bool) -> io::Result<()> {
+        self.unreported = None;
+        for slot in &mut self.slots {
+            slot.take_if(|slot| !(wanted && slot.connection.is_established()));
+            if let Some(Slot { connection, .. }) = slot {
+                connection.ignore_transient_error();
+                SockRef::from(&connection.socket).set_keepalive(probing)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A client's one standing connection. Reading it at once saves asking epoll first.
+    fn sole(&self) -> Option<usize> {
+        let is_standing = |slot: &Slot| !slot.writing && slot.connection.is_established();
+        match &self.slots[..] {
+            [Some(only)] if self.listener.is_none() && is_standing(only) => Some(0),
+            _ => None,
+        }
+    }
+
+    fn find(&self, test: impl Fn(&Connection) -> bool) -> Option<ConnectionId> {
+        self.slots
+            .iter()
+            .position(|slot| slot.as_ref().is_some_and(|slot| test(&slot.connection)))
+            .map(ConnectionId)
+    }
+
+    fn accept(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Event>> {
+        let socket = match self.listener.as_ref().context("not listening")?.accept() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::ConnectionAborted) =>
+            {
+                return Ok(None);
+            }
+            Ok((_, from))
+                if self.confines.as_ref().is_some_and(|(_, peers)| !peers.contains(&from.ip())) =>
+            {
+                return Ok(None);
+            }
+            accepted => accepted?.0,
+        };
+        if self.count() >= self.limits.connections {
+            let why =
+                format!("a connection past the limit of {} was closed", self.limits.connections);
+            return Ok(Some(Event::Ended(Some(Fault::new(Refusal::Broken, why)))));
+        }
+        allowance::count_frames(FRAMES_WITHOUT_DATA)?;
+        socket.set_nonblocking(true)?;
+        let index = self.adopt(socket, Role::Server, watch.last())?;
+        self.serve(index, EpollFlags::EPOLLOUT, watch)
+    }
+
+    fn adopt(&mut self, socket: TcpStream, role: Role, now: Nanos) -> Result<usize> {
+        let patience = Duration::from(self.limits.patience).max(Duration::from_secs(1));
+        let options = SockRef::from(&socket);
+        options
+            .set_tcp_keepalive(&TcpKeepalive::new().with_time(patience).with_interval(patience))?;
+        options.set_tcp_user_timeout(Some(2 * patience))?;
+
+        let index = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
+        let writing = role == Role::Client;
+        self.epoll.add(&socket, watching(index, writing))?;
+        self.slots.resize_with(self.slots.len().max(index + 1), || None);
+        let connection = Connection::new(socket, self.protocol.dialogue(role), now);
+        self.slots[index] = Some(Slot { connection, writing });
+        Ok(index)
+    }
+
+    fn serve(
+        &mut self,
+        index: usize,
+        ready: EpollFlags,
+        watch: &mut Stopwatch<'_>,
+    ) -> Result<Option<Event>> {
+        let Some(Slot { connection, .. }) = &mut self.slots[index] else {
+            return Ok(None);
+        };
+        let open = if connection.is_connecting() {
+            connection.connected(self.tls.as_ref(), watch).map(|()| true)
+        } else if !ready.difference(EpollFlags::EPOLLOUT).is_empty() {
+            connection.fill(&mut self.scratch, watch)
+        } else {
+            Ok(true)
+        };
+        let reached = match open
+            .and_then(|open| open.then(|| connection.converse(&self.limits, watch)).transpose())
+        {
+            Ok(Some(reached)) => reached,
+            ended => return Ok(Some(Event::Ended(self.close(index, ended.err(), watch)))),
+        };
+
+        self.unfinished = (reached.is_some() && connection.has_input()).then_some(index);
+        let event = reached.map(|reached| match reached {
+            Reached::Established => Event::Established(ConnectionId(index)),
+            Reached::Message(identity) => Event::Message(identity),
+        });
+        self.act(index, watch, |_, _| Ok(()))?;
+        Ok(event)
+    }
+
+    /// Does something to a connection, and sends what comes of it.
+    fn act(
+        &mut self,
+        index: usize,
+        watch: &mut Stopwatch<'_>,
+        action: impl FnOnce(&mut Connection, &mut Stopwatch<'_>) -> Result<(), Fault>,
+    ) -> Result<()> {
+        let Some(Slot { connection, writing, .. }) = &mut self.slots[index] else { return Ok(()) };
+        if let Err(fault) =
+            action(connection, watch).and_then(|()| connection.flush(&self.limits, watch))
+        {
+            self.unreported = self.close(index, Some(fault), watch);
+        } else if std::mem::replace(writing, connection.wants_to_write()) != *writing {
+            self.epoll.modify(&connection.socket, &mut watching(index, *writing))?;
+        }
+        Ok(())
+    }
+
+    fn close(
+        &mut self,
+        index: usize,
+        fault: Option<Fault>,
+        watch: &mut Stopwatch<'_>,
+    ) -> Option<Fault> {
+        if let Some(mut slot) = self.slots[index].take().filter(|_| fault.is_some()) {
+            slot.connection.last_words(watch);
+        }
+        fault
+    }
+}
+
+fn watching(index: usize, writing: bool) -> EpollEvent {
+    let room = if writing { EpollFlags::EPOLLOUT } else { EpollFlags::empty() };
+    EpollEvent::new(EpollFlags::EPOLLIN | room, index as u64)
+}
+
+/// An accepted socket inherits these options from its listener.
+fn socket(interface: Option<&str>, for_address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(for_address), Type::STREAM.nonblocking(), None)?;
+    interface.map(|it| socket.bind_device(Some(it.as_bytes()))).transpose()?;
+    socket.set_tcp_nodelay(true)?;
+    socket.set_send_buffer_size(SOCKET_BUFFER)?;
+    socket.set_recv_buffer_size(SOCKET_BUFFER)?;
+    Ok(socket)
+}

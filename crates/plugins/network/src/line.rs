@@ -1,0 +1,226 @@
+//! One direction of a link: a queue, a transmitter and a distance. Frames keep their order.
+
+use std::collections::VecDeque;
+use std::io::Read;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use triptime_framing::ethernet::MIN_FRAME;
+use triptime_measure::Nanos;
+use triptime_plugin::{BitRate, FRAMING};
+
+use crate::history::{Demand, Drops};
+
+/// What one line can hold on its way: 100 Mbit/s for 600 ms.
+const MOST_OCTETS: usize = 8 << 20;
+const MOST_FRAMES: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Properties {
+    pub(crate) delay: Nanos,
+    pub(crate) jitter: Nanos,
+    pub(crate) loss: f64,
+    pub(crate) rate: Option<BitRate>,
+    /// How many frames may wait for the transmitter.
+    pub(crate) queue: usize,
+}
+
+impl Properties {
+    pub(crate) fn serialization(&self, frame_len: usize) -> Nanos {
+        self.rate.map_or(Nanos(0), |rate| rate.time_for(frame_len.max(MIN_FRAME) + FRAMING))
+    }
+}
+
+pub(crate) struct Line {
+    properties: Properties,
+    chance: Option<Xoshiro256PlusPlus>,
+    /// When each frame that the transmitter has or will get is through it.
+    sending: VecDeque<Nanos>,
+    /// Each frame's time of release and its size.
+    held: VecDeque<(Nanos, usize)>,
+    octets: VecDeque<u8>,
+    pub(crate) offered: u64,
+    pub(crate) lost: Drops,
+    pub(crate) overflowed: Drops,
+    /// Frames that a real line would have carried, and this one had no memory for.
+    pub(crate) own_drops: u64,
+    pub(crate) demand: Demand,
+}
+
+impl Line {
+    pub(crate) fn new(properties: Properties) -> Self {
+        // Filled once, so that no page is touched for the first time with a frame waiting.
+        let (mut held, mut octets) = (
+            VecDeque::from(vec![(Nanos(1), 1); MOST_FRAMES]),
+            VecDeque::from(vec![1; MOST_OCTETS]),
+        );
+        held.clear();
+        octets.clear();
+        Self {
+            properties,
+            chance: None,
+            sending: VecDeque::with_capacity(properties.queue + 1),
+            held,
+            octets,
+            offered: 0,
+            lost: Drops::new(),
+            overflowed: Drops::new(),
+            own_drops: 0,
+            demand: Demand::new(),
+        }
+    }
+
+    /// Begins to count again. Without a seed there is no loss and no jitter.
+    pub(crate) fn begin(&mut self, seed: Option<u64>) {
+        self.chance = seed.map(Xoshiro256PlusPlus::seed_from_u64);
+        (self.offered, self.own_drops) = (0, 0);
+        self.lost.clear();
+        self.overflowed.clear();
+        self.demand.clear();
+    }
+
+    /// Forgets the frames on their way.
+    pub(crate) fn clear(&mut self) {
+        self.sending.clear();
+        self.held.clear();
+        self.octets.clear();
+    }
+
+    pub(crate) fn offer(&mut self, arrival: Nanos, frame: &[u8]) {
+        let Properties { delay, jitter, loss, queue, .. } = self.properties;
+        let serialization = self.properties.serialization(frame.len());
+        // Drawn for every frame, so that a frame's luck depends on its number alone.
+        let luck = self
+            .chance
+            .as_mut()
+            .map(|it| (it.random_bool(loss), Nanos(it.random_range(0..=jitter.0))));
+        let (is_lost, jitter) = luck.unwrap_or_default();
+        self.offered += 1;
+        self.demand.add(arrival, serialization);
+
+        while self.sending.pop_front_if(|through| *through <= arrival).is_some() {}
+        if self.sending.len() > queue {
+            return self.overflowed.add(arrival);
+        }
+        let through = self.sending.back().copied().unwrap_or(arrival) + serialization;
+        self.sending.push_back(through);
+
+        // A frame that is lost on the way has still taken the transmitter's time.
+        if is_lost {
+            self.lost.add(arrival);
+        } else if self.held.len() == MOST_FRAMES || self.octets.len() + frame.len() > MOST_OCTETS {
+            self.own_drops += 1;
+        } else {
+            let behind = self.held.back().map_or(Nanos(0), |&(release, _)| release);
+            self.held.push_back(((through + delay + jitter).max(behind), frame.len()));
+            self.octets.extend(frame);
+        }
+    }
+
+    pub(crate) fn next_release(&self) -> Option<Nanos> {
+        Some(self.held.front()?.0)
+    }
+
+    /// Moves the next frame to `frame` if its time has come, and returns that time.
+    pub(crate) fn release(&mut self, now: Nanos, frame: &mut Vec<u8>) -> Option<Nanos> {
+        let (due, size) = self.held.pop_front_if(|(due, _)| *due <= now)?;
+        frame.resize(size, 0);
+        self.octets.read_exact(frame).ok()?;
+        Some(due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: Properties =
+        Properties { delay: Nanos(0), jitter: Nanos(0), loss: 0.0, rate: None, queue: 2 };
+    const TWO_MBIT: Option<BitRate> = Some(BitRate(2_000_000));
+
+    /// Offers frames of `size` at these microseconds. Returns the line, and each frame's number
+    /// with its time of release.
+    fn carry(
+        properties: Properties,
+        seed: Option<u64>,
+        size: usize,
+        arrivals: impl IntoIterator<Item = u64>,
+    ) -> (Line, Vec<(u8, Nanos)>) {
+        let (mut line, mut frame) = (Line::new(properties), Vec::new());
+        line.begin(seed);
+        for (number, arrival) in arrivals.into_iter().enumerate() {
+            line.offer(Nanos::micros(arrival), &vec![number as u8; size]);
+        }
+        let mut released = Vec::new();
+        while let Some(due) = line.next_release() {
+            assert_eq!(line.release(due - Nanos(1), &mut frame), None);
+            assert_eq!(line.release(due, &mut frame), Some(due));
+            assert_eq!(frame, vec![frame[0]; size]);
+            released.push((frame[0], due));
+        }
+        (line, released)
+    }
+
+    #[test]
+    fn a_lone_frame_pays_its_serialization_and_then_the_delay() {
+        let slow = Properties { delay: Nanos::micros(500), rate: TWO_MBIT, ..PLAIN };
+        assert_eq!(carry(slow, None, 1500, [100]).1, [(0, Nanos::micros(100 + 6096 + 500))]);
+        assert_eq!(carry(slow, None, 20, [100]).1, [(0, Nanos::micros(100 + 336 + 500))]);
+    }
+
+    #[test]
+    fn a_burst_queues_behind_the_transmitter_until_the_queue_is_full() {
+        let (line, released) =
+            carry(Properties { rate: TWO_MBIT, ..PLAIN }, None, 226, [1, 1, 1, 1, 1001, 9000]);
+        let expected = [(0, 1001), (1, 2001), (2, 3001), (4, 4001), (5, 10_000)];
+        assert_eq!(released, expected.map(|(number, micros)| (number, Nanos::micros(micros))));
+        assert_eq!(
+            [line.overflowed.since(Nanos(0)), line.overflowed.since(Nanos::micros(2))],
+            [1, 0]
+        );
+        assert_eq!(line.demand.share(&(Nanos(0)..Nanos::micros(2500))), 2.0);
+    }
+
+    #[test]
+    fn without_a_rate_nothing_queues() {
+        let (line, released) =
+            carry(Properties { delay: Nanos::millis(1), ..PLAIN }, None, 1500, [7; 50]);
+        assert_eq!(
+            (released.len(), released[49].1, line.overflowed.since(Nanos(0))),
+            (50, Nanos::micros(1007), 0)
+        );
+    }
+
+    #[test]
+    fn loss_follows_the_seed_and_every_frame_is_accounted_for() {
+        let run = |seed| carry(Properties { loss: 0.1, ..PLAIN }, seed, 60, 1..=10_000);
+        let (line, released) = run(Some(1));
+        assert_eq!(released.len() as u64 + line.lost.since(Nanos(0)), line.offered);
+        assert!((8900..9100).contains(&released.len()), "{}", released.len());
+        assert!(released == run(Some(1)).1 && released != run(Some(2)).1);
+        assert_eq!(run(None).1.len(), 10_000);
+    }
+
+    #[test]
+    fn jitter_only_ever_adds_and_keeps_the_order() {
+        let jittery = Properties { delay: Nanos::micros(500), jitter: Nanos::micros(200), ..PLAIN };
+        let sparse = carry(jittery, Some(1), 60, (1..=250).map(|it| it * 1000)).1;
+        let extra: Vec<_> = sparse
+            .iter()
+            .map(|&(it, due)| due.0 / 1000 - (u64::from(it) + 1) * 1000 - 500)
+            .collect();
+        assert!(
+            extra.iter().all(|&it| it <= 200)
+                && (90..110).contains(&(extra.iter().sum::<u64>() / 250))
+        );
+        let dense = carry(jittery, Some(1), 60, 1..=250).1;
+        assert!(dense.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1));
+    }
+
+    #[test]
+    fn what_its_memory_cannot_hold_is_not_passed_off_as_the_links_loss() {
+        let (line, released) =
+            carry(Properties { delay: Nanos::seconds(1), ..PLAIN }, Some(1), 1024, 1..=9000);
+        assert_eq!((released.len(), line.own_drops, line.lost.since(Nanos(0))), (8192, 808, 0));
+    }
+}

@@ -1,0 +1,220 @@
+//! The two ends of a cell on their link.
+
+use anyhow::Result;
+use serde_json::json;
+use triptime_datagram::{self as datagram, Addressing, Link};
+use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_plugin::{
+    Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Role, Setup, Site,
+};
+
+use crate::background::Generator;
+use crate::inlet::Inlet;
+use crate::outlet::{Outlet, Wire};
+use crate::service::Direction;
+use crate::settings::Settings;
+use crate::stages::ENCODE;
+
+impl Wire for Link {
+    fn begin(&self, packet: &mut Vec<u8>, sender: datagram::Sender) {
+        self.begin(packet, sender);
+    }
+
+    fn send(&self, packet: &[u8], sender: datagram::Sender) -> Result<()> {
+        self.send(packet, sender)
+    }
+
+    fn follow(&self, identity: Identity) {
+        self.follow(identity);
+    }
+}
+
+/// The earliest time at which either half has work without input.
+fn timer(outlet: Option<&Outlet>, inlet: Option<&Inlet>) -> Option<Nanos> {
+    let sending = outlet.into_iter().flat_map(|it| [it.next_repeat, it.sealer.next_change()]);
+    sending.chain([inlet.and_then(|it| it.opener.next_change())]).flatten().min()
+}
+
+/// The publisher. In a round trip it also subscribes to the echoes.
+pub(crate) struct Sender {
+    link: Link,
+    addressing: Addressing,
+    rolls: bool,
+    outlet: Outlet,
+    echoes: Option<Inlet>,
+    background: Option<Generator>,
+}
+
+impl Sender {
+    pub(crate) fn open(settings: &Settings, setup: &Setup, site: &mut Site) -> Result<Self> {
+        Ok(Self {
+            link: Link::open(&settings.addressing, Role::Publisher, site)?,
+            addressing: settings.addressing,
+            rolls: settings.rollover.is_some(),
+            outlet: Outlet::new(settings, setup, Direction::Out)?,
+            echoes: settings
+                .is_round_trip
+                .then(|| Inlet::of_echoes(settings, setup))
+                .transpose()?,
+            background: Generator::new(&settings.background, setup.stream),
+        })
+    }
+}
+
+impl Endpoint for Sender {
+    fn resume(&mut self, _: bool) -> Result<()> {
+        self.outlet.sealer.used = None;
+        self.echoes.iter_mut().for_each(Inlet::resume);
+        self.link.resume()
+    }
+
+    fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        self.outlet.sealer.roll(watch)?;
+        if let Some(echoes) = &mut self.echoes {
+            echoes.opener.roll(watch)?;
+            if let Some(departed) = self.link.departure(watch)? {
+                return Ok(Some(departed));
+            }
+            if let Some(heard) = self.link.receive(|it| echoes.receive(it, watch, |_, _| ()))? {
+                watch.stamp(self.link.arrival());
+                return Ok(Some(heard));
+            }
+        }
+        if !self.outlet.repeat(&self.link, watch)?
+            && let Some(background) = &mut self.background
+        {
+            background.poll(&mut self.outlet, &self.link, watch)?;
+        }
+        Ok(None)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        let timers = [
+            timer(Some(&self.outlet), self.echoes.as_ref()),
+            self.background.as_ref().and_then(Generator::next_due),
+        ];
+        Interest {
+            readable: self.echoes.is_some().then(|| self.link.readable()),
+            timer: timers.into_iter().flatten().min(),
+        }
+    }
+
+    fn park(&mut self) -> Result<u64> {
+        self.outlet.next_repeat = None;
+        self.background.iter_mut().try_for_each(Generator::park)?;
+        self.link.park()
+    }
+
+    fn evidence(&self) -> Evidence {
+        let (Outlet { publication, packet, retransmissions, .. }, mut preamble) =
+            (&self.outlet, Vec::new());
+        self.link.begin(&mut preamble, datagram::Sender::Own);
+        let body = packet.len().saturating_sub(preamble.len());
+        let mut details = self.echoes.as_ref().map(Inlet::evidence).unwrap_or_default();
+        details.insert("retransmissions".into(), json!(retransmissions));
+        details.extend(
+            self.background.iter().map(|background| ("background".into(), background.evidence())),
+        );
+        let has_kept_its_key =
+            self.rolls && self.outlet.sealer.used.is_some_and(|[first, last]| first == last);
+        Evidence {
+            wire_bytes: Some((publication.frames() * self.addressing.wire_bytes(body)) as u64),
+            fragments: Some(self.addressing.fragments(body) as u64),
+            remark: has_kept_its_key.then(|| "The run was over before the key changed".into()),
+            ..details.into()
+        }
+    }
+
+    fn last_heard_from(&self) -> usize {
+        self.echoes.as_ref().map_or(0, |echoes| echoes.last)
+    }
+
+    fn install(&mut self, key: GroupKey) -> Result<()> {
+        self.echoes.iter_mut().try_for_each(|echoes| echoes.opener.install(key.clone()))?;
+        self.outlet.sealer.install(key)
+    }
+}
+
+impl Publisher for Sender {
+    fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        if let Some(background) = &mut self.background {
+            background.go_first(&mut self.outlet, &self.link, watch)?;
+        }
+        self.outlet.publication.advance(watch);
+        self.outlet.send(&self.link, watch)
+    }
+
+    fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        self.outlet.challenge(challenge, &self.link, watch)
+    }
+}
+
+/// The subscriber. In a round trip it also publishes the echoes.
+pub(crate) struct Receiver {
+    link: Link,
+    inlet: Inlet,
+    echoes: Option<Outlet>,
+}
+
+impl Receiver {
+    pub(crate) fn open(settings: &Settings, setup: &Setup, site: &mut Site) -> Result<Self> {
+        let echoes = || Outlet::new(settings, setup, Direction::Back(setup.subscriber));
+        Ok(Self {
+            link: Link::open(&settings.addressing, Role::Subscriber, site)?,
+            inlet: Inlet::of_subscriber(settings, setup)?,
+            echoes: settings.is_round_trip.then(echoes).transpose()?,
+        })
+    }
+}
+
+impl Endpoint for Receiver {
+    fn resume(&mut self, _: bool) -> Result<()> {
+        self.inlet.resume();
+        self.link.resume()
+    }
+
+    fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        self.inlet.opener.roll(watch)?;
+        if let Some(departed) = self.link.departure(watch)? {
+            return Ok(Some(departed));
+        }
+        let copy = |pdu: &[u8], watch: &mut Stopwatch<'_>| {
+            if let Some(echoes) = &mut self.echoes {
+                watch.enter(ENCODE);
+                echoes.publication.echo(pdu, watch);
+            }
+        };
+        let heard = self.link.receive(|arrival| self.inlet.receive(arrival, watch, copy))?;
+        watch.stamp(self.link.arrival());
+        match (&mut self.echoes, heard) {
+            (Some(echoes), Some(Heard::Delivered { .. })) => drop(echoes.send(&self.link, watch)?),
+            (Some(echoes), None | Some(Heard::Other)) => {
+                echoes.sealer.roll(watch)?;
+                echoes.repeat(&self.link, watch)?;
+            }
+            _ => {}
+        }
+        Ok(heard)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest {
+            readable: Some(self.link.readable()),
+            timer: timer(self.echoes.as_ref(), Some(&self.inlet)),
+        }
+    }
+
+    fn park(&mut self) -> Result<u64> {
+        self.echoes.iter_mut().for_each(|echoes| echoes.next_repeat = None);
+        self.link.park()
+    }
+
+    fn evidence(&self) -> Evidence {
+        self.inlet.evidence().into()
+    }
+
+    fn install(&mut self, key: GroupKey) -> Result<()> {
+        self.echoes.iter_mut().try_for_each(|echoes| echoes.sealer.install(key.clone()))?;
+        self.inlet.opener.install(key)
+    }
+}

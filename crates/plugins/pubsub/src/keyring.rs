@@ -1,0 +1,143 @@
+//! The keys that an end holds at one time: the current one, and around a change its neighbours.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use triptime_crypto::Rekey;
+use triptime_measure::{Nanos, Refusal, Stopwatch};
+use triptime_plugin::GroupKey;
+
+use crate::rollover::{FIRST_ID, Rollover};
+
+/// Several times what a daemon hands out ahead at the shortest interval.
+const MOST_UPCOMING: usize = 512;
+
+/// What a frame says of its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Term {
+    /// The KeyID.
+    pub(crate) id: u32,
+    /// When it came into use, in Unix seconds.
+    pub(crate) since: u32,
+    /// Seconds until the next key, rounded up, or -1 if none is scheduled.
+    pub(crate) left: i32,
+}
+
+impl Term {
+    /// The same for the key that a [rolling](Rollover) keyring began with, and never used.
+    pub(crate) fn retired(self) -> Self {
+        Self { id: FIRST_ID, ..self }
+    }
+}
+
+struct Slot<T> {
+    keyed: T,
+    id: u32,
+    from: Duration,
+    until: Duration,
+}
+
+struct Rolling<T> {
+    overlap: Duration,
+    previous: Slot<T>,
+    next: Slot<T>,
+    /// Whether `next` holds a key that is still to come.
+    has_next: bool,
+    upcoming: VecDeque<GroupKey>,
+    /// As of the last [`Keyring::roll`].
+    wall: Duration,
+    change_at: Option<Nanos>,
+}
+
+/// A protector or a verifier for each key that is valid.
+///
+/// Publishers and subscribers each follow their own clock, and so need no message to agree on a
+/// change. The overlap covers the difference between those clocks, and frames in flight.
+pub(crate) struct Keyring<T> {
+    current: Slot<T>,
+    rolling: Option<Rolling<T>>,
+}
+
+impl<T: Rekey> Keyring<T> {
+    /// Begins with the key that `first` expands. With a rollover, that one's time is over at once,
+    /// which gives the proof a retired key without waiting for one.
+    pub(crate) fn new(rollover: Option<Rollover>, first: impl Fn() -> Result<T>) -> Result<Self> {
+        let from = SystemTime::UNIX_EPOCH.elapsed()?;
+        let slot =
+            || first().map(|keyed| Slot { keyed, id: FIRST_ID, from, until: Duration::ZERO });
+        let rolling = rollover.map(|Rollover { overlap, .. }| {
+            anyhow::Ok(Rolling {
+                overlap,
+                previous: slot()?,
+                next: slot()?,
+                has_next: false,
+                upcoming: VecDeque::with_capacity(MOST_UPCOMING),
+                wall: Duration::ZERO,
+                change_at: None,
+            })
+        });
+        Ok(Self { current: slot()?, rolling: rolling.transpose()? })
+    }
+
+    /// Queues a key that follows all it has had.
+    pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
+        let upcoming = &mut self.rolling.as_mut().context("this cell's key is fixed")?.upcoming;
+        ensure!(upcoming.len() < MOST_UPCOMING, "too many group keys are waiting");
+        upcoming.push_back(key);
+        Ok(())
+    }
+
+    /// Makes the changes that are due, and expands the key after them ahead of its time.
+    pub(crate) fn roll(&mut self, watch: &Stopwatch<'_>) -> Result<()> {
+        let Some(it) = &mut self.rolling else { return Ok(()) };
+        it.wall = watch.wall();
+        loop {
+            if !it.has_next {
+                while it.upcoming.pop_front_if(|key| key.until + it.overlap < it.wall).is_some() {}
+                let Some(key) = it.upcoming.pop_front() else { break };
+                it.next.keyed.rekey(key.expose())?;
+                (it.next.id, it.next.from, it.next.until) = (key.id, key.from, key.until);
+                it.has_next = true;
+            }
+            if it.wall < it.next.from {
+                break;
+            }
+            mem::swap(&mut it.previous, &mut self.current);
+            mem::swap(&mut self.current, &mut it.next);
+            it.has_next = false;
+        }
+        it.change_at = it.has_next.then(|| watch.last() + (it.next.from - it.wall).into());
+        Ok(())
+    }
+
+    /// When [`roll`](Self::roll) next has work.
+    pub(crate) fn next_change(&self) -> Option<Nanos> {
+        self.rolling.as_ref()?.change_at
+    }
+
+    /// The key to send with, as of the last roll.
+    pub(crate) fn current(&mut self) -> (&mut T, Term) {
+        let Slot { keyed, id, from, until } = &mut self.current;
+        let left = self.rolling.as_ref().map(|it| until.saturating_sub(it.wall));
+        let left = left.map_or(-1, |left| left.as_nanos().div_ceil(1_000_000_000) as i32);
+        (keyed, Term { id: *id, since: from.as_secs() as u32, left })
+    }
+
+    /// The key that a frame names, if it was valid at the last roll.
+    pub(crate) fn find(&mut self, id: u32) -> Result<&mut T, Refusal> {
+        let Some(it) = &mut self.rolling else {
+            return (id == FIRST_ID).then_some(&mut self.current.keyed).ok_or(Refusal::UnknownKey);
+        };
+        let has_been = (FIRST_ID..=self.current.id).contains(&id);
+        let is_valid = |slot: &Slot<T>| {
+            slot.id == id && slot.from <= it.wall + it.overlap && it.wall <= slot.until + it.overlap
+        };
+        let held = [&mut self.current, &mut it.previous]
+            .into_iter()
+            .chain(it.has_next.then_some(&mut it.next));
+        let found = { held }.find(|slot| is_valid(slot)).map(|slot| &mut slot.keyed);
+        found.ok_or(if has_been { Refusal::RetiredKey } else { Refusal::UnknownKey })
+    }
+}

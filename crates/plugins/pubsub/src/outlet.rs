@@ -1,0 +1,114 @@
+//! The sending half of an end: messages, retransmissions, forgeries and background, as packets.
+
+use std::mem;
+
+use anyhow::Result;
+use triptime_datagram::Sender;
+use triptime_measure::{Identity, Nanos, Stopwatch};
+use triptime_plugin::{Challenge, Setup};
+
+use crate::keys::packet_buffer;
+use crate::seal::{Order, Sealer};
+use crate::service::{Direction, Message, Publication};
+use crate::settings::Settings;
+use crate::stages::ENCODE;
+
+/// Where packets go: a link, or in tests a list.
+pub(crate) trait Wire {
+    /// Makes `packet` whatever precedes a body.
+    fn begin(&self, packet: &mut Vec<u8>, sender: Sender);
+
+    fn send(&self, packet: &[u8], sender: Sender) -> Result<()>;
+
+    /// The next packet is this message's first.
+    fn follow(&self, _: Identity) {}
+}
+
+pub(crate) struct Outlet {
+    pub(crate) publication: Box<dyn Publication>,
+    pub(crate) sealer: Sealer,
+    pub(crate) next_repeat: Option<Nanos>,
+    pub(crate) retransmissions: u64,
+    /// The last packet.
+    pub(crate) packet: Vec<u8>,
+    /// The last packet of the message before.
+    earlier: Vec<u8>,
+}
+
+impl Outlet {
+    pub(crate) fn new(settings: &Settings, setup: &Setup, direction: Direction) -> Result<Self> {
+        Ok(Self {
+            publication: settings.content.publication(setup.stream, direction),
+            sealer: Sealer::new(settings, &setup.credentials)?,
+            next_repeat: None,
+            retransmissions: 0,
+            packet: packet_buffer(),
+            earlier: packet_buffer(),
+        })
+    }
+
+    /// Sends the message that the publication has just moved on to. The encode stage must be open.
+    pub(crate) fn send(&mut self, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<Identity> {
+        mem::swap(&mut self.packet, &mut self.earlier);
+        let identity = self.publication.identity(Message::Current);
+        wire.follow(identity);
+        self.emit(wire, watch).map(|()| identity)
+    }
+
+    /// Sends a retransmission, if one is due. Returns whether it did.
+    pub(crate) fn repeat(&mut self, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<bool> {
+        if self.next_repeat.is_none_or(|due| watch.last() < due) {
+            return Ok(false);
+        }
+        self.publication.repeat();
+        self.retransmissions += 1;
+        self.emit(wire, watch).map(|()| true)
+    }
+
+    /// Sends a packet that a subscriber must refuse.
+    pub(crate) fn challenge(
+        &mut self,
+        challenge: Challenge,
+        wire: &impl Wire,
+        watch: &mut Stopwatch<'_>,
+    ) -> Result<Identity> {
+        let mut forged = self.earlier.clone();
+        if challenge != Challenge::Replayed {
+            wire.begin(&mut forged, Sender::Own);
+            let order = Order {
+                publication: &*self.publication,
+                frame: 0,
+                sender: Sender::Own,
+                forgery: Some(challenge),
+            };
+            self.sealer.seal(&mut forged, order, watch)?;
+        }
+        wire.send(&forged, Sender::Own)?;
+        // Not a replay's own identity: its original may still be on the way, and would pass for it.
+        Ok(self.publication.identity(Message::Next))
+    }
+
+    fn emit(&mut self, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<()> {
+        for frame in 0..self.publication.frames() {
+            if frame > 0 {
+                watch.enter(ENCODE);
+            }
+            wire.begin(&mut self.packet, Sender::Own);
+            let order = Order {
+                publication: &*self.publication,
+                frame,
+                sender: Sender::Own,
+                forgery: None,
+            };
+            self.sealer.seal(&mut self.packet, order, watch)?;
+            if frame == 0 {
+                watch.hand_over()
+            } else {
+                watch.pause()
+            }
+            wire.send(&self.packet, Sender::Own)?;
+        }
+        self.next_repeat = self.publication.gap().map(|gap| watch.last() + gap);
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! The scenario keys of the four transports, and a cell's values for them.
+
+use triptime_crypto::Protection;
+use triptime_datagram::Addressing;
+use triptime_framing::ethernet::MTU;
+use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
+use triptime_plugin::{Flow, Key, Objection, Params, Secrets, Traffic};
+use triptime_wire::envelope::Service;
+
+use crate::content::Content;
+use crate::keys::{FILE_KEYS, SIMULATION, longest_pdu};
+use crate::load::{self, Load};
+use crate::rollover::{ROLLOVER_KEYS, Rollover};
+use crate::variant::PubSub;
+use crate::wrapping::{self, Wrapping};
+use crate::{goose, sv};
+
+pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
+    let (most, session) =
+        (longest_pdu(transport), if transport.is_routed() { &wrapping::KEYS[..] } else { &[] });
+    let service = match transport.service {
+        Service::Goose => goose::keys(most),
+        Service::Sv => sv::keys(most),
+    };
+    let medium = transport.medium.keys();
+    [
+        &FILE_KEYS[..2],
+        &triptime_crypto::KEYS[..],
+        &ROLLOVER_KEYS,
+        &service,
+        &[FILE_KEYS[2], SIMULATION],
+        session,
+        &medium,
+        &load::KEYS,
+    ]
+    .concat()
+}
+
+pub(crate) struct Settings {
+    pub(crate) is_round_trip: bool,
+    pub(crate) subscribers: usize,
+    pub(crate) addressing: Addressing,
+    pub(crate) content: Content,
+    pub(crate) background: Load,
+    pub(crate) wrapping: Wrapping,
+    pub(crate) protection: Option<Protection>,
+    pub(crate) rollover: Option<Rollover>,
+}
+
+impl Settings {
+    pub(crate) fn resolve(
+        transport: &PubSub,
+        params: &mut Params,
+        files: &Secrets,
+    ) -> Result<Self, Objection> {
+        match transport.service {
+            Service::Goose => goose::Settings::resolve(params),
+            Service::Sv => sv::Settings::resolve(params)?,
+        }
+        transport.medium.resolve(params)?;
+        let keyed = Protection::resolve(params, files)
+            .and_then(|it| Rollover::resolve(params, it.as_ref()));
+        // `read` comes to protection last, so a mistake in another key is not hidden behind an
+        // unsupported combination.
+        match keyed {
+            Err(invalid @ Objection::Invalid { .. }) => Err(invalid),
+            keyed => Self::read(transport, params).and_then(|settings| keyed.map(|_| settings)),
+        }
+    }
+
+    pub(crate) fn read(transport: &PubSub, params: &Params) -> Result<Self, Objection> {
+        let content = match transport.service {
+            Service::Goose => {
+                Content::Goose(goose::Settings::read(params, !transport.is_routed())?)
+            }
+            Service::Sv => Content::Sv(sv::Settings::read(params)?),
+        };
+        let (addressing, background) = (transport.medium.read(params)?, Load::read(params)?);
+        if addressing.is_stamped() && content.frames() > 1 {
+            return Err(Objection::Unsupported("timestamps follow a message of one frame".into()));
+        }
+        let protection = Protection::read(params)?;
+        Ok(Self {
+            is_round_trip: params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip,
+            subscribers: params.find(&SUBSCRIBERS).unwrap_or(1),
+            addressing,
+            content,
+            background,
+            wrapping: Wrapping::read(transport.is_routed(), params, protection.as_ref())?,
+            protection,
+            rollover: Rollover::read(params),
+        })
+    }
+
+    /// What the publisher sends.
+    pub(crate) fn traffic(&self) -> Result<Traffic, Objection> {
+        let packet = self.addressing.packet(self.longest_body()?);
+        let flow = |(content, per_second): (Option<Content>, f64)| Flow {
+            packet: content.map_or(packet, |other| self.addressing.packet(self.body_for(&other))),
+            per_second,
+        };
+        Ok(Traffic {
+            message: vec![packet; self.content.frames()],
+            repeats: self.content.repeats(),
+            background: self.background.rates().map(flow).collect(),
+        })
+    }
+
+    fn body_for(&self, content: &Content) -> usize {
+        let rolls = self.rollover.is_some();
+        self.wrapping.longest_body(content.longest_pdu(), self.protection.as_ref(), rolls)
+    }
+
+    /// The most octets from the Ethertype on, which must fit the MTU; or the longest UDP payload.
+    pub(crate) fn longest_body(&self) -> Result<usize, Objection> {
+        let body = self.body_for(&self.content);
+        let carried = body - size_of_val(&triptime_wire::goose::ETHERTYPE);
+        if self.wrapping == Wrapping::Envelope && carried > MTU {
+            let why = format!(
+                "once secured, the frame would carry {carried} octets, and Ethernet takes {MTU}"
+            );
+            return Err(Objection::Unsupported(why));
+        }
+        Ok(body)
+    }
+}

@@ -1,0 +1,35 @@
+//! What each library provides to a context.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use crate::SessionError;
+use crate::session::Backend;
+
+/// The most of a key log that is kept: the keys of about 5000 handshakes.
+const MAX_KEY_LOG: usize = 4 << 20;
+
+/// Session keys in the format that Wireshark reads.
+#[derive(Default)]
+pub(crate) struct KeyLog(pub(crate) Mutex<String>);
+
+impl KeyLog {
+    pub(crate) fn add(&self, line: &str) {
+        let mut log = self.0.lock().expect("no holder panics");
+        if log.len() < MAX_KEY_LOG {
+            log.extend([line, "\n"]);
+        }
+    }
+}
+
+impl std::fmt::Debug for KeyLog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("KeyLog")
+    }
+}
+
+/// A library's set-up for one end.
+pub(crate) trait Factory {
+    fn session(&self) -> Result<Box<dyn Backend>, SessionError>;
+}
