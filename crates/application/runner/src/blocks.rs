@@ -130,7 +130,7 @@ fn least_transit(cell: &Cell, ways: &[Way]) -> Nanos {
 
 /// The highest rate up to which a part holds that can take so many sendings of a message a second.
 pub(crate) fn highest_rate(cell: &Cell, sendings_a_second: f64) -> f64 {
-    let repeats = cell.plan.traffic.repeats;
+    let repeats = cell.plan.repeats();
     repeats.map_or(sendings_a_second, |repeats| repeats.highest_rate(sendings_a_second))
 }
 

@@ -173,7 +173,7 @@ fn queued(cell: &Cell, way: &Way, block: &Block) -> Duration {
 
 /// How long a block waits, on average, for a message that the link has lost.
 fn lost(cell: &Cell, way: &Way, block: &Block) -> Duration {
-    if cell.plan.has_connection() || cell.plan.traffic.repeats.is_some() {
+    if cell.plan.has_connection() || cell.plan.repeats().is_some() {
         return Duration::ZERO;
     }
     let patience = Duration::from(block.patience);

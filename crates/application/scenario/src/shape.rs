@@ -160,7 +160,7 @@ impl Shape {
     /// fragments instead.
     fn outgrown_frame(&self, transport: &TransportPlan) -> Option<String> {
         let encapsulation = self.element_plans().find_map(|plan| plan.encapsulation)?;
-        let Packet::Frame { payload, .. } = *transport.traffic.message.first()? else {
+        let Packet::Frame { payload, .. } = transport.message().next()? else {
             return None;
         };
         let (carried, mtu) = (encapsulation.around(payload), encapsulation.mtu);

@@ -11,6 +11,9 @@ use crate::Subscriber;
 /// The longest untagged frame, which stands in for frames of an unknown size.
 const FULL_FRAME: usize = 1514;
 
+/// A handshake, whose size is not known, counts as one frame of this length.
+const SHORT_FRAME: usize = 200;
+
 /// The way from a cell's publisher to one subscriber. Its figures are for the part between a
 /// tunnel's ends, where the frames are longest and any emulated line is.
 #[derive(Clone, Debug)]
@@ -29,6 +32,9 @@ pub struct Way {
     frames: Vec<usize>,
     repeats: Option<Repeats>,
     spacing: Spacing,
+    /// What the flows that follow the cell's rate take of a line, each time that they send.
+    bits_of_one_sending: f64,
+    /// The bits a second of the flows that have a rate of their own.
     background_bits: f64,
     longest_frame: usize,
 }
@@ -45,11 +51,19 @@ impl Way {
                 ..tunnel
             });
         let overhead: usize = element_plans.iter().map(|plan| plan.frame_overhead).sum();
-        let frames_of = |packet: &Packet| packet.frames(tunnel, overhead);
-        let traffic = &transport.traffic;
-        let frames: Vec<usize> = traffic.message.iter().flat_map(frames_of).collect();
-        let background = traffic.background.iter().map(|flow| (frames_of(&flow.packet), flow));
-        let all_frames = background.clone().flat_map(|(frames, _)| frames).chain(frames.clone());
+        let frames_of = |packet: Packet| packet.frames(tunnel, overhead);
+        let all_frames = transport.flows.iter().flat_map(|flow| frames_of(flow.packet));
+        let (mut bits_of_one_sending, mut background_bits) = (0.0, 0.0);
+        for flow in &transport.flows {
+            let bits = bits(&frames_of(flow.packet));
+            match flow.timing.own_rate() {
+                Some(rate) => background_bits += bits * rate,
+                None => bits_of_one_sending += bits,
+            }
+        }
+        if transport.flows.is_empty() {
+            bits_of_one_sending = bits(&[SHORT_FRAME]);
+        }
         let line = element_plans.iter().find(|plan| plan.line_rate.is_some());
         Self {
             delay: Nanos(element_plans.iter().map(|plan| plan.delay.0).sum()),
@@ -57,14 +71,15 @@ impl Way {
             loss: element_plans.iter().map(|plan| plan.loss).sum(),
             line_rate: line.and_then(|line| line.line_rate),
             queue: line.map_or(0, |line| line.queue),
-            repeats: traffic.repeats,
+            repeats: transport.repeats(),
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
-            background_bits: background.map(|(frames, flow)| bits(&frames) * flow.per_second).sum(),
+            bits_of_one_sending,
+            background_bits,
             longest_frame: all_frames
                 .max()
                 .filter(|_| !transport.has_connection())
                 .unwrap_or(FULL_FRAME + overhead),
-            frames,
+            frames: transport.message().flat_map(frames_of).collect(),
         }
     }
 
@@ -81,18 +96,18 @@ impl Way {
     /// The bits a second that a line is offered at `rate` messages a second. They include framing,
     /// retransmissions and background load.
     pub fn bits_per_second(&self, rate: f64) -> Option<f64> {
-        let own = self.bits_of_one_sending() * rate * self.sendings(rate);
+        let own = self.bits_of_one_sending * rate * self.sendings(rate);
         self.octets().map(|_| own + self.background_bits)
     }
 
-    /// The same bits as a share of what its line can carry, if it has a line.
+    /// What `rate` messages a second offer its line, as a share of what that can carry.
     pub fn line_load(&self, rate: f64) -> Option<f64> {
         Some(self.bits_per_second(rate)? / self.line_rate?.0 as f64)
     }
 
     /// The messages a second that would fill its line, without retransmissions and background load.
     pub fn line_capacity(&self) -> f64 {
-        self.line_rate.map_or(f64::INFINITY, |line| line.0 as f64 / self.bits_of_one_sending())
+        self.line_rate.map_or(f64::INFINITY, |line| line.0 as f64 / self.bits_of_one_sending)
     }
 
     /// How long one message takes on its line.
@@ -120,12 +135,6 @@ impl Way {
         let differences = (0..STEPS).flat_map(|own| (0..STEPS).map(move |next| next - own));
         let gaps = differences.map(|steps| 1.0 + f64::from(steps) / f64::from(2 * STEPS));
         gaps.map(in_periods).sum::<f64>() / f64::from(STEPS * STEPS)
-    }
-
-    /// A handshake, whose size is not known, counts as one short frame.
-    fn bits_of_one_sending(&self) -> f64 {
-        const SHORT_FRAME: usize = 200;
-        bits(if self.frames.is_empty() { &[SHORT_FRAME] } else { &self.frames })
     }
 }
 

@@ -3,7 +3,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Flow;
+use crate::PacketRate;
 
 /// Which end of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Emission {
     /// Where to, besides the other ends' own addresses.
     pub group: Option<Group>,
     /// The most that it sends on average, retransmissions, rekeys and background included.
-    pub flows: Vec<Flow>,
+    pub packets: Vec<PacketRate>,
     /// Whether a relay could take them for real.
     pub is_live: bool,
 }
@@ -28,7 +28,7 @@ pub struct Emission {
 impl Emission {
     /// Its frames a second on an interface with this MTU.
     pub fn frames(&self, mtu: usize) -> f64 {
-        self.flows.iter().map(|flow| flow.per_second * flow.packet.frame_count(mtu) as f64).sum()
+        self.packets.iter().map(|kind| kind.per_second * kind.packet.frame_count(mtu) as f64).sum()
     }
 }
 

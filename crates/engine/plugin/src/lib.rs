@@ -8,11 +8,11 @@ mod element;
 mod emission;
 mod endpoint;
 mod evidence;
+mod flow;
 mod group_key;
 pub mod keys;
 mod registry;
 mod site;
-mod traffic;
 mod transport;
 
 pub use claim::{Claim, Listener, Place, StreamName};
@@ -23,10 +23,10 @@ pub use element::{
 pub use emission::{Emission, Group, Role, TakenNumbers};
 pub use endpoint::{Challenge, Endpoint, Interest, Publisher};
 pub use evidence::{Details, Evidence, LoadedLibrary};
+pub use flow::{Flow, PacketRate, Repeats, Timing};
 pub use group_key::{GroupKey, KeySource};
 pub use registry::Registry;
 pub use site::{Addresses, HostLacks, JobNetwork, RouterLinks, Site};
-pub use traffic::{Flow, Repeats, Traffic};
 pub use transport::{
     Delivery, Description, Ends, Implementation, Keying, Layer, LiveSafety, Planning, RoundTrips,
     Setup, Transport, TransportPlan,

@@ -6,8 +6,9 @@ use triptime_measure::{Nanos, Refusal};
 
 use crate::keys::Pattern;
 use crate::{
-    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Key, KeySource, Objection,
-    Params, Publisher, Role, Secrets, SecurityProperties, Site, TakenNumbers, Traffic,
+    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Flow, Key, KeySource, Objection,
+    Packet, Params, Publisher, Repeats, Role, Secrets, SecurityProperties, Site, TakenNumbers,
+    Timing,
 };
 
 /// What a transport needs of the lab's network.
@@ -60,8 +61,8 @@ pub struct TransportPlan {
     pub weak: Option<String>,
     /// The properties of its protection, if it has any.
     pub security_properties: Option<SecurityProperties>,
-    /// What it puts on the wire.
-    pub traffic: Traffic,
+    /// What its publisher puts on the wire. It is empty if the packets are not known, as a handshake's.
+    pub flows: Vec<Flow>,
     /// The octets of payload in a message, which is what throughput counts.
     pub payload_bytes: Option<usize>,
     /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`], or
@@ -87,7 +88,21 @@ impl TransportPlan {
 
     /// Whether other traffic goes with it, whose load does not follow `rate`.
     pub fn has_background(&self) -> bool {
-        !self.traffic.background.is_empty()
+        self.flows.iter().any(|flow| flow.timing.own_rate().is_some())
+    }
+
+    /// The packets of one measured message, each at its longest.
+    pub fn message(&self) -> impl Iterator<Item = Packet> {
+        self.measured_flows().map(|flow| flow.packet)
+    }
+
+    /// The retransmissions of a measured message, if it has any.
+    pub fn repeats(&self) -> Option<Repeats> {
+        self.measured_flows().find_map(|flow| flow.repeats)
+    }
+
+    fn measured_flows(&self) -> impl Iterator<Item = &Flow> {
+        self.flows.iter().filter(|flow| flow.timing == Timing::Measured)
     }
 
     /// Whether it runs over a connection.

@@ -5,8 +5,8 @@ use std::net::{IpAddr, SocketAddr};
 use anyhow::Result;
 use triptime_framing::ethernet::{MTU, MacAddr, Vlan};
 use triptime_plugin::{
-    Delivery, Emission, Flow, Group, Key, Layer, Objection, Packet, Params, Place, Role,
-    TakenNumbers, Traffic, TransportPlan,
+    Delivery, Emission, Flow, Group, Key, Layer, Objection, Packet, PacketRate, Params, Place,
+    Role, TakenNumbers, TransportPlan,
 };
 use triptime_sys::stamp::Stamper;
 
@@ -99,14 +99,19 @@ impl Addressing {
         }
     }
 
-    /// For an end that sends these flows to each of its destinations.
-    pub fn emission(&self, role: Role, mut flows: Vec<Flow>, subscribers: usize) -> Emission {
+    /// For an end that sends these packets to each of its destinations.
+    pub fn emission(
+        &self,
+        role: Role,
+        mut packets: Vec<PacketRate>,
+        subscribers: usize,
+    ) -> Emission {
         let group =
             self.group().filter(|it| role == Role::Publisher || matches!(it, Group::Hardware(_)));
         if role == Role::Publisher && group.is_none() {
-            flows.iter_mut().for_each(|flow| flow.per_second *= subscribers as f64);
+            packets.iter_mut().for_each(|kind| kind.per_second *= subscribers as f64);
         }
-        Emission { group, flows, is_live: false }
+        Emission { group, packets, is_live: false }
     }
 
     /// The packet for a body of this size: from the Ethertype on, or a UDP payload.
@@ -153,9 +158,9 @@ impl Addressing {
             Either::Ethernet(_) => (Layer::Ethernet, true),
             Either::Udp(it) => (it.layer, it.group.is_some()),
         };
-        let traffic = Traffic { message: vec![self.packet(body)], ..Traffic::default() };
+        let flows = vec![Flow::measured(self.packet(body))];
         let delivery = if is_multicast { Delivery::Multicast } else { Delivery::Unicast };
-        TransportPlan { traffic, layer, delivery, ..TransportPlan::default() }
+        TransportPlan { flows, layer, delivery, ..TransportPlan::default() }
     }
 }
 

@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use triptime_plugin::keys::{PATTERN, Pattern};
 use triptime_plugin::{
     self as transport, Challenge, Credentials, Delivery, Description, Emission, Endpoint, Ends,
-    Flow, Key, Keying, Kind, Layer, LiveSafety, Objection, Packet, Params, Planning, Publisher,
-    Secrets, Setup, Site, TakenNumbers, Traffic, TransportPlan, Value,
+    Flow, Key, Keying, Kind, Layer, LiveSafety, Objection, Packet, PacketRate, Params, Planning,
+    Publisher, Secrets, Setup, Site, TakenNumbers, TransportPlan, Value,
 };
 use triptime_tls::{Context, Policy, Usage};
 
@@ -105,12 +105,12 @@ impl<F: Family> Connected<F> {
 
 /// What one end sends for so many handshakes a second. Each takes up to a few dozen segments, with
 /// large certificates.
-pub fn handshakes(per_second: f64) -> Flow {
-    Flow { packet: Packet::Segments(0), per_second: 32.0 * per_second }
+pub fn handshakes(per_second: f64) -> PacketRate {
+    PacketRate { packet: Packet::Segments(0), per_second: 32.0 * per_second }
 }
 
 /// What one end sends to renew a cell's TLS keys, if they are renewed.
-pub fn rekeys(params: &Params) -> Result<Option<Flow>, Objection> {
+pub fn rekeys(params: &Params) -> Result<Option<PacketRate>, Objection> {
     let every = Policy::read(params)?.and_then(|policy| policy.rekey_every);
     // However rare they are, the frames of one go within a second.
     Ok(every.map(|every| handshakes((1e9 / every.0 as f64).max(1.0))))
@@ -190,10 +190,7 @@ impl<F: Family> Planning for Connected<F> {
         Ok(TransportPlan {
             weak: policy.as_ref().and_then(Policy::weakness),
             security_properties: policy.as_ref().map(Policy::security_properties),
-            traffic: Traffic {
-                message: Vec::from_iter(Self::message(params)?),
-                ..Traffic::default()
-            },
+            flows: Vec::from_iter(Self::message(params)?.map(Flow::measured)),
             payload_bytes: params.find(&F::SIZE),
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,
@@ -213,9 +210,9 @@ impl<F: Family> LiveSafety for Connected<F> {
     /// Each segment may be acknowledged, or be answered.
     fn emission(&self, params: &Params, _: transport::Role, rate: f64) -> Result<Option<Emission>> {
         let messages = Self::message(params)?
-            .map_or(handshakes(rate), |packet| Flow { packet, per_second: 2.0 * rate });
-        let flows = [messages].into_iter().chain(rekeys(params)?).collect();
-        Ok(Some(Emission { flows, ..Emission::default() }))
+            .map_or(handshakes(rate), |packet| PacketRate { packet, per_second: 2.0 * rate });
+        let packets = [messages].into_iter().chain(rekeys(params)?).collect();
+        Ok(Some(Emission { packets, ..Emission::default() }))
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut TakenNumbers) -> Result<(), Objection> {

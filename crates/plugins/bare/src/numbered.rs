@@ -4,8 +4,8 @@ use triptime_framing::ethernet::MTU;
 use triptime_measure::{Heard, Identity, Stage, Stopwatch};
 use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_plugin::{
-    Description, Emission, Endpoint, Ends, Evidence, Flow, Interest, Key, Keying, Kind, LiveSafety,
-    Objection, Params, Planning, Publisher, Role, Secrets, Setup, Site, TakenNumbers,
+    Description, Emission, Endpoint, Ends, Evidence, Interest, Key, Keying, Kind, LiveSafety,
+    Objection, PacketRate, Params, Planning, Publisher, Role, Secrets, Setup, Site, TakenNumbers,
     TransportPlan,
 };
 
@@ -131,8 +131,9 @@ impl LiveSafety for Numbered {
         let sends =
             role == Role::Publisher || params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip;
         let addressing = self.medium.read(params)?;
-        let flow = Flow { packet: addressing.packet(self.body_len(params)?), per_second: rate };
-        let flows = Vec::from_iter(sends.then_some(flow));
+        let packets =
+            PacketRate { packet: addressing.packet(self.body_len(params)?), per_second: rate };
+        let flows = Vec::from_iter(sends.then_some(packets));
         Ok(Some(addressing.emission(role, flows, params.find(&SUBSCRIBERS).unwrap_or(1))))
     }
 

@@ -1,4 +1,4 @@
-//! What a subscriber does with the other traffic.
+//! What a subscriber does with the untimed flows.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -6,23 +6,30 @@ use triptime_datagram::Body;
 use triptime_measure::{Refusal, Stopwatch};
 use triptime_wire::envelope::Label;
 
-use crate::load::Load;
+use crate::flows::UntimedFlow;
 use crate::open::find_pdu;
-use crate::service::{Direction, Subscription};
+use crate::service::Subscription;
 
-/// The subscriber's side.
+/// Verifies and decodes the untimed flows at a subscriber, and counts what became of them.
 pub(crate) struct Bystander {
-    subscriptions: [Box<dyn Subscription>; 2],
+    subscriptions: Vec<Box<dyn Subscription>>,
     accepted: u64,
     bad_tags: u64,
     discarded: u64,
 }
 
 impl Bystander {
-    pub(crate) fn new(load: &Load, number: u16) -> Option<Self> {
-        let subscriptions =
-            load.contents().map(|it| it.subscription(number, Direction::Background));
-        (!load.is_none()).then_some(Self { subscriptions, accepted: 0, bad_tags: 0, discarded: 0 })
+    pub(crate) fn new(flows: &[UntimedFlow], number: u16) -> Option<Self> {
+        let subscribe = |flow: &UntimedFlow| {
+            Some(flow.content.as_ref()?.subscription(number, flow.direction()))
+        };
+        let subscriptions = flows.iter().filter_map(subscribe).collect();
+        (!flows.is_empty()).then_some(Self {
+            subscriptions,
+            accepted: 0,
+            bad_tags: 0,
+            discarded: 0,
+        })
     }
 
     pub(crate) fn hear(

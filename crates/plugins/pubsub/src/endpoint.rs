@@ -8,12 +8,12 @@ use triptime_plugin::{
     Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Role, Setup, Site,
 };
 
-use crate::background::Generator;
 use crate::inlet::Inlet;
 use crate::outlet::{Outlet, Wire};
 use crate::service::Direction;
 use crate::settings::Settings;
 use crate::stages::ENCODE;
+use crate::untimed::UntimedFlows;
 
 impl Wire for Link {
     fn begin(&self, packet: &mut Vec<u8>, sender: datagram::Sender) {
@@ -42,7 +42,7 @@ pub(crate) struct Sender {
     rolls: bool,
     outlet: Outlet,
     echoes: Option<Inlet>,
-    background: Option<Generator>,
+    untimed: Option<UntimedFlows>,
 }
 
 impl Sender {
@@ -56,7 +56,7 @@ impl Sender {
                 .is_round_trip
                 .then(|| Inlet::of_echoes(settings, setup))
                 .transpose()?,
-            background: Generator::new(&settings.background, setup.stream),
+            untimed: UntimedFlows::new(&settings.untimed, setup.stream),
         })
     }
 }
@@ -81,9 +81,9 @@ impl Endpoint for Sender {
             }
         }
         if !self.outlet.repeat(&self.link, watch)?
-            && let Some(background) = &mut self.background
+            && let Some(untimed) = &mut self.untimed
         {
-            background.poll(&mut self.outlet, &self.link, watch)?;
+            untimed.poll(&mut self.outlet, &self.link, watch)?;
         }
         Ok(None)
     }
@@ -91,7 +91,7 @@ impl Endpoint for Sender {
     fn interest(&self) -> Interest<'_> {
         let timers = [
             timer(Some(&self.outlet), self.echoes.as_ref()),
-            self.background.as_ref().and_then(Generator::next_due),
+            self.untimed.as_ref().and_then(UntimedFlows::next_due),
         ];
         Interest {
             readable: self.echoes.is_some().then(|| self.link.readable()),
@@ -101,7 +101,7 @@ impl Endpoint for Sender {
 
     fn park(&mut self) -> Result<u64> {
         self.outlet.next_repeat = None;
-        self.background.iter_mut().try_for_each(Generator::park)?;
+        self.untimed.iter_mut().try_for_each(UntimedFlows::park)?;
         self.link.park()
     }
 
@@ -112,9 +112,7 @@ impl Endpoint for Sender {
         let body = packet.len().saturating_sub(preamble.len());
         let mut details = self.echoes.as_ref().map(Inlet::evidence).unwrap_or_default();
         details.insert("retransmissions".into(), json!(retransmissions));
-        details.extend(
-            self.background.iter().map(|background| ("background".into(), background.evidence())),
-        );
+        details.extend(self.untimed.as_ref().and_then(UntimedFlows::evidence));
         let has_kept_its_key =
             self.rolls && self.outlet.sealer.used.is_some_and(|[first, last]| first == last);
         Evidence {
@@ -137,8 +135,8 @@ impl Endpoint for Sender {
 
 impl Publisher for Sender {
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        if let Some(background) = &mut self.background {
-            background.go_first(&mut self.outlet, &self.link, watch)?;
+        if let Some(untimed) = &mut self.untimed {
+            untimed.send_overdue(&mut self.outlet, &self.link, watch)?;
         }
         self.outlet.publication.advance(watch);
         self.outlet.send(&self.link, watch)

@@ -27,7 +27,7 @@ pub(crate) struct Inlet {
 
 impl Inlet {
     pub(crate) fn of_subscriber(settings: &Settings, setup: &Setup) -> Result<Self> {
-        let bystander = Bystander::new(&settings.background, setup.stream);
+        let bystander = Bystander::new(&settings.untimed, setup.stream);
         Ok(Self { bystander, ..Self::new(settings, setup, [Direction::Out])? })
     }
 

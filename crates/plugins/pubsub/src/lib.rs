@@ -8,7 +8,7 @@
 //! | `wrapping`, `seal`, `open` | The envelope or session header around a PDU, and its tag |
 //! | `outlet`, `inlet` | Each half of an end, from a service to packets and back |
 //! | `variant`, `keys`, `settings`, `content` | The four transports, and what a cell asks of one |
-//! | `load`, `background`, `bystander` | Other traffic beside the measured stream |
+//! | `flows`, `untimed`, `bystander` | The flows beside the measured ones: their keys, sender and receiver |
 //! | `endpoint` | The halves on a link. Nothing else does I/O |
 //! | `live_safety` | What an end says and checks before it sends among other devices |
 //! | `names`, `import` | A stream's own names, and a control block from an SCL file |
@@ -17,18 +17,17 @@
 //!
 //! `security = "none"` takes the same path as every scheme.
 
-mod background;
 mod bump;
 mod bystander;
 mod content;
 mod endpoint;
+mod flows;
 mod goose;
 mod import;
 mod inlet;
 mod keyring;
 mod keys;
 mod live_safety;
-mod load;
 mod names;
 mod open;
 mod outlet;
@@ -42,6 +41,7 @@ mod stages;
 mod sv;
 #[cfg(test)]
 mod tests;
+mod untimed;
 mod variant;
 mod wrapping;
 
@@ -105,7 +105,7 @@ impl Planning for PubSub {
             security_properties: settings
                 .protection
                 .map(|protection| protection.security_properties()),
-            traffic: settings.traffic()?,
+            flows: settings.flows()?,
             payload_bytes: Some(frames * settings.content.longest_pdu()),
             challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],
             ethertype: (!self.is_routed()).then(|| self.service.ethertype()),
@@ -132,11 +132,11 @@ impl Keying for PubSub {
 
 impl LiveSafety for PubSub {
     fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        live_safety::emission(self, params, role, rate).map(Some)
+        Settings::read(self, params)?.emission(params, role, rate).map(Some)
     }
 
     fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
-        Ok(live_safety::claim(&[&Settings::read(self, &setup.params)?], role, setup.subscriber))
+        Ok(Settings::read(self, &setup.params)?.claim(role, setup.subscriber))
     }
 
     fn set_apart(&self, params: &mut Params, taken: &mut TakenNumbers) -> Result<(), Objection> {

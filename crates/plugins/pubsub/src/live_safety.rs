@@ -7,14 +7,12 @@ use triptime_datagram::{Body, Overhearing};
 use triptime_framing::ethernet::tags_len;
 use triptime_measure::Nanos;
 use triptime_plugin::{
-    Claim, Emission, Flow, Listener, Objection, Params, Place, Role, StreamName, TakenNumbers,
-    Value,
+    Claim, Emission, Listener, Objection, Params, Place, Role, StreamName, TakenNumbers, Value,
 };
 use triptime_wire::envelope::{AppId, Envelope, Service};
 use triptime_wire::routed::{self, Elements};
 
 use crate::Direction;
-use crate::content::Content;
 use crate::keys::{APPID, SIMULATION};
 use crate::service::Publication;
 use crate::settings::Settings;
@@ -36,57 +34,46 @@ impl Settings {
         let first = self.content.publication(0, Direction::Out).label(0).appid.0;
         first..first + (self.content.frames() + self.subscribers) as u16
     }
-}
 
-pub(crate) fn emission(
-    transport: &PubSub,
-    params: &Params,
-    role: Role,
-    rate: f64,
-) -> Result<Emission> {
-    let settings = Settings::read(transport, params)?;
-    let messages = match (&settings.content, settings.directions(role, 0)) {
-        (_, None) => 0.0,
-        (Content::Goose(goose), _) => goose.frames_a_second(rate),
-        (Content::Sv(_), Some(Direction::Out)) => rate * settings.content.frames() as f64,
-        (Content::Sv(_), _) => rate,
-    };
-    let traffic = settings.traffic()?;
-    let mut flows = vec![Flow { packet: traffic.message[0], per_second: messages }];
-    flows.extend(traffic.background.into_iter().filter(|_| role == Role::Publisher));
-    Ok(Emission {
-        is_live: !params.get(&SIMULATION)? || settings.content.names().might_be_real(),
-        ..settings.addressing.emission(role, flows, settings.subscribers)
-    })
-}
-
-/// For one end of all `streams`, which share a destination. Over UDP, a reflector answers by unicast,
-/// which is no other device's identity.
-pub(crate) fn claim(streams: &[&Settings], role: Role, subscriber: usize) -> Option<Claim> {
-    let first = streams.first()?;
-    let (place, destination) = first.addressing.place().zip(first.addressing.group())?;
-    let names = |publication: Box<dyn Publication>| {
-        let labels = (0..publication.frames()).map(move |frame| publication.label(frame));
-        labels.map(move |label| StreamName {
-            destination,
-            application: Some(application(label.service, label.appid)),
-        })
-    };
-    let (mut own, mut of_other_ends) = (Vec::new(), Vec::new());
-    for stream in streams {
-        let reflectors = (0..stream.subscribers).map(Direction::Back);
-        let reflectors = reflectors.filter(|_| stream.is_round_trip && place == Place::Ethernet);
-        for direction in [Direction::Out].into_iter().chain(reflectors) {
-            let is_own = stream.directions(role, subscriber) == Some(direction);
-            let list = if is_own { &mut own } else { &mut of_other_ends };
-            list.extend(names(stream.content.publication(0, direction)));
+    /// What one end sends at `rate` messages a second.
+    pub(crate) fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Emission> {
+        let mut flows = self.flows()?;
+        if role == Role::Subscriber {
+            // A reflector answers all the measured streams with one.
+            flows.truncate(usize::from(self.is_round_trip));
         }
+        let packets = flows.iter().map(|flow| flow.most_sent(rate)).collect();
+        Ok(Emission {
+            is_live: !params.get(&SIMULATION)? || self.content.names().might_be_real(),
+            ..self.addressing.emission(role, packets, self.subscribers)
+        })
     }
-    if role == Role::Publisher {
-        own.extend(first.background.publications().flat_map(names));
+
+    /// The identities of one end. Over UDP, a reflector answers by unicast, which is no other
+    /// device's identity.
+    pub(crate) fn claim(&self, role: Role, subscriber: usize) -> Option<Claim> {
+        let (place, destination) = self.addressing.place().zip(self.addressing.group())?;
+        let names = |publication: Box<dyn Publication>| {
+            let labels = (0..publication.frames()).map(move |frame| publication.label(frame));
+            labels.map(move |label| StreamName {
+                destination,
+                application: Some(application(label.service, label.appid)),
+            })
+        };
+        let (mut own, mut of_other_ends) = (Vec::new(), Vec::new());
+        let reflectors = (0..self.subscribers).map(Direction::Back);
+        let reflectors = reflectors.filter(|_| self.is_round_trip && place == Place::Ethernet);
+        for direction in [Direction::Out].into_iter().chain(reflectors) {
+            let is_own = self.directions(role, subscriber) == Some(direction);
+            let list = if is_own { &mut own } else { &mut of_other_ends };
+            list.extend(names(self.content.publication(0, direction)));
+        }
+        if role == Role::Publisher {
+            own.extend(self.untimed.iter().filter_map(|flow| flow.publication(0)).flat_map(names));
+        }
+        let heartbeat = self.content.repeats().map_or(Nanos(0), |repeats| repeats.max_time);
+        Some(Claim { place, own, of_other_ends, heartbeat, listen })
     }
-    let heartbeat = first.content.repeats().map_or(Nanos(0), |repeats| repeats.max_time);
-    Some(Claim { place, own, of_other_ends, heartbeat, listen })
 }
 
 fn application(service: Service, appid: AppId) -> (u16, u16) {

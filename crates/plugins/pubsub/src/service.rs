@@ -34,6 +34,9 @@ pub trait Publication {
     /// the publisher can pair the two even after a loss.
     fn echo(&mut self, pdu: &[u8], watch: &Stopwatch<'_>);
 
+    /// Goes on from a message that an earlier cell sent under the same names.
+    fn continue_from(&mut self, last: Identity);
+
     /// What the protocol calls a message.
     fn identity(&self, message: Message) -> Identity;
 

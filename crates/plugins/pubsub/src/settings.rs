@@ -4,12 +4,12 @@ use triptime_crypto::Protection;
 use triptime_datagram::Addressing;
 use triptime_framing::ethernet::MTU;
 use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
-use triptime_plugin::{Flow, Key, Objection, Params, Secrets, Traffic};
+use triptime_plugin::{Flow, Key, Objection, Params, Secrets};
 use triptime_wire::envelope::Service;
 
 use crate::content::Content;
+use crate::flows::{self, UntimedFlow};
 use crate::keys::{FILE_KEYS, SIMULATION, longest_pdu};
-use crate::load::{self, Load};
 use crate::rollover::{ROLLOVER_KEYS, Rollover};
 use crate::variant::PubSub;
 use crate::wrapping::{self, Wrapping};
@@ -31,7 +31,7 @@ pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
         &[FILE_KEYS[2], SIMULATION],
         session,
         &medium,
-        &load::KEYS,
+        &flows::KEYS,
     ]
     .concat()
 }
@@ -41,7 +41,7 @@ pub(crate) struct Settings {
     pub(crate) subscribers: usize,
     pub(crate) addressing: Addressing,
     pub(crate) content: Content,
-    pub(crate) background: Load,
+    pub(crate) untimed: Vec<UntimedFlow>,
     pub(crate) wrapping: Wrapping,
     pub(crate) protection: Option<Protection>,
     pub(crate) rollover: Option<Rollover>,
@@ -75,7 +75,7 @@ impl Settings {
             }
             Service::Sv => Content::Sv(sv::Settings::read(params)?),
         };
-        let (addressing, background) = (transport.medium.read(params)?, Load::read(params)?);
+        let addressing = transport.medium.read(params)?;
         if addressing.is_stamped() && content.frames() > 1 {
             return Err(Objection::Unsupported("timestamps follow a message of one frame".into()));
         }
@@ -85,25 +85,26 @@ impl Settings {
             subscribers: params.find(&SUBSCRIBERS).unwrap_or(1),
             addressing,
             content,
-            background,
+            untimed: UntimedFlow::background(params)?,
             wrapping: Wrapping::read(transport.is_routed(), params, protection.as_ref())?,
             protection,
             rollover: Rollover::read(params),
         })
     }
 
-    /// What the publisher sends.
-    pub(crate) fn traffic(&self) -> Result<Traffic, Objection> {
+    /// What the publisher sends: a flow for each measured stream, and then the untimed flows.
+    pub(crate) fn flows(&self) -> Result<Vec<Flow>, Objection> {
         let packet = self.addressing.packet(self.longest_body()?);
-        let flow = |(content, per_second): (Option<Content>, f64)| Flow {
-            packet: content.map_or(packet, |other| self.addressing.packet(self.body_for(&other))),
-            per_second,
-        };
-        Ok(Traffic {
-            message: vec![packet; self.content.frames()],
-            repeats: self.content.repeats(),
-            background: self.background.rates().map(flow).collect(),
-        })
+        let measured = Flow { repeats: self.content.repeats(), ..Flow::measured(packet) };
+        let mut flows = vec![measured; self.content.frames()];
+        for untimed in &self.untimed {
+            let (packet, streams) = untimed.content.as_ref().map_or((packet, 1), |content| {
+                (self.addressing.packet(self.body_for(content)), content.frames())
+            });
+            let flow = Flow { packet, timing: untimed.timing, repeats: untimed.repeats() };
+            flows.extend(std::iter::repeat_n(flow, streams));
+        }
+        Ok(flows)
     }
 
     fn body_for(&self, content: &Content) -> usize {

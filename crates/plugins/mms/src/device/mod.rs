@@ -180,9 +180,9 @@ impl Keying for MmsClient {
 impl LiveSafety for MmsClient {
     /// A large answer takes as many acknowledgements as a handshake has segments.
     fn emission(&self, params: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
-        let flows =
+        let packets =
             [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
-        Ok(Some(Emission { flows: flows.collect(), ..Emission::default() }))
+        Ok(Some(Emission { packets: packets.collect(), ..Emission::default() }))
     }
 }
 

@@ -86,6 +86,10 @@ impl Publication for Publishing {
         }
     }
 
+    fn continue_from(&mut self, last: Identity) {
+        self.st_num = Counter(last.0 as u32);
+    }
+
     fn identity(&self, message: Message) -> Identity {
         Identity(if message == Message::Next { self.st_num.next() } else { self.st_num }.0.into())
     }

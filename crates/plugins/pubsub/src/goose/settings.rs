@@ -145,14 +145,6 @@ impl Settings {
         Repeats { min_time: self.min_time, max_time: self.max_time }
     }
 
-    /// At so many events a second, with the retransmissions that fit between them.
-    pub(crate) fn frames_a_second(&self, rate: f64) -> f64 {
-        // Jitter can make a gap half as long again.
-        let (gap, [least, most]) =
-            (1.5e9 / rate, [self.min_time, self.max_time].map(|it| it.0 as f64));
-        rate * (1.0 + (gap.min(2.0 * most) / least + 1.0).log2().floor()) + 1e9 / most
-    }
-
     pub(crate) fn begins_with_a_boolean(&self) -> bool {
         let first = self.first_values().last().and_then(<[_]>::first);
         matches!(first, Some(Data::Boolean(_)))

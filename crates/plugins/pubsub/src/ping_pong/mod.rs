@@ -92,7 +92,8 @@ impl Planning for PingPong {
                 "add a second value to `data_set`",
             ));
         }
-        match (ping.background.has_forgeries(), params.get(&CHALLENGE)?, ping.protection) {
+        let has_forgeries = ping.untimed.iter().any(|flow| flow.content.is_none());
+        match (has_forgeries, params.get(&CHALLENGE)?, ping.protection) {
             (true, false, _) => {
                 return Err(CHALLENGE.invalid(
                     "`background_bad_tags` sends the device forgeries",
@@ -111,6 +112,7 @@ impl Planning for PingPong {
         Ok(TransportPlan {
             implementation: Implementation::Device { address: None },
             challenges,
+            flows: ping.flows()?,
             unexplained_refusals: TransportPlan::WITHOUT_CAUSE,
             ..plan
         })
@@ -129,15 +131,11 @@ impl Keying for PingPong {
 
 impl LiveSafety for PingPong {
     fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        let mut emission = live_safety::emission(&GOOSE, params, role, rate)?;
-        // The first flow is the ping's, and each coincident stream sends as much.
-        emission.flows[0].per_second *= Plan::read(params)?.streams().count() as f64;
-        Ok(Some(emission))
+        Plan::read(params)?.ping.emission(params, role, rate).map(Some)
     }
 
     fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {
-        let claim =
-            live_safety::claim(&Vec::from_iter(Plan::read(&setup.params)?.streams()), role, 0);
+        let claim = Plan::read(&setup.params)?.ping.claim(role, 0);
         // No end of ours answers, so whatever else is heard is someone else's.
         Ok(claim.map(|claim| Claim { of_other_ends: Vec::new(), ..claim }))
     }

@@ -4,8 +4,9 @@ use anyhow::Result;
 use triptime_datagram::Addressing;
 use triptime_measure::Nanos;
 use triptime_plugin::keys::DEADLINE;
-use triptime_plugin::{Key, Kind, Objection, Params, Value};
+use triptime_plugin::{Key, Kind, Objection, Params, Timing, Value};
 
+use crate::flows::UntimedFlow;
 use crate::keys::APPID;
 use crate::names::GOCB_REF;
 use crate::settings::Settings;
@@ -34,7 +35,6 @@ pub(crate) const COINCIDENT: Key = Key::new(
 /// A cell's values for the keys.
 pub(crate) struct Plan {
     pub(crate) ping: Settings,
-    pub(crate) coincident: Vec<Settings>,
     pub(crate) pong: (String, Addressing, usize),
     pub(crate) patience: Nanos,
 }
@@ -47,15 +47,18 @@ impl Plan {
             ))
         };
         let appid: u16 = params.get(&APPID)?;
-        let coincident = (1..=params.get::<u16>(&COINCIDENT)?).map(|number| {
+        let mut ping = Settings::read(&GOOSE, params)?;
+        for number in 1..=params.get::<u16>(&COINCIDENT)? {
             let name = Value::Text(format!("TT/LLN0$GO$load{number}"));
-            let own = [
-                (APPID.name, Value::Integer((appid + number).into())),
-                (GOCB_REF.name, name),
-                ("timestamps", "none".into()),
-            ];
-            Settings::read(&GOOSE, &with(&own))
-        });
+            let own =
+                [(APPID.name, Value::Integer((appid + number).into())), (GOCB_REF.name, name)];
+            let content = Some(Settings::read(&GOOSE, &with(&own))?.content);
+            ping.untimed.push(UntimedFlow {
+                name: COINCIDENT.name,
+                content,
+                timing: Timing::Coincident,
+            });
+        }
         let [name, destination] = [PONG, PONG_DESTINATION].map(|key| {
             let missing = || {
                 key.invalid(
@@ -72,14 +75,9 @@ impl Plan {
                 .invalid("`pong_destination` is no MAC address", "write six octets in hex")
         })?;
         Ok(Self {
-            ping: Settings::read(&GOOSE, params)?,
-            coincident: coincident.collect::<Result<_, _>>()?,
+            ping,
             pong: (name, heard_at, params.get::<usize>(&PONG_MEMBER)? - 1),
             patience: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(500),
         })
-    }
-
-    pub(crate) fn streams(&self) -> impl Iterator<Item = &Settings> {
-        [&self.ping].into_iter().chain(&self.coincident)
     }
 }

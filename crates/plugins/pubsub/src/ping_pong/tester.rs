@@ -13,20 +13,18 @@ use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher, Role, Setup, Site};
 use triptime_wire::data::{Data, Items};
 use triptime_wire::envelope::Service;
-use triptime_wire::goose::{Counter, Pdu};
+use triptime_wire::goose::Pdu;
 
 use super::plan::Plan;
-use crate::background::Generator;
-use crate::content::Content;
-use crate::goose;
 use crate::open::{Opener, find_pdu};
 use crate::outlet::Outlet;
-use crate::service::{Direction, Message};
-use crate::stages::{DECODE, ENCODE, VERIFY};
+use crate::service::{Direction, Message, Publication};
+use crate::stages::{DECODE, VERIFY};
+use crate::untimed::UntimedFlows;
 
-/// The last stNum of each APPID. Cells take turns, and to the device they are one publisher.
+/// The last message of each APPID. Cells take turns, and to the device they are one publisher.
 #[derive(Default)]
-struct Counters(RefCell<HashMap<u16, u32>>);
+struct Counters(RefCell<HashMap<u16, Identity>>);
 
 #[derive(Clone, Copy)]
 struct Awaited {
@@ -37,9 +35,9 @@ struct Awaited {
 
 pub(super) struct Tester {
     plan: Plan,
-    /// The ping's, then those that coincide with it.
-    outlets: Vec<(Outlet, Link)>,
-    background: Option<Generator>,
+    link: Link,
+    outlet: Outlet,
+    untimed: Option<UntimedFlows>,
     pongs: Link,
     opener: Opener,
     counters: Rc<Counters>,
@@ -55,14 +53,12 @@ pub(super) struct Tester {
 
 impl Tester {
     pub(super) fn open(plan: Plan, setup: &Setup, site: &mut Site) -> Result<Self> {
-        let mut outlets = Vec::new();
-        for settings in plan.streams() {
-            let link = Link::open(&settings.addressing, Role::Publisher, site)?;
-            outlets.push((Outlet::new(settings, setup, Direction::Out)?, link));
-        }
+        // To the device, all cells are one publisher.
+        let setup = &Setup { stream: 0, ..setup.clone() };
         Ok(Self {
-            outlets,
-            background: Generator::new(&plan.ping.background, 0),
+            link: Link::open(&plan.ping.addressing, Role::Publisher, site)?,
+            outlet: Outlet::new(&plan.ping, setup, Direction::Out)?,
+            untimed: UntimedFlows::new(&plan.ping.untimed, setup.stream),
             pongs: Link::open(&plan.pong.1, Role::Subscriber, site)?,
             opener: Opener::new(&plan.ping, &setup.credentials)?,
             counters: site.shared(|_| Ok(Counters::default()))?,
@@ -73,6 +69,11 @@ impl Tester {
             was_answered: false,
             plan,
         })
+    }
+
+    fn publications(&mut self) -> impl Iterator<Item = &mut Box<dyn Publication>> {
+        let untimed = self.untimed.iter_mut().flat_map(UntimedFlows::publications);
+        [&mut self.outlet.publication].into_iter().chain(untimed)
     }
 
     fn hear(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
@@ -121,21 +122,20 @@ fn first_boolean(mut items: Items<'_>, member: usize) -> Option<bool> {
 
 impl Endpoint for Tester {
     fn resume(&mut self, _: bool) -> Result<()> {
-        for ((outlet, _), settings) in self.outlets.iter_mut().zip(self.plan.streams()) {
-            let Content::Goose(settings) = &settings.content else { continue };
-            let mut publishing = goose::Publishing::new(settings, 0, Direction::Out);
-            let last = self.counters.0.borrow().get(&outlet.publication.label(0).appid.0).copied();
-            publishing.st_num = Counter(last.unwrap_or(0));
-            outlet.publication = Box::new(publishing);
+        let counters = self.counters.clone();
+        for publication in self.publications() {
+            if let Some(&last) = counters.0.borrow().get(&publication.label(0).appid.0) {
+                publication.continue_from(last);
+            }
         }
         // It should have followed the last ping, whichever cell sent that.
-        let last = self.outlets[0].0.publication.identity(Message::Current);
+        let last = self.outlet.publication.identity(Message::Current);
         (self.awaited, self.copy, self.is_assumed) = (None, is_odd(last), true);
-        self.outlets[0].1.resume()
+        self.link.resume()
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
-        if let Some(heard) = self.outlets[0].1.departure(watch)? {
+        if let Some(heard) = self.link.departure(watch)? {
             return Ok(Some(heard));
         }
         if let Some(heard) = self.hear(watch)? {
@@ -149,31 +149,34 @@ impl Endpoint for Tester {
                 cause: Refusal::Unexplained,
             }));
         }
-        for (outlet, link) in &mut self.outlets {
-            outlet.repeat(link, watch)?;
+        self.outlet.repeat(&self.link, watch)?;
+        if let Some(untimed) = &mut self.untimed {
+            untimed.poll(&mut self.outlet, &self.link, watch)?;
         }
-        let (outlet, link) = &mut self.outlets[0];
-        self.background.as_mut().map(|it| it.poll(outlet, link, watch)).transpose()?;
         Ok(None)
     }
 
     fn interest(&self) -> Interest<'_> {
-        let others = [
+        let timers = [
+            self.outlet.next_repeat,
             self.awaited.map(|it| it.until),
-            self.background.as_ref().and_then(Generator::next_due),
+            self.untimed.as_ref().and_then(UntimedFlows::next_due),
         ];
-        let timers = self.outlets.iter().map(|(outlet, _)| outlet.next_repeat).chain(others);
-        Interest { readable: Some(self.pongs.readable()), timer: timers.flatten().min() }
+        Interest {
+            readable: Some(self.pongs.readable()),
+            timer: timers.into_iter().flatten().min(),
+        }
     }
 
     fn park(&mut self) -> Result<u64> {
-        for (Outlet { publication, next_repeat, .. }, _) in &mut self.outlets {
-            let st_num = publication.identity(Message::Current).0 as u32;
-            self.counters.0.borrow_mut().insert(publication.label(0).appid.0, st_num);
-            *next_repeat = None;
+        let counters = self.counters.clone();
+        for publication in self.publications() {
+            let last = publication.identity(Message::Current);
+            counters.0.borrow_mut().insert(publication.label(0).appid.0, last);
         }
-        self.background.iter_mut().try_for_each(Generator::park)?;
-        self.outlets[0].1.park()
+        self.outlet.next_repeat = None;
+        self.untimed.iter_mut().try_for_each(UntimedFlows::park)?;
+        self.link.park()
     }
 
     fn evidence(&self) -> Evidence {
@@ -187,11 +190,9 @@ impl Endpoint for Tester {
         };
         let mut details = self.opener.evidence();
         details.insert("pong_frames".into(), json!(self.heard.0));
-        details.extend(
-            self.background.iter().map(|background| ("background".into(), background.evidence())),
-        );
+        details.extend(self.untimed.as_ref().and_then(UntimedFlows::evidence));
         Evidence {
-            wire_bytes: Some(self.outlets[0].0.packet.len() as u64),
+            wire_bytes: Some(self.outlet.packet.len() as u64),
             last_error: (!self.was_answered).then_some(trouble),
             ..details.into()
         }
@@ -204,19 +205,18 @@ impl Publisher for Tester {
     }
 
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        let (until, mut identity) = (watch.last() + self.plan.patience, Identity(0));
-        for (outlet, link) in self.outlets.iter_mut().rev() {
-            watch.enter(ENCODE);
-            outlet.publication.advance(watch);
-            identity = outlet.send(link, watch)?;
+        let until = watch.last() + self.plan.patience;
+        if let Some(untimed) = &mut self.untimed {
+            untimed.send_coincident(&mut self.outlet, &self.link, watch)?;
         }
+        self.outlet.publication.advance(watch);
+        let identity = self.outlet.send(&self.link, watch)?;
         self.awaited = Some(Awaited { identity, until, is_forged: false });
         Ok(identity)
     }
 
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        let (outlet, link) = &mut self.outlets[0];
-        let identity = outlet.challenge(challenge, link, watch)?;
+        let identity = self.outlet.challenge(challenge, &self.link, watch)?;
         self.awaited =
             Some(Awaited { identity, until: watch.last() + self.plan.patience, is_forged: true });
         Ok(identity)

@@ -7,7 +7,7 @@ use triptime_wire::sv::{self, Asdu, Pdu};
 use triptime_wire::time::UtcTime;
 
 use super::Settings;
-use super::streams::{self, Streams};
+use super::streams::{self, SampleCount, Streams};
 use crate::service::{Direction, Message, Publication};
 
 pub(crate) struct Publishing {
@@ -75,6 +75,11 @@ impl Publication for Publishing {
     fn echo(&mut self, pdu: &[u8], _: &Stopwatch<'_>) {
         self.count =
             Pdu::decode(pdu).ok().and_then(|mut asdus| self.streams.count_of(&asdus.next()?.ok()?));
+    }
+
+    fn continue_from(&mut self, last: Identity) {
+        let SampleCount { wraps, smp_cnt } = last.into();
+        self.count = Some((wraps, smp_cnt));
     }
 
     fn identity(&self, message: Message) -> Identity {

@@ -79,7 +79,7 @@ fn the_longest_frame_is_known_beforehand() {
         // Ethernet's header with a tag; or its header, IP's and UDP's.
         let headers = if transport.is_routed() { 14 + 20 + 8 } else { 4 };
         assert_eq!(
-            profile.traffic.message[0].frames(None, 0),
+            profile.flows[0].packet.frames(None, 0),
             [headers + pair.change().len()],
             "{} {values:?}",
             transport.name

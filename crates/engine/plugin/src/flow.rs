@@ -3,24 +3,62 @@
 use triptime_framing::packet::Packet;
 use triptime_measure::Nanos;
 
-/// Packets of one size at a steady rate.
+/// One stream of packets from a cell's publisher towards its subscribers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Flow {
+    /// The longest of its packets.
+    pub packet: Packet,
+    /// When it sends a new packet.
+    pub timing: Timing,
+    /// Its retransmissions, if it sends each packet again and again until the next one.
+    pub repeats: Option<Repeats>,
+}
+
+impl Flow {
+    /// A flow that sends one packet, once, for each measured message.
+    pub fn measured(packet: Packet) -> Self {
+        Self { packet, timing: Timing::Measured, repeats: None }
+    }
+
+    /// The most that it sends on average, if the cell has `rate` messages a second.
+    pub fn most_sent(&self, rate: f64) -> PacketRate {
+        let rate = self.timing.own_rate().unwrap_or(rate);
+        let per_second = self.repeats.map_or(rate, |repeats| repeats.most_a_second(rate));
+        PacketRate { packet: self.packet, per_second }
+    }
+}
+
+/// When a flow sends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Timing {
+    /// With each measured message. The message has arrived when the packets of all such flows have.
+    Measured,
+    /// Just before each measured message. Its packets are not timed.
+    Coincident,
+    /// Once in each period of this length.
+    Periodic(Nanos),
+    /// At random times, with so many packets a second on average.
+    Random(f64),
+}
+
+impl Timing {
+    /// The packets a second of a background flow, which does not follow the cell's `rate`.
+    pub fn own_rate(self) -> Option<f64> {
+        match self {
+            Self::Measured | Self::Coincident => None,
+            Self::Periodic(period) => Some(1e9 / period.0 as f64),
+            Self::Random(rate) => Some(rate),
+        }
+    }
+}
+
+/// Packets of one size at a steady rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PacketRate {
     /// The longest of them.
     pub packet: Packet,
     /// How many there are each second.
     pub per_second: f64,
-}
-
-/// What goes from a cell's publisher towards a subscriber.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Traffic {
-    /// The packets of one message, each at its longest. It is empty if they are not known.
-    pub message: Vec<Packet>,
-    /// If each message is sent again and again until the next one.
-    pub repeats: Option<Repeats>,
-    /// Other traffic, whose load does not follow `rate`.
-    pub background: Vec<Flow>,
 }
 
 /// Retransmissions whose gaps double, as those of GOOSE do.
@@ -42,6 +80,14 @@ impl Repeats {
             gap = (gap + gap).min(self.max_time);
         }
         count + if gap < left { (left.0 - 1) / gap.0 } else { 0 }
+    }
+
+    /// The most sendings a second for `rate` messages a second, at any spacing.
+    fn most_a_second(self, rate: f64) -> f64 {
+        // Jitter can make a period half as long again.
+        let period = 1.5e9 / rate;
+        let [least, most] = [self.min_time, self.max_time].map(|gap| gap.0 as f64);
+        rate * (1.0 + (period.min(2.0 * most) / least + 1.0).log2().floor()) + 1e9 / most
     }
 
     /// The highest rate of messages up to which every rate needs at most so many sendings a second.
