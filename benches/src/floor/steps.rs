@@ -156,7 +156,7 @@ fn address(host: &str) -> Result<SocketAddr> {
 
 /// OpenSSL's three calls and nothing else, which the `openssl` crate does not offer.
 fn hmac_key() -> Result<Mac> {
-    Mac::new(Hash::Sha256, &[7; 32])
+    Ok(Mac::new(Hash::Sha256, &[7; 32])?)
 }
 
 fn gcm_key() -> Result<aead::LessSafeKey> {

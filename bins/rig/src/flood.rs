@@ -4,12 +4,11 @@
 use std::os::fd::AsFd;
 use std::rc::Rc;
 
-use anyhow::Result;
 use triptime_measure::{Heard, Identity, Stopwatch};
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
     Description, Endpoint, Ends, Evidence, Interest, Key, Keying, Kind, LiveSafety, Objection,
-    Params, Planning, Publisher, Secrets, Setup, Site, TransportPlan,
+    Params, Planning, Publisher, Result, Secrets, Setup, Site, TransportPlan,
 };
 use triptime_sys::packet::Port;
 

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_ipsec::Ipsec;
 use triptime_measure::{Clock, Nanos};
 use triptime_plugin::{
     ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, Interest, Key, Kind,
-    Objection, Params, PathElement, Secrets, Site, TransportPlan,
+    Objection, Params, PathElement, Result, Secrets, Site, TransportPlan,
 };
 use triptime_sys::packet::Port;
 

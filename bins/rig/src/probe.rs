@@ -1,11 +1,10 @@
 //! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_plugin::{
-    Challenge, Description, Endpoint, Ends, Evidence, GroupKey, Interest, Key, Kind, Objection,
-    Params, Planning, Publisher, Secrets, Setup, Site, Transport, TransportPlan,
+    Challenge, Description, Endpoint, Ends, Error, Evidence, GroupKey, Interest, Key, Kind,
+    Objection, Params, Planning, Publisher, Result, Secrets, Setup, Site, Transport, TransportPlan,
 };
 use triptime_pubsub::PubSub;
 use triptime_sys::clock::monotonic;
@@ -42,8 +41,11 @@ impl Probe {
         let mut words = overrides.split_whitespace();
         if words.next() == Some(self.describe().name) {
             for (name, value) in words.filter_map(|word| word.split_once('=')) {
-                let key =
-                    self.keys().into_iter().find(|key| key.name == name).context("no such key")?;
+                let key = self
+                    .keys()
+                    .into_iter()
+                    .find(|key| key.name == name)
+                    .ok_or(Error::NotReady("no such key"))?;
                 setup.params.set(&key, key.check(&value.into())?);
             }
         }
@@ -157,7 +159,9 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
             return Ok(heard);
         };
         self.has_delivered = true;
-        anyhow::ensure!(self.fault != Fault::Deaf || number < 100, "a planted error");
+        if !(self.fault != Fault::Deaf || number < 100) {
+            return Err(Error::NotReady("a planted error"));
+        }
         if let Some(start) = self.taken_up.filter(|_| self.plant_share > 0.0) {
             spin_until(
                 start + Nanos(((monotonic() - start).0 as f64 * (1.0 + self.plant_share)) as u64),

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::os::fd::AsFd;
 
-use anyhow::{Context, Result};
 use ring::hmac;
 use serde_json::json;
 use triptime_framing::ethernet::Frame;
 use triptime_measure::{Clock, Nanos};
 use triptime_plugin::{
-    Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, HostRole, Interest,
-    Key, Kind, Objection, Params, PathElement, Site,
+    Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Error, Forwarder, HostRole,
+    Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
 };
 use triptime_sys::packet::Port;
 use triptime_wire::envelope::{self, Envelope};
@@ -87,8 +86,9 @@ impl Tampering {
             ("replay", _) if first => return Ok(vec![octets, self.recorded.clone()]),
             ("alter", _) => {
                 let values = Pdu::decode(envelope.pdu())?.all_data;
-                let at = original.element_offset(values.get(2).context("no boolean")?);
-                octets[at.context("the values lie outside the frame")?] ^= 1;
+                let at =
+                    original.element_offset(values.get(2).ok_or(Error::NotReady("no boolean"))?);
+                octets[at.ok_or(Error::NotReady("the values lie outside the frame"))?] ^= 1;
             }
             ("strip", _) => {
                 octets.truncate(body_start);

@@ -16,6 +16,11 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// For an error in something that the user gave.
+    pub(crate) fn input(error: impl Into<anyhow::Error>) -> Self {
+        Self::Input(error.into())
+    }
+
     pub(crate) fn report(self) -> ExitCode {
         let (text, code) = match self {
             Self::Scenario(mistake) => (format!("{:?}", miette::Report::new(*mistake)), BAD_INPUT),

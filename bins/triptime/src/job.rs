@@ -46,6 +46,6 @@ impl Job {
                 Folder::create_under(Path::new("results"), &self.source.stem(), &self.source.text)
             }
         };
-        folder.map_err(Failure::Input)
+        folder.map_err(Failure::input)
     }
 }

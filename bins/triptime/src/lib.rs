@@ -47,13 +47,13 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Check { scenario, json } => return check::check(&scenario, json, registry),
         Command::List { markdown } => list::list(markdown, registry)?,
         Command::Init { name, from } => {
-            init::init(name.as_deref(), from.as_deref(), registry).map_err(Failure::Input)?
+            init::init(name.as_deref(), from.as_deref(), registry).map_err(Failure::input)?
         }
         Command::Inspect { file, json, key } => {
-            inspect::inspect(&file, json, &key).map_err(Failure::Input)?
+            inspect::inspect(&file, json, &key).map_err(Failure::input)?
         }
         Command::Report { dir } => report::report(&dir, registry)?,
-        Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::Input)?,
+        Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
         Command::Schema => print(&format!("{:#}", triptime_scenario::schema(registry))),
         Command::Completions { shell } => usage::completions(shell),

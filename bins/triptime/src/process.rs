@@ -3,8 +3,14 @@
 use std::io::Write;
 
 /// Every process has one thread for tokio, so that all housekeeping can be kept to known cores.
-pub(crate) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+pub(crate) fn block_on<T, E: Into<anyhow::Error>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
+        .map_err(Into::into)
 }
 
 /// Prints a result. A reader that has left, as `head` does, is no error.

@@ -1,9 +1,8 @@
 //! The PMU, which publishes, and the concentrator, which subscribes.
 
-use anyhow::Result;
 use triptime_datagram::{Addressing, Body, Link, Sender};
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
-use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Role, Site};
+use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Result, Role, Site};
 
 use crate::frame::{self, Header};
 

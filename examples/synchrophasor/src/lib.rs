@@ -3,12 +3,11 @@
 mod ends;
 mod frame;
 
-use anyhow::Result;
 use triptime_datagram::Medium;
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
     Description, Endpoint, Ends, Key, Keying, Kind, LiveSafety, Objection, Params, Planning,
-    Publisher, Role, Secrets, Setup, Site, TakenNumbers, TransportPlan,
+    Publisher, Result, Role, Secrets, Setup, Site, TakenNumbers, TransportPlan,
 };
 
 use crate::ends::End;

@@ -10,13 +10,13 @@ use crate::logging;
 use crate::process::{block_on, print};
 
 pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Failure> {
-    let config = config.map(Config::load).transpose().map_err(Failure::Input)?.unwrap_or_default();
+    let config = config.map(Config::load).transpose().map_err(Failure::input)?.unwrap_or_default();
     config
         .forward
         .as_ref()
         .map(|it| it.element_setup(&config.allow, registry))
         .transpose()
-        .map_err(Failure::Input)?;
+        .map_err(Failure::input)?;
     let listen = config.listen;
     logging::begin(listen.is_some() || config.forward.is_some());
     let http = config.http().zip(config.state.clone());

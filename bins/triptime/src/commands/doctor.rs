@@ -14,7 +14,8 @@ use crate::process::{block_on, print};
 const TRIAL: &str = "[[test]]\ntransport = \"ethernet\"";
 
 pub(crate) fn doctor(scenario: Option<&Path>, registry: Registry) -> Result<ExitCode, Failure> {
-    let (host, mut ending) = (triptime_runner::host(registry)?, Ending::Done);
+    let (host, mut ending) =
+        (triptime_runner::host(registry).map_err(anyhow::Error::from)?, Ending::Done);
     let plan = scenario.map(|it| Job::plan(it, None, registry)).transpose()?.map(|job| job.plan);
     let mut tell = |remark| {
         print(&match remark {
@@ -44,7 +45,7 @@ pub(crate) fn doctor(scenario: Option<&Path>, registry: Registry) -> Result<Exit
     if let Some(plan) = plan {
         block_on(async {
             triptime_runner::examine(&plan, registry, &mut tell).await;
-            Ok(())
+            anyhow::Ok(())
         })?;
     }
     Ok(ExitCode::from(ending as u8))

@@ -26,7 +26,7 @@ pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<Exi
     let job = Job::plan(&scenario, only.as_deref(), registry)?;
     let contender = |binary: Option<PathBuf>, library: Option<PathBuf>| {
         let library = library.as_deref().map(|file| (PATH_VARIABLE, file));
-        Contender::new(binary.as_deref(), library).map_err(Failure::Input)
+        Contender::new(binary.as_deref(), library).map_err(Failure::input)
     };
     let contenders = [contender(baseline, baseline_lib)?, contender(candidate, candidate_lib)?];
     let folder = job.claim_folder(out.as_deref())?;

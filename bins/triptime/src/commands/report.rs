@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::process::print;
 
 pub(crate) fn report(dir: &Path, registry: Registry) -> Result<(), Failure> {
-    let (folder, stored) = Folder::open_any(dir).map_err(Failure::Input)?;
+    let (folder, stored) = Folder::open_any(dir).map_err(Failure::input)?;
     match stored {
         Stored::Run(run) => present(&folder, &run, |_| Ok(()))?,
         Stored::Soak(soak) => drop(present_soak(&folder, &soak, registry)?),

@@ -31,12 +31,12 @@ pub(crate) fn soak(arguments: &arguments::Soak, registry: Registry) -> Result<Ex
     let (folder, soak_request) = match arguments.duration.filter(|_| !arguments.resume) {
         Some(duration) => {
             let interval = arguments.interval.unwrap_or(Calendar::usual_interval(duration));
-            make_way(&arguments.out).map_err(Failure::Input)?;
+            make_way(&arguments.out).map_err(Failure::input)?;
             (job.claim_folder(Some(&arguments.out))?, SoakRequest::Begin { duration, interval })
         }
-        None => reopen(arguments, &job).map_err(Failure::Input)?,
+        None => reopen(arguments, &job).map_err(Failure::input)?,
     };
-    let _while_it_runs = folder.lock().map_err(Failure::Input)?;
+    let _while_it_runs = folder.lock().map_err(Failure::input)?;
     let ended = attend(arguments, &job, registry, &folder, soak_request);
     if ended.is_err() && !arguments.resume && !folder.holds_soak() {
         folder.vacate()?;

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use triptime_measure::Metric;
-use triptime_plugin::FromValue;
-use triptime_plugin::names;
+use triptime_plugin::{FromValue, names};
 use triptime_results::{Cell, Folder};
 
 use crate::plot::{self, MOST_SERIES, Point};

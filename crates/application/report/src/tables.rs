@@ -1,8 +1,7 @@
 //! The tables that every test has.
 
 use triptime_measure::{Metric, Percentile};
-use triptime_results::ProofStep;
-use triptime_results::{Cell, DeadlineOutcome, Status};
+use triptime_results::{Cell, DeadlineOutcome, ProofStep, Status};
 
 use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;

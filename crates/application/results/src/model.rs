@@ -9,10 +9,8 @@ use triptime_measure::{Distribution, Ledger, Metric, Nanos, Percentile, Workload
 use triptime_plugin::{Assessment, Params, SecurityProperties};
 use triptime_scenario::Published;
 
-use crate::CellEvidence;
-use crate::soak::Calendar;
-use crate::soak::Coverage;
-use crate::{Answer, DeadlineOutcome, Verdict};
+use crate::soak::{Calendar, Coverage};
+use crate::{Answer, CellEvidence, DeadlineOutcome, Verdict};
 
 /// What a cell's `link` holds if it ran between named hosts.
 pub const LAN: &str = "lan";

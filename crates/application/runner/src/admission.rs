@@ -1,11 +1,12 @@
 //! Which cells go on to be measured, and at what rate.
 
+use triptime_plugin::Value;
 use triptime_plugin::keys::{Pattern, RATE};
-use triptime_plugin::{HostLacks, Value};
 use triptime_results::Status;
 use triptime_scenario::Cell;
 
 use crate::blocks::{TOP_DEFAULT_RATE, default_rate};
+use crate::host_lacks::HostLacks;
 use crate::running::Running;
 
 impl Running<'_> {
@@ -21,7 +22,7 @@ impl Running<'_> {
                 if self.context.interrupt.is_set() {
                     continue;
                 }
-                let skip = optional && why.is::<HostLacks>();
+                let skip = optional && HostLacks::explains(&why);
                 self.drop_out(index, if skip { Status::Skipped } else { Status::Failed }, &why);
                 continue;
             }

@@ -167,7 +167,10 @@ impl Branch {
                 host.order(&request).await?;
             }
         }
-        self.subscriber.order(&Request::Listen { stream: block.stream, afresh: block.afresh }).await
+        Ok(self
+            .subscriber
+            .order(&Request::Listen { stream: block.stream, afresh: block.afresh })
+            .await?)
     }
 
     /// Parks the subscriber, and adds its part and the elements' to what the publisher found.

@@ -5,8 +5,9 @@ use triptime_judge::{is_overloaded, judge_limit};
 use triptime_measure::{Metric, Nanos, Stall, ThreadRole};
 use triptime_plugin::keys::{DEADLINE, MESSAGES, Pattern, REPETITIONS};
 use triptime_plugin::{Arrangement, HostRole};
-use triptime_results::CellEvidence;
-use triptime_results::{self as results, HostStall, Outcome, Status, Summary, Verdict};
+use triptime_results::{
+    self as results, CellEvidence, HostStall, Outcome, Status, Summary, Verdict,
+};
 use triptime_scenario::Cell;
 
 use crate::assessment::{assess, assess_device};

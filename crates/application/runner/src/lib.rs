@@ -17,6 +17,7 @@ mod ending;
 mod estimate;
 mod examine;
 mod gate;
+mod host_lacks;
 mod interrupt;
 mod launch;
 mod measuring;
@@ -33,8 +34,6 @@ mod stretches;
 mod test;
 mod turns;
 
-pub use triptime_daemon::host;
-
 pub use context::Options;
 pub use ending::Ending;
 pub use estimate::Estimate;
@@ -43,4 +42,5 @@ pub use gate::{Contender, gate};
 pub use run::{Finished, run};
 pub use soak::{SoakRequest, conclude, soak};
 pub use test::try_cell;
+pub use triptime_daemon::host;
 pub use turns::{TurnResult, Turns};

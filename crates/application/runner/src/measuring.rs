@@ -3,8 +3,7 @@
 use anyhow::{Context as _, Result};
 use triptime_judge::is_overloaded;
 use triptime_measure::Nanos;
-use triptime_results::CellEvidence;
-use triptime_results::Status;
+use triptime_results::{CellEvidence, Status};
 
 use crate::Estimate;
 use crate::branch::Finding;

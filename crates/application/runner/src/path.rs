@@ -116,13 +116,14 @@ impl Path {
             if let Ok(branch) = slot
                 && let Err(why) = branch.subscriber.order(&request).await
             {
-                *slot = Err(why);
+                *slot = Err(why.into());
             }
         };
         let subscribers = join_all(self.branches.iter_mut().enumerate().map(open_subscriber));
         let request = Request::Open(Role::Publisher, setup.clone());
         let (_, opened) = join(subscribers, self.publisher.order(&request)).await;
-        self.ensure_a_branch_is_left().and(opened)
+        self.ensure_a_branch_is_left()?;
+        Ok(opened?)
     }
 
     /// Returns what was found at each subscriber that has not failed.
@@ -201,9 +202,8 @@ impl Path {
                 client.order(&Request::Soak(soak_assignment(index, None)?.into())).await?;
             }
         }
-        self.publisher
-            .order(&Request::Soak(soak_assignment(0, Some(block_run.block))?.into()))
-            .await
+        let assignment = soak_assignment(0, Some(block_run.block))?;
+        Ok(self.publisher.order(&Request::Soak(assignment.into())).await?)
     }
 
     /// Each once, the publisher's first.

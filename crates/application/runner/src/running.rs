@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
+use triptime_plugin::Setup;
 use triptime_plugin::keys::{WAIT, Wait};
-use triptime_plugin::{HostLacks, Setup};
 use triptime_results::{self as results, Status};
 use triptime_scenario::Test;
 
@@ -12,6 +12,7 @@ use crate::blocks::Blocks;
 use crate::branch::Finding;
 use crate::cell_run::CellRun;
 use crate::context::Context;
+use crate::host_lacks::HostLacks;
 use crate::launch::Program;
 use crate::path::{BlockRun, Path};
 use crate::placement::{Placement, Threads};
@@ -95,7 +96,11 @@ impl<'a> Running<'a> {
             HostLacks("each spinning subscriber needs a core to itself, and too few are free; leave `wait` out, or set it to \"block\"".into())
         );
         if credentials.keys.is_empty() {
-            *credentials = cell.transport.keying.credentials(&cell.params, &cell.files)?;
+            *credentials = cell
+                .transport
+                .keying
+                .credentials(&cell.params, &cell.files)
+                .map_err(anyhow::Error::msg)?;
         }
         if let Some(folder) = self.context.folder.filter(|_| self.context.options.export_keys) {
             for subscriber in &cell.subscribers {

@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use triptime_measure::{Distribution, Metric, Nanos, Percentile};
 use triptime_plugin::Registry;
-use triptime_results::CellEvidence;
-use triptime_results::Cpu;
+use triptime_results::{CellEvidence, Cpu};
 use triptime_scenario::Test;
 
 use crate::Options;

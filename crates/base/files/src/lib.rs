@@ -1,12 +1,15 @@
 //! Reads the small files that people write: scenarios, configuration, profiles and keys.
 
+mod error;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue, Deserializer};
+
+pub use crate::error::{Error, Result};
 
 const MAX_FILE: u64 = 1 << 20;
 
@@ -57,7 +60,9 @@ fn respell(table: &mut DeTable<'_>) -> Result<()> {
             respell(inner)?;
         }
         *key.get_mut() = name.clone().into();
-        ensure!(table.insert(key, value).is_none(), "`{name}` is given twice");
+        if table.insert(key, value).is_some() {
+            return Err(Error::GivenTwice(name));
+        }
     }
     Ok(())
 }

@@ -5,12 +5,10 @@ use std::net::SocketAddr;
 use std::ptr;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
 use crate::api::{Context, Core, Handle};
 use crate::server::STATUS;
 use crate::tls::Tls;
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 /// Under the time after which a daemon is taken to hang.
 const CONNECT_MILLIS: u32 = 5000;
@@ -113,7 +111,11 @@ impl Client {
     fn call<T>(&self, what: &str, call: impl FnOnce(&Core, *mut c_int) -> T) -> Result<T> {
         let mut error = 0;
         let result = call(self.audience.api, &raw mut error);
-        ensure!(error == 0, "libiec61850's client could not {what} (error {error})");
+        if error != 0 {
+            return Err(Error::Failed(format!(
+                "libiec61850's client could not {what} (error {error})"
+            )));
+        }
         Ok(result)
     }
 

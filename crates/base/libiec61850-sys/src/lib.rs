@@ -9,6 +9,7 @@
 
 mod api;
 pub mod client;
+mod error;
 mod load;
 pub mod publish;
 pub mod receive;
@@ -18,9 +19,8 @@ pub mod tls;
 
 use std::ffi::CString;
 
-use anyhow::{Result, ensure};
-
 use crate::api::Handle;
+pub use crate::error::{Error, Result};
 pub use crate::load::{Library, Missing, PATH_VARIABLE, silence};
 
 fn text(text: impl Into<Vec<u8>>) -> Result<CString> {
@@ -29,6 +29,8 @@ fn text(text: impl Into<Vec<u8>>) -> Result<CString> {
 
 /// The library answers every failure to make something with null.
 fn made(handle: Handle, what: &str) -> Result<Handle> {
-    ensure!(!handle.is_null(), "libiec61850 could not make {what}");
+    if handle.is_null() {
+        return Err(Error::Failed(format!("libiec61850 could not make {what}")));
+    }
     Ok(handle)
 }

@@ -3,11 +3,9 @@
 use std::ffi::c_int;
 use std::ptr;
 
-use anyhow::{Result, ensure};
-
 use crate::api::{CommParameters, Core, Handle};
 use crate::session::Session;
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 /// How messages leave.
 pub enum Outlet<'a> {
@@ -118,7 +116,9 @@ impl Goose {
             (self.api.GoosePublisher_setTimeAllowedToLive)(self.handle, millis_to_live);
             (self.api.GoosePublisher_publish)(self.handle, self.states[st_num as usize % 2])
         };
-        ensure!(error == 0, "libiec61850 could not publish a GOOSE message");
+        if error != 0 {
+            return Err(Error::Failed("libiec61850 could not publish a GOOSE message".into()));
+        }
         Ok(())
     }
 }

@@ -4,12 +4,10 @@ use std::ffi::c_char;
 use std::ptr;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
 use crate::api::{Context, Core, Handle};
 use crate::publish::Samples;
 use crate::session::Session;
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 /// How messages arrive.
 pub enum Inlet<'a> {
@@ -161,7 +159,9 @@ impl Receiver {
         // SAFETY: the receiver is live. No frame is sent before this returns, so its thread is asleep.
         unsafe {
             start(self.handle);
-            ensure!(is_running(self.handle), "libiec61850's receiver does not start");
+            if !is_running(self.handle) {
+                return Err(Error::Failed("libiec61850's receiver does not start".into()));
+            }
             if self.session.is_none() {
                 // It binds its socket at the first reading, and is deaf for some milliseconds then.
                 tick(self.handle);

@@ -4,11 +4,9 @@ use std::ffi::{CStr, CString, c_int};
 use std::net::SocketAddr;
 use std::ptr;
 
-use anyhow::{Result, ensure};
-
 use crate::api::{Core, Handle};
 use crate::tls::Tls;
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 /// The report control block, as a client names it.
 pub const BLOCK: &CStr = c"TRIPTIMELD0/LLN0.RP.urcb01";
@@ -91,10 +89,9 @@ impl Server {
             );
             (api.IedServer_setLocalIpAddress)(handle, address.as_ptr());
             (api.IedServer_start)(handle, at.port().into());
-            ensure!(
-                (api.IedServer_isRunning)(handle),
-                "libiec61850's server cannot listen on {at}"
-            );
+            if !(api.IedServer_isRunning)(handle) {
+                return Err(Error::Failed(format!("libiec61850's server cannot listen on {at}")));
+            }
             Ok(this)
         }
     }

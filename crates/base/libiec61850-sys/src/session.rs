@@ -3,10 +3,8 @@
 use std::ffi::c_int;
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::{Result, ensure};
-
 use crate::api::{Handle, Routed};
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 const KEY_ID: u32 = 1;
 
@@ -107,6 +105,10 @@ impl Drop for Session {
 }
 
 fn check(error: c_int, what: &str) -> Result<()> {
-    ensure!(error == 0, "libiec61850's session could not {what} (error {error})");
+    if error != 0 {
+        return Err(Error::Failed(format!(
+            "libiec61850's session could not {what} (error {error})"
+        )));
+    }
     Ok(())
 }

@@ -3,10 +3,8 @@
 use std::ffi::c_int;
 use std::ptr;
 
-use anyhow::{Result, ensure};
-
 use crate::api::Handle;
-use crate::{Library, made, text};
+use crate::{Error, Library, Result, made, text};
 
 /// What an end offers and accepts. Files are PEM, and one that is empty is left out.
 pub struct Offer<'a> {
@@ -51,10 +49,9 @@ impl Tls {
 
             let give = |what: &str, pem: &[u8], take: &dyn Fn(*const u8, c_int) -> bool| {
                 let file = text(pem)?.into_bytes_with_nul();
-                ensure!(
-                    pem.is_empty() || take(file.as_ptr(), file.len() as c_int),
-                    "libiec61850 cannot read {what}"
-                );
+                if !(pem.is_empty() || take(file.as_ptr(), file.len() as c_int)) {
+                    return Err(Error::Unreadable(format!("libiec61850 cannot read {what}")));
+                }
                 Ok(())
             };
             give("its key", offer.key, &|pem, len| {

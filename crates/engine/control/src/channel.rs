@@ -1,13 +1,12 @@
 use std::io;
 
-use anyhow::{Context, Result, ensure};
 use futures_util::{SinkExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
-use crate::VERSION;
+use crate::{Error, Result, VERSION};
 
 /// Twice the largest reply, which is a full capture buffer.
 const MAX_FRAME: usize = 32 << 20;
@@ -27,11 +26,15 @@ impl Channel {
         let framed = LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME).new_framed(stream);
         let mut channel = Self(framed);
         channel.send(&VERSION).await?;
-        let theirs: u32 = channel.receive().await?.context("the connection closed at once")?;
-        ensure!(
-            theirs == VERSION,
-            "the other side speaks version {theirs} of the control API, and this build version {VERSION}"
-        );
+        let theirs: u32 = channel
+            .receive()
+            .await?
+            .ok_or_else(|| Error::Lost("the connection closed at once".into()))?;
+        if theirs != VERSION {
+            return Err(Error::OtherVersion(format!(
+                "the other side speaks version {theirs} of the control API, and this build version {VERSION}"
+            )));
+        }
         Ok(channel)
     }
 
@@ -47,6 +50,6 @@ impl Channel {
             it.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::UnexpectedEof)
         };
         let Some(frame) = self.0.next().await.filter(|it| !is_end(it)) else { return Ok(None) };
-        Ok(Some(rmp_serde::from_slice(&frame?).context("a control message does not decode")?))
+        Ok(Some(rmp_serde::from_slice(&frame?).map_err(Error::Undecodable)?))
     }
 }

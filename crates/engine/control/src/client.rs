@@ -3,17 +3,15 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 use triptime_logbook::LogName;
 use triptime_measure::{Nanos, Reading};
-use triptime_plugin::{
-    ElementReport, ElementSetup, Evidence, GroupKey, HostLacks, JobNetwork, Secrets,
-};
+use triptime_plugin::{ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, Secrets};
 
 use crate::{
-    About, Captured, Channel, EndReport, Enquiry, JobId, Notes, Reply, Request, TlsIdentity,
+    About, Captured, Channel, EndReport, Enquiry, Error, JobId, Notes, Reply, Request, Result,
+    TlsIdentity,
 };
 
 /// How to reach a daemon.
@@ -24,11 +22,6 @@ pub enum DaemonAddress {
     /// On another, with our own credentials.
     Tls(SocketAddr, TlsIdentity),
 }
-
-/// A daemon has answered that it will not, or could not.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Declined(String);
 
 /// A daemon that says nothing for this long is taken to hang. A busy one reports its progress.
 pub const SILENCE: Duration = Duration::from_secs(10);
@@ -72,9 +65,9 @@ impl Client {
                 (name.to_owned(), format!("the daemon of {name} at {address}"))
             }
         };
-        let channel = timeout(silence, greeting).await.context("no answer").flatten();
+        let channel = timeout(silence, greeting).await.unwrap_or(Err(Error::TimedOut));
         Ok(Self {
-            channel: channel.with_context(|| format!("connecting to {daemon}"))?,
+            channel: channel.map_err(Error::during(format!("connecting to {daemon}")))?,
             name,
             daemon,
             is_elsewhere: matches!(dial, DaemonAddress::Tls(..)),
@@ -85,22 +78,26 @@ impl Client {
     /// Sends a request without waiting for its reply.
     pub async fn send(&mut self, request: &Request) -> Result<()> {
         let sent = timeout(self.silence, self.channel.send(request)).await;
-        sent.map_err(Into::into).flatten().with_context(|| format!("lost {}", self.daemon))
+        sent.unwrap_or(Err(Error::TimedOut)).map_err(Error::during(format!("lost {}", self.daemon)))
     }
 
     /// The next reply. [`Reply::Failed`] becomes an error. Safe to cancel.
     pub async fn receive(&mut self) -> Result<Reply> {
         let Ok(reply) = timeout(self.silence, self.channel.receive()).await else {
-            bail!("{} did not answer for {} s", self.daemon, self.silence.as_secs());
+            return Err(Error::Lost(format!(
+                "{} did not answer for {} s",
+                self.daemon,
+                self.silence.as_secs()
+            )));
         };
         let Self { name, daemon, .. } = self;
-        match reply.with_context(|| format!("lost {daemon}"))? {
-            None => bail!("{daemon} closed its connection"),
-            Some(Reply::Failed(why)) => bail!(Declined(format!("{name}: {why}"))),
+        match reply.map_err(Error::during(format!("lost {daemon}")))? {
+            None => Err(Error::Lost(format!("{daemon} closed its connection"))),
+            Some(Reply::Failed(why)) => Err(Error::Declined(format!("{name}: {why}"))),
             Some(Reply::Lacking(what)) if self.is_elsewhere => {
-                bail!(HostLacks(format!("{name}: {what}")))
+                Err(Error::HostLacks(format!("{name}: {what}")))
             }
-            Some(Reply::Lacking(what)) => bail!(HostLacks(what)),
+            Some(Reply::Lacking(what)) => Err(Error::HostLacks(what)),
             Some(reply) => Ok(reply),
         }
     }
@@ -210,8 +207,9 @@ impl Client {
             match self.receive().await? {
                 Reply::Progress(_) => {}
                 reply => {
-                    return pick(reply)
-                        .with_context(|| format!("{} answered out of turn", self.daemon));
+                    return pick(reply).ok_or_else(|| {
+                        Error::OutOfTurn(format!("{} answered out of turn", self.daemon))
+                    });
                 }
             }
         }

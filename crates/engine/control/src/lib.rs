@@ -8,11 +8,13 @@
 
 mod channel;
 mod client;
+mod error;
 mod message;
 mod tls;
 
 pub use channel::Channel;
-pub use client::{Client, DaemonAddress, Declined, SILENCE};
+pub use client::{Client, DaemonAddress, SILENCE};
+pub use error::{Error, Result};
 pub use message::{
     About, Assignment, Block, Captured, CpuAssignment, EndReport, Enquiry, JobId, Notes, Peer,
     Reply, Request, SoakAssignment,

@@ -3,8 +3,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use triptime_logbook::Host;
-use triptime_logbook::{Header, LogName};
+use triptime_logbook::{Header, Host, LogName};
 use triptime_measure::{
     BlameRules, Core, Detail, Interval, Load, Measurement, Nanos, Note, Pace, Reading, ThreadRole,
 };

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName};
@@ -21,7 +20,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 use triptime_pki::lab::{DAEMONS, RUNNERS, daemon_name};
 use triptime_pki::load;
 
-use crate::Channel;
+use crate::{Channel, Error, Result};
 
 /// A caller that has vanished, as a closed laptop does, holds its daemon for twice this long.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
@@ -55,11 +54,12 @@ impl TlsIdentity {
     /// Fails unless a daemon could serve with it.
     pub fn check(&self) -> Result<()> {
         let is_its_own = has_name(&self.load()?.chain[0], &daemon_name(&self.name));
-        anyhow::ensure!(
-            is_its_own,
-            "{0}.pem is not that of a daemon named {0}; `triptime certs lab {0}` issues one",
-            self.name
-        );
+        if !is_its_own {
+            return Err(Error::BadCertificate(format!(
+                "{0}.pem is not that of a daemon named {0}; `triptime certs lab {0}` issues one",
+                self.name
+            )));
+        }
         self.acceptor().map(drop)
     }
 
@@ -71,7 +71,11 @@ impl TlsIdentity {
         let caller = match presented.map(|it| [RUNNERS, DAEMONS].map(|name| has_name(it, name))) {
             Some([true, _]) => Caller::Runner,
             Some([_, true]) => Caller::Daemon,
-            _ => bail!("its certificate is neither a runner's nor a daemon's"),
+            _ => {
+                return Err(Error::BadCertificate(
+                    "its certificate is neither a runner's nor a daemon's".into(),
+                ));
+            }
         };
         Ok((Channel::greet(stream).await?, caller))
     }
@@ -87,25 +91,31 @@ impl TlsIdentity {
             .with_client_auth_cert(chain, key)?;
         let stream = TcpStream::connect(address)
             .await
-            .context("is it running, with this address as its `listen`?")?;
+            .map_err(Error::during("is it running, with this address as its `listen`?"))?;
         tune(&stream)?;
         let stream = TlsConnector::from(Arc::new(config))
             .connect(daemon_name(host).try_into()?, stream)
             .await
             .map_err(|why| self.explain(host, why))?;
-        Channel::greet(stream).await.context("it did not accept us; its log says why")
+        Channel::greet(stream)
+            .await
+            .map_err(Error::during("it did not accept us; its log says why"))
     }
 
-    fn explain(&self, host: &str, why: std::io::Error) -> anyhow::Error {
+    fn explain(&self, host: &str, why: std::io::Error) -> Error {
         use CertificateError::{BadSignature, NotValidForNameContext, UnknownIssuer};
         match why.get_ref().and_then(|it| it.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(NotValidForNameContext { .. })) => {
-                anyhow!("its certificate is not for {host}; check the name and address in [hosts]")
+                Error::BadCertificate(format!(
+                    "its certificate is not for {host}; check the name and address in [hosts]"
+                ))
             }
-            Some(rustls::Error::InvalidCertificate(BadSignature | UnknownIssuer)) => anyhow!(
-                "its certificate is from another authority than {}",
-                self.folder.join("ca.pem").display()
-            ),
+            Some(rustls::Error::InvalidCertificate(BadSignature | UnknownIssuer)) => {
+                Error::BadCertificate(format!(
+                    "its certificate is from another authority than {}",
+                    self.folder.join("ca.pem").display()
+                ))
+            }
             _ => why.into(),
         }
     }
@@ -125,27 +135,37 @@ impl TlsIdentity {
 
     fn load(&self) -> Result<Loaded> {
         let certificates = |file: &str| -> Result<Vec<CertificateDer<'static>>> {
-            self.read(file, load::certificates)?.iter().map(|it| Ok(it.to_der()?.into())).collect()
+            self.read(file, load::certificates)?
+                .iter()
+                .map(|it| Ok(it.to_der().map_err(triptime_pki::Error::from)?.into()))
+                .collect()
         };
         let mut roots = RootCertStore::empty();
         certificates("ca.pem")?.into_iter().try_for_each(|it| roots.add(it))?;
         let crls = self.read("crl.pem", load::crls)?;
-        let key = self.read(&format!("{}.key", self.name), load::key)?.private_key_to_pkcs8()?;
+        let key = self
+            .read(&format!("{}.key", self.name), load::key)?
+            .private_key_to_pkcs8()
+            .map_err(triptime_pki::Error::from)?;
         Ok(Loaded {
             roots: roots.into(),
-            crls: crls.iter().map(|it| Ok(it.to_der()?.into())).collect::<Result<_>>()?,
+            crls: crls
+                .iter()
+                .map(|it| Ok(it.to_der().map_err(triptime_pki::Error::from)?.into()))
+                .collect::<Result<_>>()?,
             chain: certificates(&format!("{}.pem", self.name))?,
             key: PrivateKeyDer::Pkcs8(key.into()),
         })
     }
 
-    fn read<T>(&self, file: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
+    fn read<T>(&self, file: &str, parse: fn(&[u8]) -> triptime_pki::Result<T>) -> Result<T> {
         let path = self.folder.join(file);
         let read =
             triptime_files::read(&path).map_err(Into::into).and_then(|octets| parse(&octets));
-        read.with_context(|| {
-            format!("cannot read {}, which `triptime certs lab` writes and this user must be able to read", path.display())
-        })
+        read.map_err(Error::during(format!(
+            "cannot read {}, which `triptime certs lab` writes and this user must be able to read",
+            path.display()
+        )))
     }
 }
 

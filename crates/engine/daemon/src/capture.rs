@@ -3,7 +3,6 @@
 use std::mem;
 use std::time::Duration;
 
-use anyhow::Result;
 use pnet::packet::Packet;
 use pnet::packet::ethernet::{EtherTypes, EthernetPacket};
 use pnet::packet::ip::IpNextHeaderProtocols::Tcp;
@@ -12,6 +11,8 @@ use pnet::packet::ipv6::Ipv6Packet;
 use pnet::packet::tcp::TcpPacket;
 use triptime_control::Captured;
 use triptime_sys::packet::Port;
+
+use crate::Result;
 
 /// How often the tap's ring must be emptied to keep up with 200,000 frames a second.
 pub(crate) const PERIOD: Duration = Duration::from_millis(10);

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use triptime_control::TlsIdentity;
 use triptime_pki::lab::PORT;
@@ -12,6 +11,7 @@ use triptime_pki::lab::PORT;
 use crate::forward::Forward;
 use crate::permit::Allowed;
 use crate::timekeeping::ClockBound;
+use crate::{Error, Result};
 
 const HTTP_PORT: u16 = 9851;
 
@@ -49,7 +49,9 @@ impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let read = || {
             let mut it: Self = triptime_files::from_toml(&triptime_files::read_text(path)?)?;
-            ensure!(it.listen.is_some() == it.name.is_some(), "`listen` and `name` go together");
+            if it.listen.is_some() != it.name.is_some() {
+                return Err(Error::Configuration("`listen` and `name` go together".into()));
+            }
             it.name = it.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
             let paths = it.socket.iter_mut().chain(&mut it.state).chain(it.peers.values_mut());
             for relative in paths
@@ -61,7 +63,7 @@ impl Config {
             it.tls_identity().map(|tls_identity| tls_identity.check()).transpose()?;
             Ok(it)
         };
-        read().with_context(|| format!("cannot use {}", path.display()))
+        read().map_err(Error::during(format!("cannot use {}", path.display())))
     }
 
     /// Where it serves the metrics and the live page, if it does.

@@ -1,14 +1,12 @@
 //! Requests that belong to no job of their own connection.
 
-use anyhow::{Context, Result};
 use triptime_control::{About, Enquiry, Reply};
-use triptime_logbook::Host;
-use triptime_logbook::LogFolder;
+use triptime_logbook::{Host, LogFolder};
 use triptime_plugin::Registry;
 use triptime_sys::{adapter, cpu, host};
 
 use crate::daemon::Daemon;
-use crate::soak;
+use crate::{Error, Result, soak};
 
 /// Describes this host.
 pub fn host(registry: Registry) -> Result<Host> {
@@ -71,11 +69,9 @@ impl Daemon {
     }
 
     pub(crate) fn log_folder(&self, owner: u64) -> Result<LogFolder> {
-        let state = self
-            .config
-            .state
-            .as_ref()
-            .context("its configuration has no `state` folder for a soak's logs")?;
+        let state = self.config.state.as_ref().ok_or_else(|| {
+            Error::Configuration("its configuration has no `state` folder for a soak's logs".into())
+        })?;
         Ok(LogFolder::new(state, owner))
     }
 

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::timeout;
 use triptime_control::Notes;
@@ -11,6 +10,7 @@ use triptime_measure::{Doubt, Nanos, Note, Offset, Stalls, ThreadId};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
+use crate::Result;
 use crate::peer::{Peer, Visit};
 
 /// No longer than this is another daemon waited for at a time, so that one which hangs holds up

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use triptime_plugin::{ElementSetup, JobNetwork, Params, PathElement, Reach, Registry, Secrets};
 
 use crate::permit::Allowed;
+use crate::{Error, Result};
 
 /// The configuration's `[forward]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,17 +27,23 @@ impl Forward {
         allow: &Allowed,
         registry: Registry,
     ) -> Result<(&'static dyn PathElement, ElementSetup)> {
-        ensure!(
-            allow.live || allow.isolated,
-            "[forward] passes on real devices' messages, which needs `allow.live`"
-        );
-        ensure!(self.interfaces[0] != self.interfaces[1], "[forward] needs two interfaces");
+        if !(allow.live || allow.isolated) {
+            return Err(Error::Configuration(
+                "[forward] passes on real devices' messages, which needs `allow.live`".into(),
+            ));
+        }
+        if self.interfaces[0] == self.interfaces[1] {
+            return Err(Error::Configuration("[forward] needs two interfaces".into()));
+        }
         allow.network(&self.network())?;
         let has_all = |it: &&dyn PathElement| self.params.only(&it.keys()) == self.params;
         let element =
             registry.elements.iter().copied().find(has_all).filter(|_| !self.params.0.is_empty());
-        let element =
-            element.context("[forward] needs the keys of one path element, such as `bump`")?;
+        let element = element.ok_or_else(|| {
+            Error::Configuration(
+                "[forward] needs the keys of one path element, such as `bump`".into(),
+            )
+        })?;
         let mut params = Params::default();
         for key in element.keys() {
             self.params
@@ -46,13 +52,14 @@ impl Forward {
                 .map(|it| key.check(it).map(|it| params.set(&key, it)))
                 .transpose()?;
         }
-        ensure!(
-            element.resolve(&mut params)?.reach == Reach::OwnHost,
-            "this {} cannot stand alone",
-            element.name()
-        );
+        if element.resolve(&mut params)?.reach != Reach::OwnHost {
+            return Err(Error::Configuration(format!(
+                "this {} cannot stand alone",
+                element.name()
+            )));
+        }
         let key = triptime_files::read(&self.key_file)
-            .with_context(|| format!("cannot read {}", self.key_file.display()))?;
+            .map_err(Error::during(format!("cannot read {}", self.key_file.display())))?;
         let credentials = Secrets::from([("key_file".into(), key.into())]);
         Ok((element, ElementSetup { position: 0, beside_end: None, params, credentials }))
     }

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
 use triptime_plugin::{GroupKey, KeySource, Secrets};
 use zeroize::Zeroizing;
+
+use crate::Result;
 
 /// Keys are handed out this long before they are needed: several of a block's longest pauses.
 const AHEAD: Duration = Duration::from_secs(1);
@@ -33,7 +34,8 @@ impl Group {
         let keys = source.keys(now, now + AHEAD)?;
         if let Some(log) = &mut self.log {
             for key in &keys {
-                writeln!(log, "{} {}", key.id, *Zeroizing::new(hex::encode(key.expose())))?;
+                writeln!(log, "{} {}", key.id, *Zeroizing::new(hex::encode(key.expose())))
+                    .map_err(triptime_plugin::Error::from)?;
             }
         }
         Ok(keys)

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SoakAssignment};
 use triptime_measure::{Clock, Core, ThreadRole};
@@ -25,6 +24,7 @@ use crate::ring::Order;
 use crate::soak::{self, Holding, Part};
 use crate::threads::Peers;
 use crate::worker::{Pending, Worker};
+use crate::{Error, Result};
 
 pub(crate) struct JobSession {
     daemon: Rc<Daemon>,
@@ -110,10 +110,11 @@ impl JobSession {
         element: String,
         element_setup: ElementSetup,
     ) -> Result<Option<JobNetwork>> {
-        ensure!(
-            element_setup.beside_end.is_some() || self.daemon.config.allow.isolated,
-            "only an isolated daemon passes on others' frames"
-        );
+        if !(element_setup.beside_end.is_some() || self.daemon.config.allow.isolated) {
+            return Err(Error::Forbidden(
+                "only an isolated daemon passes on others' frames".into(),
+            ));
+        }
         self.hold_to_allowance().await?;
         self.open_element(element, element_setup).await
     }
@@ -149,7 +150,8 @@ impl JobSession {
     }
 
     pub(crate) async fn park(&mut self) -> Result<EndReport> {
-        let running = self.running.take().context("nothing is running")?;
+        let running =
+            self.running.take().ok_or_else(|| Error::BadRequest("nothing is running".into()))?;
         self.job.worker.order(Order::Park)?;
         self.job.fall_silent();
         let report = running.await?;
@@ -158,8 +160,10 @@ impl JobSession {
 
     pub(crate) async fn publish(&mut self, block: Block, caller: &mut Channel) -> Result<Reply> {
         self.reserve(block.stream, Some(&block))?;
-        let Cell { terms, group, .. } =
-            self.cells.get_mut(&block.stream).context("no such cell")?;
+        let Cell { terms, group, .. } = self
+            .cells
+            .get_mut(&block.stream)
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
         let reply = Publishing::new(&self.job.worker, caller, &self.peers, (*terms, group), block)
             .run()
             .await;
@@ -175,16 +179,24 @@ impl JobSession {
             soak_assignment.subscriber,
         );
         let Some(block) = soak_assignment.block else {
-            ensure!(self.running.is_some(), "nothing is running");
+            if self.running.is_none() {
+                return Err(Error::BadRequest("nothing is running".into()));
+            }
             let part = Part::new(job, &log_folder, soak_assignment)?;
-            let running = self.running.take().context("nothing is running")?;
+            let running = self
+                .running
+                .take()
+                .ok_or_else(|| Error::BadRequest("nothing is running".into()))?;
             let holding = Holding { subscriber, is_element: self.is_element, running };
             part.detach(async move |part| holding.run(part).await);
             return Ok(());
         };
         self.reserve(block.stream, Some(&block))?;
         let part = Part::new(job, &log_folder, soak_assignment)?;
-        let Cell { terms, group, .. } = self.cells.remove(&block.stream).context("no such cell")?;
+        let Cell { terms, group, .. } = self
+            .cells
+            .remove(&block.stream)
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
         let publishing =
             soak::Publishing::new(std::mem::take(&mut self.peers), terms, group, block);
         part.detach(async move |part| publishing.run(part).await);
@@ -194,7 +206,7 @@ impl JobSession {
     /// A path element pauses for this. The runner asks only between blocks.
     pub(crate) async fn tell_element<T: Send + 'static>(
         &mut self,
-        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T> + Send + 'static,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> triptime_plugin::Result<T> + Send + 'static,
     ) -> Result<T> {
         self.park().await?;
         let answer =
@@ -223,11 +235,15 @@ impl JobSession {
     fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
         self.idle_worker()?;
         let Cell { role, params, clearance, .. } =
-            self.cells.get(&stream).context("no such cell")?;
-        ensure!(block.is_some() == (*role == Role::Publisher), "that is the cell's other end");
+            self.cells.get(&stream).ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+        if block.is_some() != (*role == Role::Publisher) {
+            return Err(Error::BadRequest("that is the cell's other end".into()));
+        }
         let rate = block
             .map_or(params.find(&RATE), |it| it.saturate_for.is_none().then_some(it.pace.rate));
-        ensure!(rate.is_none_or(|it| it > 0.0), "a rate is more than nothing");
+        if !rate.is_none_or(|it| it > 0.0) {
+            return Err(Error::BadRequest("a rate is more than nothing".into()));
+        }
         clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;
         self.job.frames.set(self.allow(*role, params, rate)?);
         self.job.sending_as.replace(clearance.clone());
@@ -273,19 +289,26 @@ impl JobSession {
         self.job.of_other_ends.borrow_mut().extend(&claim.of_other_ends);
         let silence = config.allow.silence_before_sending(claim.heartbeat);
         let Some(silence) = silence.filter(|_| !claim.own.is_empty()) else { return Ok(None) };
-        let interface = self.job.network.interfaces.first().context("no interface was assigned")?;
-        let waiting = async || caller.send(&Reply::Progress(0)).await;
+        let interface = self
+            .job
+            .network
+            .interfaces
+            .first()
+            .ok_or_else(|| Error::BadRequest("no interface was assigned".into()))?;
+        let waiting = async || Ok(caller.send(&Reply::Progress(0)).await?);
         lookout.clear(jobs, interface, claim, silence, waiting).await.map(Some)
     }
 
     /// That of its interface. A job without one sends nothing.
     fn mtu(&self) -> Result<usize> {
         let Some(interface) = self.job.network.interfaces.first() else { return Ok(usize::MAX) };
-        adapter::mtu(interface).with_context(|| format!("opening {interface}"))
+        adapter::mtu(interface).map_err(Error::during(format!("opening {interface}")))
     }
 
     fn idle_worker(&self) -> Result<&Worker> {
-        ensure!(self.running.is_none(), "the measured thread is busy");
+        if self.running.is_some() {
+            return Err(Error::BadRequest("the measured thread is busy".into()));
+        }
         Ok(&self.job.worker)
     }
 }

@@ -4,7 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::rc::{Rc, Weak};
 
-use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 use triptime_control::JobId;
 use triptime_measure::Nanos;
@@ -13,6 +12,7 @@ use triptime_sys::clock;
 
 use crate::lookout::Clearance;
 use crate::worker::Worker;
+use crate::{Error, Result};
 
 /// Twice what the largest soak puts on one host.
 const MOST_JOBS: usize = 256;
@@ -107,17 +107,21 @@ impl Jobs {
     pub(crate) fn admit(&self, id: JobId) -> Result<()> {
         let all = self.all();
         if let Some(other) = all.iter().find(|job| job.id.owner != id.owner) {
-            anyhow::bail!(
+            return Err(Error::Busy(format!(
                 "this daemon is busy with another {}",
                 if other.stream.get().is_some() {
                     "soak; to stop that, --resume it and press Ctrl-C"
                 } else {
                     "test"
                 }
-            );
+            )));
         }
-        ensure!(all.len() < MOST_JOBS, "this daemon is at its limit of {MOST_JOBS} jobs");
-        ensure!(all.iter().all(|job| job.id != id), "that job has begun already");
+        if all.len() >= MOST_JOBS {
+            return Err(Error::Busy(format!("this daemon is at its limit of {MOST_JOBS} jobs")));
+        }
+        if !all.iter().all(|job| job.id != id) {
+            return Err(Error::BadRequest("that job has begun already".into()));
+        }
         Ok(())
     }
 
@@ -129,7 +133,7 @@ impl Jobs {
     }
 
     pub(crate) fn find(&self, id: JobId) -> Result<Rc<Job>> {
-        self.all().into_iter().find(|job| job.id == id).context("its part is not running")
+        self.all().into_iter().find(|job| job.id == id).ok_or(Error::JobEnded)
     }
 
     /// The parts of a soak's stream that are still running here.

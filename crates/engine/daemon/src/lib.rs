@@ -9,6 +9,7 @@ mod config;
 mod daemon;
 mod driver;
 mod enquiry;
+mod error;
 mod feed;
 mod forward;
 mod group;
@@ -31,6 +32,7 @@ mod worker;
 
 pub use config::Config;
 pub use enquiry::host;
+pub use error::{Error, Result};
 pub use forward::Forward;
 pub use permit::{Allowed, Listed};
 pub use server::{listen, serve};

@@ -8,7 +8,6 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::convert::Infallible;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 use triptime_measure::Nanos;
@@ -16,6 +15,7 @@ use triptime_plugin::{Claim, Listener, Place, StreamName};
 use triptime_sys::clock;
 
 use crate::jobs::Jobs;
+use crate::{Error, Result};
 
 /// Often enough for 200,000 frames a second. A stream that is heard stops ours within this time.
 const LOOK_EVERY: Duration = Duration::from_millis(10);
@@ -72,10 +72,11 @@ impl Lookout {
             if left == Nanos(0) {
                 return Ok(clearance);
             }
-            ensure!(
-                silent_since < clearance.asked_at + Nanos(silence.0 * MOST_TRIES),
-                "{interface} has too much traffic to hear whether another device has this stream's APPID"
-            );
+            if silent_since >= clearance.asked_at + Nanos(silence.0 * MOST_TRIES) {
+                return Err(Error::IdentityInUse(format!(
+                    "{interface} has too much traffic to hear whether another device has this stream's APPID"
+                )));
+            }
             sleep(left.min(Nanos::seconds(1)).into()).await;
             waiting().await?;
             self.look(jobs);
@@ -88,9 +89,9 @@ impl Lookout {
         let record = posts.get(&clearance.post).map(|(_, record)| record);
         let last = record.and_then(|record| record.last_heard(&clearance.streams));
         match last.filter(|&(at, _)| at > clearance.asked_at) {
-            Some((_, rival)) => {
-                bail!("{rival} is already on the wire; choose another `appid` or `destination`")
-            }
+            Some((_, rival)) => Err(Error::IdentityInUse(format!(
+                "{rival} is already on the wire; choose another `appid` or `destination`"
+            ))),
             None => Ok(()),
         }
     }

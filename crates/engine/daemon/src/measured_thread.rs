@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
 use triptime_control::{Block, EndReport};
 use triptime_measure::{Clock, Load, Nanos, Route, ThreadAccount, time_fixed_work};
 use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
@@ -15,6 +14,7 @@ use triptime_sys::clock::{Meter, SystemClock};
 
 use crate::driver::{self, CellTerms, Driver};
 use crate::ring::Writer;
+use crate::{Error, Result};
 
 pub(crate) struct MeasuredThread {
     registry: Registry,
@@ -103,11 +103,15 @@ impl MeasuredThread {
         name: &str,
         element_setup: &ElementSetup,
     ) -> Result<Option<JobNetwork>> {
-        let element =
-            self.registry.element(name).with_context(|| format!("no path element {name}"))?;
+        let element = self
+            .registry
+            .element(name)
+            .ok_or_else(|| Error::BadRequest(format!("no path element {name}")))?;
         let fits = element_setup.beside_end.is_none()
             || element.resolve(&mut element_setup.params.clone())?.reach == Reach::BesideEnds;
-        anyhow::ensure!(fits, "a {name} like this needs a host of its own");
+        if !fits {
+            return Err(Error::Forbidden(format!("a {name} like this needs a host of its own")));
+        }
         Ok(self.forwarder.insert(element.open(element_setup, &mut self.site)?).inside())
     }
 
@@ -118,7 +122,10 @@ impl MeasuredThread {
 
     /// With `soak_from`, its first message is due then.
     pub(crate) fn publish(&mut self, block: &Block, soak_from: Option<Nanos>) -> Result<EndReport> {
-        let (publisher, terms) = self.publishers.get_mut(&block.stream).context("no such cell")?;
+        let (publisher, terms) = self
+            .publishers
+            .get_mut(&block.stream)
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
         if block.challenge.is_some() {
             publisher.expect_challenge();
         }
@@ -137,7 +144,10 @@ impl MeasuredThread {
         afresh: bool,
         listening: impl FnOnce(),
     ) -> Result<EndReport> {
-        let (subscriber, terms) = self.subscribers.get_mut(&stream).context("no such cell")?;
+        let (subscriber, terms) = self
+            .subscribers
+            .get_mut(&stream)
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
         subscriber.resume(afresh)?;
         let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
         listening();
@@ -154,25 +164,34 @@ impl MeasuredThread {
 
     pub(crate) fn tell_element<T>(
         &mut self,
-        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> Result<T>,
+        tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> triptime_plugin::Result<T>,
     ) -> Result<T> {
-        tell(self.forwarder.as_deref_mut().context("no path element is open")?, &self.clock)
+        let no_element = || Error::BadRequest("no path element is open".into());
+        Ok(tell(self.forwarder.as_deref_mut().ok_or_else(no_element)?, &self.clock)?)
     }
 
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
-        let forwarder = self.forwarder.as_deref_mut().context("no path element is open")?;
+        let forwarder = self
+            .forwarder
+            .as_deref_mut()
+            .ok_or_else(|| Error::BadRequest("no path element is open".into()))?;
         driver::forward(&self.clock, as_dyn(&self.account), &mut self.ring, forwarder)?;
         Ok(EndReport::default())
     }
 
     pub(crate) fn session_keys(&self, stream: u16) -> Result<Secrets> {
-        Ok(self.publishers.get(&stream).context("no such cell")?.0.session_keys())
+        Ok(self
+            .publishers
+            .get(&stream)
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))?
+            .0
+            .session_keys())
     }
 
     pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {
         (self.publishers.get(&stream).map(|(publisher, _)| publisher.evidence()))
             .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
-            .context("no such cell")
+            .ok_or_else(|| Error::BadRequest("no such cell".into()))
     }
 }
 

@@ -3,9 +3,8 @@
 use std::io::ErrorKind;
 use std::rc::{Rc, Weak};
 
-use anyhow::{Context, Result};
 use tokio::sync::Mutex;
-use triptime_control::{self as control, Client, DaemonAddress, Declined, JobId, Notes};
+use triptime_control::{self as control, Client, DaemonAddress, JobId, Notes};
 use triptime_measure::{Core, Nanos, Probe, ThreadRole};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
@@ -13,6 +12,7 @@ use triptime_sys::clock;
 use crate::daemon::Daemon;
 use crate::jobs::Job;
 use crate::timekeeping::Timekeeper;
+use crate::{Error, Result};
 
 /// The first finds both daemons asleep. The others are quicker, and so bound the offset better.
 const PROBES: usize = 4;
@@ -64,14 +64,18 @@ impl Peer {
                 config.allow.address(address.ip())?;
                 DaemonAddress::Tls(
                     address,
-                    config.tls_identity().context("this daemon has no credentials")?,
+                    config.tls_identity().ok_or_else(|| {
+                        Error::Configuration("this daemon has no credentials".into())
+                    })?,
                 )
             }
             None => DaemonAddress::Socket(
                 config
                     .peers
                     .get(&triptime_files::key_name(&name))
-                    .with_context(|| format!("the configuration has no peer {name:?}"))?
+                    .ok_or_else(|| {
+                        Error::Configuration(format!("the configuration has no peer {name:?}"))
+                    })?
                     .clone(),
             ),
         };
@@ -94,16 +98,12 @@ impl Peer {
         match &self.whereabouts {
             Whereabouts::Elsewhere(remote) => remote.visit(keys, from, end).await,
             Whereabouts::Here(job) => {
-                let (at, job) = (clock::monotonic(), job.upgrade().ok_or(Ended)?);
+                let (at, job) = (clock::monotonic(), job.upgrade().ok_or(Error::JobEnded)?);
                 Ok(Visit { at, notes: job.worker.notes_from(from), probes: Vec::new() })
             }
         }
     }
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("its part is not running")]
-struct Ended;
 
 impl Remote {
     fn has_own_clock(&self) -> bool {
@@ -128,9 +128,14 @@ impl Remote {
 }
 
 /// Whether a visit's failure shows that the job is gone, and not only out of reach.
-pub(crate) fn is_gone(why: &anyhow::Error) -> bool {
-    let kind = why.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-    why.is::<Declined>()
-        || why.is::<Ended>()
-        || matches!(kind, Some(ErrorKind::ConnectionRefused | ErrorKind::NotFound))
+pub(crate) fn is_gone(why: &Error) -> bool {
+    use triptime_control::Error::{Declined, Io};
+    match why {
+        Error::JobEnded => true,
+        Error::Control(call) => match call.cause() {
+            Io(cause) => matches!(cause.kind(), ErrorKind::ConnectionRefused | ErrorKind::NotFound),
+            cause => matches!(cause, Declined(_)),
+        },
+        _ => false,
+    }
 }

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
 use serde_json::json;
 use tokio::time::sleep;
 use triptime_control::{Assignment, CpuAssignment, JobId};
 use triptime_measure::Nanos;
 use triptime_plugin::ElementBlock;
 
+use crate::Result;
 use crate::daemon::Daemon;
 use crate::forward::Forward;
 use crate::job_session::JobSession;

@@ -3,13 +3,14 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Context, Result, ensure};
 use pnet::ipnetwork::IpNetwork;
 use pnet::util::MacAddr;
-use serde::de::Error;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use triptime_measure::Nanos;
 use triptime_plugin::{Emission, FromValue, Group, JobNetwork, Key, Kind, Value};
+
+use crate::{Error, Result};
 
 const RATE: Key = Key::new("rate", Kind::Rate(0.0, f64::INFINITY), "");
 const LISTEN_FIRST: Key =
@@ -54,7 +55,7 @@ fn as_in_a_scenario<'de, T: for<'v> FromValue<'v>, D: Deserializer<'de>>(
     key: &Key,
     from: D,
 ) -> Result<T, D::Error> {
-    key.read(&Value::deserialize(from)?).map_err(Error::custom)
+    key.read(&Value::deserialize(from)?).map_err(D::Error::custom)
 }
 
 /// An entry in a list of destinations.
@@ -70,7 +71,7 @@ pub enum Listed {
 }
 
 impl TryFrom<String> for Listed {
-    type Error = anyhow::Error;
+    type Error = Error;
 
     fn try_from(typed: String) -> Result<Self> {
         let word = typed.trim().to_lowercase();
@@ -79,7 +80,9 @@ impl TryFrom<String> for Listed {
         let listed = (word == "any").then_some(Self::Any);
         let listed = listed.or(word.replace('-', ":").parse().ok().map(Self::Hardware));
         let listed = listed.or(word.parse().ok().filter(|_| is_whole).map(Self::Network));
-        listed.with_context(|| format!("{typed:?} is no MAC address, IP address or network"))
+        listed.ok_or_else(|| {
+            Error::Configuration(format!("{typed:?} is no MAC address, IP address or network"))
+        })
     }
 }
 
@@ -127,21 +130,25 @@ impl Allowed {
 
     pub(crate) fn network(&self, network: &JobNetwork) -> Result<()> {
         for interface in &network.interfaces {
-            ensure!(
-                self.interfaces.contains(interface),
-                "the interface {interface} is not in `allow.interfaces`"
-            );
+            if !self.interfaces.contains(interface) {
+                return Err(Error::Forbidden(format!(
+                    "the interface {interface} is not in `allow.interfaces`"
+                )));
+            }
         }
-        ensure!(self.isolated || network.router_links.is_none(), "only an isolated daemon routes");
+        if !(self.isolated || network.router_links.is_none()) {
+            return Err(Error::Forbidden("only an isolated daemon routes".into()));
+        }
         network.addresses.iter().flat_map(|it| &it.others).try_for_each(|&it| self.address(it))
     }
 
     pub(crate) fn address(&self, address: IpAddr) -> Result<()> {
         let is_listed = self.addresses.iter().any(|it| it.covers(Group::Ip(address)));
-        ensure!(
-            is_listed && !address.is_multicast(),
-            "the address {address} is not in `allow.addresses`"
-        );
+        if !is_listed || address.is_multicast() {
+            return Err(Error::Forbidden(format!(
+                "the address {address} is not in `allow.addresses`"
+            )));
+        }
         Ok(())
     }
 
@@ -154,38 +161,42 @@ impl Allowed {
         taken: f64,
     ) -> Result<f64> {
         let Some(emission @ Emission { group, is_live, .. }) = emission else {
-            ensure!(
-                self.isolated,
-                "nothing vouches for what this stack sends, so only an isolated daemon runs it"
-            );
+            if !self.isolated {
+                return Err(Error::Forbidden(
+                    "nothing vouches for what this stack sends, so only an isolated daemon runs it"
+                        .into(),
+                ));
+            }
             return Ok(0.0);
         };
         let frames = emission.frames(mtu);
-        if let Some(group) = group.filter(|_| frames > 0.0) {
-            ensure!(
-                self.groups.iter().any(|it| it.covers(group)),
+        if let Some(group) = group.filter(|_| frames > 0.0)
+            && !self.groups.iter().any(|it| it.covers(group))
+        {
+            return Err(Error::Forbidden(format!(
                 "the destination {group} is not in `allow.groups`"
-            );
+            )));
         }
-        ensure!(
-            !is_live || frames == 0.0 || self.live || self.isolated,
-            "a relay would take messages with its own names, or without the simulation flag, for real; that needs `allow.live`"
-        );
-        ensure!(
-            frames.is_finite() || self.rate == f64::INFINITY,
-            "sending as fast as it can needs `allow.rate = inf`"
-        );
+        if !(!is_live || frames == 0.0 || self.live || self.isolated) {
+            return Err(Error::Forbidden("a relay would take messages with its own names, or without the simulation flag, for real; that needs `allow.live`".into()));
+        }
+        if !(frames.is_finite() || self.rate == f64::INFINITY) {
+            return Err(Error::Forbidden(
+                "sending as fast as it can needs `allow.rate = inf`".into(),
+            ));
+        }
         let others = if taken > 0.0 {
             format!(", of which other streams have {taken:.0}")
         } else {
             String::new()
         };
-        ensure!(
-            taken + frames <= self.rate,
-            "it would send {:.0} frames a second, and `allow.rate` is {}{others}",
-            frames.ceil(),
-            self.rate
-        );
+        if taken + frames > self.rate {
+            return Err(Error::Forbidden(format!(
+                "it would send {:.0} frames a second, and `allow.rate` is {}{others}",
+                frames.ceil(),
+                self.rate
+            )));
+        }
         Ok(frames)
     }
 }

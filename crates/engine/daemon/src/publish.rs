@@ -4,7 +4,6 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Measurement, Nanos, Pace, Stalls, Tally};
@@ -17,6 +16,7 @@ use crate::ring::Order;
 use crate::subscriber_join::SubscriberJoin;
 use crate::threads::{Peers, Threads};
 use crate::worker::{MAX_BACKLOG, Worker};
+use crate::{Error, Result};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 const INTERVAL_EVERY: Duration = Duration::from_secs(1);
@@ -71,7 +71,7 @@ impl<'a> Publishing<'a> {
             followed = self.follow() => followed,
             ended = &mut job => {
                 ended.and(worker.check())?;
-                bail!("stopped early")
+                return Err(Error::Broken("stopped early".into()))
             }
         };
         worker.order(Order::Park)?;
@@ -104,7 +104,7 @@ impl<'a> Publishing<'a> {
                 () = self.worker.signals.sent.notified() => next_pause = SHORTEST_PAUSE,
                 () = sleep(next_pause) => {}
                 request = self.caller.receive() => {
-                    ensure!(matches!(request?, Some(Request::Stop)), "the caller left in the middle of a block");
+                    if !matches!(request?, Some(Request::Stop)) { return Err(Error::Broken("the caller left in the middle of a block".into())); }
                     stopped = Some(Instant::now());
                     next_pause = SHORTEST_PAUSE;
                     self.worker.order(Order::Halt)?;
@@ -168,7 +168,7 @@ impl<'a> Publishing<'a> {
                 && let Err(why) = step(leg, &mut self.threads.stalls).await
             {
                 leg.give_up(&mut self.threads.stalls);
-                *slot = Err(format!("{why:#}"));
+                *slot = Err(format!("{why}"));
             }
         }
     }
@@ -185,17 +185,20 @@ fn timed<'t>(tallies: impl Iterator<Item = &'t Tally>) -> Range<Nanos> {
 async fn fetch(leg: &mut SubscriberJoin<Tally>, near: &Notes, stalls: &mut Stalls) -> Result<()> {
     leg.add_near(near);
     let news = leg.visit(BRIEFLY, stalls).await?;
-    ensure!(
-        news.is_none_or(|it| !it.has_lost_notes),
-        "the subscriber's notes came faster than they could be fetched"
-    );
+    if news.is_some_and(|it| it.has_lost_notes) {
+        return Err(Error::Broken(
+            "the subscriber's notes came faster than they could be fetched".into(),
+        ));
+    }
     Ok(())
 }
 
 fn ensure_progress(leg: &SubscriberJoin<Tally>) -> Result<()> {
     let is_stuck =
         leg.reached.until(clock::monotonic()) > SILENCE.into() || leg.join.backlog() > MAX_BACKLOG;
-    ensure!(!is_stuck, "one end's measured thread has stopped running");
+    if is_stuck {
+        return Err(Error::Broken("one end's measured thread has stopped running".into()));
+    }
     Ok(())
 }
 

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
 use futures_util::future::{OptionFuture, join_all};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access};
@@ -20,13 +19,13 @@ use triptime_plugin::Registry;
 use triptime_sys::allowance::Allowance;
 use triptime_sys::tcp::{self, Presence};
 
-use crate::Config;
 use crate::daemon::Daemon;
 use crate::jobs::Jobs;
 use crate::lookout::Lookout;
 use crate::permanent::PermanentElement;
 use crate::session::Session;
 use crate::timekeeping::Timekeeper;
+use crate::{Config, Error, Result};
 
 /// Callers that have not shown a certificate yet. More wait their turn.
 const MOST_STRANGERS: usize = 256;
@@ -38,8 +37,10 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
     // Found now, and not when a soak is to begin.
     if let Some(state) = config.state.as_ref().filter(|_| config.listen.is_some()) {
         let usable = fs::create_dir_all(state).and_then(|()| Ok(access(state, AccessFlags::W_OK)?));
-        usable
-            .with_context(|| format!("cannot write to the `state` folder, {}", state.display()))?;
+        usable.map_err(Error::during(format!(
+            "cannot write to the `state` folder, {}",
+            state.display()
+        )))?;
     }
     // Each open cell of a connected transport holds two descriptors.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -87,7 +88,7 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
             None => job.worker.end().await,
         });
         timeout(SILENCE, join_all(ends)).await.ok();
-        anyhow::Ok(())
+        Ok::<_, Error>(())
     };
     LocalSet::new().run_until(serving).await?;
     Ok(socket.map_or(Ok(()), fs::remove_file)?)
@@ -96,8 +97,9 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
 /// Listens at the address that the configuration gives for `key`. At boot, the host may not have
 /// that address yet.
 pub fn listen(address: SocketAddr, key: &str) -> Result<std::net::TcpListener> {
-    let (listener, presence) = tcp::listen(address)
-        .with_context(|| format!("cannot listen on {address}; `{key}` must be a free port"))?;
+    let (listener, presence) = tcp::listen(address).map_err(Error::during(format!(
+        "cannot listen on {address}; `{key}` must be a free port"
+    )))?;
     if presence == Presence::Awaited {
         tracing::warn!(%address, key, "this host does not have the address yet; the daemon answers there once it has");
     }
@@ -105,17 +107,16 @@ pub fn listen(address: SocketAddr, key: &str) -> Result<std::net::TcpListener> {
 }
 
 fn bind_unix(socket: &Path) -> Result<UnixListener> {
-    UnixListener::bind(socket).with_context(|| format!("listening on {}", socket.display()))
+    UnixListener::bind(socket).map_err(Error::during(format!("listening on {}", socket.display())))
 }
 
 async fn accept_locally(daemon: Rc<Daemon>, listener: UnixListener) {
     let greet = async |stream: UnixStream| {
         // The kernel vouches for this, whatever the umask made of the socket's mode.
         let caller = stream.peer_cred()?.uid();
-        ensure!(
-            caller == nix::unistd::geteuid().as_raw(),
-            "user {caller} does not own this daemon"
-        );
+        if caller != nix::unistd::geteuid().as_raw() {
+            return Err(Error::Forbidden(format!("user {caller} does not own this daemon")));
+        }
         Ok((Channel::greet(stream).await?, Caller::Runner))
     };
     loop {
@@ -137,9 +138,9 @@ async fn accept_remotely(daemon: Rc<Daemon>, listener: TcpListener, tls_identity
                 let tls_identity = tls_identity.clone();
                 spawn_local(converse(daemon.clone(), from.to_string(), async move {
                     let _until_it_is_known = turn;
-                    timeout(SILENCE / 2, tls_identity.accept(stream))
+                    Ok(timeout(SILENCE / 2, tls_identity.accept(stream))
                         .await
-                        .context("it said nothing")?
+                        .map_err(|_| Error::Broken("it said nothing".into()))??)
                 }));
             }
             Err(error) => wait_out(&error).await,
@@ -160,9 +161,9 @@ async fn converse(
 ) {
     let (channel, caller) = match greeting.await {
         Ok(greeted) => greeted,
-        Err(why) => return tracing::warn!(from, cause = format!("{why:#}"), "refused a caller"),
+        Err(why) => return tracing::warn!(from, cause = format!("{why}"), "refused a caller"),
     };
     if let Err(why) = Session::new(daemon, channel, caller).serve().await {
-        tracing::debug!(from, cause = format!("{why:#}"), "lost a caller");
+        tracing::debug!(from, cause = format!("{why}"), "lost a caller");
     }
 }

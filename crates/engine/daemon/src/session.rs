@@ -3,14 +3,13 @@
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
 use tokio::time::sleep;
 use triptime_control::{Caller, Channel, Enquiry, Reply, Request};
-use triptime_plugin::HostLacks;
 
 use crate::capture::{self, Capture};
 use crate::daemon::Daemon;
 use crate::job_session::JobSession;
+use crate::{Error, Result};
 
 pub(crate) struct Session {
     daemon: Rc<Daemon>,
@@ -47,15 +46,23 @@ impl Session {
     async fn answer(&mut self, request: Request) -> Result<Reply> {
         let is_for_peers =
             matches!(request, Request::Enquire(Enquiry::Time | Enquiry::Visit { .. }));
-        ensure!(
-            is_for_peers || self.caller == Caller::Runner,
-            "a daemon's certificate cannot control another daemon"
-        );
-        let job_session = self.job_session.as_mut().context("no test has begun on this connection");
+        if !(is_for_peers || self.caller == Caller::Runner) {
+            return Err(Error::Forbidden(
+                "a daemon's certificate cannot control another daemon".into(),
+            ));
+        }
+        let job_session = self
+            .job_session
+            .as_mut()
+            .ok_or_else(|| Error::BadRequest("no test has begun on this connection".into()));
         match request {
             Request::Enquire(enquiry) => return self.daemon.answer(enquiry).await,
             Request::Begin(job) => {
-                ensure!(job_session.is_err(), "a test has begun on this connection already");
+                if job_session.is_ok() {
+                    return Err(Error::BadRequest(
+                        "a test has begun on this connection already".into(),
+                    ));
+                }
                 self.job_session = Some(JobSession::begin(self.daemon.clone(), job).await?);
             }
             Request::End => {
@@ -89,13 +96,21 @@ impl Session {
                 self.job_session = None;
             }
             Request::Capture { interface, departures_only } => {
-                let interface =
-                    job_session?.job.network.interfaces.get(interface).context("no interface")?;
+                let interface = job_session?
+                    .job
+                    .network
+                    .interfaces
+                    .get(interface)
+                    .ok_or_else(|| Error::BadRequest("no interface".into()))?;
                 let own_port = self.daemon.config.listen.map(|it| it.port());
                 self.capture = Some(Capture::start(interface, departures_only, own_port)?);
             }
             Request::Frames { last } => {
-                let (frames, drops) = self.capture.as_mut().context("not capturing")?.take()?;
+                let (frames, drops) = self
+                    .capture
+                    .as_mut()
+                    .ok_or_else(|| Error::BadRequest("not capturing".into()))?
+                    .take()?;
                 self.capture.take_if(|_| last);
                 return Ok(Reply::Frames(frames, drops));
             }
@@ -110,12 +125,12 @@ impl Session {
         Ok(Reply::Done)
     }
 
-    fn failure(&self, why: &anyhow::Error) -> Reply {
-        let cause = format!("{why:#}");
+    fn failure(&self, why: &Error) -> Reply {
+        let cause = format!("{why}");
         if self.daemon.config.listen.is_some() {
             tracing::warn!(cause, "refused a request");
         }
-        if why.is::<HostLacks>() { Reply::Lacking(cause) } else { Reply::Failed(cause) }
+        if why.is_lack_of_host() { Reply::Lacking(cause) } else { Reply::Failed(cause) }
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
 use triptime_control::{Block, Notes};
 use triptime_measure::{Blame, Book, Detail, Event, Join, Nanos, Side, Stalls};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
+use crate::Result;
 use crate::driver::CellTerms;
 use crate::feed::{Batch, Feed};
 use crate::threads::{Peers, Threads};

@@ -1,10 +1,11 @@
 //! What a host says of its own clocks.
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Nanos, Reading};
 use triptime_plugin::{FromValue, Key, Kind};
 use triptime_sys::clock::{self, SystemClock};
+
+use crate::{Error, Result};
 
 const BOUND: Key =
     Key::new("clock_bound", Kind::Time(Nanos(1), Nanos::seconds(1), &[]), "").or_off("kernel");
@@ -20,7 +21,7 @@ pub enum ClockBound {
 }
 
 impl TryFrom<String> for ClockBound {
-    type Error = anyhow::Error;
+    type Error = Error;
 
     fn try_from(typed: String) -> Result<Self> {
         Ok(Nanos::from_value(&BOUND.check(&typed.as_str().into())?)
@@ -33,7 +34,7 @@ pub(crate) struct Timekeeper(SystemClock, Option<ClockBound>);
 
 impl Timekeeper {
     pub(crate) fn new(bound: Option<ClockBound>) -> Result<Self> {
-        Ok(Self(SystemClock::new().context("making a clock")?, bound))
+        Ok(Self(SystemClock::new().map_err(Error::during("making a clock"))?, bound))
     }
 
     pub(crate) fn read(&self) -> Reading {

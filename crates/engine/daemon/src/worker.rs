@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
-use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, oneshot};
@@ -17,6 +16,7 @@ use triptime_sys::cpu;
 
 use crate::measured_thread::MeasuredThread;
 use crate::ring::{Order, Reader, Signals, ring};
+use crate::{Error, Result};
 
 /// About 2 MB, so that even a slow link brings a backlog in.
 const MOST_A_VISIT: usize = 20_000;
@@ -77,7 +77,7 @@ impl Worker {
         worker
             .run(move |_| {
                 cpu::become_measured(cpu)
-                    .with_context(|| format!("pinning to CPU {}", cpu.unwrap_or(0)))
+                    .map_err(Error::during(format!("pinning to CPU {}", cpu.unwrap_or(0))))
             })
             .await?;
         Ok(worker)
@@ -93,7 +93,11 @@ impl Worker {
         self.tasks
             .send(Box::new(move |measured_thread| drop(reply.send(task(measured_thread)))))
             .ok();
-        result.map(|result| result.context("the measured thread has ended")?).boxed()
+        result
+            .map(|result| {
+                result.map_err(|_| Error::Broken("the measured thread has ended".into()))?
+            })
+            .boxed()
     }
 
     /// The same for a task that runs until it is parked, on an empty ring.
@@ -109,7 +113,7 @@ impl Worker {
         self.signals.order(if self.check().is_ok() { Order::Run } else { Order::Park });
         let failure = self.failure.clone();
         self.run(move |measured_thread| {
-            task(measured_thread).inspect_err(|why| drop(failure.set(format!("{why:#}"))))
+            task(measured_thread).inspect_err(|why| drop(failure.set(format!("{why}"))))
         })
     }
 
@@ -138,12 +142,9 @@ impl Worker {
     /// Gives keys to the endpoint that is running, or is about to.
     pub(crate) fn hand_out(&self, keys: Vec<GroupKey>) -> Result<()> {
         for key in keys {
-            self.reader
-                .borrow_mut()
-                .keys
-                .push(key)
-                .ok()
-                .context("the measured thread does not take its keys")?;
+            self.reader.borrow_mut().keys.push(key).ok().ok_or_else(|| {
+                Error::Broken("the measured thread does not take its keys".into())
+            })?;
             self.clock.wake()?;
         }
         Ok(())
@@ -158,7 +159,7 @@ impl Worker {
 
     /// Why a block ended by itself. Without this, a broken subscriber would look like a quiet one.
     pub(crate) fn check(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |why| Err(anyhow::anyhow!(why.clone())))
+        self.failure.get().map_or(Ok(()), |why| Err(Error::Broken(why.clone())))
     }
 
     /// Empties the ring.

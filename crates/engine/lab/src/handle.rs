@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
-use triptime_plugin::HostLacks;
 
 use crate::plan::Event;
-use crate::{HOLDER_COMMAND, Host, Layout};
+use crate::{Error, HOLDER_COMMAND, Host, Layout, Result};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 /// A daemon's connection closes a moment before init hears of its end.
@@ -35,17 +33,22 @@ impl Lab {
         command.env("PWD", std::env::current_dir().unwrap_or_default());
         // In its own process group, Ctrl-C passes it by, and the runner can still collect results.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut holder = command.spawn().context("starting the lab's holder")?;
-        let folder =
-            format!("/proc/{}/cwd", holder.id().context("the holder has no process id")?).into();
-        let events =
-            BufReader::new(holder.stdout.take().context("the holder has no output")?).lines();
+        let mut holder = command.spawn().map_err(Error::step("starting the lab's holder"))?;
+        let folder = format!(
+            "/proc/{}/cwd",
+            holder.id().ok_or_else(|| Error::Broken("the holder has no process id".into()))?
+        )
+        .into();
+        let events = BufReader::new(
+            holder.stdout.take().ok_or_else(|| Error::Broken("the holder has no output".into()))?,
+        )
+        .lines();
         let plan = serde_json::to_string(&(layout, hosts))? + "\n";
         // A holder that has failed already has left its reason in the other pipe.
         holder
             .stdin
             .as_mut()
-            .context("the holder has no input")?
+            .ok_or_else(|| Error::Broken("the holder has no input".into()))?
             .write_all(plan.as_bytes())
             .await
             .ok();
@@ -53,9 +56,9 @@ impl Lab {
         let mut lab = Self { holder, events, folder };
         let why = match lab.next_event(START_LIMIT).await {
             Some(Event::Ready) => return Ok(lab),
-            Some(Event::Refused(why)) => HostLacks(why).into(),
-            Some(Event::Trouble(why)) => anyhow!(why),
-            None => anyhow!("the lab did not come up"),
+            Some(Event::Refused(why)) => Error::HostLacks(why),
+            Some(Event::Trouble(why)) => Error::Broken(why),
+            None => Error::Broken("the lab did not come up".into()),
         };
         lab.close().await;
         Err(why)

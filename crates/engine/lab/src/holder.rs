@@ -3,14 +3,13 @@
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
 use nix::unistd::{getegid, geteuid};
 use triptime_sys::host;
 
 use crate::plan::Event;
-use crate::{INIT_COMMAND, remedy};
+use crate::{Error, INIT_COMMAND, Result, remedy};
 
 /// The hidden subcommand that calls [`hold`].
 pub const HOLDER_COMMAND: &str = "lab-holder";
@@ -21,7 +20,7 @@ const NEEDED_CAPABILITIES: u64 = 1 << 12 | 1 << 13 | 1 << 21;
 /// Runs init in a private folder, and returns when it has ended. No thread may have been started.
 pub fn hold(namespaces: bool) {
     if let Err(why) = run_init(namespaces) {
-        Event::Refused(format!("{why:#}")).tell();
+        Event::Refused(format!("{why}")).tell();
     }
 }
 
@@ -29,18 +28,18 @@ fn run_init(namespaces: bool) -> Result<()> {
     let mut init = Command::new(env::current_exe()?);
     init.arg(INIT_COMMAND);
     let _removed_on_return = if namespaces {
-        enter_namespaces().map_err(|why| anyhow::anyhow!("{why:#}. {}", remedy()))?;
+        enter_namespaces().map_err(|why| Error::Broken(format!("{why}. {}", remedy())))?;
         None
     } else {
         let mut builder = tempfile::Builder::new();
         builder
             .prefix("triptime-")
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.tempdir().context("making the lab's folder")?;
+        let folder = builder.tempdir().map_err(Error::step("making the lab's folder"))?;
         env::set_current_dir(&folder)?;
         Some(folder)
     };
-    init.status().context("starting the lab's init")?;
+    init.status().map_err(Error::step("starting the lab's init"))?;
     Ok(())
 }
 
@@ -52,7 +51,7 @@ fn enter_namespaces() -> Result<()> {
         || held.is_none_or(|held| held & NEEDED_CAPABILITIES != NEEDED_CAPABILITIES)
     {
         let (user, group) = (geteuid(), getegid());
-        unshare(CloneFlags::CLONE_NEWUSER).context("cannot make a user namespace")?;
+        unshare(CloneFlags::CLONE_NEWUSER).map_err(Error::step("cannot make a user namespace"))?;
         let maps = [
             ("setgroups", "deny".to_owned()),
             ("uid_map", format!("0 {user} 1")),
@@ -60,12 +59,12 @@ fn enter_namespaces() -> Result<()> {
         ];
         for (file, content) in maps {
             fs::write(format!("/proc/self/{file}"), content)
-                .context("cannot use a user namespace")?;
+                .map_err(Error::step("cannot use a user namespace"))?;
         }
     }
     unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWPID)
-        .context("cannot make mount, network and PID namespaces")?;
-    enter_private_folder().context("cannot mount the lab's folder")
+        .map_err(Error::step("cannot make mount, network and PID namespaces"))?;
+    enter_private_folder().map_err(Error::step("cannot mount the lab's folder"))
 }
 
 /// Makes the working directory a tmpfs that is mounted nowhere. It hides nothing, and vanishes with

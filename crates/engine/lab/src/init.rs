@@ -4,14 +4,13 @@ use std::fs::{self, File};
 use std::os::fd::AsFd;
 use std::process::Stdio;
 
-use anyhow::{Context, Result, bail};
 use futures_util::future::select_all;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 
 use crate::plan::Event;
-use crate::{Host, Layout, NodeId, remedy, wiring};
+use crate::{Error, Host, Layout, NodeId, Result, remedy, wiring};
 
 /// The hidden subcommand that calls [`init`].
 pub const INIT_COMMAND: &str = "lab-init";
@@ -36,7 +35,7 @@ pub async fn init() -> Result<()> {
     let (mut daemons, mut namespaces) = (Vec::new(), Vec::new());
     let keep = async {
         let kept = keep(&layout, &hosts, &mut namespaces, &mut daemons).await;
-        kept.unwrap_or_else(|why| Event::Trouble(format!("{why:#}"))).tell();
+        kept.unwrap_or_else(|why| Event::Trouble(format!("{why}"))).tell();
         std::future::pending::<()>().await;
     };
     tokio::select! {
@@ -59,17 +58,20 @@ async fn keep(
     if hosts.len() > 1 {
         match wiring::build(layout).await {
             Ok(built) => *namespaces = built,
-            Err(why) => return Ok(Event::Refused(format!("{why:#}. {}", remedy()))),
+            Err(why) => return Ok(Event::Refused(format!("{why}. {}", remedy()))),
         }
     }
     for (NodeId(node), host) in layout.hosts().zip(hosts) {
         namespaces.get(node).map(wiring::enter).transpose()?;
-        daemons.push(start(host).with_context(|| format!("starting the {}'s daemon", host.name))?);
+        daemons.push(
+            start(host).map_err(Error::step(format!("starting the {}'s daemon", host.name)))?,
+        );
     }
     for (host, daemon) in hosts.iter().zip(daemons.iter_mut()) {
-        let output = daemon.stdout.as_mut().context("a daemon has no output")?;
+        let output =
+            daemon.stdout.as_mut().ok_or_else(|| Error::Broken("a daemon has no output".into()))?;
         if BufReader::new(output).lines().next_line().await?.as_deref() != Some(READY_LINE) {
-            bail!(obituary(host, daemon).await?);
+            return Err(Error::Broken(obituary(host, daemon).await?));
         }
     }
     Event::Ready.tell();

@@ -12,6 +12,7 @@
 //! has a name outside the lab, so labs cannot collide.
 
 mod doctor;
+mod error;
 mod handle;
 mod holder;
 mod init;
@@ -21,6 +22,7 @@ mod topology;
 mod wiring;
 
 pub use doctor::remedy;
+pub use error::{Error, Result};
 pub use handle::Lab;
 pub use holder::{HOLDER_COMMAND, hold};
 pub use init::{INIT_COMMAND, READY_LINE, init};

@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::fd::AsRawFd;
 
-use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use nix::sched::{CloneFlags, setns, unshare};
 use rtnetlink::packet_route::address::AddressHeaderFlags;
@@ -16,7 +15,7 @@ use triptime_plugin::{HostRole, Layer};
 use triptime_sys::adapter;
 
 use crate::layout::{HostAddress, Interface, Node, Port, Route, Side};
-use crate::{Layout, NodeKind};
+use crate::{Error, Layout, NodeKind, Result};
 
 const SETTINGS: [(&str, &str); 10] = [
     // Without a link-local address, IPv6 sends nothing of its own among the measured frames.
@@ -55,13 +54,20 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
         let far_end = InfoVeth::Peer(far_end.setns_by_fd(hosts[peer.node].0.as_raw_fd()).build());
         let veth = LinkVeth::new(name, peer_name).address(address_of(port)).mtu(*mtu as u32);
         let veth = veth.set_info_data(InfoData::Veth(far_end)).build();
-        hosts[port.node].1.link().add(veth).execute().await.context("cannot make a veth pair")?;
+        hosts[port.node]
+            .1
+            .link()
+            .add(veth)
+            .execute()
+            .await
+            .map_err(Error::step("cannot make a veth pair"))?;
     }
     for (node, (namespace, netlink)) in layout.nodes.iter().zip(&hosts) {
         enter(namespace)?;
         netlink.link().set(LinkUnspec::new_with_name("lo").up().build()).execute().await?;
         for interface in &node.interfaces {
-            adapter::disable_offloads(&interface.name).context("cannot turn off offloads")?;
+            adapter::disable_offloads(&interface.name)
+                .map_err(Error::step("cannot turn off offloads"))?;
             netlink
                 .link()
                 .set(LinkUnspec::new_with_name(&interface.name).up().build())
@@ -76,10 +82,12 @@ pub(crate) async fn build(layout: &Layout) -> Result<Vec<File>> {
         }
         match node.kind {
             NodeKind::Element(HostRole::UserRouter) => {}
-            NodeKind::Switch => {
-                bridge(netlink, layout, index, &links).await.context("cannot make a bridge")?
-            }
-            _ => address(netlink, layout, node, &links).await.context("cannot set up IP")?,
+            NodeKind::Switch => bridge(netlink, layout, index, &links)
+                .await
+                .map_err(Error::step("cannot make a bridge"))?,
+            _ => address(netlink, layout, node, &links)
+                .await
+                .map_err(Error::step("cannot set up IP"))?,
         }
     }
     Ok(hosts.into_iter().map(|(namespace, _)| namespace).collect())
@@ -92,23 +100,22 @@ pub(crate) fn enter(namespace: &File) -> Result<()> {
 
 /// A namespace, and a netlink connection that stays in it.
 fn new_namespace(node: &Node, layer: Layer) -> Result<(File, Handle)> {
-    unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
+    unshare(CloneFlags::CLONE_NEWNET).map_err(Error::step("cannot make a network namespace"))?;
     let set = |name, value| fs::write(format!("/proc/sys/net/{name}"), value);
     for (name, value) in SETTINGS {
         // A kernel without IPv6 lacks some, an old one caps others, and a container may not
         // change any. The lab works without them.
-        if let Err(error) = set(name, value) {
-            ensure!(
-                [ErrorKind::NotFound, ErrorKind::InvalidInput, ErrorKind::ReadOnlyFilesystem]
-                    .contains(&error.kind()),
-                error
-            );
+        if let Err(error) = set(name, value)
+            && ![ErrorKind::NotFound, ErrorKind::InvalidInput, ErrorKind::ReadOnlyFilesystem]
+                .contains(&error.kind())
+        {
+            return Err(Error::Io(error));
         }
     }
     if node.kind == NodeKind::Element(HostRole::Router) {
         let name =
             if layer == Layer::Ipv6 { "ipv6/conf/all/forwarding" } else { "ipv4/ip_forward" };
-        set(name, "1").context("cannot turn on forwarding in a router's namespace")?;
+        set(name, "1").map_err(Error::step("cannot turn on forwarding in a router's namespace"))?;
     }
     let (connection, netlink, _) = rtnetlink::new_connection()?;
     tokio::spawn(connection);
@@ -187,10 +194,13 @@ async fn address(netlink: &Handle, layout: &Layout, node: &Node, links: &[u32]) 
             None if layout.layer == Layer::Ipv6 => (Some(Ipv6Addr::UNSPECIFIED.into()), 0),
             None => (Some(Ipv4Addr::UNSPECIFIED.into()), 0),
         };
-        let (network, gateway) = network.zip(layout.ip_address(via)).context("no gateway")?;
+        let (network, gateway) = network
+            .zip(layout.ip_address(via))
+            .ok_or_else(|| Error::Broken("no gateway".into()))?;
         let route = RouteMessageBuilder::<IpAddr>::new()
-            .destination_prefix(network, length)?
-            .gateway(gateway)?;
+            .destination_prefix(network, length)
+            .and_then(|route| route.gateway(gateway))
+            .map_err(Error::step("cannot make a route"))?;
         netlink.route().add(route.build()).execute().await?;
     }
     Ok(())
@@ -198,7 +208,7 @@ async fn address(netlink: &Handle, layout: &Layout, node: &Node, links: &[u32]) 
 
 async fn link(netlink: &Handle, name: &str) -> Result<LinkMessage> {
     let found = netlink.link().get().match_name(name.to_owned()).execute().try_next().await?;
-    found.with_context(|| format!("{name} is gone"))
+    found.ok_or_else(|| Error::Broken(format!("{name} is gone")))
 }
 
 /// The kernel notices a carrier up to a second late, and until then drops what is sent. Returns the

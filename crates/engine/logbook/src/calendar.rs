@@ -1,6 +1,5 @@
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use triptime_measure::Nanos;
 
@@ -14,6 +13,11 @@ pub struct Calendar {
     /// The length of all but perhaps the last.
     pub interval_ns: Nanos,
 }
+
+/// A calendar that no soak can have.
+#[derive(Debug, thiserror::Error)]
+#[error("a soak lasts at most a year, in intervals of at least a second")]
+pub struct BadCalendar;
 
 impl Calendar {
     /// The longest duration.
@@ -29,14 +33,11 @@ impl Calendar {
     }
 
     /// Refuses one that no soak can have.
-    pub fn check(&self) -> Result<()> {
-        ensure!(
-            self.interval_ns >= Nanos::seconds(1)
-                && self.duration_ns <= Self::LONGEST
-                && self.start < 1 << 37,
-            "a soak lasts at most a year, in intervals of at least a second"
-        );
-        Ok(())
+    pub fn check(&self) -> Result<(), BadCalendar> {
+        let is_sound = self.interval_ns >= Nanos::seconds(1)
+            && self.duration_ns <= Self::LONGEST
+            && self.start < 1 << 37;
+        if is_sound { Ok(()) } else { Err(BadCalendar) }
     }
 
     /// How many there are.

@@ -6,6 +6,6 @@ mod calendar;
 mod host;
 mod log;
 
-pub use calendar::Calendar;
+pub use calendar::{BadCalendar, Calendar};
 pub use host::Host;
 pub use log::{Header, Interval, Line, LogFolder, LogName, read_line};

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Clock;
-use crate::Nanos;
+use crate::{Clock, Nanos};
 
 /// How many stages a transport may name.
 pub const MAX_STAGES: usize = 4;

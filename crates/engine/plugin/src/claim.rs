@@ -3,10 +3,9 @@
 use std::fmt;
 use std::net::SocketAddr;
 
-use anyhow::Result;
 use triptime_measure::Nanos;
 
-use crate::Group;
+use crate::{Group, Result};
 
 /// Where other devices' streams can be heard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,14 +1,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
 
 use crate::{
     BitRate, Challenge, Details, Encapsulation, Evidence, Interest, JobNetwork, Key, Objection,
-    Params, Publisher, Secrets, SecurityProperties, Site, TransportPlan,
+    Params, Publisher, Result, Secrets, SecurityProperties, Site, TransportPlan,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.

@@ -1,10 +1,9 @@
 use std::os::fd::BorrowedFd;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 
-use crate::{Evidence, GroupKey, Secrets};
+use crate::{Error, Evidence, GroupKey, Result, Secrets};
 
 /// What would give an idle endpoint or path element something to do.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +52,7 @@ pub trait Endpoint {
 
     /// Takes a key from its transport's [`KeySource`](crate::KeySource), ahead of the key's time.
     fn install(&mut self, key: GroupKey) -> Result<()> {
-        anyhow::bail!("this transport has no use for {key:?}")
+        Err(Error::Unsupported(format!("this transport has no use for {key:?}")))
     }
 
     /// The keys that it has agreed with the other end, by file name, if it was set up to keep them.
@@ -81,7 +80,7 @@ pub trait Publisher: Endpoint {
     /// Sends something that the other end must refuse. At least two messages have just gone.
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         let _ = watch;
-        anyhow::bail!("this transport cannot send {}", challenge.describe())
+        Err(Error::Unsupported(format!("this transport cannot send {}", challenge.describe())))
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
+
+use crate::Result;
 
 /// A key with its name and its time. Handing it to the measured thread allocates nothing.
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod claim;
 mod element;
 mod emission;
 mod endpoint;
+mod error;
 mod evidence;
 mod flow;
 mod group_key;
@@ -22,11 +23,12 @@ pub use element::{
 };
 pub use emission::{Emission, Group, Role, TakenNumbers};
 pub use endpoint::{Challenge, Endpoint, Interest, Publisher};
+pub use error::{Error, Result};
 pub use evidence::{Details, Evidence, LoadedLibrary};
 pub use flow::{Flow, PacketRate, Repeats, Timing};
 pub use group_key::{GroupKey, KeySource};
 pub use registry::Registry;
-pub use site::{Addresses, HostLacks, JobNetwork, RouterLinks, Site};
+pub use site::{Addresses, JobNetwork, RouterLinks, Site};
 pub use transport::{
     Delivery, Description, Ends, Implementation, Keying, Layer, LiveSafety, Planning, RoundTrips,
     Setup, Transport, TransportPlan,

@@ -1,5 +1,5 @@
 use crate::keys::{COMMON, PUBLISHER_HOST, SUBSCRIBER_HOST, SUBSCRIBERS, TRANSPORT};
-use crate::{Key, Objection, Params, PathElement, Transport, nearest};
+use crate::{Error, Key, Objection, Params, PathElement, Result, Transport, nearest};
 
 /// The plug-ins of one binary.
 #[derive(Clone, Copy)]
@@ -29,13 +29,13 @@ impl Registry {
 
     /// The transport of a cell that another process has resolved. A key that this build does not
     /// know would otherwise be ignored, and the cell mislabelled.
-    pub fn check(&self, params: &Params) -> anyhow::Result<Transport> {
+    pub fn check(&self, params: &Params) -> Result<Transport> {
         let transport = self.transport(params.get(&TRANSPORT)?)?;
         let keys = self.keys(transport);
         for (name, value) in &params.0 {
             let key = keys.iter().find(|key| key.name == name);
-            anyhow::Context::with_context(key, || {
-                format!("this daemon does not know the key `{name}`")
+            key.ok_or_else(|| {
+                Error::Unsupported(format!("this daemon does not know the key `{name}`"))
             })?
             .check(value)?;
         }

@@ -4,8 +4,9 @@ use std::io;
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use anyhow::Context;
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
 
 /// The ends of a path, as one of them sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,11 +43,6 @@ pub struct JobNetwork {
     pub router_links: Option<RouterLinks>,
 }
 
-/// This host cannot do what was asked, as opposed to something having broken.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct HostLacks(pub String);
-
 /// What a daemon lends to the endpoints and path elements on one measured thread.
 pub struct Site {
     interfaces: Vec<String>,
@@ -68,36 +64,37 @@ impl Site {
     }
 
     /// Where it stands, if it is a router.
-    pub fn router_links(&self) -> anyhow::Result<&RouterLinks> {
-        self.router_links.as_ref().context("this host is no router")
+    pub fn router_links(&self) -> Result<&RouterLinks> {
+        self.router_links.as_ref().ok_or(Error::NotReady("this host is no router"))
     }
 
     /// An interface that may be used. An endpoint has one, a path element two.
-    pub fn interface(&self, index: usize) -> anyhow::Result<&str> {
-        self.interfaces.get(index).map(String::as_str).context("no interface was assigned")
+    pub fn interface(&self, index: usize) -> Result<&str> {
+        self.interfaces
+            .get(index)
+            .map(String::as_str)
+            .ok_or(Error::NotReady("no interface was assigned"))
     }
 
     /// The only unicast addresses that may be used. There is at least one other end.
-    pub fn addresses(&self) -> anyhow::Result<&Addresses> {
+    pub fn addresses(&self) -> Result<&Addresses> {
         let addresses = self.addresses.as_ref().filter(|it| !it.others.is_empty());
-        addresses.context("no IP addresses were assigned")
+        addresses.ok_or(Error::NotReady("no IP addresses were assigned"))
     }
 
     /// The site's one `T`, opened on its first interface when first asked for.
     ///
     /// Cells share a socket where they can. The kernel then does the same work for each, and no
     /// more of it when a test has many.
-    pub fn shared<T: Any>(
-        &mut self,
-        open: impl FnOnce(&str) -> io::Result<T>,
-    ) -> anyhow::Result<Rc<T>> {
+    pub fn shared<T: Any>(&mut self, open: impl FnOnce(&str) -> io::Result<T>) -> Result<Rc<T>> {
         if let Some(known) =
             self.shared.get(&TypeId::of::<T>()).and_then(|it| it.clone().downcast().ok())
         {
             return Ok(known);
         }
         let interface = self.interface(0)?;
-        let opened = Rc::new(open(interface).with_context(|| format!("opening {interface}"))?);
+        let opened =
+            Rc::new(open(interface).map_err(Error::during(format!("opening {interface}")))?);
         self.shared.insert(TypeId::of::<T>(), opened.clone());
         Ok(opened)
     }

@@ -1,14 +1,13 @@
 use std::net::IpAddr;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Nanos, Refusal};
 
 use crate::keys::Pattern;
 use crate::{
-    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Flow, Key, KeySource, Objection,
-    Packet, Params, Publisher, Repeats, Role, Secrets, SecurityProperties, Site, TakenNumbers,
-    Timing,
+    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Error, Flow, Key, KeySource,
+    Objection, Packet, Params, Publisher, Repeats, Result, Role, Secrets, SecurityProperties, Site,
+    TakenNumbers, Timing,
 };
 
 /// What a transport needs of the lab's network.
@@ -282,6 +281,6 @@ pub trait Ends: Send + Sync {
     /// Opens the other end, which in a round trip is the reflector. A transport that [has one](Description::has_subscriber) opens it.
     fn subscriber(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Endpoint>> {
         let _ = (setup, site);
-        anyhow::bail!("this transport has no other end")
+        Err(Error::Unsupported("this transport has no other end".into()))
     }
 }

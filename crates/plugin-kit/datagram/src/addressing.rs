@@ -2,11 +2,10 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
 use triptime_framing::ethernet::{MTU, MacAddr, Vlan};
 use triptime_plugin::{
     Delivery, Emission, Flow, Group, Key, Layer, Objection, Packet, PacketRate, Params, Place,
-    Role, TakenNumbers, TransportPlan,
+    Result, Role, TakenNumbers, TransportPlan,
 };
 use triptime_sys::stamp::Stamper;
 

@@ -3,10 +3,9 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
-use anyhow::Result;
 use triptime_framing::ethernet::{Header, MacAddr, Vlan, address, spell};
 use triptime_measure::Nanos;
-use triptime_plugin::{Key, Kind, Objection, Params, Site};
+use triptime_plugin::{Key, Kind, Objection, Params, Result, Site};
 use triptime_sys::packet::Port;
 use triptime_sys::stamp::Stamper;
 

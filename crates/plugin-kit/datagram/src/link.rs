@@ -2,9 +2,8 @@
 
 use std::os::fd::BorrowedFd;
 
-use anyhow::Result;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
-use triptime_plugin::{Role, Site};
+use triptime_plugin::{Result, Role, Site};
 
 use crate::addressing::{Addressing, Either};
 use crate::packet::{Arrival, Sender};

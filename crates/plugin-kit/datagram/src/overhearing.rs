@@ -2,8 +2,7 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result};
-use triptime_plugin::{Group, Place};
+use triptime_plugin::{Error, Group, Place, Result};
 use triptime_sys::packet::Port;
 use triptime_sys::udp::Udp;
 
@@ -27,12 +26,14 @@ impl Overhearing {
     pub fn open(place: Place, interface: &str) -> Result<Self> {
         Ok(Self(match place {
             Place::Ethernet => {
-                let port = Port::open(interface).with_context(|| format!("opening {interface}"))?;
+                let port =
+                    Port::open(interface).map_err(Error::during(format!("opening {interface}")))?;
                 port.hear_everything()?;
                 Socket::Frames(port)
             }
             Place::Group(group) => Socket::Datagrams {
-                socket: Udp::share(interface, group).with_context(|| format!("binding {group}"))?,
+                socket: Udp::share(interface, group)
+                    .map_err(Error::during(format!("binding {group}")))?,
                 group,
                 buffer: vec![0; u16::MAX.into()],
             },

@@ -3,14 +3,12 @@
 use std::cell::Cell;
 use std::os::fd::BorrowedFd;
 
-use anyhow::{Result, ensure};
 use triptime_measure::{Heard, Identity, Stopwatch};
+pub(crate) use triptime_plugin::keys::TIMESTAMPS;
 use triptime_plugin::keys::{PATTERN, Pattern};
-use triptime_plugin::{HostLacks, Objection, Params, Site};
+use triptime_plugin::{Error, Objection, Params, Result, Site};
 use triptime_sys::adapter;
 use triptime_sys::stamp::{self, Stamper};
-
-pub(crate) use triptime_plugin::keys::TIMESTAMPS;
 
 pub(crate) fn read(params: &Params) -> Result<Option<Stamper>, Objection> {
     let stamper = match params.find(&TIMESTAMPS) {
@@ -39,12 +37,11 @@ pub(crate) struct Stamping {
 impl Stamping {
     pub(crate) fn new(by: Option<Stamper>, site: &Site) -> Result<Self> {
         let interface = site.interface(0)?;
-        ensure!(
-            by != Some(Stamper::Adapter) || adapter::stamps_everything(interface),
-            HostLacks(format!(
+        if !(by != Some(Stamper::Adapter) || adapter::stamps_everything(interface)) {
+            return Err(Error::HostLacks(format!(
                 "{interface} does not stamp every packet; if `ethtool -T {interface}` says that it can, run `hwstamp_ctl -i {interface} -t 1 -r 1`"
-            ))
-        );
+            )));
+        }
         Ok(Self { by, next: Cell::new(None), awaited: Cell::new(None), next_number: Cell::new(0) })
     }
 

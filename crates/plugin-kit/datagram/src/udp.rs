@@ -7,10 +7,11 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
 use triptime_measure::Nanos;
 use triptime_plugin::keys::TTL;
-use triptime_plugin::{Key, Kind, Layer, Objection, Params, Role, Site, TakenNumbers, Value};
+use triptime_plugin::{
+    Error, Key, Kind, Layer, Objection, Params, Result, Role, Site, TakenNumbers, Value,
+};
 use triptime_sys::stamp::Stamper;
 use triptime_sys::udp::Udp;
 
@@ -120,7 +121,7 @@ fn socket(site: &mut Site, address: IpAddr, port: u16) -> Result<Rc<Udp>> {
         let is_shared = port == BACKGROUND_PORT || address.ip().is_multicast();
         (if is_shared { Udp::share } else { Udp::bind })(site.interface(0)?, address)
             .map(Rc::new)
-            .with_context(|| format!("binding {address}"))
+            .map_err(Error::during(format!("binding {address}")))
     };
     let socket = sockets.get(&address).cloned().map_or_else(bind, Ok)?;
     sockets.insert(address, socket.clone());

@@ -3,10 +3,9 @@
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_measure::{self as measure, Clock, Heard, Identity, Nanos, Stage, Stopwatch};
-use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher, Secrets};
+use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result, Secrets};
 use triptime_sys::allowance;
 use triptime_sys::clock::SystemClock;
 use triptime_tls::{Negotiated, Policy};
@@ -115,7 +114,7 @@ impl End {
             }
         }
         self.hub.keep(false, false)?;
-        self.hub.debt().map_or(Ok(()), |debt| Err(anyhow::anyhow!(debt)))
+        self.hub.debt().map_or(Ok(()), |debt| Err(Error::Broken(debt)))
     }
 
     fn is_client(&self) -> bool {
@@ -142,7 +141,7 @@ impl End {
             watch.redivide();
             return Ok(self.identity);
         }
-        let on = self.hub.ready().context("no connection is ready")?;
+        let on = self.hub.ready().ok_or(Error::NotReady("no connection is ready"))?;
         let so_far = self.hub.connection(on).map_or(0, |connection| connection.wire_bytes);
         self.seen.traffic.get_or_insert((so_far, 0)).1 += 1;
         self.hub.send(on, self.identity, alter, watch)?;
@@ -174,7 +173,8 @@ impl End {
         }
         self.seen.handshake_bytes = Some(connection.wire_bytes);
         if let Some((policy, tls)) = self.policy.as_ref().zip(connection.tls.as_ref()) {
-            let negotiated = tls.negotiated().context("TLS does not say what it negotiated")?;
+            let negotiated =
+                tls.negotiated().ok_or(Error::NotReady("TLS does not say what it negotiated"))?;
             policy.confirm(&negotiated, std::mem::take(&mut self.first_of_block))?;
             self.seen.resumed += u64::from(negotiated.resumed);
             self.seen.negotiated = Some(negotiated);
@@ -344,11 +344,9 @@ impl Publisher for End {
     }
 
     fn challenge(&mut self, challenge: Challenge, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        anyhow::ensure!(
-            challenge == Challenge::Altered,
-            "TLS cannot send {}",
-            challenge.describe()
-        );
+        if challenge != Challenge::Altered {
+            return Err(Error::Unsupported(format!("TLS cannot send {}", challenge.describe())));
+        }
         self.start(true, watch)
     }
 }

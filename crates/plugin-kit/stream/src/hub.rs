@@ -6,12 +6,11 @@ use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
-use triptime_plugin::Interest;
+use triptime_plugin::{Error, Interest, Result};
 use triptime_sys::allowance;
 use triptime_tls::Context;
 
@@ -265,7 +264,8 @@ impl Hub {
     }
 
     fn accept(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Event>> {
-        let socket = match self.listener.as_ref().context("not listening")?.accept() {
+        let socket = match self.listener.as_ref().ok_or(Error::NotReady("not listening"))?.accept()
+        {
             Err(error)
                 if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::ConnectionAborted) =>
             {

@@ -11,15 +11,13 @@ mod fault;
 mod hub;
 mod transport;
 
-pub use fault::Fault;
-pub use transport::tls_usage;
-use triptime_measure::Stage;
-pub use triptime_tls::Role;
-
 pub use connection::Limits;
 pub use dialogue::{Dialogue, Phase, Protocol, Step};
+pub use fault::Fault;
 pub use hub::{ConnectionId, Event, Hub};
-pub use transport::{Connected, Family, PORT, handshakes, rekeys, visit};
+pub use transport::{Connected, Family, PORT, handshakes, rekeys, tls_usage, visit};
+use triptime_measure::Stage;
+pub use triptime_tls::Role;
 
 /// The stage in which a dialogue composes what it sends.
 pub const ENCODE: Stage = Stage(0);

@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::net::{SocketAddr, TcpListener};
 use std::rc::Rc;
 
-use anyhow::{Context as _, Result};
 use triptime_plugin::keys::{PATTERN, Pattern};
 use triptime_plugin::{
     self as transport, Challenge, Credentials, Delivery, Description, Emission, Endpoint, Ends,
-    Flow, Key, Keying, Kind, Layer, LiveSafety, Objection, Packet, PacketRate, Params, Planning,
-    Publisher, Secrets, Setup, Site, TakenNumbers, TransportPlan, Value,
+    Error, Flow, Key, Keying, Kind, Layer, LiveSafety, Objection, Packet, PacketRate, Params,
+    Planning, Publisher, Result, Secrets, Setup, Site, TakenNumbers, TransportPlan, Value,
 };
 use triptime_tls::{Context, Policy, Usage};
 
@@ -124,7 +123,9 @@ pub fn visit(
     site: &Site,
 ) -> Result<Box<dyn Publisher>> {
     let (policy, addresses) = (Policy::read(&setup.params)?, site.addresses()?);
-    anyhow::ensure!(addresses.others == [to.ip()], "its job is not for {}", to.ip());
+    if addresses.others != [to.ip()] {
+        return Err(Error::Unsupported(format!("its job is not for {}", to.ip())));
+    }
     let tls = policy
         .as_ref()
         .map(|it| Context::new(it, Role::Client, &setup.credentials, setup.export_keys));
@@ -142,7 +143,7 @@ fn listener(site: &mut Site, address: SocketAddr) -> Result<Rc<TcpListener>> {
     let bind = || {
         Hub::bind_on(Some(interface), address)
             .map(Rc::new)
-            .with_context(|| format!("listening on {address}"))
+            .map_err(Error::during(format!("listening on {address}")))
     };
     let listener = listeners.get(&address.port()).cloned().map_or_else(bind, Ok)?;
     listeners.insert(address.port(), listener.clone());
@@ -202,7 +203,7 @@ impl<F: Family> Planning for Connected<F> {
 
 impl<F: Family> Keying for Connected<F> {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Policy::credentials(params, files)
+        Ok(Policy::credentials(params, files)?)
     }
 }
 

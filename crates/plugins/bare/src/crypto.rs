@@ -1,13 +1,12 @@
 use std::mem;
 
-use anyhow::Result;
 use triptime_crypto::{COMPUTATION_KEYS, Iv, Pass, Primitive, Protection, Protector, Verifier};
 use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
     Challenge, Credentials, Description, Emission, Endpoint, Ends, Evidence, Interest, Key, Keying,
-    Kind, LiveSafety, Objection, Params, Planning, Publisher, Role, Secrets, SecurityProperties,
-    Setup, Site, TransportPlan, Value,
+    Kind, LiveSafety, Objection, Params, Planning, Publisher, Result, Role, Secrets,
+    SecurityProperties, Setup, Site, TransportPlan, Value,
 };
 
 const SIZE: Key = Key::new(
@@ -60,7 +59,7 @@ impl Planning for Crypto {
 
 impl Keying for Crypto {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Protection::credentials(params, files)
+        Ok(Protection::credentials(params, files)?)
     }
 }
 

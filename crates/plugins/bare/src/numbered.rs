@@ -1,12 +1,11 @@
-use anyhow::Result;
 use triptime_datagram::{Addressing, Body, Link, Medium, Sender};
 use triptime_framing::ethernet::MTU;
 use triptime_measure::{Heard, Identity, Stage, Stopwatch};
 use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_plugin::{
     Description, Emission, Endpoint, Ends, Evidence, Interest, Key, Keying, Kind, LiveSafety,
-    Objection, PacketRate, Params, Planning, Publisher, Role, Secrets, Setup, Site, TakenNumbers,
-    TransportPlan,
+    Objection, PacketRate, Params, Planning, Publisher, Result, Role, Secrets, Setup, Site,
+    TakenNumbers, TransportPlan,
 };
 
 /// IEEE 802's first local experimental Ethertype.

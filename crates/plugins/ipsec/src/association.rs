@@ -7,10 +7,9 @@
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_crypto::packet::{Block, Combined, Hash, derive};
-use triptime_plugin::{Secret, Secrets};
+use triptime_plugin::{Error, Result, Secret, Secrets};
 use zeroize::Zeroizing;
 
 use crate::engine::Place;
@@ -55,7 +54,10 @@ impl Schedule {
         Ok(Self {
             proposal,
             number: 0,
-            secret: credentials.get(SECRET).context("the tunnel has no secret")?.clone(),
+            secret: credentials
+                .get(SECRET)
+                .ok_or(Error::NotReady("the tunnel has no secret"))?
+                .clone(),
         })
     }
 
@@ -79,10 +81,11 @@ impl Schedule {
             None => (0, 0),
         };
         let spi = self.spi(sender, generation);
-        anyhow::ensure!(
-            self.owns(spi),
-            "the tunnel has used up its SPIs; make `rekey_every` longer"
-        );
+        if !self.owns(spi) {
+            return Err(Error::Unsupported(
+                "the tunnel has used up its SPIs; make `rekey_every` longer".into(),
+            ));
+        }
         let key = |purpose: &str, len| {
             derive(self.secret.expose(), format!("{spi} {purpose}").as_bytes(), len)
         };

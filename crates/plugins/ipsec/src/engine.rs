@@ -3,9 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::BorrowedFd;
 
-use anyhow::{Result, bail};
 use triptime_measure::{Clock, Nanos};
-use triptime_plugin::{Challenge, Details, JobNetwork, Site};
+use triptime_plugin::{Challenge, Details, Error, JobNetwork, Result, Site};
 
 /// Where a gateway stands. Each pair is its own site's, then the other's.
 #[derive(Clone, Debug)]
@@ -27,7 +26,11 @@ impl Place {
     pub(crate) fn read(position: usize, site: &Site) -> Result<Self> {
         let (router_links, [own, other]) = (site.router_links()?, [position & 1, !position & 1]);
         let v4 = |address| {
-            if let IpAddr::V4(it) = address { Ok(it) } else { bail!("a tunnel needs IPv4") }
+            if let IpAddr::V4(it) = address {
+                Ok(it)
+            } else {
+                Err(Error::Unsupported("a tunnel needs IPv4".into()))
+            }
         };
         let subnet = |side: usize| {
             v4(router_links.subnets[side].0).map(|it| (it, router_links.subnets[side].1))

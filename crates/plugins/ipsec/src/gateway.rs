@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_measure::{Clock, Event, Nanos, Refusal};
 use triptime_plugin::{
-    ElementBlock, ElementReport, ElementSetup, Evidence, Forwarder, Interest, JobNetwork, Secrets,
-    Site,
+    ElementBlock, ElementReport, ElementSetup, Evidence, Forwarder, Interest, JobNetwork, Result,
+    Secrets, Site,
 };
 
 use crate::association::Schedule;

@@ -1,7 +1,7 @@
 //! `tunnel_engine = "kernel"`: our associations, installed in Linux's own IPsec.
 
-use anyhow::Result;
 use serde_json::json;
+use triptime_plugin::Result;
 
 use crate::association::{Schedule, accepted};
 use crate::engine::{Account, Engine, Place};

@@ -3,16 +3,14 @@
 
 use triptime_crypto::packet::{Block, Combined, Hash};
 use triptime_measure::Nanos;
-use triptime_plugin::variant;
 use triptime_plugin::{
-    Assessment, BitRate, Figures, FromValue, Key, Kind, Objection, Params, Value,
+    Assessment, BitRate, Figures, FromValue, Key, Kind, Objection, Params, Value, variant,
 };
 
+use self::Level::{High, Low, Medium};
 use crate::proposal::{Esp, Proposal};
 use crate::settings::{self, ENGINE, EngineKind, TUNNEL};
 use crate::strongswan::{AUTH, GROUP, Ike};
-
-use self::Level::{High, Low, Medium};
 
 const LEVEL: Kind = Kind::Choice(&["low", "medium", "high", "l", "m", "h"]);
 const INTERFACE: Key = Key::new(

@@ -20,10 +20,9 @@ mod tamper;
 mod watch;
 mod xfrm;
 
-use anyhow::Result;
 use triptime_plugin::{
     Arrangement, Assessment, Challenge, Delivery, ElementPlan, ElementSetup, Figures, Forwarder,
-    HostRole, Key, Layer, Objection, Params, PathElement, Publisher, Reach, Secrets, Site,
+    HostRole, Key, Layer, Objection, Params, PathElement, Publisher, Reach, Result, Secrets, Site,
     TransportPlan,
 };
 

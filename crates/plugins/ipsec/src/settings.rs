@@ -1,8 +1,7 @@
 //! A tunnel's scenario keys, and a cell's values for them.
 
 use triptime_measure::Nanos;
-use triptime_plugin::variant;
-use triptime_plugin::{Encapsulation, FromValue, Key, Kind, Objection, Params, Value};
+use triptime_plugin::{Encapsulation, FromValue, Key, Kind, Objection, Params, Value, variant};
 
 use crate::builtin::encapsulation;
 use crate::proposal::Proposal;

@@ -2,11 +2,10 @@
 
 use std::os::fd::{AsFd, BorrowedFd};
 
-use anyhow::Result;
 use pnet::packet::Packet;
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP, Udp as UDP};
 use pnet::packet::ipv4::{Ipv4Flags, Ipv4Packet};
-use triptime_plugin::Challenge;
+use triptime_plugin::{Challenge, Result};
 use triptime_sys::packet::Port;
 
 use crate::engine::Place;

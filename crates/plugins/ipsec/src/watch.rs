@@ -1,8 +1,7 @@
 //! What is on a gateway's wires, as its kernel counts it. No engine has a say in this.
 
-use anyhow::{Result, ensure};
 use serde_json::json;
-use triptime_plugin::ElementReport;
+use triptime_plugin::{ElementReport, Error, Result};
 use triptime_sys::counter::{self, Counter};
 use triptime_sys::filter::Test::{Ipv4, LaterFragment, Leaves, NotTo, ToGroup};
 
@@ -51,7 +50,11 @@ impl Watch {
             return Ok(());
         }
         let cleartext = self.cleartext.take()?;
-        ensure!(cleartext == 0, "packets crossed between the gateways in the clear: {cleartext}");
+        if cleartext != 0 {
+            return Err(Error::NotAsNamed(format!(
+                "packets crossed between the gateways in the clear: {cleartext}"
+            )));
+        }
         let (inner, outer, now) =
             (self.fragments[0].take()?, self.fragments[1].take()?, self.traffic()?);
         let [[octets_in, frames_in], [octets_out, frames_out]] =

@@ -3,7 +3,6 @@
 use std::fs;
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 use netlink_packet_xfrm::UserTemplate;
 use netlink_packet_xfrm::constants::{
@@ -14,8 +13,8 @@ use nix::errno::Errno;
 use nix::libc::{IPPROTO_AH, IPPROTO_ESP};
 use tokio::runtime::Runtime;
 use triptime_crypto::packet::{Block, Combined, Hash};
-use triptime_plugin::HostLacks;
-use xfrmnetlink::{Error, Handle};
+use triptime_plugin::{Error, Result};
+use xfrmnetlink::Handle;
 
 use crate::association::Association;
 use crate::builtin::WINDOW;
@@ -184,7 +183,7 @@ pub(crate) fn refusals() -> Result<Refusals> {
         table
             .lines()
             .find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
-            .with_context(|| format!("no {name}"))
+            .ok_or_else(|| Error::Broken(format!("no {name}")))
     };
     Ok(Refusals {
         altered: count("XfrmInStateProtoError")?,
@@ -193,17 +192,17 @@ pub(crate) fn refusals() -> Result<Refusals> {
     })
 }
 
-fn lacks(what: &str, option: &str, why: &dyn std::fmt::Display) -> HostLacks {
-    HostLacks(format!(
+fn lacks(what: &str, option: &str, why: &dyn std::fmt::Display) -> Error {
+    Error::HostLacks(format!(
         "this kernel has no {what} ({why}); it needs {option}, or use tunnel_engine = \"builtin\""
     ))
 }
 
-fn explain(error: Error, protocol: u8, proposal: &Proposal) -> anyhow::Error {
-    let Error::NetlinkError(message) = &error else { return error.into() };
+fn explain(error: xfrmnetlink::Error, protocol: u8, proposal: &Proposal) -> Error {
+    let xfrmnetlink::Error::NetlinkError(message) = &error else { return error.into() };
     match (Errno::from_raw(-message.raw_code()), protocol) {
-        (why @ Errno::EPROTONOSUPPORT, ESP) => lacks("ESP", "CONFIG_INET_ESP", &why.desc()).into(),
-        (why @ Errno::EPROTONOSUPPORT, _) => lacks("AH", "CONFIG_INET_AH", &why.desc()).into(),
+        (why @ Errno::EPROTONOSUPPORT, ESP) => lacks("ESP", "CONFIG_INET_ESP", &why.desc()),
+        (why @ Errno::EPROTONOSUPPORT, _) => lacks("AH", "CONFIG_INET_AH", &why.desc()),
         (why @ (Errno::ENOSYS | Errno::ENOENT), _) => {
             // The algorithm is looked up first, so the protocol may be missing too.
             let own = if protocol == ESP { "CONFIG_INET_ESP" } else { "CONFIG_INET_AH" };
@@ -212,7 +211,6 @@ fn explain(error: Error, protocol: u8, proposal: &Proposal) -> anyhow::Error {
                 &format!("{own} and the CONFIG_CRYPTO options of those algorithms"),
                 &why.desc(),
             )
-            .into()
         }
         _ => error.into(),
     }

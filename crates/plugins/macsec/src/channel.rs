@@ -5,10 +5,9 @@
 
 use std::fmt::Write;
 
-use anyhow::Result;
 use triptime_crypto::packet::derive;
 use triptime_measure::Refusal;
-use triptime_plugin::Secret;
+use triptime_plugin::{Result, Secret};
 use zeroize::Zeroizing;
 
 use crate::association::{Association, AssociationKey, ProtectError};

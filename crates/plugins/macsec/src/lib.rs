@@ -14,10 +14,9 @@ mod frame;
 mod port;
 mod settings;
 
-use anyhow::Result;
 use triptime_plugin::{
     Arrangement, Challenge, ElementPlan, ElementSetup, Forwarder, HostRole, Key, Objection, Params,
-    PathElement, Secrets, Site,
+    PathElement, Result, Secrets, Site,
 };
 
 pub use crate::association::{Association, AssociationKey, ProtectError};

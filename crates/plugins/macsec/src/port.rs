@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
 use triptime_measure::{Clock, Event, Nanos, Refusal};
 use triptime_plugin::{
-    Challenge, Details, ElementBlock, ElementReport, ElementSetup, Evidence, Forwarder, Interest,
-    Secrets, Site,
+    Challenge, Details, ElementBlock, ElementReport, ElementSetup, Error, Evidence, Forwarder,
+    Interest, Result, Secrets, Site,
 };
 use triptime_sys::clock;
 use triptime_sys::packet::Port;
@@ -55,7 +54,8 @@ impl SecuredPort {
         site: &Site,
     ) -> Result<Self> {
         let settings = Settings::read(params)?;
-        let secret = credentials.get(SECRET_NAME).context("MACsec was given no secret")?;
+        let secret =
+            credentials.get(SECRET_NAME).ok_or(Error::NotReady("MACsec was given no secret"))?;
         Ok(Self {
             ports: Ports::open([site.interface(*position)?, site.interface(1 - position)?])?,
             channels: settings

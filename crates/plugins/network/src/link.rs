@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
 use triptime_measure::{Clock, Distribution, Nanos};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, HostRole, Interest,
-    Key, Kind, Objection, Params, PathElement, Site,
+    Key, Kind, Objection, Params, PathElement, Result, Site,
 };
 use triptime_sys::ports::Ports;
 

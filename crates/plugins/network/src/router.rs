@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use pnet::packet::MutablePacket;
 use pnet::packet::ethernet::{EtherTypes, MutableEthernetPacket};
 use pnet::packet::ipv4::{self, MutableIpv4Packet};
@@ -13,7 +12,7 @@ use triptime_framing::ethernet::{MAX_FRAME, MacAddr};
 use triptime_measure::{Clock, Nanos};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Evidence, Forwarder, HostRole,
-    Interest, Key, Kind, Objection, Params, PathElement, Site,
+    Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
 };
 use triptime_sys::ports::Ports;
 

@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use triptime_measure::{Heard, Nanos, Stopwatch};
-use triptime_plugin::Interest;
+use triptime_plugin::{Interest, Result};
 use triptime_sys::clock::monotonic;
 
 /// A subscriber looks this seldom, so that the library has its core and its caches to itself.

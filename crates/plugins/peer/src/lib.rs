@@ -14,16 +14,15 @@ mod pubsub;
 
 use std::fs;
 
-use anyhow::Result;
 pub use libiec61850_sys::PATH_VARIABLE;
 use libiec61850_sys::{Library, Missing};
 use serde_json::json;
 use triptime_measure::Nanos;
 use triptime_plugin::keys::{WAIT, Wait};
 use triptime_plugin::{
-    Challenge, Claim, Description, Details, Emission, Endpoint, Ends, Evidence, HostLacks,
+    Challenge, Claim, Description, Details, Emission, Endpoint, Ends, Error, Evidence,
     Implementation, Key, Keying, Kind, LiveSafety, LoadedLibrary, Objection, Params, Planning,
-    Publisher, Role, Secrets, Setup, Site, TakenNumbers, Transport, TransportPlan,
+    Publisher, Result, Role, Secrets, Setup, Site, TakenNumbers, Transport, TransportPlan,
 };
 
 const LIBRARY: &str = "libiec61850";
@@ -189,7 +188,14 @@ fn with_library<T>(open: impl FnOnce(Evidence) -> Result<T>) -> Result<T> {
         let loaded = LoadedLibrary { version: version.to_string(), sha256 };
         open(Details::from_iter([(LIBRARY.into(), json!(loaded))]).into())
     };
-    opened().map_err(|why| {
-        why.downcast::<Missing>().map_or_else(|why| why, |it| HostLacks(it.to_string()).into())
+    opened().map_err(|why| match why {
+        Error::Library(cause) if is_missing(&*cause) => Error::HostLacks(cause.to_string()),
+        other => other,
     })
+}
+
+/// Whether a failure says that the library is not installed, or lacks a function.
+fn is_missing(cause: &(dyn std::error::Error + 'static)) -> bool {
+    cause.is::<Missing>()
+        || matches!(cause.downcast_ref(), Some(libiec61850_sys::Error::Missing(_)))
 }

@@ -1,9 +1,9 @@
 //! What a subscriber does with the untimed flows.
 
-use anyhow::Result;
 use serde_json::{Value, json};
 use triptime_datagram::Body;
 use triptime_measure::{Refusal, Stopwatch};
+use triptime_plugin::Result;
 use triptime_wire::envelope::Label;
 
 use crate::flows::UntimedFlow;

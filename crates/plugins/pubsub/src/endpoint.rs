@@ -1,11 +1,10 @@
 //! The two ends of a cell on their link.
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_datagram::{self as datagram, Addressing, Link};
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
 use triptime_plugin::{
-    Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Role, Setup, Site,
+    Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Result, Role, Setup, Site,
 };
 
 use crate::inlet::Inlet;

@@ -1,11 +1,10 @@
 //! The receiving half of an end: packets in, verdicts out.
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_datagram::{Arrival, Body};
 use triptime_framing::ethernet::Vlan;
 use triptime_measure::{Heard, Refusal, Stopwatch};
-use triptime_plugin::{Details, Setup};
+use triptime_plugin::{Details, Result, Setup};
 use triptime_wire::envelope::{Envelope, Label};
 
 use crate::bystander::Bystander;

@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, ensure};
 use triptime_crypto::Rekey;
 use triptime_measure::{Nanos, Refusal, Stopwatch};
-use triptime_plugin::GroupKey;
+use triptime_plugin::{Error, GroupKey, Result};
 
 use crate::rollover::{FIRST_ID, Rollover};
 
@@ -68,7 +67,7 @@ impl<T: Rekey> Keyring<T> {
         let slot =
             || first().map(|keyed| Slot { keyed, id: FIRST_ID, from, until: Duration::ZERO });
         let rolling = rollover.map(|Rollover { overlap, .. }| {
-            anyhow::Ok(Rolling {
+            Ok::<_, Error>(Rolling {
                 overlap,
                 previous: slot()?,
                 next: slot()?,
@@ -83,8 +82,11 @@ impl<T: Rekey> Keyring<T> {
 
     /// Queues a key that follows all it has had.
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        let upcoming = &mut self.rolling.as_mut().context("this cell's key is fixed")?.upcoming;
-        ensure!(upcoming.len() < MOST_UPCOMING, "too many group keys are waiting");
+        let upcoming =
+            &mut self.rolling.as_mut().ok_or(Error::NotReady("this cell's key is fixed"))?.upcoming;
+        if upcoming.len() >= MOST_UPCOMING {
+            return Err(Error::Unsupported("too many group keys are waiting".into()));
+        }
         upcoming.push_back(key);
         Ok(())
     }

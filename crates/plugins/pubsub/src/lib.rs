@@ -45,13 +45,12 @@ mod untimed;
 mod variant;
 mod wrapping;
 
-use anyhow::Result;
 use triptime_crypto::Protection;
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
     Challenge, Claim, Credentials, Description, Emission, Endpoint, Ends, Key, KeySource, Keying,
-    LiveSafety, Objection, Params, Planning, Publisher, Role, Secrets, Setup, Site, TakenNumbers,
-    TransportPlan,
+    LiveSafety, Objection, Params, Planning, Publisher, Result, Role, Secrets, Setup, Site,
+    TakenNumbers, TransportPlan,
 };
 use triptime_wire::envelope::Service;
 
@@ -121,7 +120,7 @@ impl Planning for PubSub {
 
 impl Keying for PubSub {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Protection::credentials(params, files)
+        Ok(Protection::credentials(params, files)?)
     }
 
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {

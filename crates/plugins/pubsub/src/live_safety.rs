@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use triptime_datagram::{Body, Overhearing};
 use triptime_framing::ethernet::tags_len;
 use triptime_measure::Nanos;
 use triptime_plugin::{
-    Claim, Emission, Listener, Objection, Params, Place, Role, StreamName, TakenNumbers, Value,
+    Claim, Emission, Listener, Objection, Params, Place, Result, Role, StreamName, TakenNumbers,
+    Value,
 };
 use triptime_wire::envelope::{AppId, Envelope, Service};
 use triptime_wire::routed::{self, Elements};

@@ -1,11 +1,10 @@
 //! From a received packet to a PDU that can be trusted.
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_crypto::{Iv, Protection, Verifier};
 use triptime_datagram::Body;
 use triptime_measure::{Nanos, Refusal, Stopwatch};
-use triptime_plugin::{Credentials, Details, GroupKey};
+use triptime_plugin::{Credentials, Details, Error, GroupKey, Result};
 use triptime_wire::envelope::{Envelope, Label};
 use triptime_wire::extension::{Extension, Layout};
 use triptime_wire::routed::{self, Dialect, Elements, Protected};
@@ -25,7 +24,7 @@ pub(crate) struct Opener {
 impl Opener {
     pub(crate) fn new(settings: &Settings, credentials: &Credentials) -> Result<Self> {
         let keys = settings.protection.map(|it| {
-            Keyring::new(settings.rollover, || it.verifier(credentials)).map(|ring| (it, ring))
+            Keyring::new(settings.rollover, || Ok(it.verifier(credentials)?)).map(|ring| (it, ring))
         });
         let dialect = if let Wrapping::Session(_, dialect) = settings.wrapping {
             dialect
@@ -36,7 +35,7 @@ impl Opener {
     }
 
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        self.keys.as_mut().context("this cell has no key")?.1.install(key)
+        self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.1.install(key)
     }
 
     /// Follows the key's changes.

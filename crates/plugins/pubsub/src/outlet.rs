@@ -2,10 +2,9 @@
 
 use std::mem;
 
-use anyhow::Result;
 use triptime_datagram::Sender;
 use triptime_measure::{Identity, Nanos, Stopwatch};
-use triptime_plugin::{Challenge, Setup};
+use triptime_plugin::{Challenge, Result, Setup};
 
 use crate::keys::packet_buffer;
 use crate::seal::{Order, Sealer};

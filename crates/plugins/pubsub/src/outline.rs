@@ -1,10 +1,9 @@
 //! What another stack must know to stand in for one of our ends.
 
-use anyhow::Result;
 use triptime_crypto::Protection;
 use triptime_datagram::Target;
 use triptime_measure::{Nanos, Stopwatch, VirtualClock};
-use triptime_plugin::{Objection, Params, Setup};
+use triptime_plugin::{Objection, Params, Result, Setup};
 use triptime_wire::envelope::{Label, Service};
 
 use crate::service::{Direction, Message, Publication};

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
 use triptime_crypto::{KEY_FILE, Protection, randomize};
 use triptime_measure::Nanos;
-use triptime_plugin::{GroupKey, Key, KeySource, Kind, Objection, Params};
+use triptime_plugin::{GroupKey, Key, KeySource, Kind, Objection, Params, Result};
 use zeroize::Zeroizing;
 
 const REKEY_EVERY: Key = Key::new(

@@ -1,10 +1,9 @@
 //! From a PDU to a protected packet.
 
-use anyhow::{Context, Result};
 use triptime_crypto::Protector;
 use triptime_datagram::Sender;
 use triptime_measure::{Nanos, Stopwatch};
-use triptime_plugin::{Challenge, Credentials, GroupKey};
+use triptime_plugin::{Challenge, Credentials, Error, GroupKey, Result};
 use triptime_wire::extension::{Authentication, KeyId};
 use triptime_wire::routed::Protected;
 
@@ -44,8 +43,8 @@ pub(crate) struct Sealer {
 impl Sealer {
     pub(crate) fn new(settings: &Settings, credentials: &Credentials) -> Result<Self> {
         let keys = settings.protection.map(|it| {
-            anyhow::Ok(Keys {
-                ring: Keyring::new(settings.rollover, || it.protector(credentials))?,
+            Ok::<_, Error>(Keys {
+                ring: Keyring::new(settings.rollover, || Ok(it.protector(credentials)?))?,
                 impostor: it.impostor(credentials)?,
                 first: it.protector(credentials)?,
             })
@@ -59,7 +58,7 @@ impl Sealer {
     }
 
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        self.keys.as_mut().context("this cell has no key")?.ring.install(key)
+        self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.ring.install(key)
     }
 
     /// Follows the key's changes, and returns the KeyID that is in use.

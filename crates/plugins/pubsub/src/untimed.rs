@@ -3,13 +3,12 @@
 //!
 //! The publisher's thread sends them, one frame at a time, and a measured message waits its turn.
 
-use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use triptime_datagram::Sender;
 use triptime_measure::{Nanos, Stopwatch};
-use triptime_plugin::{Challenge, Timing};
+use triptime_plugin::{Challenge, Error, Result, Timing};
 
 use crate::flows::{SV_PERIOD, UntimedFlow};
 use crate::keys::packet_buffer;
@@ -222,11 +221,12 @@ impl UntimedFlows {
             return Ok(());
         };
         let (lag, lasted) = ((due + std::mem::take(&mut self.stall)).until(last), last - first);
-        ensure!(
-            lag < MOST_LAG || lag.0 < lasted.0 / 20,
-            "this host could send only {} % of the background load; ask for less",
-            100 - lag.0 * 100 / lasted.0
-        );
+        if !(lag < MOST_LAG || lag.0 < lasted.0 / 20) {
+            return Err(Error::NotAsNamed(format!(
+                "this host could send only {} % of the background load; ask for less",
+                100 - lag.0 * 100 / lasted.0
+            )));
+        }
         Ok(())
     }
 

@@ -5,7 +5,6 @@ use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use triptime_time::Nanos;
 use triptime_wire::iso::cotp::Tpdu;
 use triptime_wire::iso::session::{self, Kind};
@@ -17,7 +16,7 @@ use crate::layers::Segment;
 use crate::redundancy::Arrival;
 use crate::sighting::{Address, Sighting};
 use crate::stream::add;
-use crate::{Protocol, Stream};
+use crate::{Error, Protocol, Result, Stream};
 
 const CLEAR: u16 = 102;
 const BEHIND_TLS: u16 = 3782;
@@ -112,7 +111,7 @@ impl Associations {
         if *is_cut {
             // What the capture left out is not missing from the stream.
             connection.flows[side] = Flow::default();
-            taken = Err(anyhow::anyhow!("its TCP segment is not whole"));
+            taken = Err(Error::Malformed("its TCP segment is not whole".into()));
         }
         connection.flows[side].is_closed |= tcp.fin();
         if !tcp.rst() && !connection.flows.iter().all(|it| it.is_closed) {
@@ -174,7 +173,9 @@ impl Connection {
             pieces.extend_from_slice(payload);
             if last || pieces.len() > LONGEST_MESSAGE {
                 let message = std::mem::take(pieces);
-                let taken = self.enter(&message, sighting, stream, sum).context("its MMS message");
+                let taken = self
+                    .enter(&message, sighting, stream, sum)
+                    .map_err(Error::within("its MMS message"));
                 outcome = outcome.and(if self.is_mms { taken } else { Ok(()) });
             }
         }

@@ -1,10 +1,9 @@
 //! Frames from pcap and pcapng.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{BufRead, Read};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
 use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
@@ -13,9 +12,7 @@ use pcap_file::pcapng::blocks::interface_statistics::InterfaceStatisticsOption;
 use pcap_file::pcapng::{Block, PcapNgReader};
 
 use crate::time_order::TimeOrder;
-use crate::{format, pcap_variants};
-
-const BAD_HEADER: &str = "its header is damaged or cut short";
+use crate::{Error, Result, format, pcap_variants};
 
 /// One frame of a capture.
 #[derive(Clone, Copy)]
@@ -42,7 +39,7 @@ impl Captured<'_> {
 pub(crate) struct Ending {
     frames: u64,
     /// Why the rest of the file could not be read.
-    failure: Option<anyhow::Error>,
+    failure: Option<Error>,
     /// The frames that the capturing program says that it dropped.
     pub(crate) dropped: u64,
 }
@@ -51,9 +48,11 @@ impl Ending {
     /// Why the file could not be read to its end, if so.
     pub(crate) fn cut_short(&self) -> Option<String> {
         let (why, frames) = (self.failure.as_ref()?, self.frames);
-        Some(match why.root_cause().downcast_ref::<io::Error>().map(io::Error::kind) {
-            Some(ErrorKind::UnexpectedEof) => format!("it is cut short after frame {frames}"),
-            _ => format!("it is damaged after frame {frames}: {why:#}"),
+        Some(match why {
+            Error::CutShort => {
+                format!("it is cut short after frame {frames}")
+            }
+            _ => format!("it is damaged after frame {frames}: {why}"),
         })
     }
 }
@@ -76,7 +75,8 @@ fn read_pcap(
     mut take: impl FnMut(Captured<'_>) -> Result<()>,
 ) -> Result<Ending> {
     const HAS_CHECK_SEQUENCE: u32 = 1 << 26;
-    let mut reader = PcapReader::new(capture).context(BAD_HEADER)?;
+    let mut reader = PcapReader::new(capture)
+        .map_err(|why| Error::BadHeader(Error::of_container(&why).to_string()))?;
     let header = reader.header();
     let tick = if header.ts_resolution == PcapTsResolution::MicroSecond { 1000 } else { 1 };
     // The link type's top four bits may give the check sequence's length, in words of 16 bits.
@@ -88,7 +88,7 @@ fn read_pcap(
     while let Some(next) = reader.next_raw_packet() {
         let packet = match next {
             Ok(packet) => packet,
-            Err(why) => return Ok(Ending { failure: Some(why.into()), ..ending }),
+            Err(why) => return Ok(Ending { failure: Some(Error::of_container(&why)), ..ending }),
         };
         ending.frames += 1;
         let time = Duration::from_secs(packet.ts_sec.into())
@@ -109,7 +109,8 @@ fn read_pcapng(
     capture: impl Read,
     mut take: impl FnMut(Captured<'_>) -> Result<()>,
 ) -> Result<Ending> {
-    let mut reader = PcapNgReader::new(capture).context(BAD_HEADER)?;
+    let mut reader = PcapNgReader::new(capture)
+        .map_err(|why| Error::BadHeader(Error::of_container(&why).to_string()))?;
     let mut ending = Ending::default();
     let mut in_order = TimeOrder::default();
     // An interface's statistics count from the start of its section.
@@ -119,7 +120,7 @@ fn read_pcapng(
         let (block, state) = match next {
             Ok(both) => both,
             Err(why) => {
-                ending.failure = Some(why.into());
+                ending.failure = Some(Error::of_container(&why));
                 break;
             }
         };
@@ -147,8 +148,8 @@ fn read_pcapng(
             _ => continue,
         };
         let Some(description) = state.interfaces().get(interface as usize) else {
-            ending.failure = Some(anyhow::anyhow!(
-                "a frame is from an interface that the file does not describe"
+            ending.failure = Some(Error::Malformed(
+                "a frame is from an interface that the file does not describe".into(),
             ));
             break;
         };

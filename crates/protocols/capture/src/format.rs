@@ -2,12 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::{Result, bail};
 use flate2::bufread::MultiGzDecoder;
 use lz4_flex::frame::FrameDecoder as Lz4Decoder;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use crate::pcap_variants;
+use crate::{Error, Result, pcap_variants};
 
 pub(crate) const PCAPNG: &[u8] = b"\x0a\x0d\x0d\x0a";
 const GZIP: &[u8] = b"\x1f\x8b";
@@ -84,12 +83,12 @@ pub(crate) fn unpack<'a>(mut file: impl BufRead + 'a) -> Result<Box<dyn BufRead 
     };
     let mut unpacked = BufReader::new(unpacked);
     match unpacked.fill_buf() {
-        Err(why) => bail!("it is compressed with {name}, and is damaged: {why}"),
-        Ok(start) if !is_plain_capture(start) => {
-            bail!(
-                "it is compressed with {name}, and holds no pcap or pcapng capture; unpack it first"
-            )
+        Err(why) => {
+            Err(Error::Compressed(format!("it is compressed with {name}, and is damaged: {why}")))
         }
+        Ok(start) if !is_plain_capture(start) => Err(Error::Compressed(format!(
+            "it is compressed with {name}, and holds no pcap or pcapng capture; unpack it first"
+        ))),
         Ok(_) => Ok(Box::new(unpacked)),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, ensure};
 use etherparse::{IpNumber, LaxIpSlice, TcpSlice, UdpSlice};
 use pcap_file::DataLink;
 use triptime_framing::ethernet::{self, Vlan};
@@ -14,6 +13,7 @@ use crate::fragments::Fragments;
 use crate::mirrors::{self, Mirrored};
 use crate::redundancy::Mark;
 use crate::sighting::{Address, Sighting};
+use crate::{Error, Result};
 
 const ADDRESSES: usize = 12;
 const ETHERNET_HEADER: usize = ADDRESSES + 2;
@@ -73,7 +73,8 @@ impl<Take: FnMut(&Sighting, Cargo<'_>) -> Result<Fate>> Layers<'_, Take> {
         const ETHERNET_WITH_PREAMBLE: u32 = 274;
         /// The header that a Hilscher netANALYZER puts before each frame.
         const ANALYZER_HEADER: usize = 4;
-        let after = |header: usize| octets.get(header..).context(TOO_SHORT);
+        let after =
+            |header: usize| octets.get(header..).ok_or_else(|| Error::Malformed(TOO_SHORT.into()));
         match DataLink::from(link) {
             DataLink::ETHERNET => self.ethernet(octets),
             DataLink::NETANALYZER => self.ethernet(after(ANALYZER_HEADER)?),
@@ -97,7 +98,9 @@ impl<Take: FnMut(&Sighting, Cargo<'_>) -> Result<Fate>> Layers<'_, Take> {
     }
 
     fn ethernet(&mut self, frame: &[u8]) -> Result<Fate> {
-        ensure!(frame.len() >= ETHERNET_HEADER, TOO_SHORT);
+        if frame.len() < ETHERNET_HEADER {
+            return Err(Error::Malformed(TOO_SHORT.into()));
+        }
         self.sighting.ends = [hardware_address(frame, 6), hardware_address(frame, 0)];
         self.body(&without_check_sequence(frame)[ADDRESSES..])
     }
@@ -116,7 +119,8 @@ impl<Take: FnMut(&Sighting, Cargo<'_>) -> Result<Fate>> Layers<'_, Take> {
             }
             body = &body[length..];
         }
-        let (ethertype, payload) = body.split_first_chunk().context(TOO_SHORT)?;
+        let (ethertype, payload) =
+            body.split_first_chunk().ok_or_else(|| Error::Malformed(TOO_SHORT.into()))?;
         sighting.redundancy = sighting.redundancy.or_else(|| Mark::of_prp_trailer(payload));
         match u16::from_be_bytes(*ethertype) {
             _ if Envelope::stream_of(body).is_some() => {
@@ -183,7 +187,9 @@ impl<Take: FnMut(&Sighting, Cargo<'_>) -> Result<Fate>> Layers<'_, Take> {
     fn mirrored(&mut self, mirrored: Mirrored<'_>) -> Result<Fate> {
         const VLAN_TAG: usize = 4;
         self.mirrors += 1;
-        ensure!(self.mirrors <= MOST_MIRRORS, "it is within more than {MOST_MIRRORS} tunnels");
+        if self.mirrors > MOST_MIRRORS {
+            return Err(Error::Malformed(format!("it is within more than {MOST_MIRRORS} tunnels")));
+        }
         let Sighting { frame, time, redundancy, .. } = self.sighting;
         self.sighting = Sighting { frame, time, redundancy, ..Sighting::default() };
         match mirrored {

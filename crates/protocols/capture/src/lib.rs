@@ -11,6 +11,7 @@
 //! | `stream`, `fate` | What is found, and what is passed over |
 
 mod associations;
+mod error;
 mod fate;
 mod file;
 mod format;
@@ -30,11 +31,11 @@ mod time_order;
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
-use anyhow::{Result, ensure};
 use serde::Serialize;
 use triptime_crypto::Keychain;
 
 use crate::associations::Associations;
+pub use crate::error::{Error, Result};
 use crate::fate::Fate;
 use crate::file::Captured;
 pub use crate::format::{describe_unread, is_capture};
@@ -106,11 +107,12 @@ impl Survey {
                 Ok(Fate::PassedOver(kind)) => *passed_over.entry(kind).or_insert(0) += 1,
                 Err(why) => survey.add_fault(&frame, &why),
             }
-            ensure!(
-                publications.len() + associations.len() <= MAX_STREAMS,
-                "by frame {} it has more than the limit of {MAX_STREAMS} streams",
-                frame.number
-            );
+            if publications.len() + associations.len() > MAX_STREAMS {
+                return Err(Error::TooManyStreams(format!(
+                    "by frame {} it has more than the limit of {MAX_STREAMS} streams",
+                    frame.number
+                )));
+            }
             Ok(())
         })?;
         for (kind, frames) in passed_over {
@@ -127,16 +129,16 @@ impl Survey {
         Ok(survey)
     }
 
-    fn add_fault(&mut self, frame: &Captured<'_>, why: &anyhow::Error) {
+    fn add_fault(&mut self, frame: &Captured<'_>, why: &Error) {
         self.faulty_frames += 1;
         if self.faults.len() == MOST_FAULTS_LISTED {
             return;
         }
         let (captured, length) = (frame.octets.len(), frame.length);
         let text = if captured < length {
-            format!("{why:#}; only {captured} of its {length} octets were captured")
+            format!("{why}; only {captured} of its {length} octets were captured")
         } else {
-            format!("{why:#}")
+            format!("{why}")
         };
         self.faults.push(Fault { frame: frame.number, text });
     }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
 use triptime_crypto::Keychain;
 use triptime_wire::envelope::{Envelope, Label, Service};
 use triptime_wire::extension::{Extension, Layout};
@@ -15,7 +14,7 @@ use crate::redundancy::Arrival;
 use crate::sample_counters::SampleCounters;
 use crate::sighting::{Address, Sighting};
 use crate::stream::add;
-use crate::{Protocol, Stream};
+use crate::{Error, Protocol, Result, Stream};
 
 /// A reference has at most 129 characters.
 const LONGEST_NAME: usize = 255;
@@ -68,7 +67,8 @@ impl Publications {
     }
 
     pub(crate) fn take_frame(&mut self, sighting: &Sighting, body: &[u8]) -> Result<Fate> {
-        let envelope = Envelope::decode(body).context("its Length does not fit it")?;
+        let envelope =
+            Envelope::decode(body).map_err(Error::within("its Length does not fit it"))?;
         let unrecognised = Tag { kind: "unrecognised", octets: None, key_id: None, verdict: None };
         let tag = match Extension::decode(&envelope) {
             Ok(None) => envelope.has_reserved_bits().then_some(unrecognised),
@@ -100,7 +100,8 @@ impl Publications {
             [1, 0x40, 0xa1 | 0xa2, ..] => [Protocol::RGoose, Protocol::RSv],
             _ => return Ok(Fate::PassedOver(Kind::IpProtocol(17))),
         };
-        let (header, parts) = routed::decode(datagram).context("its session header")?;
+        let (header, parts) =
+            routed::decode(datagram).map_err(Error::within("its session header"))?;
         let (mut clear, key_id) = (datagram.to_vec(), Some(header.key.key_id.0));
         let octets = parts.split(&mut clear, Dialect::Devices).tag.len();
         let can_be_read = Elements::new(&datagram[parts.payload.clone()])
@@ -137,7 +138,7 @@ impl Publications {
         Elements::new(&clear[parts.payload]).try_fold(
             Fate::named("routed session without a PDU"),
             |fate, element| {
-                let (label, pdu) = element.context("its payload")?;
+                let (label, pdu) = element.map_err(Error::within("its payload"))?;
                 Ok(fate.or(self.take_pdu(protocols, sighting, label, pdu, tag)?))
             },
         )
@@ -152,7 +153,8 @@ impl Publications {
         pdu: &[u8],
         tag: Option<Tag>,
     ) -> Result<Fate> {
-        let unreadable = || format!("the PDU of APPID {:#06x}", label.appid.0);
+        let unreadable =
+            |why: Error| Error::within(format!("the PDU of APPID {:#06x}", label.appid.0))(why);
         let protocol = protocols[usize::from(label.service == Service::Sv)];
         let key = |name: &[u8]| {
             (
@@ -163,7 +165,7 @@ impl Publications {
             )
         };
         if label.service == Service::Goose {
-            let goose = goose::Pdu::decode(pdu).with_context(unreadable)?;
+            let goose = goose::Pdu::decode(pdu).map_err(|why| unreadable(why.into()))?;
             let publication = self.publication(key(goose.fields.gocb_ref), label.service, sighting);
             let (fate, arrival) = publication.enter(sighting, Some(pdu.len()), tag);
             if let (Some(arrival), Publication { stream, counters: Counters::Goose(counters) }) =
@@ -176,7 +178,7 @@ impl Publications {
             return Ok(fate);
         }
         // One frame may hold the samples of several control blocks.
-        let mut asdus = asdus(pdu).with_context(unreadable)?;
+        let mut asdus = asdus(pdu).map_err(unreadable)?;
         asdus.sort_by_key(|asdu| asdu.sv_id);
         let mut frame_fate = Fate::COPY;
         for own in asdus.chunk_by(|one, next| one.sv_id == next.sv_id) {
@@ -259,6 +261,8 @@ fn can_be_decoded(label: Label, pdu: &[u8]) -> bool {
 
 fn asdus(pdu: &[u8]) -> Result<Vec<sv::Asdu<'_>>> {
     let asdus = sv::Pdu::decode(pdu)?.collect::<Result<Vec<_>, _>>()?;
-    anyhow::ensure!(!asdus.is_empty(), "it has no ASDU");
+    if asdus.is_empty() {
+        return Err(Error::Malformed("it has no ASDU".into()));
+    }
     Ok(asdus)
 }

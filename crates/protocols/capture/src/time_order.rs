@@ -7,8 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-use anyhow::Result;
-
+use crate::Result;
 use crate::file::Captured;
 
 /// dumpcap's runs have up to 1023 frames.

@@ -1,5 +1,4 @@
-use triptime_settings::variant;
-use triptime_settings::{FromValue, Key, Kind, Value};
+use triptime_settings::{FromValue, Key, Kind, Value, variant};
 
 /// The values of `security`, in the order of [`Algorithm`]'s `from_value`.
 pub(crate) const NAMES: [&str; 13] = [

@@ -1,6 +1,5 @@
 //! Making keys, and reading them from their text: hex for a symmetric key, PEM for a signature.
 
-use anyhow::{Context, Result, anyhow, ensure};
 use openssl::ec::{EcGroup, EcKey};
 use openssl::nid::Nid;
 use openssl::pkey::{Id, PKey, Private};
@@ -9,11 +8,13 @@ use ring::rand::{SecureRandom, SystemRandom};
 use triptime_settings::Secret;
 use zeroize::Zeroizing;
 
-use crate::Algorithm;
+use crate::{Algorithm, Error, Result};
 
 /// Fills `octets` from the system's generator.
 pub fn randomize(octets: &mut [u8]) -> Result<()> {
-    SystemRandom::new().fill(octets).map_err(|_| anyhow!("the system's random generator failed"))
+    SystemRandom::new()
+        .fill(octets)
+        .map_err(|_| Error::Unavailable("the system's random generator failed"))
 }
 
 pub(crate) fn generate(algorithm: Algorithm, bits: usize) -> Result<Secret> {
@@ -50,24 +51,28 @@ pub(crate) fn bits(algorithm: Algorithm, text: &Secret) -> Result<usize> {
         }
         _ => (pair.id() == Id::RSA, "an RSA"),
     };
-    ensure!(suits, "it is not {wanted} key");
+    if !suits {
+        return Err(Error::BadKey(format!("it is not {wanted} key")));
+    }
     Ok(pair.bits() as usize)
 }
 
 pub(crate) fn symmetric(text: &Secret) -> Result<Zeroizing<Vec<u8>>> {
     let text = str::from_utf8(text.expose())
         .ok()
-        .context("it is not hex in UTF-8 text; save it as UTF-8")?;
+        .ok_or_else(|| Error::BadKey("it is not hex in UTF-8 text; save it as UTF-8".into()))?;
     let text = text.trim_start().trim_start_matches("0x").trim_start_matches("0X");
     let digits: Zeroizing<String> =
         Zeroizing::new(text.chars().filter(|c| !c.is_whitespace() && !":-".contains(*c)).collect());
     // hex's own error would quote a character of the key.
-    let octets = hex::decode(&*digits).ok().context("it is not an even number of hex digits")?;
+    let octets = hex::decode(&*digits)
+        .ok()
+        .ok_or_else(|| Error::BadKey("it is not an even number of hex digits".into()))?;
     Ok(Zeroizing::new(octets))
 }
 
 pub(crate) fn private(text: &Secret) -> Result<PKey<Private>> {
     // An empty passphrase keeps OpenSSL from asking for one on the terminal.
     let pair = PKey::private_key_from_pem_passphrase(text.expose(), b"");
-    pair.ok().context("it is not an unencrypted private key in PEM")
+    pair.ok().ok_or_else(|| Error::BadKey("it is not an unencrypted private key in PEM".into()))
 }

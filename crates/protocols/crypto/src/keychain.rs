@@ -1,10 +1,9 @@
 //! Keys to try on the tags in a capture, where nothing names the algorithm.
 
-use anyhow::{Result, ensure};
 use triptime_settings::{FromValue, Secret};
 
 use crate::algorithm::NAMES;
-use crate::{Algorithm, Backend, Protection, Verifier, key, sodium};
+use crate::{Algorithm, Backend, Error, Protection, Result, Verifier, key, sodium};
 
 /// A verifier for each way in which each key can be used.
 #[derive(Default)]
@@ -89,9 +88,10 @@ fn verifiers(key: &Secret) -> Result<Vec<(&'static str, Verifier)>> {
             .map(|&iv_len| Verifier::new(Protection { algorithm, backend, key_bits, iv_len }, key));
         all.extend(made.flatten().filter(|_| key_bits >= 128).map(|verifier| (name, verifier)));
     }
-    ensure!(
-        !all.is_empty(),
-        "it holds neither a key of at least 128 bits in hex, nor a private key in PEM"
-    );
+    if all.is_empty() {
+        return Err(Error::BadKey(
+            "it holds neither a key of at least 128 bits in hex, nor a private key in PEM".into(),
+        ));
+    }
     Ok(all)
 }

@@ -4,6 +4,7 @@
 //! which expand their key once, off the measured path. The symmetric schemes then never allocate.
 
 mod algorithm;
+mod error;
 mod key;
 mod keychain;
 mod openssl_hmac;
@@ -16,6 +17,7 @@ mod symmetric;
 mod tagging;
 
 pub use algorithm::{Algorithm, Backend};
+pub use error::{Error, Result};
 pub use key::randomize;
 pub use keychain::Keychain;
 pub use primitive::{COMPUTATION_KEYS, Pass, Primitive};

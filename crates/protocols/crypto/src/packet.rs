@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Result, anyhow, ensure};
 use openssl::cipher::Cipher as Evp;
 use openssl::cipher_ctx::CipherCtx;
 use openssl::hash::MessageDigest;
@@ -11,6 +10,7 @@ use ring::{aead, hkdf};
 use zeroize::Zeroizing;
 
 use crate::openssl_hmac::Hmac;
+use crate::{Error, Result};
 
 /// The hash of an HMAC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,7 +109,9 @@ impl Cbc {
         /// Single DES is only there, and only while it stays loaded.
         static LEGACY: LazyLock<Option<Provider>> =
             LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
-        ensure!(block != Block::Des || LEGACY.is_some(), "OpenSSL's legacy provider does not load");
+        if !(block != Block::Des || LEGACY.is_some()) {
+            return Err(Error::Unavailable("OpenSSL's legacy provider does not load"));
+        }
         let cipher = match block {
             Block::Des => Evp::des_cbc(),
             Block::TripleDes => Evp::des_ede3_cbc(),
@@ -133,7 +135,9 @@ impl Cbc {
             true => self.context.encrypt_init(None, None, Some(iv))?,
             false => self.context.decrypt_init(None, None, Some(iv))?,
         }
-        ensure!(self.context.cipher_update_inplace(octets, len)? == len, "not whole blocks");
+        if self.context.cipher_update_inplace(octets, len)? != len {
+            return Err(Error::Backend("not whole blocks"));
+        }
         Ok(())
     }
 }
@@ -172,7 +176,7 @@ impl Aead {
     /// Expands a key.
     pub fn new(cipher: Combined, key: &[u8]) -> Result<Self> {
         let key = aead::UnboundKey::new(cipher.algorithm(), key)
-            .map_err(|_| anyhow!("ring refused the key"))?;
+            .map_err(|_| Error::BadKey("ring refused the key".into()))?;
         Ok(Self(aead::LessSafeKey::new(key).into()))
     }
 
@@ -189,7 +193,7 @@ impl Aead {
             aead::Aad::from(associated),
             text,
         );
-        tag.copy_from_slice(sealed.map_err(|_| anyhow!("ring could not encrypt"))?.as_ref());
+        tag.copy_from_slice(sealed.map_err(|_| Error::Backend("ring could not encrypt"))?.as_ref());
         Ok(())
     }
 
@@ -219,7 +223,7 @@ pub fn derive(secret: &[u8], label: &[u8], len: usize) -> Result<Zeroizing<Vec<u
     pseudorandom
         .expand(&[label], Length(len))
         .and_then(|it| it.fill(&mut key))
-        .map_err(|_| anyhow!("too long a key"))?;
+        .map_err(|_| Error::BadKey("too long a key".into()))?;
     Ok(key)
 }
 

@@ -1,6 +1,5 @@
 //! Ciphers and hashes by themselves, for comparing with published tables. They protect nothing.
 
-use anyhow::{Result, ensure};
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 use openssl::sha::{Sha1, Sha256};
@@ -10,7 +9,7 @@ use triptime_settings::{Key, Kind, Objection, Params, Value};
 
 use crate::algorithm::{BACKEND, NAMES, SECURITY};
 use crate::protection::KEY_BITS;
-use crate::{Backend, KEYS, key, sodium};
+use crate::{Backend, Error, KEYS, Result, key, sodium};
 
 const PRIMITIVES: [&str; 5] = ["salsa20", "poly1305", "sha1", "sha256", "aes-ctr"];
 const ALL_NAMES: [&str; NAMES.len() + PRIMITIVES.len()] = {
@@ -105,7 +104,9 @@ impl Primitive {
         } else {
             &trial.output
         };
-        ensure!(hex::encode(found).starts_with(output), "it does not give the answer in {source}");
+        if !hex::encode(found).starts_with(output) {
+            return Err(Error::WrongAnswer(format!("it does not give the answer in {source}")));
+        }
 
         let mut key = zeroize::Zeroizing::new(vec![0; self.key_bits / 8]);
         key::randomize(&mut key)?;

@@ -1,13 +1,12 @@
 //! The scenario keys that choose protection, shared by every transport that tags its messages.
 
-use anyhow::Result;
 use serde_json::{Map, json};
 use triptime_settings::{
     Credentials, Key, Kind, Objection, Params, Secret, Secrets, SecurityProperties, Value,
 };
 
 use crate::algorithm::{BACKEND, SECURITY};
-use crate::{Algorithm, Backend, key, sodium};
+use crate::{Algorithm, Backend, Error, Result, key, sodium};
 
 pub(crate) const KEY_BITS: Key = Key::new(
     triptime_settings::names::KEY_BITS,
@@ -203,11 +202,9 @@ impl Protection {
     pub(crate) fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
         let bits = key::bits(self.algorithm, secret)?;
         let fixed_length = !self.algorithm.is_symmetric() && !self.algorithm.is_rsa();
-        anyhow::ensure!(
-            fixed_length || bits == self.key_bits,
-            "the key has {bits} bits, not {}",
-            self.key_bits
-        );
+        if !(fixed_length || bits == self.key_bits) {
+            return Err(Error::BadKey(format!("the key has {bits} bits, not {}", self.key_bits)));
+        }
         Ok(secret)
     }
 }

@@ -1,6 +1,5 @@
 //! Signing and checking with a parsed key. These paths allocate inside the libraries.
 
-use anyhow::{Result, anyhow, ensure};
 use openssl::bn::{BigNum, BigNumContext};
 use openssl::ec::PointConversionForm;
 use openssl::ecdsa::EcdsaSig;
@@ -18,7 +17,7 @@ use ring::signature::{
 use triptime_settings::Secret;
 use zeroize::Zeroizing;
 
-use crate::{Algorithm, Backend, Protection, key};
+use crate::{Algorithm, Backend, Error, Protection, Result, key};
 
 /// The octets in each of ECDSA's r and s.
 const SCALAR: usize = 32;
@@ -62,12 +61,14 @@ impl Signer {
             _ => Ed25519KeyPair::from_pkcs8_maybe_unchecked(&der)
                 .map(|pair| Self::RingEd25519(pair.into())),
         };
-        signer.map_err(|why| anyhow!("ring refuses the key ({why}); try backend = \"openssl\""))
+        signer.map_err(|why| {
+            Error::BadKey(format!("ring refuses the key ({why}); try backend = \"openssl\""))
+        })
     }
 
     /// Fills `tag`, which has the signature's length.
     pub(crate) fn sign(&mut self, message: &[u8], tag: &mut [u8]) -> Result<()> {
-        let failed = |_| anyhow!("ring could not sign");
+        let failed = |_| Error::Backend("ring could not sign");
         match self {
             Self::RingRsa(pair, padding) => {
                 pair.sign(*padding, &SystemRandom::new(), message, tag).map_err(failed)?;
@@ -79,7 +80,9 @@ impl Signer {
             }
             Self::RingEd25519(pair) => tag.copy_from_slice(pair.sign(message).as_ref()),
             Self::OpenSslRsa(context) => {
-                ensure!(context.sign(&digest(message), Some(tag))? == tag.len(), "short signature");
+                if context.sign(&digest(message), Some(tag))? != tag.len() {
+                    return Err(Error::Backend("short signature"));
+                }
             }
             Self::OpenSslEcdsa(context) => {
                 let mut der = [0; 2 * SCALAR + 8];

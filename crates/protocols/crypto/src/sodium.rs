@@ -4,9 +4,10 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use anyhow::{Result, ensure};
 use libsodium_sys as ffi;
 use zeroize::Zeroizing;
+
+use crate::{Error, Result};
 
 /// The octets of XSalsa20's nonce that are sent. Its last eight are zeros.
 pub(crate) const NONCE: usize = 16;
@@ -31,7 +32,9 @@ impl Key {
     pub(crate) fn new(octets: &[u8]) -> Result<Self> {
         // SAFETY: it may be called at any time and from any thread. Without it the library would
         // not pick this processor's fastest code.
-        ensure!(unsafe { ffi::sodium_init() } >= 0, "libsodium did not start");
+        if unsafe { ffi::sodium_init() } < 0 {
+            return Err(Error::Unavailable("libsodium did not start"));
+        }
         Ok(Self(Zeroizing::new(octets.try_into()?)))
     }
 

@@ -1,6 +1,5 @@
 //! The MACs and ciphers under an expanded key.
 
-use anyhow::{Result, anyhow, bail, ensure};
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 use openssl::hash::MessageDigest;
@@ -8,7 +7,7 @@ use ring::{aead, hmac};
 
 use crate::openssl_hmac::Hmac;
 use crate::sodium::{self, KeyStream};
-use crate::{Algorithm, Backend, Protection};
+use crate::{Algorithm, Backend, Error, Protection, Result};
 
 /// Room for the longest untruncated tag.
 pub(crate) type FullTag = [u8; 32];
@@ -53,7 +52,9 @@ impl Symmetric {
     /// Expands another key of the same length in the same memory. OpenSSL's HMAC alone allocates
     /// for this.
     pub(crate) fn rekey(&mut self, key: &[u8]) -> Result<()> {
-        ensure!(key.len() == self.key_len, "a group key has {} bits", key.len() * 8);
+        if key.len() != self.key_len {
+            return Err(Error::BadKey(format!("a group key has {} bits", key.len() * 8)));
+        }
         match &mut self.expanded {
             Expanded::RingHmac(old) => **old = ring_hmac(key),
             Expanded::RingGcm(old) => **old = ring_gcm(key)?,
@@ -136,7 +137,7 @@ impl Symmetric {
                 let sealed = aead::Nonce::try_assume_unique_for_key(iv).and_then(|nonce| {
                     key.seal_in_place_separate_tag(nonce, aead::Aad::from(header), payload)
                 });
-                let sealed = sealed.map_err(|_| anyhow!("ring refused the IV"))?;
+                let sealed = sealed.map_err(|_| Error::Backend("ring refused the IV"))?;
                 tag[..SHORT_TAG].copy_from_slice(sealed.as_ref());
             }
             Expanded::OpenSslGcm(context) => {
@@ -148,7 +149,7 @@ impl Symmetric {
                 context.cipher_final(&mut [])?;
                 context.tag(&mut tag[..SHORT_TAG])?;
             }
-            _ => bail!("this scheme does not encrypt"),
+            _ => return Err(Error::Unsupported("this scheme does not encrypt")),
         }
         Ok(tag)
     }
@@ -160,6 +161,6 @@ fn ring_hmac(key: &[u8]) -> hmac::Key {
 
 fn ring_gcm(key: &[u8]) -> Result<aead::LessSafeKey> {
     let aes = if key.len() == 16 { &aead::AES_128_GCM } else { &aead::AES_256_GCM };
-    let key = aead::UnboundKey::new(aes, key).map_err(|_| anyhow!("bad AES key"))?;
+    let key = aead::UnboundKey::new(aes, key).map_err(|_| Error::BadKey("bad AES key".into()))?;
     Ok(aead::LessSafeKey::new(key))
 }

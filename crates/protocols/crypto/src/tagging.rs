@@ -1,11 +1,10 @@
 //! The two objects on the measured path.
 
-use anyhow::{Result, bail};
 use triptime_settings::{Credentials, Secret};
 
 use crate::signature::{Checker, Signer};
 use crate::symmetric::Symmetric;
-use crate::{Protection, key, sodium};
+use crate::{Error, Protection, Result, key, sodium};
 
 /// An IV that is never used twice under one key.
 ///
@@ -45,7 +44,9 @@ enum Keyed<Asymmetric> {
 
 impl<Asymmetric> Keyed<Asymmetric> {
     fn rekey(&mut self, key: &[u8]) -> Result<()> {
-        let Self::Symmetric(symmetric) = self else { bail!("a signature has no group key") };
+        let Self::Symmetric(symmetric) = self else {
+            return Err(Error::Unsupported("a signature has no group key"));
+        };
         symmetric.rekey(key)
     }
 }

@@ -6,10 +6,9 @@ use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use openssl::pkey::{PKey, Private};
 
-use crate::{KeyKind, load};
+use crate::{Error, KeyKind, Result, load};
 
 const SLOW_FROM_RSA_BITS: u32 = 3072;
 
@@ -36,11 +35,11 @@ fn folder() -> Option<PathBuf> {
 }
 
 fn keep(path: &Path, key: &PKey<Private>) -> Result<()> {
-    let folder = path.parent().context("no folder")?;
+    let folder = path.parent().ok_or_else(|| Error::BadName("no folder".into()))?;
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     // A temporary file has mode 0600, and takes its name only when it is whole.
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(&key.private_key_to_pem_pkcs8()?)?;
-    draft.persist(path)?;
+    draft.persist(path).map_err(|failure| failure.error)?;
     Ok(())
 }

@@ -1,6 +1,5 @@
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
 use openssl::asn1::{Asn1Integer, Asn1IntegerRef, Asn1Time};
 use openssl::bn::{BigNum, MsbOption};
 use openssl::hash::MessageDigest;
@@ -13,7 +12,7 @@ use openssl::x509::extension::{
 use openssl::x509::{X509, X509Builder, X509Crl, X509CrlBuilder, X509Name, X509RevokedBuilder};
 
 use crate::profile::Usage;
-use crate::{KeyKind, Profile};
+use crate::{Error, KeyKind, Profile, Result};
 
 const DAY: u64 = 86_400;
 const CRL_DAYS: u32 = 365;
@@ -132,8 +131,7 @@ fn subject(profile: &Profile) -> Result<X509Name> {
     ] {
         let Some(text) = text else { continue };
         name.append_entry_by_nid(field, text)
-            .ok()
-            .with_context(|| format!("{text:?} must have 1 to 64 characters"))?;
+            .map_err(|_| Error::BadName(format!("{text:?} must have 1 to 64 characters")))?;
     }
     Ok(name.build())
 }
@@ -145,11 +143,10 @@ fn serial() -> Result<Asn1Integer> {
 }
 
 fn yesterday() -> Result<Asn1Time> {
-    Ok(Asn1Time::from_unix(
-        SystemTime::UNIX_EPOCH.elapsed()?.as_secs().saturating_sub(DAY).try_into()?,
-    )?)
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    Ok(Asn1Time::from_unix(now.saturating_sub(DAY) as _)?)
 }
 
 fn digest(key: &PKey<Private>) -> Result<MessageDigest> {
-    Ok(KeyKind::of(key).context("the signing key is of an unknown kind")?.digest())
+    Ok(KeyKind::of(key).ok_or(Error::Malformed("the signing key is of an unknown kind"))?.digest())
 }

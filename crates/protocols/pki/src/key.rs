@@ -1,9 +1,10 @@
-use anyhow::Result;
 use openssl::ec::{EcGroup, EcKey};
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::pkey::{HasPublic, Id, KeyType, PKey, PKeyRef, Private};
 use openssl::rsa::Rsa;
+
+use crate::Result;
 
 /// A certificate's kind of key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

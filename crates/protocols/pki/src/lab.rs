@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-
 use crate::profile::Usage;
-use crate::{KeyKind, Profile, Store};
+use crate::{Error, KeyKind, Profile, Result, Store};
 
 /// The name in every runner's certificate.
 pub const RUNNERS: &str = "runner.triptime.invalid";
@@ -28,14 +26,14 @@ pub fn host_name(typed: &str) -> Result<String> {
     let is_label = (1..=40).contains(&name.len())
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
         && name.trim_matches('-') == name;
-    ensure!(
-        is_label,
-        "a host's name has 1 to 40 letters, digits and hyphens, and {typed:?} does not"
-    );
-    ensure!(
-        !["ca", "crl", "none", RUNNER].contains(&name.as_str()),
-        "{name} cannot be a host's name"
-    );
+    if !is_label {
+        return Err(Error::BadName(format!(
+            "a host's name has 1 to 40 letters, digits and hyphens, and {typed:?} does not"
+        )));
+    }
+    if ["ca", "crl", "none", RUNNER].contains(&name.as_str()) {
+        return Err(Error::BadName(format!("{name} cannot be a host's name")));
+    }
     Ok(name)
 }
 

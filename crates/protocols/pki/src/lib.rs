@@ -1,6 +1,7 @@
 //! Certificates, CRLs and the policy that accepts a peer.
 
 pub mod cache;
+mod error;
 mod issue;
 mod key;
 pub mod lab;
@@ -9,6 +10,7 @@ mod profile;
 mod store;
 mod trust;
 
+pub use error::{Error, Result};
 pub use issue::Identity;
 pub use key::KeyKind;
 pub use profile::Profile;

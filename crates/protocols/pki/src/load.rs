@@ -1,14 +1,15 @@
 //! Reading PEM or DER.
 
-use anyhow::{Context, Result};
 use openssl::pkey::{PKey, Private};
 use openssl::x509::{X509, X509Crl};
+
+use crate::{Error, Result};
 
 /// A file's certificates: at least one.
 pub fn certificates(octets: &[u8]) -> Result<Vec<X509>> {
     let pem = X509::stack_from_pem(octets).ok().filter(|all| !all.is_empty());
     pem.or_else(|| Some(vec![X509::from_der(octets).ok()?]))
-        .context("it holds no certificate in PEM or DER")
+        .ok_or(Error::Malformed("it holds no certificate in PEM or DER"))
 }
 
 /// A file's private key.
@@ -16,7 +17,7 @@ pub fn key(octets: &[u8]) -> Result<PKey<Private>> {
     // An empty passphrase keeps OpenSSL from asking for one on the terminal.
     let key = PKey::private_key_from_pem_passphrase(octets, b"")
         .or_else(|_| PKey::private_key_from_der(octets));
-    key.ok().context("it holds no unencrypted private key in PEM or DER")
+    key.ok().ok_or(Error::Malformed("it holds no unencrypted private key in PEM or DER"))
 }
 
 /// A file's CRLs: at least one.
@@ -27,5 +28,9 @@ pub fn crls(octets: &[u8]) -> Result<Vec<X509Crl>> {
     if found.is_empty() {
         found.push(X509Crl::from_der(octets));
     }
-    found.into_iter().collect::<Result<_, _>>().ok().context("it is not a CRL in PEM or DER")
+    found
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .ok()
+        .ok_or(Error::Malformed("it is not a CRL in PEM or DER"))
 }

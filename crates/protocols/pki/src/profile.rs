@@ -1,7 +1,8 @@
 use std::net::IpAddr;
 
-use anyhow::Result;
 use serde::Deserialize;
+
+use crate::Result;
 
 const BUNDLED: [(&str, &str); 3] = [
     ("ca", include_str!("../../../../certs/ca.toml")),
@@ -49,6 +50,6 @@ impl Profile {
 
     /// Reads a profile's TOML.
     pub fn parse(text: &str) -> Result<Self> {
-        triptime_files::from_toml(text)
+        Ok(triptime_files::from_toml(text)?)
     }
 }

@@ -5,10 +5,9 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use openssl::x509::{CrlStatus, X509, X509Crl};
 
-use crate::{Identity, KeyKind, Profile, load};
+use crate::{Error, Identity, KeyKind, Profile, Result, load};
 
 const CA: &str = "ca";
 const CRL: &str = "crl.pem";
@@ -23,7 +22,8 @@ pub struct Store {
 impl Store {
     /// Makes a new authority, and its empty CRL.
     pub fn create(folder: &Path, profile: &Profile, kind: KeyKind) -> Result<Self> {
-        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        fs::create_dir_all(folder)
+            .map_err(Error::io(format!("cannot make {}", folder.display())))?;
         refuse_existing(&folder.join(CRL))?;
         let authority =
             write_identity(folder, CA, || Identity::self_signed(profile, kind.generate()?))?;
@@ -42,7 +42,7 @@ impl Store {
     pub fn issue(&self, name: &str, profile: &Profile, kind: Option<KeyKind>) -> Result<()> {
         let kind = kind
             .or(KeyKind::of(&self.authority.key))
-            .context("the authority's key is of an unknown kind")?;
+            .ok_or(Error::Malformed("the authority's key is of an unknown kind"))?;
         write_identity(&self.folder, name, || self.authority.issue(profile, kind.generate()?))
             .map(drop)
     }
@@ -50,10 +50,9 @@ impl Store {
     /// Adds `NAME.pem` to the CRL, unless it is there.
     pub fn revoke(&self, name: &str) -> Result<()> {
         let certificate = certificate(&self.folder, name)?;
-        ensure!(
-            name != CA && certificate.verify(&self.authority.key).unwrap_or(false),
-            "this authority did not issue {name}.pem"
-        );
+        if !(name != CA && certificate.verify(&self.authority.key).unwrap_or(false)) {
+            return Err(Error::NotIssued(format!("this authority did not issue {name}.pem")));
+        }
         let earlier = read(&self.folder, CRL, load::crls)?.swap_remove(0);
         if let CrlStatus::NotRevoked = earlier.get_by_cert(&certificate) {
             self.write_crl(
@@ -79,11 +78,13 @@ fn read<T>(folder: &Path, file: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T
     triptime_files::read(&path)
         .map_err(Into::into)
         .and_then(|octets| parse(&octets))
-        .with_context(|| format!("cannot read {}", path.display()))
+        .map_err(|cause| Error::Unreadable(path, Box::new(cause)))
 }
 
 fn refuse_existing(path: &Path) -> Result<()> {
-    ensure!(!path.exists(), "{} exists, and is never overwritten", path.display());
+    if path.exists() {
+        return Err(Error::Exists(format!("{} exists, and is never overwritten", path.display())));
+    }
     Ok(())
 }
 
@@ -92,7 +93,9 @@ fn write_identity(
     name: &str,
     make: impl FnOnce() -> Result<Identity>,
 ) -> Result<Identity> {
-    ensure!(!name.is_empty() && !name.contains('/'), "{name:?} cannot name a file");
+    if !(!name.is_empty() && !name.contains('/')) {
+        return Err(Error::BadName(format!("{name:?} cannot name a file")));
+    }
     let paths = ["key", "pem"].map(|extension| folder.join(format!("{name}.{extension}")));
     paths.iter().try_for_each(|path| refuse_existing(path))?;
     let identity = make()?;
@@ -107,7 +110,7 @@ fn write_identity(
             .mode(mode)
             .open(path)
             .and_then(|mut file| file.write_all(&content));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
+        written.map_err(Error::io(format!("cannot write {}", path.display())))?;
     }
     Ok(identity)
 }

@@ -10,10 +10,11 @@ use std::sync::RwLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
 use openssl::asn1::{Asn1Time, Asn1TimeRef};
 use openssl::x509::{X509, X509Crl, X509Ref};
 use triptime_wire::ber::Reader;
+
+use crate::{Error, Result};
 
 /// An issuer's encoded name, and a serial number without leading zeros.
 type Entry = (Vec<u8>, Vec<u8>);
@@ -52,10 +53,9 @@ impl Trust {
         pin: bool,
         check_dates: bool,
     ) -> Result<Self> {
-        ensure!(
-            !expected.is_empty() && (pin || !authorities.is_empty()),
-            "this policy would accept anyone"
-        );
+        if !(!expected.is_empty() && (pin || !authorities.is_empty())) {
+            return Err(Error::AcceptsAnyone);
+        }
         Ok(Self {
             signers: [&authorities, &expected[1..]].concat(),
             authorities,
@@ -73,7 +73,9 @@ impl Trust {
         for crl in crls {
             let signed =
                 |by: &X509| by.public_key().and_then(|key| crl.verify(&key)).unwrap_or(false);
-            ensure!(self.signers.iter().any(signed), "no known authority has signed the CRL");
+            if !self.signers.iter().any(signed) {
+                return Err(Error::NotIssued("no known authority has signed the CRL".into()));
+            }
             for listed in crl.get_revoked().into_iter().flatten() {
                 revoked.insert((
                     crl.issuer_name().to_der()?,

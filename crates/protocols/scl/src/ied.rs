@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, ensure};
 use triptime_time::Nanos;
 
 use crate::address::{Communication, Complain, MAX_ADDRESSES};
@@ -12,7 +11,8 @@ use crate::sampling::sampling;
 use crate::templates::{Shape, Templates};
 use crate::xml::{CONTROL_BLOCKS, Document, Element};
 use crate::{
-    Address, ControlBlock, DataSet, FrequencySource, Kind, Reporting, Station, Warning, size,
+    Address, ControlBlock, DataSet, Error, FrequencySource, Kind, Reporting, Result, Station,
+    Warning, size,
 };
 
 /// Ten times those of the largest stations.
@@ -172,10 +172,11 @@ impl<'a> Ied<'a, '_> {
                 |(line, text)| Warning { line, control_block: block.reference.clone(), text };
             station.warnings.extend(faults.into_iter().map(warning));
             station.control_blocks.push(block);
-            ensure!(
-                station.control_blocks.len() <= MAX_BLOCKS,
-                "it has more than the limit of {MAX_BLOCKS} control blocks"
-            );
+            if station.control_blocks.len() > MAX_BLOCKS {
+                return Err(Error::OverLimit(format!(
+                    "it has more than the limit of {MAX_BLOCKS} control blocks"
+                )));
+            }
         }
         Ok(())
     }
@@ -281,8 +282,9 @@ impl<'a> Ied<'a, '_> {
             let key = (device, [prefix, class, instance].concat());
             let path = || [&*object, &attribute].join(".").trim_matches('.').to_owned();
             let mut find = || {
-                let (holder, node_type) =
-                    self.nodes.get(&key).context("its IED has no such logical node")?;
+                let (holder, node_type) = self.nodes.get(&key).ok_or_else(|| {
+                    Error::Inconsistent("its IED has no such logical node".into())
+                })?;
                 reference_bytes += size::element((holder + "$FC$".len() + path().len()) as u64);
                 self.templates.member(
                     node_type.clone(),

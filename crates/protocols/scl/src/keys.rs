@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use triptime_settings::{self as settings, Key, Objection, Params, Secrets, nearest};
 
-use crate::{ControlBlock, DataSet, Kind, Station};
+use crate::{ControlBlock, DataSet, Kind, Result, Station};
 
 const SCL: Key = Key::new("scl", settings::Kind::LargeFile, "An SCD, CID, ICD or IID file");
 const CONTROL_BLOCK: Key = Key::new(
@@ -40,7 +40,7 @@ pub fn named(
         (None, _) => return Ok(None),
     };
     let station = load(path)
-        .map_err(|why| SCL.invalid(format!("{why:#}"), "a path is relative to the scenario"))?;
+        .map_err(|why| SCL.invalid(format!("{why}"), "a path is relative to the scenario"))?;
     let block = find(&station, name, kind)?.clone();
     params.set(&CONTROL_BLOCK, block.reference.as_str());
     let Some(data_set) = block.data_set.clone() else {
@@ -50,7 +50,7 @@ pub fn named(
 }
 
 /// Each of a station's hundreds of cells names the same file.
-fn load(path: &Path) -> anyhow::Result<Arc<Station>> {
+fn load(path: &Path) -> Result<Arc<Station>> {
     static LOADED: LazyLock<Mutex<HashMap<PathBuf, Arc<Station>>>> = LazyLock::new(Mutex::default);
     let mut loaded = LOADED.lock().expect("no holder panics");
     let station =

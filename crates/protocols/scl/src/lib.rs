@@ -14,6 +14,7 @@
 
 mod address;
 mod block;
+mod error;
 mod frequency;
 mod ied;
 mod keys;
@@ -29,12 +30,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 pub use crate::block::{
     Address, ControlBlock, DataSet, FrequencySource, Kind, Reporting, Sampling, Warning,
 };
+pub use crate::error::{Error, Result};
 pub use crate::keys::{KEYS, named};
 pub use crate::text::is_xml;
 
@@ -59,16 +60,20 @@ impl Station {
     /// Reads a file.
     pub fn load(path: &Path) -> Result<Self> {
         let read = || Self::from_file(BufReader::new(File::open(path)?));
-        read().with_context(|| format!("cannot read {}", path.display()))
+        read().map_err(|cause| Error::Unreadable(path.into(), Box::new(cause)))
     }
 
     /// Reads a file that is open, and may be a pipe.
     pub fn from_file(file: BufReader<File>) -> Result<Self> {
         const TOO_LARGE: &str = "it is larger than the limit of 1 GiB";
-        ensure!(file.get_ref().metadata()?.len() <= MAX_FILE, TOO_LARGE);
+        if file.get_ref().metadata()?.len() > MAX_FILE {
+            return Err(Error::OverLimit(TOO_LARGE.into()));
+        }
         let mut bounded = file.take(MAX_FILE + 1);
         let station = Self::read(&mut bounded);
-        ensure!(bounded.limit() > 0, TOO_LARGE);
+        if bounded.limit() == 0 {
+            return Err(Error::OverLimit(TOO_LARGE.into()));
+        }
         station
     }
 

@@ -8,9 +8,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
-
 use crate::xml::Element;
+use crate::{Error, Result};
 
 /// Real types stay under 8.
 const MAX_DEPTH: usize = 64;
@@ -189,17 +188,19 @@ impl<'a> Templates<'a> {
         let mut most = 0;
         for member in self.types.get(id).iter().flat_map(|it| &it.members) {
             let (Some(inner), line) = (&member.made_of, member.element.line) else { continue };
-            ensure!(
-                depths.get(inner) != Some(&None),
-                "line {line}: the type {} is cyclic: it contains itself",
-                inner.1
-            );
+            if depths.get(inner) == Some(&None) {
+                return Err(Error::Inconsistent(format!(
+                    "line {line}: the type {} is cyclic: it contains itself",
+                    inner.1
+                )));
+            }
             most =
                 most.max(if above < MAX_DEPTH { self.depth(inner, above + 1, depths)? } else { 1 });
-            ensure!(
-                above + most < MAX_DEPTH,
-                "line {line}: types nest deeper than the limit of {MAX_DEPTH}"
-            );
+            if above + most >= MAX_DEPTH {
+                return Err(Error::OverLimit(format!(
+                    "line {line}: types nest deeper than the limit of {MAX_DEPTH}"
+                )));
+            }
         }
         depths.insert(id.clone(), Some(most + 1));
         Ok(most + 1)
@@ -217,17 +218,20 @@ impl<'a> Templates<'a> {
         let (mut id, mut last) = (Some(("LNodeType", node_type)), None);
         for step in object.split('.').chain(attribute.split('.')).filter(|it| !it.is_empty()) {
             let (name, index) = step.split_once('(').unwrap_or((step, ""));
-            let within = self.find(id.as_ref().with_context(|| {
-                format!("there is nothing such as {name} within a basic type")
+            let within = self.find(id.as_ref().ok_or_else(|| {
+                Error::Inconsistent(format!("there is nothing such as {name} within a basic type"))
             })?)?;
-            let place =
-                within.places.get(name).with_context(|| format!("its type has no {name}"))?;
+            let place = within
+                .places
+                .get(name)
+                .ok_or_else(|| Error::Inconsistent(format!("its type has no {name}")))?;
             let member = &within.members[*place];
-            ensure!(
-                member.fc.is_empty() || member.fc == fc,
-                "{name} has the functional constraint {}, and not {fc}",
-                member.fc
-            );
+            if !(member.fc.is_empty() || member.fc == fc) {
+                return Err(Error::Inconsistent(format!(
+                    "{name} has the functional constraint {}, and not {fc}",
+                    member.fc
+                )));
+            }
             let count = count(member, within)?;
             let is_element =
                 count.is_some() && (!index.is_empty() || std::mem::take(&mut has_index));
@@ -238,7 +242,11 @@ impl<'a> Templates<'a> {
             (None, Some(id)) => self.structure(id, fc)?,
             (None, None) => None,
         };
-        shape.with_context(|| format!("it has no attribute under the functional constraint {fc:?}"))
+        shape.ok_or_else(|| {
+            Error::Inconsistent(format!(
+                "it has no attribute under the functional constraint {fc:?}"
+            ))
+        })
     }
 
     /// The value that a logical node's type gives to its `HzRtg`, for every node of that type.
@@ -256,7 +264,9 @@ impl<'a> Templates<'a> {
     }
 
     fn find(&self, id: &Id<'a>) -> Result<&Type<'a>> {
-        self.types.get(id).with_context(|| format!("there is no {} {:?}", id.0, id.1))
+        self.types
+            .get(id)
+            .ok_or_else(|| Error::Inconsistent(format!("there is no {} {:?}", id.0, id.1)))
     }
 
     fn shape(&self, member: &Member<'a>, count: Option<u64>, fc: &str) -> Result<Option<Shape>> {
@@ -265,7 +275,7 @@ impl<'a> Templates<'a> {
             None => {
                 let name = member.element.get("bType");
                 let Some((mut word, mut content, samples)) = basic(&name) else {
-                    bail!("the bType {name:?} is unknown")
+                    return Err(Error::Inconsistent(format!("the bType {name:?} is unknown")));
                 };
                 if name == "Enum"
                     && let Some(&octets @ 2..) = self.enum_octets.get(&member.element.get("type"))
@@ -323,11 +333,11 @@ fn count(member: &Member<'_>, within: &Type<'_>) -> Result<Option<u64>> {
         .and_then(|&it| within.members[it].element.all("Val").next());
     match beside.map_or(stated.trim(), |value| &value.text) {
         "" | "0" => Ok(None),
-        number => Ok(Some(number.parse().ok().with_context(|| {
-            format!(
+        number => Ok(Some(number.parse().ok().ok_or_else(|| {
+            Error::Inconsistent(format!(
                 "the length of the array {} is {stated}, to which its type gives no value",
                 member.name
-            )
+            ))
         })?)),
     }
 }

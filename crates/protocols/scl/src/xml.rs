@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::io::BufRead;
 
-use anyhow::{Context, Result, bail, ensure};
 use quick_xml::events::attributes::Attributes;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
 use crate::text::Text;
+use crate::{Error, Result};
 
 const NAMESPACE: &str = "http://www.iec.ch/61850/2003/SCL";
 
@@ -94,7 +94,7 @@ pub(crate) fn read(source: impl BufRead) -> Result<Document> {
     let mut reader = NsReader::from_reader(Text::new(source));
     reader.config_mut().expand_empty_elements = true;
     let document = document(&mut reader);
-    document.with_context(|| format!("line {}", reader.get_ref().line()))
+    document.map_err(|cause| Error::AtLine(reader.get_ref().line(), Box::new(cause)))
 }
 
 fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
@@ -118,7 +118,9 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
         match event {
             Event::Start(start) if open.is_empty() => {
                 let name = start.local_name().into_inner();
-                ensure!(name == "SCL", "its root element is {name}, and not SCL");
+                if name != "SCL" {
+                    return Err(Error::NotScl(format!("its root element is {name}, and not SCL")));
+                }
                 root_namespace = namespace.unwrap_or_default().into();
                 open.push(element("SCL", line, &start)?);
             }
@@ -154,7 +156,9 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
             }
             Event::End(_) if skipping > 0 => skipping -= 1,
             Event::End(_) => {
-                let mut ended = open.pop().context("an element ends that never began")?;
+                let mut ended = open
+                    .pop()
+                    .ok_or_else(|| Error::Malformed("an element ends that never began".into()))?;
                 ended.children.shrink_to_fit();
                 let Some(parent) = open.last_mut() else {
                     return Ok(Document { root: ended, strays });
@@ -169,7 +173,9 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
             Event::Decl(declaration)
                 if open.is_empty() && line == 1 && declaration.encoding().is_some() =>
             {
-                let declared = declaration.encoder().context("it declares an unknown encoding")?;
+                let declared = declaration
+                    .encoder()
+                    .ok_or_else(|| Error::Malformed("it declares an unknown encoding".into()))?;
                 // An editor that saves as UTF-16, or from it, leaves the declaration as it was.
                 let text = &mut reader.get_mut().decoder;
                 if text.encoding().is_ascii_compatible() && declared.is_ascii_compatible() {
@@ -177,22 +183,36 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                 }
             }
             Event::DocType(it) if it.xml10_content().contains("<!ENTITY") => {
-                bail!("it declares entities, which SCL has no use for and which are never expanded")
+                return Err(Error::Malformed(
+                    "it declares entities, which SCL has no use for and which are never expanded"
+                        .into(),
+                ));
             }
-            Event::Eof if open.is_empty() => bail!("it is neither an SCL file nor a capture"),
-            Event::Eof => bail!("it ends before its SCL element does"),
+            Event::Eof if open.is_empty() => {
+                return Err(Error::NotScl("it is neither an SCL file nor a capture".into()));
+            }
+            Event::Eof => {
+                return Err(Error::Malformed("it ends before its SCL element does".into()));
+            }
             _ => {}
         }
-        ensure!(
-            open.len() + skipping <= MAX_DEPTH,
-            "it nests deeper than the limit of {MAX_DEPTH}"
-        );
-        ensure!(kept <= MAX_KEPT, "it has more than the limit of {MAX_KEPT} elements");
+        if open.len() + skipping > MAX_DEPTH {
+            return Err(Error::OverLimit(format!("it nests deeper than the limit of {MAX_DEPTH}")));
+        }
+        if kept > MAX_KEPT {
+            return Err(Error::OverLimit(format!(
+                "it has more than the limit of {MAX_KEPT} elements"
+            )));
+        }
     }
 }
 
 fn element(name: &'static str, line: u32, start: &BytesStart<'_>) -> Result<Element> {
-    start.attributes().with_checks(false).try_for_each(|it| it.map(drop))?;
+    start
+        .attributes()
+        .with_checks(false)
+        .try_for_each(|attribute| attribute.map(drop))
+        .map_err(quick_xml::Error::from)?;
     let (attributes, text, children) = (start.attributes_raw().into(), String::new(), Vec::new());
     Ok(Element { name, line, attributes, text, children })
 }

@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
-use anyhow::Result;
 use triptime_pki::Trust;
 use triptime_settings::{Credentials, Secret};
 
 use crate::credentials::Material;
 use crate::factory::{Factory, KeyLog};
 use crate::role::Role;
-use crate::{Policy, Session, SessionError, with_openssl, with_rustls};
+use crate::{Policy, Result, Session, SessionError, with_openssl, with_rustls};
 
 /// What all of one end's connections share.
 pub struct Context {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use anyhow::{Context, Result, ensure};
 use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 use triptime_pki::{Identity, KeyKind, Profile, Trust, cache, load};
@@ -13,7 +12,7 @@ use crate::keys::{
     CA_FILE, CERTIFICATE, CLIENT_CERTIFICATE_FILE, CLIENT_KEY_FILE, CRL_FILE, KEY_BITS, SECURITY,
     SERVER_CERTIFICATE_FILE, SERVER_KEY_FILE, TRUST,
 };
-use crate::{Policy, Role};
+use crate::{Error, Policy, Result, Role};
 
 const CA: &str = "ca.pem";
 const CRL: &str = "crl.pem";
@@ -73,12 +72,15 @@ pub(crate) fn inspect(
         return Err(given.invalid(format!("`{}` needs `{}` too", given.name, missing.name), fix));
     }
     let blame = |key: Key| {
-        move |why| key.invalid(format!("`{}` cannot be used: {why}", key.name), "check the file")
+        move |why: Error| {
+            key.invalid(format!("`{}` cannot be used: {why}", key.name), "check the file")
+        }
     };
     let chain_of = |role| {
         let ([certificate, key], _) = files_of(role);
         let Some(file) = files.get(certificate.name) else { return Ok((Vec::new(), None)) };
-        let chain = load::certificates(file.expose()).map_err(blame(certificate))?;
+        let chain =
+            load::certificates(file.expose()).map_err(Error::from).map_err(blame(certificate))?;
         files
             .get(key.name)
             .map(|file| matching_key(file.expose(), &chain))
@@ -88,7 +90,7 @@ pub(crate) fn inspect(
         Ok((
             chain,
             Some(
-                kind.context("its kind is none of those in `certificate`")
+                kind.ok_or(Error::BadCredentials("its kind is none of those in `certificate`"))
                     .map_err(blame(certificate))?,
             ),
         ))
@@ -103,7 +105,8 @@ pub(crate) fn inspect(
         stated.and_then(|name| KeyKind::named(name, params.find(&KEY_BITS).unwrap_or(2048)));
     let kind = kind.or(stated).unwrap_or(of_client);
     let authorities = files.get(CA_FILE.name).map(|file| load::certificates(file.expose()));
-    let authorities = authorities.transpose().map_err(blame(CA_FILE))?.unwrap_or_default();
+    let authorities =
+        authorities.transpose().map_err(Error::from).map_err(blame(CA_FILE))?.unwrap_or_default();
     if let Some(file) = files.get(CRL_FILE.name) {
         let trust = Trust::new(
             [&authorities, server.get(1..).unwrap_or_default(), &client[1..]].concat(),
@@ -113,6 +116,7 @@ pub(crate) fn inspect(
         );
         trust
             .and_then(|trust| trust.load_crls(&load::crls(file.expose())?))
+            .map_err(Error::from)
             .map_err(blame(CRL_FILE))?;
     }
     Ok(Some(Own {
@@ -142,7 +146,7 @@ pub(crate) fn gather(kind: KeyKind, files: &Secrets) -> Result<Credentials> {
 }
 
 fn make(kind: KeyKind) -> Result<Secrets> {
-    let profile = |name| Profile::bundled(name).context("no such profile");
+    let profile = |name| Profile::bundled(name).ok_or(Error::BadCredentials("no such profile"));
     let authority = Identity::self_signed(&profile("ca")?, cache::key(kind, "ca")?)?;
     let mut files =
         vec![(CA, authority.certificate.to_pem()?), (CRL, authority.revoke(None, &[])?.to_pem()?)];
@@ -168,7 +172,9 @@ pub(crate) struct Material {
 
 impl Material {
     pub(crate) fn new(policy: &Policy, role: Role, credentials: &Credentials) -> Result<Self> {
-        let chain_of = |role| load::certificates(credentials.key(files_of(role).1[0])?.expose());
+        let chain_of = |role| {
+            Ok::<_, Error>(load::certificates(credentials.key(files_of(role).1[0])?.expose())?)
+        };
         let (chain, theirs) = (chain_of(role)?, chain_of(role.other()));
         let theirs = if policy.pin { theirs? } else { theirs.unwrap_or_default() };
         let key = matching_key(credentials.key(files_of(role).1[1])?.expose(), &chain)?;
@@ -212,9 +218,12 @@ impl PemFiles {
     pub(crate) fn new(policy: &Policy, role: Role, credentials: &Credentials) -> Result<Self> {
         let Material { chain, key, .. } = Material::new(policy, role, credentials)?;
         let pem = |all: &[X509]| {
-            anyhow::Ok(all.iter().map(|it| it.to_pem()).collect::<Result<Vec<_>, _>>()?.concat())
+            Ok::<_, Error>(
+                all.iter().map(|it| it.to_pem()).collect::<Result<Vec<_>, _>>()?.concat(),
+            )
         };
-        let certificates = |name| load::certificates(credentials.key(name)?.expose());
+        let certificates =
+            |name| Ok::<_, Error>(load::certificates(credentials.key(name)?.expose())?);
         let crls = credentials
             .keys
             .get(CRL)
@@ -242,6 +251,8 @@ impl PemFiles {
 
 fn matching_key(octets: &[u8], chain: &[X509]) -> Result<PKey<Private>> {
     let key = load::key(octets)?;
-    ensure!(chain[0].public_key()?.public_eq(&key), "it is not the certificate's key");
+    if !chain[0].public_key()?.public_eq(&key) {
+        return Err(Error::BadCredentials("it is not the certificate's key"));
+    }
     Ok(key)
 }

@@ -2,10 +2,8 @@
 
 use std::sync::Mutex;
 
-use anyhow::Result;
-
-use crate::SessionError;
 use crate::session::Backend;
+use crate::{Result, SessionError};
 
 /// The most of a key log that is kept: the keys of about 5000 handshakes.
 const MAX_KEY_LOG: usize = 4 << 20;

@@ -5,6 +5,7 @@
 
 mod context;
 mod credentials;
+mod error;
 mod factory;
 mod ffi;
 mod keys;
@@ -18,6 +19,7 @@ mod with_rustls;
 
 pub use context::Context;
 pub use credentials::PemFiles;
+pub use error::{Error, Result};
 pub use keys::KEYS;
 pub use policy::Policy;
 pub use resolve::Usage;

@@ -1,16 +1,15 @@
 //! What a cell asks of TLS.
 
-use anyhow::{Result, ensure};
 use triptime_pki::KeyKind;
 use triptime_settings::{Objection, Params};
 use triptime_time::Nanos;
 
-use crate::Negotiated;
 use crate::keys::{
     BACKEND, CERTIFICATE, CHECK_DATES, CLIENT_KEY, GROUP, KEY_BITS, REKEY_EVERY, RESUMPTION,
     SECURITY, TLS_VERSION, TRUST,
 };
 use crate::suite::Suite;
+use crate::{Error, Negotiated, Result};
 
 /// Both ends offer exactly this and nothing else.
 #[derive(Clone, Debug)]
@@ -94,24 +93,28 @@ impl Policy {
     /// Fails unless a client's handshake was the one asked for. The `first` of a series cannot be
     /// a resumed one.
     pub fn confirm(&self, found: &Negotiated, first: bool) -> Result<()> {
-        ensure!(
-            self.resumption || !found.resumed,
-            "a handshake that should have been full was resumed"
-        );
-        ensure!(
-            !self.resumption || found.resumed || first,
-            "a handshake that should have been resumed was full"
-        );
+        if !self.resumption && found.resumed {
+            return Err(Error::NotAsNamed(
+                "a handshake that should have been full was resumed".into(),
+            ));
+        }
+        if !(!self.resumption || found.resumed || first) {
+            return Err(Error::NotAsNamed(
+                "a handshake that should have been resumed was full".into(),
+            ));
+        }
         // Before TLS 1.3, a resumed handshake has no key exchange.
         let exchanged = !found.resumed || self.version == "1.3";
         let group = |group: &Option<String>| {
             group.as_ref().filter(|_| exchanged).map(|it| it.to_lowercase())
         };
-        ensure!(
-            (self.suite.0, &self.version, group(&self.group), Some(self.certificate))
-                == (&found.suite, &found.version, group(&found.group), found.certificate),
-            "the handshake settled on something that the cell does not name: {found:?}"
-        );
+        if (self.suite.0, &self.version, group(&self.group), Some(self.certificate))
+            != (&found.suite, &found.version, group(&found.group), found.certificate)
+        {
+            return Err(Error::NotAsNamed(format!(
+                "the handshake settled on something that the cell does not name: {found:?}"
+            )));
+        }
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! From a cell's keys and files to its policy and its credentials.
 
-use anyhow::Result;
 use triptime_pki::KeyKind;
 use triptime_settings::{Credentials, Key, Objection, Params, Secrets, Value};
 
@@ -10,7 +9,7 @@ use crate::keys::{
 };
 use crate::policy::Policy;
 use crate::suite::{Exchange, Suite};
-use crate::{PemFiles, Role, credentials, with_rustls};
+use crate::{PemFiles, Result, Role, credentials, with_rustls};
 
 /// What sessions are opened for. It decides which of their settings apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 use std::sync::Arc;
 
-use crate::Cause;
 use openssl::x509::X509;
 use triptime_pki::{KeyKind, Trust};
 
-use crate::SessionError;
+use crate::{Cause, SessionError};
 
 const RECORD_HEADER: usize = 5;
 

@@ -3,8 +3,6 @@
 use std::io::{self, Read, Write};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::Cause;
-use anyhow::Result;
 use openssl::ex_data::Index;
 use openssl::pkey::Id;
 use openssl::ssl::{
@@ -19,7 +17,7 @@ use crate::credentials::Material;
 use crate::factory::{Factory, KeyLog};
 use crate::session::Backend;
 use crate::suite::Exchange;
-use crate::{Negotiated, Policy, Role, SessionError, ffi};
+use crate::{Cause, Negotiated, Policy, Result, Role, SessionError, ffi};
 
 const ALLOW_CLIENT_RENEGOTIATION: SslOptions = SslOptions::from_bits_retain(0x100);
 /// `SSL_R_DECRYPTION_FAILED_OR_BAD_RECORD_MAC`.

@@ -6,8 +6,7 @@ use openssl::hash::MessageDigest;
 use openssl::x509::{X509, X509Name};
 use triptime_pki::{Identity, KeyKind, Profile};
 use triptime_settings::{Kind, Objection, Secrets};
-use triptime_tls::Cause;
-use triptime_tls::{Context, KEYS, Policy, Role, Session, SessionError, Usage};
+use triptime_tls::{Cause, Context, KEYS, Policy, Role, Session, SessionError, Usage};
 
 const TLS_12: &str = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256";
 const TLS_13: &str = "TLS_AES_128_GCM_SHA256";

@@ -24,23 +24,21 @@ impl Contents {
         let unreadable = || format!("cannot read {}", path.display());
         let mut file = BufReader::new(File::open(path).with_context(unreadable)?);
         let start = file.fill_buf().with_context(unreadable)?;
-        let contents = if triptime_capture::is_capture(start) {
-            Survey::of(file, keys).map(Self::Capture)
+        if triptime_capture::is_capture(start) {
+            Survey::of(file, keys).map(Self::Capture).with_context(unreadable)
         } else if triptime_scl::is_xml(start) {
-            Station::from_file(file).map(Self::Station)
+            Station::from_file(file).map(Self::Station).with_context(unreadable)
         } else {
-            Err(anyhow::anyhow!(triptime_capture::describe_unread(start)))
-        };
-        contents.with_context(unreadable)
+            Err(anyhow::anyhow!(triptime_capture::describe_unread(start))).with_context(unreadable)
+        }
     }
 }
 
 pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Result<()> {
     let mut keys = Keychain::default();
     for file in key_files {
-        let added =
-            triptime_files::read(file).map_err(Into::into).and_then(|octets| keys.add(&octets));
-        added.with_context(|| format!("cannot use {}", file.display()))?;
+        let unusable = || format!("cannot use {}", file.display());
+        keys.add(&triptime_files::read(file).with_context(unusable)?).with_context(unusable)?;
     }
     print(&match (Contents::of(path, keys)?, as_json) {
         (Contents::Station(_), _) if !key_files.is_empty() => {

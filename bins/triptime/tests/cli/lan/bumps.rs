@@ -6,8 +6,9 @@ use std::process::{Child, Command, Stdio};
 use nix::sys::signal::Signal;
 use serde_json::json;
 use triptime_sys::packet::{Arrival, Port};
+use triptime_testkit::root;
 use triptime_testkit::run::{Printed, delivered};
-use triptime_testkit::{root, tshark::Tshark};
+use triptime_testkit::tshark::Tshark;
 
 use super::devices::from_the_guide;
 use super::{Lan, shell};

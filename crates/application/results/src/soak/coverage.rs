@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Event, Nanos, Spike};
-
 use triptime_logbook::Calendar;
+use triptime_measure::{Event, Nanos, Spike};
 
 const UNEXPLAINED: &str = "nothing was logged, or the log has not been collected yet with --resume";
 

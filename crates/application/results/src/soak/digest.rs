@@ -6,13 +6,13 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use triptime_logbook::Calendar;
 use triptime_measure::{Distribution, Event, Ledger, Metric, Nanos, Percentile, Spike, Workload};
 
 use super::coverage::{Mark, Register};
 use super::timeline::TimelineFile;
 use super::{Coverage, Header, Interval, Line, LogFolder, Soak, read_line};
 use crate::{FORMAT, Folder, IntervalLog};
-use triptime_logbook::Calendar;
 
 /// A plot has no room for more.
 const MOST_COLUMNS: u64 = 240;

@@ -10,13 +10,13 @@ mod timeline;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+pub use triptime_logbook::{Calendar, Header, Interval, Line, LogFolder, LogName, read_line};
 use triptime_measure::Limit;
 
 pub use self::coverage::{Coverage, Gap};
 pub use self::digest::{Column, Digest, HEAT_ROWS_A_DECADE};
 pub use self::timeline::TimelineFile;
 use crate::Run;
-pub use triptime_logbook::{Calendar, Header, Interval, Line, LogFolder, LogName, read_line};
 
 /// What `soak.json` holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,8 +2,7 @@
 //! candidate's.
 
 use triptime_measure::{Centre, Distribution, Ledger, Metric, Percentile, median};
-use triptime_results::CellEvidence;
-use triptime_results::Unit;
+use triptime_results::{CellEvidence, Unit};
 
 use crate::branch::Finding;
 

@@ -7,8 +7,7 @@ use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use triptime_results::CellEvidence;
-use triptime_results::{Ruling, Status};
+use triptime_results::{CellEvidence, Ruling, Status};
 use triptime_scenario::{Cell, Test};
 
 use super::sample::Sample;

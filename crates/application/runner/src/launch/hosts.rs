@@ -5,11 +5,12 @@ use std::net::IpAddr;
 use anyhow::{Context as _, Result, bail, ensure};
 use triptime_control::{About, Client, CpuAssignment, DaemonAddress};
 use triptime_plugin::keys::{WAIT, Wait};
-use triptime_plugin::{Addresses, HostLacks, Implementation, JobNetwork, Layer};
+use triptime_plugin::{Addresses, Implementation, JobNetwork, Layer};
 use triptime_scenario::{Cell, Host};
 
 use super::location::{JobLocation, JobLocations, dial};
 use crate::context::Context;
+use crate::host_lacks::HostLacks;
 
 /// Connects to a host, and has it describe itself.
 pub(crate) async fn survey(host: &Host) -> Result<(DaemonAddress, Client, About)> {

@@ -37,7 +37,7 @@ impl Program {
         )
         .await;
         lab.close().await;
-        greeted.map(drop)
+        Ok(greeted.map(drop)?)
     }
 
     fn host(&self, name: &str, config: String) -> Host {

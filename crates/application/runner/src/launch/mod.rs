@@ -77,7 +77,8 @@ pub(crate) async fn launch(
             let Hop { element, position, params, .. } = hop.clone();
             if !credentials.contains_key(element) {
                 let plug_in = context.registry.element(element).context("no such path element")?;
-                credentials.insert(element, plug_in.credentials(&params)?);
+                credentials
+                    .insert(element, plug_in.credentials(&params).map_err(anyhow::Error::msg)?);
             }
             let (mut client, peer) =
                 begin(location, ThreadRole::Element(index), Vec::new()).await?;

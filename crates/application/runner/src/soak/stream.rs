@@ -5,7 +5,6 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context as _, Result, bail};
 use triptime_control::{Block, SoakAssignment};
 use triptime_measure::Nanos;
-use triptime_plugin::HostLacks;
 use triptime_plugin::keys::{DEADLINE, RATE};
 use triptime_results::soak::{Header, LogFolder, Soak};
 use triptime_results::{FORMAT, Folder, Status};
@@ -14,6 +13,7 @@ use super::watch::Watch;
 use crate::cell_run::CellRun;
 use crate::conclusion::record_evidence;
 use crate::context::Context;
+use crate::host_lacks::HostLacks;
 use crate::launch::{Program, dial};
 use crate::placement::Placement;
 use crate::running::Running;
@@ -86,7 +86,7 @@ impl<'a> SoakStream<'a> {
             return false;
         }
         if let Err(why) = self.prove().await {
-            let status = if self.optional && why.is::<HostLacks>() {
+            let status = if self.optional && HostLacks::explains(&why) {
                 Status::Skipped
             } else {
                 Status::Failed

@@ -56,13 +56,13 @@ impl Watch {
     pub(super) async fn cease(&mut self) -> Result<()> {
         let request = Request::Enquire(Enquiry::Cease { owner: self.owner, stream: self.stream });
         // One that has stood idle may be dead.
-        Client::connect(&self.name, &self.dial).await?.order(&request).await
+        Ok(Client::connect(&self.name, &self.dial).await?.order(&request).await?)
     }
 
     async fn connection(&mut self) -> Result<Client> {
         match self.client.take() {
             Some(client) => Ok(client),
-            None => Client::impatient(&self.name, &self.dial).await,
+            None => Ok(Client::impatient(&self.name, &self.dial).await?),
         }
     }
 }

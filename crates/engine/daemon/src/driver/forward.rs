@@ -1,8 +1,8 @@
-use anyhow::Result;
 use triptime_measure::{Clock, Heard, Moment, Nanos, Note, Stopwatch, ThreadAccount};
 use triptime_plugin::Forwarder;
 
 use super::reporter::Reporter;
+use crate::Result;
 use crate::ring::{Order, Writer};
 
 /// A sleep can end this late. For the last stretch before its timer, an element stays awake, and

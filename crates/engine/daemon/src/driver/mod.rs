@@ -8,7 +8,6 @@ mod tests;
 
 use std::os::fd::BorrowedFd;
 
-use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
     Clock, Heard, Identity, Load, MAX_STAGES, Moment, Nanos, Note, Route, Schedule, Stopwatch,
@@ -19,6 +18,7 @@ use triptime_plugin::{Challenge, Endpoint, Publisher};
 
 pub(crate) use self::forward::forward;
 use self::reporter::Reporter;
+use crate::Result;
 use crate::ring::{Order, Writer};
 
 /// A sleep or another thread's turn can end this late, so the last stretch before a message is due

@@ -6,7 +6,6 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
 use triptime_control::Block;
 use triptime_measure::{
     Blame, BlameRules, Clock, Core, Detail, Heard, Identity, Join, Load, Measurement, Metric,
@@ -14,7 +13,7 @@ use triptime_measure::{
     ThreadId, ThreadRole, VirtualClock,
 };
 use triptime_plugin::keys::Wait;
-use triptime_plugin::{Endpoint, Evidence, Interest, Publisher};
+use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Result};
 
 use super::{CellTerms, Driver};
 use crate::ring::{Order, Reader, Signals, ring};

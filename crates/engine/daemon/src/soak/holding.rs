@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
 use tokio::time::{sleep, timeout};
 use triptime_control::EndReport;
 use triptime_logbook::Line;
@@ -10,6 +9,7 @@ use triptime_measure::{Ledger, Workload};
 use triptime_sys::clock;
 
 use super::Part;
+use crate::Result;
 use crate::ring::Order;
 use crate::worker::Pending;
 
@@ -33,7 +33,7 @@ impl Holding {
                 part.log.write(&Line::Counts { subscriber, ledger: ledger.into() });
                 part.log.write(&Line::Workload { subscriber, workload });
             }
-            Err(why) => part.note_end(subscriber, clock::monotonic(), format!("{why:#}")),
+            Err(why) => part.note_end(subscriber, clock::monotonic(), format!("{why}")),
         }
     }
 
@@ -63,7 +63,7 @@ impl Holding {
             // Such as a tunnel's having let packets through in the clear.
             let element_report = element_report.inspect_err(|why| {
                 part.log
-                    .write(&Line::Void { subscriber: self.subscriber, reason: format!("{why:#}") })
+                    .write(&Line::Void { subscriber: self.subscriber, reason: format!("{why}") })
             })?;
             (ledger.socket_drops, ledger.link_drops) =
                 (element_report.own_drops, element_report.drops);

@@ -5,9 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 use triptime_logbook::{Line, LogFolder, LogName};
+
+use crate::{Error, Result};
 
 /// While the disk is full, so much waits in memory: more than a day of most streams. Later lines
 /// are dropped, and their intervals become gaps.
@@ -33,7 +34,7 @@ impl Log {
             file.write_all(&first.encode()).inspect_err(|_| drop(fs::remove_file(&path)))?;
             io::Result::Ok(file)
         };
-        let file = create().with_context(|| format!("cannot write {}", path.display()))?;
+        let file = create().map_err(Error::during(format!("cannot write {}", path.display())))?;
         let ((lines, queue), (done, written)) = (mpsc::channel(), oneshot::channel());
         std::thread::Builder::new().name("log".into()).spawn(move || {
             keep_writing(&file, &queue);

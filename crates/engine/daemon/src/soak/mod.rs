@@ -15,7 +15,6 @@ mod subscriber_log;
 use std::ops::Range;
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
 use tokio::task::spawn_local;
 use triptime_control::SoakAssignment;
 use triptime_logbook::{Header, Line, LogFolder, LogName};
@@ -27,6 +26,7 @@ use self::log::Log;
 pub(crate) use self::log::read;
 pub(crate) use self::publishing::Publishing;
 use crate::jobs::{Job, Phase};
+use crate::{Error, Result};
 
 const WAKE_EVERY: Nanos = Nanos::millis(250);
 
@@ -49,7 +49,9 @@ impl Part {
         let SoakAssignment { stream, header, starts_in, .. } = soak_assignment;
         let (calendar, start) = (header.calendar, clock::monotonic() + starts_in);
         calendar.check()?;
-        ensure!(starts_in <= Nanos::seconds(3600), "a soak starts within the hour");
+        if starts_in > Nanos::seconds(3600) {
+            return Err(Error::BadRequest("a soak starts within the hour".into()));
+        }
         let span = start..start + calendar.offset(header.first).until(calendar.duration_ns);
         let log = Log::create(
             log_folder,

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
 use tokio::time::{Instant, sleep};
 use triptime_control::{Block, SILENCE};
 use triptime_logbook::Line;
@@ -11,6 +10,7 @@ use triptime_sys::clock;
 
 use super::Part;
 use super::subscriber_log::SubscriberLog;
+use crate::Result;
 use crate::driver::CellTerms;
 use crate::feed::BRIEFLY;
 use crate::group::Group;
@@ -57,7 +57,7 @@ impl Publishing {
         let early_end = self
             .follow(part, &mut subscriber_logs)
             .await
-            .unwrap_or_else(|why| Some(format!("{why:#}")));
+            .unwrap_or_else(|why| Some(format!("{why}")));
         subscriber_logs
             .into_iter()
             .for_each(|subscriber_log| subscriber_log.finish(early_end.as_deref(), &self.threads));

@@ -1,8 +1,8 @@
 //! AH after an outer header: next header, length, two zeros, SPI, sequence number, ICV.
 
-use anyhow::Result;
 use triptime_crypto::packet::{Hash, Mac};
 use triptime_measure::Refusal;
+use triptime_plugin::Result;
 
 use super::ip::HEADER as IP;
 use super::sequence::Sequence;

@@ -7,13 +7,12 @@ use std::io::{ErrorKind, Read};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 
-use anyhow::{Context, Result, bail};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use pnet::packet::ip::IpNextHeaderProtocol;
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP, Ipv4 as IN_IP};
 use socket2::{Domain, Socket, Type};
 use triptime_framing::ethernet::MTU;
-use triptime_plugin::{Addresses, Challenge, HostLacks, JobNetwork, Site};
+use triptime_plugin::{Addresses, Challenge, Error, JobNetwork, Result, Site};
 use triptime_sys::allowance;
 use triptime_sys::sending::SendDrops;
 use tun_rs::{DeviceBuilder, SyncDevice};
@@ -30,7 +29,7 @@ impl Place {
     pub(crate) fn beside(position: usize, number: u8, site: &Site) -> Result<Self> {
         let Addresses { own, others } = site.addresses()?;
         let (IpAddr::V4(own), IpAddr::V4(other)) = (*own, others[0]) else {
-            bail!("a tunnel needs IPv4")
+            return Err(Error::Unsupported("a tunnel needs IPv4".into()));
         };
         let ends =
             [position & 1, !position & 1].map(|end| Ipv4Addr::new(198, 19, number, 1 + end as u8));
@@ -83,7 +82,9 @@ impl Beside {
             .ipv4(place.inside, 30, None)
             .mtu(relay.mtu as u16);
         let inside = device.build_sync().map_err(|why| {
-            HostLacks(format!("a tunnel between hosts needs /dev/net/tun and CAP_NET_ADMIN: {why}"))
+            Error::HostLacks(format!(
+                "a tunnel between hosts needs /dev/net/tun and CAP_NET_ADMIN: {why}"
+            ))
         })?;
         inside.set_nonblocking(true)?;
         let outside =
@@ -171,7 +172,7 @@ impl Engine for Beside {
                         place.gateways,
                         IN_IP,
                         0,
-                        &ip::parse(clear).context("no inner header")?.0,
+                        &ip::parse(clear).ok_or(Error::NotReady("no inner header"))?.0,
                     );
                 }
                 *sent = [sent[0] + 1, sent[1] + packet.len().saturating_sub(size) as u64];

@@ -2,12 +2,11 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result};
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP};
 use pnet::packet::ipv4::Ipv4Packet;
 use triptime_framing::ethernet::MTU;
 use triptime_measure::Refusal;
-use triptime_plugin::Encapsulation;
+use triptime_plugin::{Encapsulation, Error, Result};
 
 use super::ah::{self, AhAssociation};
 use super::esp::{EspAssociation, Sizes};
@@ -69,7 +68,7 @@ impl Bundle {
             Some(esp) => esp.seal(out, inner)?,
             None => out.extend_from_slice(inner),
         }
-        let about = Ipv4Packet::new(inner).context("no inner header")?;
+        let about = Ipv4Packet::new(inner).ok_or(Error::NotReady("no inner header"))?;
         ip::head(out, gateways, if self.ah.is_some() { AH } else { ESP }, id, &about);
         let next_header = if self.esp.is_some() { ESP.0 } else { IN_IP };
         self.ah.as_mut().map_or(Ok(()), |ah| ah.seal(out, next_header))

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use triptime_crypto::packet::{Aead, Cbc, Combined, Mac, unpredictable};
 use triptime_measure::Refusal;
-use triptime_plugin::Encapsulation;
+use triptime_plugin::{Encapsulation, Result};
 
 use super::ip::IN_IP;
 use super::sequence::Sequence;
@@ -174,7 +173,7 @@ impl EspAssociation {
 /// is decrypted apart.
 fn decrypt(cipher: &mut Cbc, iv: &[u8], octets: &mut [u8], len: usize, block: usize) -> Result<()> {
     if octets.len() >= len + block {
-        return cipher.apply(iv, octets, len);
+        return Ok(cipher.apply(iv, octets, len)?);
     }
     let (mut last, at) = ([0; 32], len - block);
     last[..block].copy_from_slice(&octets[at..len]);

@@ -2,11 +2,11 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::Result;
 use pnet::packet::ip::{IpNextHeaderProtocol, IpNextHeaderProtocols};
 use pnet::packet::ipv4::Ipv4Flags::{DontFragment, MoreFragments};
 use pnet::packet::ipv4::{self, Ipv4Packet, MutableIpv4Packet};
 use triptime_framing::ethernet::MTU;
+use triptime_plugin::Result;
 
 pub(super) const ETHERTYPE: [u8; 2] = [0x08, 0x00];
 /// Without options, which no packet here has.

@@ -20,8 +20,8 @@ mod tests;
 
 use std::os::fd::BorrowedFd;
 
-use anyhow::Result;
 use triptime_measure::{Clock, Nanos};
+use triptime_plugin::Result;
 use triptime_sys::batch::Batch;
 use triptime_sys::clock::thread_time;
 use triptime_sys::packet::Arrival;

@@ -2,13 +2,12 @@
 
 use std::net::Ipv4Addr;
 
-use anyhow::Result;
 use pnet::ipnetwork::Ipv4Network;
 use pnet::packet::ipv4::{Ipv4Flags, Ipv4Packet};
 use serde_json::json;
 use triptime_framing::ethernet::MTU;
 use triptime_measure::Refusal;
-use triptime_plugin::Details;
+use triptime_plugin::{Details, Error, Result};
 
 use super::bundle::{Bundle, encapsulation, spi_of};
 use super::ip::{self, Reassembly};
@@ -65,7 +64,7 @@ impl Relay {
         let mtu =
             mtu.or(schedule.as_ref().map(|it| encapsulation(&it.proposal).mtu)).unwrap_or(MTU);
         let associations = schedule.map(|schedule| {
-            anyhow::Ok(Associations {
+            Ok::<_, Error>(Associations {
                 outbound: Bundle::new(&schedule, place.position, 0, true)?,
                 inbound: Vec::new(),
                 schedule,

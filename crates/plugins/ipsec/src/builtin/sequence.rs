@@ -1,6 +1,6 @@
 //! Sequence numbers and the anti-replay window (RFC 4303, 3.3.3, 3.4.3 and appendix A).
 
-use anyhow::{Result, ensure};
+use triptime_plugin::{Error, Result};
 
 /// How far behind the highest number a packet may be.
 pub(crate) const WINDOW: u64 = u128::BITS as u64;
@@ -22,10 +22,11 @@ impl Sequence {
 
     /// The number to send next. It never cycles, since that would repeat a nonce.
     pub(super) fn next(&mut self) -> Result<u64> {
-        ensure!(
-            self.is_extended || self.highest < u32::MAX.into(),
-            "the tunnel has used up its sequence numbers; add -esn, or `rekey_every`"
-        );
+        if !(self.is_extended || self.highest < u32::MAX.into()) {
+            return Err(Error::Unsupported(
+                "the tunnel has used up its sequence numbers; add -esn, or `rekey_every`".into(),
+            ));
+        }
         self.highest += 1;
         Ok(self.highest)
     }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use triptime_measure::Nanos;
-use triptime_plugin::HostLacks;
+use triptime_plugin::{Error, Result};
 
 use super::vici::{PATIENCE, Vici};
 use crate::engine::Refusals;
@@ -48,7 +47,7 @@ impl Charon {
     pub(super) fn start(position: usize, in_kernel: bool) -> Result<Self> {
         let program = PROGRAMS.into_iter().find(|path| Path::new(path).exists());
         let program = program.ok_or_else(|| {
-            HostLacks(format!("strongSwan's charon is not installed; {PACKAGES}"))
+            Error::HostLacks(format!("strongSwan's charon is not installed; {PACKAGES}"))
         })?;
         if let Some(why) =
             File::options().read(true).write(true).open("/dev/net/tun").err().filter(|_| !in_kernel)
@@ -56,9 +55,9 @@ impl Charon {
             let why = format!(
                 "this kernel cannot run that ESP, and strongSwan's own needs /dev/net/tun ({why}); run as root, or use tunnel_engine = \"builtin\""
             );
-            return Err(HostLacks(why).into());
+            return Err(Error::HostLacks(why));
         }
-        unshare(CloneFlags::CLONE_NEWNS).context("cannot make a mount namespace")?;
+        unshare(CloneFlags::CLONE_NEWNS).map_err(Error::during("cannot make a mount namespace"))?;
         mount(
             None::<&str>,
             "/",
@@ -82,7 +81,7 @@ impl Charon {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(output);
-        let process = command.spawn().context("starting charon")?;
+        let process = command.spawn().map_err(Error::during("starting charon"))?;
         Ok(Self { process, log: (log, String::new()), refusals: Refusals::default() })
     }
 
@@ -117,15 +116,15 @@ impl Charon {
     }
 
     /// Adds the end of charon's log to an error.
-    pub(super) fn explain(&mut self, error: &anyhow::Error) -> anyhow::Error {
+    pub(super) fn explain(&mut self, error: &Error) -> Error {
         let log = fs::read_to_string(LOG).unwrap_or_default();
         let last: Vec<_> = log.lines().rev().take(3).collect();
         let said = last.into_iter().rev().collect::<Vec<_>>().join("; ");
         match self.process.try_wait() {
             Ok(Some(_)) if said.contains("plugin") => {
-                HostLacks(format!("charon did not start: {said}; {PACKAGES}")).into()
+                Error::HostLacks(format!("charon did not start: {said}; {PACKAGES}"))
             }
-            _ => anyhow!("{error:#}. charon's last words: {said}"),
+            _ => Error::Broken(format!("{error}. charon's last words: {said}")),
         }
     }
 }

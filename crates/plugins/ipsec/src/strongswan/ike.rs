@@ -1,11 +1,10 @@
 //! IKE's scenario keys, and what they tell charon.
 
-use anyhow::{Context, Result};
 use serde_json::json;
 use triptime_crypto::packet::Combined;
 use triptime_measure::Nanos;
 use triptime_pki::{Identity, KeyKind, Profile};
-use triptime_plugin::{Key, Kind, Objection, Params, Secrets};
+use triptime_plugin::{Error, Key, Kind, Objection, Params, Result, Secrets};
 
 use super::vici::{NAME, Vici};
 use crate::engine::Place;
@@ -130,7 +129,7 @@ impl Ike {
             triptime_crypto::randomize(&mut key)?;
             return Ok([("psk".into(), hex::encode(key).into_bytes().into())].into());
         };
-        let profile = |name| Profile::bundled(name).context("no such profile");
+        let profile = |name| Profile::bundled(name).ok_or(Error::NotReady("no such profile"));
         let authority = Identity::self_signed(&profile("ca")?, kind.generate()?)?;
         let mut all = Secrets::from([("ca".into(), authority.certificate.to_pem()?.into())]);
         for position in 0..2 {
@@ -154,8 +153,8 @@ impl Ike {
         credentials: &Secrets,
     ) -> Result<()> {
         let text = |name: &str| {
-            anyhow::Ok(str::from_utf8(
-                credentials.get(name).with_context(|| format!("no {name}"))?.expose(),
+            Ok::<_, Error>(str::from_utf8(
+                credentials.get(name).ok_or_else(|| Error::Broken(format!("no {name}")))?.expose(),
             )?)
         };
         let (local, remote) = if self.certificate.is_some() {

@@ -7,11 +7,10 @@ mod vici;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
 use rtnetlink::RouteMessageBuilder;
 use rtnetlink::packet_route::route::RouteType;
 use serde_json::json;
-use triptime_plugin::{HostLacks, Secrets};
+use triptime_plugin::{Error, Result, Secrets};
 
 use self::charon::Charon;
 pub(crate) use self::ike::{AUTH, GROUP, Ike, KEYS, resolve};
@@ -40,9 +39,11 @@ impl Strongswan {
         credentials: &Secrets,
     ) -> Result<Self> {
         let in_kernel = match kernel_has(place, proposal) {
-            Err(why) if !why.is::<HostLacks>() => return Err(why),
+            Err(why) if !matches!(why, Error::HostLacks(_)) => return Err(why),
             Err(why) if proposal.ah.is_some() || proposal.esn => {
-                bail!(HostLacks(format!("strongSwan's own ESP has neither AH nor ESN, and {why}")));
+                return Err(Error::HostLacks(format!(
+                    "strongSwan's own ESP has neither AH nor ESN, and {why}"
+                )));
             }
             found => found.is_ok(),
         };
@@ -73,7 +74,9 @@ impl Engine for Strongswan {
         // Between handshakes there is nothing to rekey.
         let Some(newest) = tunnel.map(|it| it.child_number) else { return Ok(false) };
         if let Some((_, since)) = self.replacing.filter(|&(child, _)| child == newest) {
-            ensure!(since.elapsed() < LONGEST, "charon does not complete its rekey");
+            if since.elapsed() >= LONGEST {
+                return Err(Error::Broken("charon does not complete its rekey".into()));
+            }
             return Ok(false);
         }
         self.replacing = Some((newest, Instant::now()));
@@ -121,6 +124,6 @@ fn drop_plain_route(place: &Place) -> Result<()> {
             .replace()
             .execute()
             .await
-            .context("cannot close the plain route")
+            .map_err(Error::during("cannot close the plain route"))
     })
 }

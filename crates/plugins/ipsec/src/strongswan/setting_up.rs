@@ -1,10 +1,9 @@
 //! The handshake pattern: each message finds the tunnel down, and begins by bringing it up.
 
-use anyhow::Result;
 use triptime_measure::{Heard, Identity, Nanos, Stage, Stopwatch};
 use triptime_plugin::keys::DEADLINE;
 use triptime_plugin::{
-    Challenge, Endpoint, Evidence, GroupKey, Interest, Params, Publisher, Secrets,
+    Challenge, Endpoint, Evidence, GroupKey, Interest, Params, Publisher, Result, Secrets,
 };
 
 use super::Ike;

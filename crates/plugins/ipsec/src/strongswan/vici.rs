@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
-use triptime_plugin::Details;
+use triptime_plugin::{Details, Error, Result};
 
 /// Of the connection, and of its child.
 pub(super) const NAME: &str = "tunnel";
@@ -72,8 +71,9 @@ pub(super) struct Vici {
 impl Vici {
     pub(super) fn connect(socket: &Path) -> Result<Self> {
         let runtime = crate::xfrm::runtime()?;
-        let mut client =
-            runtime.block_on(rsvici::unix::connect(socket)).context("cannot reach charon")?;
+        let mut client = runtime
+            .block_on(rsvici::unix::connect(socket))
+            .map_err(Error::during("cannot reach charon"))?;
         let Version { version } = runtime
             .block_on(async { timeout(PATIENCE / 2, client.request("version", ())).await })??;
         Ok(Self { client, runtime, version })
@@ -84,8 +84,13 @@ impl Vici {
             .runtime
             .block_on(async { timeout(PATIENCE, self.client.request(command, message)).await });
         let Outcome { success, errmsg } =
-            answer.with_context(|| format!("charon did not finish `{command}`"))??;
-        ensure!(success, "charon could not `{command}`: {}", errmsg.unwrap_or_default());
+            answer.map_err(Error::during(format!("charon did not finish `{command}`")))??;
+        if !success {
+            return Err(Error::Broken(format!(
+                "charon could not `{command}`: {}",
+                errmsg.unwrap_or_default()
+            )));
+        }
         Ok(())
     }
 
@@ -134,7 +139,9 @@ impl Vici {
     pub(super) fn await_tunnel(&mut self, is_up: bool) -> Result<()> {
         let began = Instant::now();
         while self.tunnel()?.is_some() != is_up {
-            ensure!(began.elapsed() < PATIENCE, "the far gateway did not follow the near one");
+            if began.elapsed() >= PATIENCE {
+                return Err(Error::Broken("the far gateway did not follow the near one".into()));
+            }
             std::thread::sleep(Duration::from_micros(50));
         }
         Ok(())

@@ -11,12 +11,11 @@ mod reference;
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
 use triptime_plugin::keys::{CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, WAIT};
 use triptime_plugin::{
     Challenge, Credentials, Delivery, Description, Emission, Ends, Implementation, Key, Keying,
-    Kind, Layer, LiveSafety, Objection, Params, Planning, Publisher, Role, Secrets, Setup, Site,
-    TransportPlan, Value,
+    Kind, Layer, LiveSafety, Objection, Params, Planning, Publisher, Result, Role, Secrets, Setup,
+    Site, TransportPlan, Value,
 };
 use triptime_stream::{Family, PORT, Protocol};
 use triptime_tls::Policy;
@@ -173,7 +172,7 @@ impl Planning for MmsClient {
 
 impl Keying for MmsClient {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Policy::credentials(params, files)
+        Ok(Policy::credentials(params, files)?)
     }
 }
 

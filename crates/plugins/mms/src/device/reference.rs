@@ -1,7 +1,6 @@
 //! How a user names a device's variable.
 
-use anyhow::Result;
-use triptime_plugin::{Key, Objection, Params};
+use triptime_plugin::{Key, Objection, Params, Result};
 use triptime_wire::mms::{AccessError, Name};
 
 /// The functional constraints, with those that name control blocks in MMS.

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use anyhow::{Context, Result};
 use libiec61850_sys::client::{Client, Event};
 use libiec61850_sys::server::{BLOCK, PAYLOAD};
 use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
 use triptime_plugin::keys::Pattern;
-use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher};
+use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result};
 use triptime_sys::clock::monotonic;
 
 use super::place::Place;
@@ -93,7 +92,7 @@ impl Calling {
 
     /// Returns whether it succeeded. The library waits within the call.
     fn connect(&mut self) -> Result<bool> {
-        let (client, state) = self.client.as_mut().context("no client is ready")?;
+        let (client, state) = self.client.as_mut().ok_or(Error::NotReady("no client is ready"))?;
         let subscribes = !self.place.publishes;
         let made = client
             .connect(self.server)
@@ -105,7 +104,7 @@ impl Calling {
     }
 
     fn read(&mut self) -> Result<Identity> {
-        let (client, state) = self.client.as_mut().context("no client is ready")?;
+        let (client, state) = self.client.as_mut().ok_or(Error::NotReady("no client is ready"))?;
         state.reads.fetch_add(1, SeqCst);
         match client.read(PAYLOAD) {
             // The connection has just ended, and the message is lost with it.
@@ -206,10 +205,9 @@ impl Publisher for Calling {
     }
 
     fn challenge(&mut self, _: Challenge, _: &mut Stopwatch<'_>) -> Result<Identity> {
-        anyhow::ensure!(
-            self.is_up() || self.connect()?,
-            "no association could be made for the proof"
-        );
+        if !(self.is_up() || self.connect()?) {
+            return Err(Error::Broken("no association could be made for the proof".into()));
+        }
         self.place.alter()?;
         self.read()
     }

@@ -6,11 +6,11 @@ mod interceptor;
 mod place;
 mod serving;
 
-use anyhow::Result;
 use triptime_mms::Mms;
 use triptime_plugin::keys::{PATTERN, Pattern};
 use triptime_plugin::{
-    Endpoint, Evidence, Objection, Params, Planning, Publisher, Secrets, Setup, Site, TransportPlan,
+    Endpoint, Evidence, Objection, Params, Planning, Publisher, Result, Secrets, Setup, Site,
+    TransportPlan,
 };
 use triptime_stream::{Connected, Family, Role};
 use triptime_tls::Policy;

@@ -2,11 +2,10 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::{Context, Result, ensure};
 use libiec61850_sys::tls::{Offer, Tls};
 use triptime_mms::Mms;
 use triptime_plugin::keys::{PATTERN, Pattern};
-use triptime_plugin::{Evidence, Setup, Site};
+use triptime_plugin::{Error, Evidence, Result, Setup, Site};
 use triptime_stream::{Family, Role};
 use triptime_sys::counter;
 use triptime_tls::Policy;
@@ -46,7 +45,7 @@ impl Place {
             let files = policy.pem_files(role, &setup.credentials)?;
             let offer = Offer {
                 is_1_3: policy.version == "1.3",
-                suite: suite_number(&policy).context("no such suite")?,
+                suite: suite_number(&policy).ok_or(Error::NotReady("no such suite"))?,
                 chain: &files.chain,
                 key: files.key.expose(),
                 authorities: &files.authorities,
@@ -54,7 +53,7 @@ impl Place {
                 pinned: &files.pinned,
                 check_dates: policy.check_dates,
             };
-            anyhow::Ok((Tls::new(&offer)?, policy))
+            Ok::<_, Error>((Tls::new(&offer)?, policy))
         });
         let host = if role == Role::Server { addresses.own } else { addresses.others[0] };
         Ok(Self {
@@ -92,7 +91,7 @@ impl Place {
 
     /// Has the next record that this end sends altered.
     pub(crate) fn alter(&self) -> Result<()> {
-        self.interceptor.as_ref().context("no challenge was announced")?.arm();
+        self.interceptor.as_ref().ok_or(Error::NotReady("no challenge was announced"))?.arm();
         Ok(())
     }
 
@@ -116,13 +115,18 @@ impl Place {
         else {
             return Ok(());
         };
-        ensure!(!interceptor.is_armed(), "libiec61850 sent no record that could be altered");
-        let Hello { suite, is_1_3, group } =
-            Hello::read(&interceptor.servers_records()).context("the server sent no hello")?;
-        ensure!(
-            (Some(suite), is_1_3) == (suite_number(policy), policy.version == "1.3"),
-            "the handshake settled on something that the cell does not name: suite {suite:#06x}"
-        );
+        if interceptor.is_armed() {
+            return Err(Error::NotAsNamed(
+                "libiec61850 sent no record that could be altered".into(),
+            ));
+        }
+        let Hello { suite, is_1_3, group } = Hello::read(&interceptor.servers_records())
+            .ok_or_else(|| Error::NotAsNamed("the server sent no hello".into()))?;
+        if (Some(suite), is_1_3) != (suite_number(policy), policy.version == "1.3") {
+            return Err(Error::NotAsNamed(format!(
+                "the handshake settled on something that the cell does not name: suite {suite:#06x}"
+            )));
+        }
         let found = [("suite", policy.suite_name()), ("tls_version", &policy.version)];
         self.evidence.details.extend(
             found

@@ -1,9 +1,8 @@
 //! The library's server, as the publisher of reports or as the end that answers.
 
-use anyhow::{Context, Result};
 use libiec61850_sys::server::Server;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
-use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher};
+use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result};
 use triptime_sys::clock::monotonic;
 
 use super::place::Place;
@@ -75,7 +74,7 @@ impl Publisher for Serving {
             Some(self.count + 1).filter(|next| COUNTS.contains(next)).unwrap_or(COUNTS.start);
         self.place.count_message();
         watch.hand_over();
-        self.server.as_mut().context("the server is parked")?.change(self.count);
+        self.server.as_mut().ok_or(Error::NotReady("the server is parked"))?.change(self.count);
         Ok(Identity(self.count as u64))
     }
 

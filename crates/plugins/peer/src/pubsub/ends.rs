@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
 use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
-use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher};
+use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result};
 use triptime_pubsub::{Direction, Message, Publication};
 use triptime_sys::counter;
 
@@ -35,7 +34,7 @@ impl Sender {
                 Vec::from_iter((0..place.outline.subscribers).map(Direction::Back)),
             );
             let shared = inbox.clone();
-            anyhow::Ok((
+            Ok::<_, Error>((
                 Sink::new(&place, &directions, move |heard, from| {
                     shared.element_setup(heard, from)
                 })?,

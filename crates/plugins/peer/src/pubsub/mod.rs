@@ -5,12 +5,11 @@ mod place;
 mod sink;
 mod source;
 
-use anyhow::Result;
 use triptime_crypto::Algorithm;
 use triptime_plugin::keys::TTL;
 use triptime_plugin::{
-    Endpoint, Evidence, Layer, Objection, Params, Planning, Publisher, Secrets, Setup, Site,
-    TransportPlan, Value,
+    Endpoint, Evidence, Layer, Objection, Params, Planning, Publisher, Result, Secrets, Setup,
+    Site, TransportPlan, Value,
 };
 use triptime_pubsub::PubSub;
 use triptime_wire::envelope::Service;

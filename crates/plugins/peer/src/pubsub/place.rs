@@ -2,11 +2,10 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
 use libiec61850_sys::session::Scheme;
 use triptime_crypto::Algorithm;
 use triptime_datagram::Target;
-use triptime_plugin::{Secret, Setup, Site};
+use triptime_plugin::{Result, Secret, Setup, Site};
 use triptime_pubsub::{Outline, PubSub};
 
 /// All that an end knows of its cell and its site.

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
 use libiec61850_sys::receive::{Inlet, Listener, Received, Receiver};
 use libiec61850_sys::session::Session;
 use triptime_datagram::Target;
 use triptime_measure::{Heard, Identity, Refusal};
+use triptime_plugin::Result;
 use triptime_pubsub::{Direction, SampleCount};
 use triptime_sys::counter;
 use triptime_wire::envelope::Service;

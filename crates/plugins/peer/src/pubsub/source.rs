@@ -3,11 +3,11 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use libiec61850_sys::publish::{ControlBlock, Goose, Outlet, Samples};
 use libiec61850_sys::session::Session;
 use triptime_datagram::Target;
 use triptime_measure::{Identity, Nanos};
+use triptime_plugin::{Error, Result};
 use triptime_pubsub::{Direction, SampleCount, Specimen};
 use triptime_wire::envelope::Service;
 use triptime_wire::{goose, sv};
@@ -82,7 +82,7 @@ impl Source {
     /// Has the library send a message to this host, changes a bit of each tag, and sends that on.
     pub(super) fn send_altered(&mut self, place: &Place, identity: Identity) -> Result<()> {
         let Target::Datagrams { ttl, .. } = place.outline.target else {
-            anyhow::bail!("its frames have no tag")
+            return Err(Error::Unsupported("its frames have no tag".into()));
         };
         let detour = UdpSocket::bind((place.addresses[0], 0))?;
         detour.set_read_timeout(Some(Duration::from_secs(1)))?;
@@ -93,8 +93,9 @@ impl Source {
         for (session, to) in &self.sessions {
             session.send_to(*to)?;
             for _ in 0..self.packets() {
-                let size =
-                    detour.recv(&mut datagram).context("libiec61850 sent nothing to alter")?;
+                let size = detour
+                    .recv(&mut datagram)
+                    .map_err(Error::during("libiec61850 sent nothing to alter"))?;
                 datagram[size - 1] ^= 1;
                 detour.send_to(&datagram[..size], to)?;
             }
@@ -113,11 +114,11 @@ fn stream(outlet: &Outlet<'_>, Specimen { label, pdus }: &Specimen) -> Result<Li
             simulation: label.simulation,
             states: [even.all_data, odd.all_data],
         };
-        return Goose::new(outlet, &block).map(LibraryPublisher::Goose);
+        return Ok(Goose::new(outlet, &block).map(LibraryPublisher::Goose)?);
     }
     let asdus = sv::Pdu::decode(&pdus[1])?.collect::<Result<Vec<_>, _>>()?;
     let (first, sizes) = (
-        asdus.first().context("no ASDU")?,
+        asdus.first().ok_or(Error::NotReady("no ASDU"))?,
         Vec::from_iter(asdus.iter().map(|it| it.samples.len())),
     );
     let words = std::array::from_fn(|at| i32::from_be_bytes(first.samples.as_chunks().0[at]));

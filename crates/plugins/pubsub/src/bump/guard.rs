@@ -1,11 +1,10 @@
 //! Adds the extension to a frame, or verifies and strips it. What is stripped is, to the octet, what
 //! was given, but for the reserved bits that the extension takes.
 
-use anyhow::Result;
 use triptime_crypto::{Protection, Protector, Verifier};
 use triptime_framing::ethernet::{self, MTU};
 use triptime_measure::{Clock, Refusal};
-use triptime_plugin::Credentials;
+use triptime_plugin::{Credentials, Result};
 use triptime_wire::envelope::{AppId, Envelope, Service};
 use triptime_wire::extension::{self, Authentication, Extension, KeyId, Layout};
 use triptime_wire::goose::{Fields, Pdu};

@@ -9,14 +9,13 @@ mod streams;
 
 use std::ops::Range;
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_crypto::{KEY_FILE, Protection};
 use triptime_measure::{Clock, Nanos};
 use triptime_plugin::{
     Arrangement, Challenge, Details, ElementBlock, ElementPlan, ElementReport, ElementSetup,
-    Encapsulation, Evidence, Forwarder, HostRole, Interest, Key, Kind, Objection, Params,
-    PathElement, Reach, Secrets, Site, TransportPlan,
+    Encapsulation, Error, Evidence, Forwarder, HostRole, Interest, Key, Kind, Objection, Params,
+    PathElement, Reach, Result, Secrets, Site, TransportPlan,
 };
 use triptime_sys::clock;
 use triptime_sys::ports::Ports;
@@ -91,9 +90,11 @@ impl PathElement for Bump {
         ElementSetup { position, params, credentials, .. }: &ElementSetup,
         site: &mut Site,
     ) -> Result<Box<dyn Forwarder>> {
-        anyhow::ensure!(credentials.contains_key(KEY_FILE.name), "a bump needs a `key_file`");
-        let (protection, own) =
-            anyhow::Context::context(scheme(params, credentials)?, "a bump needs a MAC")?;
+        if !credentials.contains_key(KEY_FILE.name) {
+            return Err(Error::Unsupported("a bump needs a `key_file`".into()));
+        }
+        let (protection, own) = scheme(params, credentials)?
+            .ok_or_else(|| Error::Unsupported("a bump needs a MAC".into()))?;
         let keys = Protection::credentials(&own, credentials)?;
         let ports = Ports::open([site.interface(*position)?, site.interface(1 - position)?])?;
         ports.hear_everything()?;

@@ -10,13 +10,12 @@ mod plan;
 mod tester;
 mod verdict;
 
-use anyhow::Result;
 use triptime_crypto::{KEY_FILE, Protection};
 use triptime_plugin::keys::{CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, SPACING, WAIT};
 use triptime_plugin::{
     Assessment, Challenge, Claim, Credentials, Description, Emission, Ends, Implementation, Key,
-    Keying, LiveSafety, Objection, Params, Planning, Publisher, Role, RoundTrips, Secrets, Setup,
-    Site, TakenNumbers, TransportPlan, Value,
+    Keying, LiveSafety, Objection, Params, Planning, Publisher, Result, Role, RoundTrips, Secrets,
+    Setup, Site, TakenNumbers, TransportPlan, Value,
 };
 
 use self::plan::{COINCIDENT, PONG, PONG_DESTINATION, PONG_MEMBER, Plan};
@@ -125,7 +124,7 @@ impl Planning for PingPong {
 
 impl Keying for PingPong {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Protection::credentials(params, files)
+        Ok(Protection::credentials(params, files)?)
     }
 }
 

@@ -1,10 +1,9 @@
 //! What the test sends, and what it listens for.
 
-use anyhow::Result;
 use triptime_datagram::Addressing;
 use triptime_measure::Nanos;
 use triptime_plugin::keys::DEADLINE;
-use triptime_plugin::{Key, Kind, Objection, Params, Timing, Value};
+use triptime_plugin::{Key, Kind, Objection, Params, Result, Timing, Value};
 
 use crate::flows::UntimedFlow;
 use crate::keys::APPID;

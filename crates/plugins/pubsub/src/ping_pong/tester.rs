@@ -6,11 +6,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::Result;
 use serde_json::json;
 use triptime_datagram::{Body, Link};
 use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
-use triptime_plugin::{Challenge, Endpoint, Evidence, Interest, Publisher, Role, Setup, Site};
+use triptime_plugin::{
+    Challenge, Endpoint, Evidence, Interest, Publisher, Result, Role, Setup, Site,
+};
 use triptime_wire::data::{Data, Items};
 use triptime_wire::envelope::Service;
 use triptime_wire::goose::Pdu;

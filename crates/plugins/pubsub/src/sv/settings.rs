@@ -1,8 +1,7 @@
 //! Sampled Values' scenario keys, and a cell's values for them.
 
 use triptime_measure::Nanos;
-use triptime_plugin::variant;
-use triptime_plugin::{FromValue, Key, Kind, Objection, Params, Value};
+use triptime_plugin::{FromValue, Key, Kind, Objection, Params, Value, variant};
 use triptime_wire::envelope::AppId;
 
 use crate::keys::{APPID, MAX_ROUTED_PDU};

@@ -7,11 +7,10 @@ mod sv;
 
 use std::cell::RefCell;
 
-use anyhow::Result;
 use triptime_datagram::{Arrival, Body, Sender};
 use triptime_framing::ethernet::Frame;
 use triptime_measure::{Clock, Heard, Identity, Nanos, Refusal, Stopwatch, VirtualClock};
-use triptime_plugin::{Challenge, Keying, Objection, Params, Planning, Secrets, Setup};
+use triptime_plugin::{Challenge, Keying, Objection, Params, Planning, Result, Secrets, Setup};
 
 use crate::inlet::Inlet;
 use crate::outlet::{Outlet, Wire};

@@ -6,8 +6,6 @@ use std::io::{BufRead, Write};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use crate::Cause;
-use anyhow::Result;
 use rustls::client::Resumption;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
@@ -22,7 +20,7 @@ use self::verifier::Verifier;
 use crate::credentials::Material;
 use crate::factory::{Factory, KeyLog};
 use crate::session::Backend;
-use crate::{Negotiated, Policy, Role, SessionError};
+use crate::{Cause, Negotiated, Policy, Result, Role, SessionError};
 
 /// What rustls cannot do of `policy`.
 pub(crate) fn obstacle(policy: &Policy, has_version_1: bool) -> Option<String> {

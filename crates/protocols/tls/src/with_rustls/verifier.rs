@@ -18,6 +18,8 @@ use rustls::{
 };
 use triptime_pki::{Trust, describe};
 
+use crate::Result;
+
 #[derive(Debug)]
 pub(super) struct Verifier {
     trust: Arc<Trust>,
@@ -27,7 +29,7 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    pub(super) fn new(trust: Arc<Trust>, provider: &Arc<CryptoProvider>) -> anyhow::Result<Self> {
+    pub(super) fn new(trust: Arc<Trust>, provider: &Arc<CryptoProvider>) -> Result<Self> {
         let mut roots = RootCertStore::empty();
         for authority in &trust.authorities {
             roots.add(authority.to_der()?.into())?;
