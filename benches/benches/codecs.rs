@@ -44,21 +44,22 @@ fn both(
     let (mut group, mut scratch, mut encoded) =
         (criterion.benchmark_group(name), Vec::new(), Vec::new());
     encode(&mut encoded);
-    group.bench_function("encode", |it| {
-        it.iter(|| {
+    group.bench_function("encode", |bencher| {
+        bencher.iter(|| {
             scratch.clear();
             encode(black_box(&mut scratch));
         });
     });
-    group.bench_function("decode", |it| it.iter(|| assert!(decode(black_box(&encoded)))));
+    group.bench_function("decode", |bencher| bencher.iter(|| assert!(decode(black_box(&encoded)))));
 }
 
 fn codecs(criterion: &mut Criterion) {
-    let goose = |pdu: &[u8]| goose::Pdu::decode(pdu).and_then(|it| it.decode_values()).is_ok();
+    let goose =
+        |pdu: &[u8]| goose::Pdu::decode(pdu).and_then(|decoded| decoded.decode_values()).is_ok();
     pdu(criterion, "goose, 128 octets", GOOSE, &[], goose);
     pdu(criterion, "goose, trip", GOOSE, &[("data_set", "trip")], goose);
     let samples =
-        |pdu: &[u8]| sv::Pdu::decode(pdu).is_ok_and(|mut asdus| asdus.all(|it| it.is_ok()));
+        |pdu: &[u8]| sv::Pdu::decode(pdu).is_ok_and(|mut asdus| asdus.all(|asdu| asdu.is_ok()));
     pdu(criterion, "sv, 1 ASDU", SV, &[], samples);
     pdu(criterion, "sv, 8 ASDUs", SV, &[("sv_profile", "9-2le-metering-50")], samples);
 

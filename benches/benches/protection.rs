@@ -15,8 +15,9 @@ const SCHEMES: [(&str, &[&str]); 4] = [
 fn protection(criterion: &mut Criterion) {
     for (security, backends) in SCHEMES {
         let mut group = criterion.benchmark_group(security);
-        for (size, &backend) in
-            [160, 1400].into_iter().flat_map(|size| backends.iter().map(move |it| (size, it)))
+        for (size, &backend) in [160, 1400]
+            .into_iter()
+            .flat_map(|size| backends.iter().map(move |backend| (size, backend)))
         {
             let mut params = triptime_testkit::keys::params(
                 &KEYS,
@@ -28,8 +29,8 @@ fn protection(criterion: &mut Criterion) {
             let (mut protector, mut verifier) =
                 (protection.protector(&keys).unwrap(), protection.verifier(&keys).unwrap());
             let (mut message, mut tag) = (vec![0; size], vec![0; protection.tag_len()]);
-            group.bench_function(format!("{size} octets, {backend}"), |it| {
-                it.iter(|| {
+            group.bench_function(format!("{size} octets, {backend}"), |bencher| {
+                bencher.iter(|| {
                     let iv = protector.next_iv();
                     protector.protect(&mut message, 40, &iv, &mut tag).unwrap();
                     assert!(verifier.open(&mut message, 40, iv.as_ref(), &tag));

@@ -60,9 +60,14 @@ fn macs_on_bare_links(runs: &[&Run]) -> Row {
     let outcomes = Vec::from_iter(cells.filter(|cell| cell.has_bare_link()).map(Cell::outcome));
     Row {
         what: "Outcomes of MACs on a bare link".into(),
-        found: format!("{:?}", tally(outcomes.iter().flatten().map(|it| format!("{it:?}")))),
+        found: format!(
+            "{:?}",
+            tally(outcomes.iter().flatten().map(|outcome| format!("{outcome:?}")))
+        ),
         target: "none missed",
-        met: outcomes.iter().all(|it| it.is_some_and(|it| it != DeadlineOutcome::Missed)),
+        met: outcomes
+            .iter()
+            .all(|outcome| outcome.is_some_and(|outcome| outcome != DeadlineOutcome::Missed)),
     }
 }
 
@@ -71,8 +76,9 @@ fn agreement(runs: &[Run]) -> Row {
     let agrees = |run: &Run, cell: &Cell| {
         let overhead = cell.overhead.as_ref()?;
         let control = run.cells.iter().find(|other| other.id == overhead.control)?;
-        let [own, plain] = [cell, control].map(|it| Some(it.metrics["latency"].p50_ns?.0 as f64));
-        let ([low, high], slack) = (overhead.ci95_ns.map(|it| it as f64), 0.05 * plain?);
+        let [own, plain] =
+            [cell, control].map(|side| Some(side.metrics["latency"].p50_ns?.0 as f64));
+        let ([low, high], slack) = (overhead.ci95_ns.map(|bound| bound as f64), 0.05 * plain?);
         Some((low - slack..=high + slack).contains(&(own? - plain?)))
     };
     let each = runs.iter().flat_map(|run| run.cells.iter().filter_map(|cell| agrees(run, cell)));
@@ -105,9 +111,10 @@ impl Estimate {
     fn of(run: &Run, cell: &Cell) -> Option<Self> {
         let &Comparison { p50_ns, ci95_ns: [low, high], .. } = cell.overhead.as_ref()?;
         let test = run.tests.iter().find(|test| test.name == cell.test)?;
-        let mut times = Vec::from_iter(test.fixed_work_ns.values().flatten().map(|it| it.0 as f64));
+        let mut times =
+            Vec::from_iter(test.fixed_work_ns.values().flatten().map(|work| work.0 as f64));
         Some(Self {
-            figures: [p50_ns, low, high].map(|it| it as f64),
+            figures: [p50_ns, low, high].map(|figure| figure as f64),
             fixed_work: median(&mut times)?,
         })
     }
@@ -127,21 +134,29 @@ fn intervals(runs: &[Run]) -> [Row; 2] {
     let cells = Vec::from_iter(ids.into_iter().filter_map(of_cell));
     let coverage = |adjust: fn(Estimate) -> Estimate| {
         count(cells.iter().flat_map(|estimates| {
-            let figures = Vec::from_iter(estimates.iter().map(|&it| adjust(it).figures));
-            let centre = median(&mut Vec::from_iter(figures.iter().map(|it| it[0]))).unwrap_or(0.0);
+            let figures =
+                Vec::from_iter(estimates.iter().map(|&estimate| adjust(estimate).figures));
+            let centre =
+                median(&mut Vec::from_iter(figures.iter().map(|own| own[0]))).unwrap_or(0.0);
             figures.into_iter().map(move |[_, low, high]| (low..=high).contains(&centre))
         }))
     };
-    let ((raw, share), (allowing, _)) = (coverage(|it| it), coverage(Estimate::allowing_for_speed));
+    let ((raw, share), (allowing, _)) =
+        (coverage(|estimate| estimate), coverage(Estimate::allowing_for_speed));
     let range = |values: &[f64]| {
-        values.iter().fold([f64::MAX, f64::MIN], |[least, most], &it| [least.min(it), most.max(it)])
+        values
+            .iter()
+            .fold([f64::MAX, f64::MIN], |[least, most], &value| [least.min(value), most.max(value)])
     };
     let [quickest, slowest] =
-        range(&Vec::from_iter(cells.iter().flatten().map(|it| it.fixed_work)));
+        range(&Vec::from_iter(cells.iter().flatten().map(|estimate| estimate.fixed_work)));
 
     let widths = cells.iter().map(|estimates| {
-        let [least, most] = range(&Vec::from_iter(estimates.iter().map(|it| it.figures[0])));
-        let mut widths = Vec::from_iter(estimates.iter().map(|it| it.figures[2] - it.figures[1]));
+        let [least, most] =
+            range(&Vec::from_iter(estimates.iter().map(|estimate| estimate.figures[0])));
+        let mut widths = Vec::from_iter(
+            estimates.iter().map(|estimate| estimate.figures[2] - estimate.figures[1]),
+        );
         median(&mut widths).unwrap_or(0.0) / (most - least)
     });
     let [narrowest, widest] = range(&Vec::from_iter(widths));

@@ -26,8 +26,9 @@ impl<'a> Compared<'a> {
         test: &str,
         is_wanted: impl Fn(&Cell) -> bool,
     ) -> Result<Self> {
-        let cell =
-            run.cells.iter().find(|it| it.test == test && it.reference.is_some() && is_wanted(it));
+        let cell = run.cells.iter().find(|candidate| {
+            candidate.test == test && candidate.reference.is_some() && is_wanted(candidate)
+        });
         Self::of(run, cell.with_context(|| format!("nothing in {test} was compared"))?)
     }
 
@@ -36,7 +37,7 @@ impl<'a> Compared<'a> {
         self.ratios()[0]
     }
 
-    /// The same, and then the ends of its interval.
+    /// Its time over the other's, and then the ends of that ratio's interval.
     pub(crate) fn ratios(&self) -> [f64; 3] {
         let &Comparison { p50_ns, ci95_ns: [low, high], control_p50_ns, .. } = self.comparison;
         [p50_ns, low, high].map(|difference| 1.0 + difference as f64 / control_p50_ns.0 as f64)

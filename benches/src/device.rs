@@ -29,7 +29,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         .zip(stamped(0))
         .map(|(slow, quick)| slow - quick)
         .context("there are no stamps")?;
-    let (found, [low, high]) = (in_turns.p50_ns as f64, in_turns.ci95_ns.map(|it| it / 1000));
+    let (found, [low, high]) = (in_turns.p50_ns as f64, in_turns.ci95_ns.map(|bound| bound / 1000));
     Ok(vec![Row {
         what: "A planted 1 ms in a relay's stand-in".into(),
         found: format!(
@@ -38,6 +38,6 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
             stamped / 1e3
         ),
         target: "within 5 %",
-        met: [found, stamped].iter().all(|it| (it / PLANTED_NS - 1.0).abs() <= 0.05),
+        met: [found, stamped].iter().all(|measured| (measured / PLANTED_NS - 1.0).abs() <= 0.05),
     }])
 }

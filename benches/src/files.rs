@@ -17,12 +17,13 @@ const CAPTURE_OCTETS: usize = 1_000_000_000;
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let folder = tempfile::tempdir()?;
-    let [scl, capture] = ["large.scd", "large.pcapng"].map(|it| folder.path().join(it));
+    let [scl, capture] = ["large.scd", "large.pcapng"].map(|name| folder.path().join(name));
     let (blocks, copies) = (write_station(&scl)?, write_capture(folder.path(), &capture)?);
 
     let (found, Cost { seconds, megabytes }) = inspect(&scl)?;
-    let has_all =
-        |it: &Vec<Value>| it.len() == blocks && it.iter().all(|it| it["pdu_bytes"].is_u64());
+    let has_all = |blocks_found: &Vec<Value>| {
+        blocks_found.len() == blocks && blocks_found.iter().all(|block| block["pdu_bytes"].is_u64())
+    };
     ensure!(found["control_blocks"].as_array().is_some_and(has_all), "it did not load whole");
     let of_scl = Row {
         what: format!("An SCD of 200 MB, with {blocks} control blocks"),
@@ -64,19 +65,20 @@ fn write_station(path: &Path) -> Result<usize> {
             device,
             r#"<GSEControl name="g{set}" datSet="s{set}" appID="g" confRev="1"/><DataSet name="s{set}">"#
         )?;
-        (0..NODES).try_for_each(|it| writeln!(device, r#"<FCDA ldInst="LD0" prefix="" lnClass="GGIO" lnInst="{it}" doName="Ind" fc="ST"/>"#))?;
+        (0..NODES).try_for_each(|node| writeln!(device, r#"<FCDA ldInst="LD0" prefix="" lnClass="GGIO" lnInst="{node}" doName="Ind" fc="ST"/>"#))?;
         device += "</DataSet>";
     }
     device += "</LN0>";
-    (0..NODES)
-        .try_for_each(|it| writeln!(device, r#"<LN lnClass="GGIO" inst="{it}" lnType="N"/>"#))?;
+    (0..NODES).try_for_each(|node| {
+        writeln!(device, r#"<LN lnClass="GGIO" inst="{node}" lnType="N"/>"#)
+    })?;
     let (mut file, ieds) = (BufWriter::new(File::create(path)?), SCL_OCTETS.div_ceil(device.len()));
     writeln!(
         file,
         r#"<SCL xmlns="http://www.iec.ch/61850/2003/SCL" version="2007" revision="B">"#
     )?;
-    (0..ieds).try_for_each(|it| {
-        writeln!(file, r#"<IED name="I{it}">{device}</LDevice></Server></AccessPoint></IED>"#)
+    (0..ieds).try_for_each(|ied| {
+        writeln!(file, r#"<IED name="I{ied}">{device}</LDevice></Server></AccessPoint></IED>"#)
     })?;
     let status =
         r#"<DA name="stVal" fc="ST" bType="BOOLEAN"/><DA name="q" fc="ST" bType="Quality"/>"#;
@@ -98,7 +100,7 @@ fn write_capture(folder: &Path, path: &Path) -> Result<u64> {
         .current_dir(folder)
         .stdout(Stdio::null());
     ensure!(run.status()?.success(), "the run failed");
-    let each = fs::read_dir(folder.join("out/captures"))?.map(|it| fs::read(it?.path()));
+    let each = fs::read_dir(folder.join("out/captures"))?.map(|entry| fs::read(entry?.path()));
     let (all, mut file) = (each.collect::<Result<Vec<_>, _>>()?.concat(), File::create(path)?);
     let copies = CAPTURE_OCTETS.div_ceil(all.len());
     (0..copies).try_for_each(|_| file.write_all(&all))?;

@@ -23,14 +23,15 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         eprintln!("trial {trial}: slower {planted:?}, hog {has_hog}: {found:?}");
         if is_planted { &mut slower } else { &mut same }.push((has_hog, found));
     }
-    let count = |of: &[(bool, Ruling)], verdict| of.iter().filter(|it| it.1 == verdict).count();
+    let count =
+        |of: &[(bool, Ruling)], verdict| of.iter().filter(|ruling| ruling.1 == verdict).count();
     let row = |what: &str,
                of: &[(bool, Ruling)],
                verdict,
                target,
                wanted: std::ops::RangeInclusive<usize>| {
         let (all, with_hog) =
-            (count(of, verdict), of.iter().filter(|&&it| it == (true, verdict)).count());
+            (count(of, verdict), of.iter().filter(|&&ruling| ruling == (true, verdict)).count());
         let found =
             format!("{all} of {}; {with_hog} of the {} beside a hog", of.len(), of.len() / 2);
         Row { what: what.into(), found, target, met: wanted.contains(&all) }

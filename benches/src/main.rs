@@ -61,7 +61,7 @@ fn main() -> Result<ExitCode> {
     }
     let names = BENCHMARKS.map(|(name, _)| name);
     ensure!(
-        only.as_deref().is_none_or(|it| names.contains(&it)),
+        only.as_deref().is_none_or(|wanted| names.contains(&wanted)),
         "the benchmarks are {}, codecs and protection",
         names.join(", ")
     );

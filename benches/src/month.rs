@@ -23,7 +23,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     let out = tempfile::tempdir()?;
     let mut soak = product("triptime")?;
     let seconds = Calendar::usual_interval(MONTH).0 / Nanos::seconds(1).0;
-    let [duration, interval] = [2 * seconds + 1, seconds].map(|it| format!("{it}s"));
+    let [duration, interval] = [2 * seconds + 1, seconds].map(|count| format!("{count}s"));
     soak.args(["soak", "soak", "--duration", &duration, "--interval", &interval, "--out"])
         .arg(out.path());
     ensure!(soak.stdout(Stdio::null()).status()?.success(), "the short soak has gaps");
@@ -43,7 +43,8 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         cost(product("triptime")?.arg("report").arg(out.path()).stdout(Stdio::null()))?;
     let run: triptime_results::Run =
         serde_json::from_slice(&fs::read(out.path().join("results.json"))?)?;
-    let measured: u64 = run.cells.iter().flat_map(|cell| &cell.soak).map(|it| it.measured).sum();
+    let measured: u64 =
+        run.cells.iter().flat_map(|cell| &cell.soak).map(|coverage| coverage.measured).sum();
     ensure!(measured == intervals * run.cells.len() as u64, "the report did not read it all");
     let gigabytes = log_folder.logs()?.values().sum::<u64>() as f64 / 1e9;
     Ok(vec![Row {
@@ -56,7 +57,8 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 
 /// Repeats a log's first two intervals until there are so many.
 fn draw_out(log: &Path, intervals: u64, length: Nanos) -> Result<()> {
-    let lines = Vec::from_iter(fs::read(log)?.split(|&it| it == b'\n').filter_map(Line::parse));
+    let lines =
+        Vec::from_iter(fs::read(log)?.split(|&octet| octet == b'\n').filter_map(Line::parse));
     let mut file = BufWriter::new(File::create(log)?);
     file.write_all(&lines[0].encode())?;
     for first in (0..intervals).step_by(2) {
@@ -64,7 +66,7 @@ fn draw_out(log: &Path, intervals: u64, length: Nanos) -> Result<()> {
             let Line::Interval(mut interval) = line.clone() else { continue };
             if interval.number < 2 {
                 interval.number += first;
-                interval.worst.iter_mut().for_each(|it| it.at_ns += Nanos(first * length.0));
+                interval.worst.iter_mut().for_each(|spike| spike.at_ns += Nanos(first * length.0));
                 file.write_all(&Line::Interval(interval).encode())?;
             }
         }

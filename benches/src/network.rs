@@ -29,13 +29,16 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 }
 
 /// What the link adds to the same cell without one, the emulator's own forwarding included.
-fn added(what: &str, it: &Compared<'_>, expected_ns: f64) -> Result<Row> {
-    let [found, low, high] =
-        [it.comparison.p50_ns, it.comparison.ci95_ns[0], it.comparison.ci95_ns[1]]
-            .map(|ns| ns as f64);
+fn added(what: &str, compared: &Compared<'_>, expected_ns: f64) -> Result<Row> {
+    let [found, low, high] = [
+        compared.comparison.p50_ns,
+        compared.comparison.ci95_ns[0],
+        compared.comparison.ci95_ns[1],
+    ]
+    .map(|ns| ns as f64);
     let (error, late) = (
         found / expected_ns - 1.0,
-        it.cell.metrics[LINK_LATENESS].p50_ns.context("too few frames")?,
+        compared.cell.metrics[LINK_LATENESS].p50_ns.context("too few frames")?,
     );
     let found = format!(
         "{:.1} µs ({:.1} to {:.1}), off by {:+.2} %; released {late} late",

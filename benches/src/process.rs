@@ -27,8 +27,12 @@ pub(crate) fn cost(command: &mut Command) -> Result<Cost> {
 /// In kilobytes, summed over a process and all that descend from it.
 fn peak_memory(id: u32) -> u64 {
     let own = host::field(&format!("/proc/{id}/status"), "VmHWM")
-        .and_then(|it| it.trim_end_matches(" kB").parse().ok());
+        .and_then(|peak| peak.trim_end_matches(" kB").parse().ok());
     let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
     own.unwrap_or(0)
-        + children.split_whitespace().filter_map(|it| it.parse().ok()).map(peak_memory).sum::<u64>()
+        + children
+            .split_whitespace()
+            .filter_map(|child| child.parse().ok())
+            .map(peak_memory)
+            .sum::<u64>()
 }

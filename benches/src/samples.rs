@@ -8,12 +8,15 @@ use crate::harness::{Row, run};
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let run = run("triptime-rig", "samples.toml")?;
     let row = |test: &str| {
-        let it = Compared::in_test(&run, test, |cell| key(cell, "security") != "none")?;
-        ensure!(it.cell.wire_bytes == it.bare.wire_bytes, "the bare frames have another size");
-        let streams: f64 = key(it.cell, "streams").parse()?;
-        let (share, ledger) = (1.0 / it.ratio(), &it.cell.ledger);
+        let compared = Compared::in_test(&run, test, |cell| key(cell, "security") != "none")?;
+        ensure!(
+            compared.cell.wire_bytes == compared.bare.wire_bytes,
+            "the bare frames have another size"
+        );
+        let streams: f64 = key(compared.cell, "streams").parse()?;
+        let (share, ledger) = (1.0 / compared.ratio(), &compared.cell.ledger);
         let (top, lost) = (
-            streams * 1e9 / it.comparison.control_p50_ns.0 as f64,
+            streams * 1e9 / compared.comparison.control_p50_ns.0 as f64,
             ledger.scheduled - ledger.delivered(),
         );
         Ok(Row {

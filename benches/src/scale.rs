@@ -12,7 +12,7 @@ use crate::process;
 
 /// A control and two MACs, for each size.
 fn scenario([messages, sizes, streams]: [u32; 3]) -> String {
-    let sizes = Vec::from_iter((0..sizes).map(|it| 200 + it));
+    let sizes = Vec::from_iter((0..sizes).map(|step| 200 + step));
     format!(
         "[[test]]\ntransport = 'sv'\nsecurity = ['hmac-sha256-128', 'aes-gmac-128']
          messages = {}\nsize = {sizes:?}\nstreams = {streams}",

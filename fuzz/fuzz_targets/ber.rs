@@ -17,7 +17,7 @@ fn check(input: &[u8]) {
         }
     }
     let (count, values) = (Items::new(input).decode_all(), Items::new(input).into_values());
-    assert_eq!(count.ok(), values.as_ref().ok().map(|it| it.len() as u32));
+    assert_eq!(count.ok(), values.as_ref().ok().map(|items| items.len() as u32));
     if let Ok(values) = values {
         let (mut first, mut second) = (Vec::new(), Vec::new());
         encode_all(&values, &mut first);

@@ -21,7 +21,7 @@ fn check(input: &[u8]) {
     // Reserved1 has twelve bits for the size.
     if again.len() - pdu_end < 1 << 12 {
         assert_eq!(
-            decode(&again).map(|(_, it)| (it.layout, it.tag)),
+            decode(&again).map(|(_, extension)| (extension.layout, extension.tag)),
             Some((found.layout, found.tag))
         );
     }

@@ -11,7 +11,7 @@ fn check(input: &[u8]) {
     let envelope = Frame::decode(input)
         .ok_or(triptime_wire::Error::Truncated)
         .and_then(|frame| Envelope::decode(frame.body));
-    let Ok(pdu) = envelope.and_then(|it| Pdu::decode(it.pdu())) else { return };
+    let Ok(pdu) = envelope.and_then(|envelope| Pdu::decode(envelope.pdu())) else { return };
     pdu.decode_values().ok();
     pdu.fields.t.since_epoch();
     let mut again = Vec::new();

@@ -11,7 +11,7 @@ fn check(input: &[u8]) {
     let envelope = Frame::decode(input)
         .ok_or(triptime_wire::Error::Truncated)
         .and_then(|frame| Envelope::decode(frame.body));
-    let Ok(found) = envelope.and_then(|it| asdus(it.pdu())) else { return };
+    let Ok(found) = envelope.and_then(|envelope| asdus(envelope.pdu())) else { return };
     let mut again = Vec::new();
     sv::encode(&mut again, found.iter().copied());
     assert_eq!(asdus(&again), Ok(found));

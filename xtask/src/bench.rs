@@ -10,7 +10,7 @@ const SMALL: [&str; 2] = ["codecs", "protection"];
 
 pub(crate) fn bench(only: &[OsString]) -> Result<()> {
     if let Some((name, flags)) =
-        only.split_first().filter(|(name, _)| SMALL.iter().any(|it| it == name))
+        only.split_first().filter(|(name, _)| SMALL.iter().any(|small| small == name))
     {
         return run(cargo("bench --locked --package triptime-benches --bench")
             .arg(name)

@@ -16,7 +16,7 @@ pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
         match argument.to_str().unwrap_or_default() {
-            "--against" => against = arguments.next().and_then(|it| it.to_str()),
+            "--against" => against = arguments.next().and_then(|revision| revision.to_str()),
             "--dev" => is_dev = true,
             "--or-itself" => or_itself = true,
             word if word.starts_with("--against=") => against = word.strip_prefix("--against="),
@@ -85,8 +85,10 @@ impl Builder {
             // Cargo tells a workspace's crates apart by name and version, not by folder. With the
             // same version it would take one tree's objects for the other's.
             let manifest = fs::read_to_string(draft.join("Cargo.toml"))?;
-            let line =
-                manifest.lines().find(|it| it.starts_with("version = ")).context("no version")?;
+            let line = manifest
+                .lines()
+                .find(|line| line.starts_with("version = "))
+                .context("no version")?;
             let marked = format!("{}+{}\"", line.trim_end_matches('"'), &commit[..12]);
             fs::write(draft.join("Cargo.toml"), manifest.replacen(line, &marked, 1))?;
             fs::remove_file(archive)?;

@@ -39,7 +39,8 @@ fn tree(flags: &str) -> Result<BTreeMap<String, String>> {
         output(&mut cargo(&format!("tree --locked --prefix none --format {{p}}|{{l}}| {flags}")))?;
     let entry = |line: &str| {
         let mut parts = line.split('|');
-        let name = parts.next().filter(|it| !it.contains("(/"))?.trim_end_matches(" (proc-macro)");
+        let name =
+            parts.next().filter(|name| !name.contains("(/"))?.trim_end_matches(" (proc-macro)");
         Some((name.to_owned(), parts.next()?.to_owned()))
     };
     Ok(tree.lines().filter_map(entry).collect())
@@ -57,7 +58,7 @@ fn texts_in(folder: &Path) -> Result<Vec<String>> {
                 command("tar", "--extract --to-stdout libsodium-stable/LICENSE --file").arg(path),
             )?),
             _ if path.is_file()
-                && ["LICEN", "COPY", "NOTICE"].iter().any(|it| name.starts_with(it)) =>
+                && ["LICEN", "COPY", "NOTICE"].iter().any(|prefix| name.starts_with(prefix)) =>
             {
                 texts.push(String::from_utf8_lossy(&fs::read(path)?).into());
             }
@@ -85,8 +86,9 @@ mod tests {
     ];
 
     fn is_allowed(licence: &str) -> bool {
-        Expression::parse_mode(licence, ParseMode::LAX).is_ok_and(|it| {
-            it.evaluate(|term| term.license.id().is_some_and(|id| ALLOWED.contains(&id.name)))
+        Expression::parse_mode(licence, ParseMode::LAX).is_ok_and(|expression| {
+            expression
+                .evaluate(|term| term.license.id().is_some_and(|id| ALLOWED.contains(&id.name)))
         })
     }
 

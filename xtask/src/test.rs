@@ -42,7 +42,8 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     clippy
         .arg(env!("CARGO"))
         .args("clippy --workspace --all-targets --locked -- --deny warnings".split(' '));
-    let beside = thread::spawn(move || [sleepers, clippy].map(|mut it| (it.output(), it)));
+    let beside =
+        thread::spawn(move || [sleepers, clippy].map(|mut command| (command.output(), command)));
     let skipped = SLEEPERS.iter().chain(&[ALONE]).flat_map(|name| ["--skip", name]);
     outcome = outcome.and(run(tests(&python)?.arg("--").args(skipped)));
     for (output, command) in beside.join().expect("it does not panic") {

@@ -49,9 +49,9 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         };
         scope.spawn(play).join().map_err(|_| anyhow!("the benchmark panicked"))?
     })?;
-    let found = casts.iter().map(|it| {
+    let found = casts.iter().map(|cast| {
         let [bare, ours, blocking, theirs] =
-            [it.bare, it.ours, it.blocking, it.theirs].map(|player| &played[&player]);
+            [cast.bare, cast.ours, cast.blocking, cast.theirs].map(|player| &played[&player]);
         Cast { bare, ours, blocking, theirs }
     });
     table::print(&WORKS.iter().zip(found).collect::<Vec<_>>())
@@ -105,7 +105,7 @@ async fn play(
         });
     }
 
-    let players = casts.iter().flat_map(|it| [it.bare, it.ours, it.blocking, it.theirs]);
+    let players = casts.iter().flat_map(|cast| [cast.bare, cast.ours, cast.blocking, cast.theirs]);
     let mut played: BTreeMap<_, _> = players.map(|player| (player, Series::default())).collect();
     let (mut order, mut loops) = (Vec::from_iter(played.keys().copied()), Vec::new());
     for round in 0..ROUNDS {

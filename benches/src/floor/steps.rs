@@ -96,7 +96,9 @@ pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
                     key.verify(&[&body[..body.len() - TAG - 2]], &body[body.len() - TAG..])
                 };
                 ensure!(
-                    wait(port.as_fd(), spins, || Ok(port.receive(|it| verify(it.frame.body))))?,
+                    wait(port.as_fd(), spins, || Ok(
+                        port.receive(|arrival| verify(arrival.frame.body))
+                    ))?,
                     "a wrong tag"
                 );
                 Ok(None)
@@ -229,20 +231,20 @@ impl Pki {
         );
         let authority = Identity::self_signed(&profile("ca")?, key()?)?;
         let [client, server] = ["client", "server"].map(|name| {
-            let (own, mut it) =
+            let (own, mut builder) =
                 (authority.issue(&profile(name)?, key()?)?, SslContext::builder(SslMethod::tls())?);
-            it.set_certificate(&own.certificate)?;
-            it.set_private_key(&own.key)?;
-            it.cert_store_mut().add_cert(authority.certificate.clone())?;
-            it.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
-            it.set_max_proto_version(Some(SslVersion::TLS1_2))?;
-            it.set_cipher_list("ECDHE-RSA-AES128-GCM-SHA256")?;
-            it.set_groups_list("X25519")?;
-            it.set_mode(SslMode::NO_AUTO_CHAIN);
-            it.set_options(SslOptions::NO_TICKET);
-            it.set_session_cache_mode(SslSessionCacheMode::OFF);
-            it.set_read_ahead(true);
-            anyhow::Ok(it.build())
+            builder.set_certificate(&own.certificate)?;
+            builder.set_private_key(&own.key)?;
+            builder.cert_store_mut().add_cert(authority.certificate.clone())?;
+            builder.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
+            builder.set_max_proto_version(Some(SslVersion::TLS1_2))?;
+            builder.set_cipher_list("ECDHE-RSA-AES128-GCM-SHA256")?;
+            builder.set_groups_list("X25519")?;
+            builder.set_mode(SslMode::NO_AUTO_CHAIN);
+            builder.set_options(SslOptions::NO_TICKET);
+            builder.set_session_cache_mode(SslSessionCacheMode::OFF);
+            builder.set_read_ahead(true);
+            anyhow::Ok(builder.build())
         });
         Ok(Self { contexts: [client?, server?] })
     }

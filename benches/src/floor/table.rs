@@ -22,18 +22,18 @@ impl Series {
 
     fn describe(&self) -> String {
         let p99 = self.all.percentile(Percentile::P99);
-        format!("{} / {}", self.median(), p99.map_or("-".into(), |it| it.to_string()))
+        format!("{} / {}", self.median(), p99.map_or("-".into(), |time| time.to_string()))
     }
 
     /// The median ratio of paired rounds, and that with its 95 % interval in words.
     fn over(&self, other: &Self) -> Result<(f64, String)> {
         const SCALE: f64 = 1e6;
         let [own, theirs] = [self, other]
-            .map(|it| Vec::from_iter(it.medians.iter().map(|time| Some(time.ln() * SCALE))));
+            .map(|side| Vec::from_iter(side.medians.iter().map(|time| Some(time.ln() * SCALE))));
         let difference = paired_difference(&own, &theirs, 0).context("too few rounds")?;
         let [ratio, low, high] =
             [difference.median, difference.interval[0], difference.interval[1]]
-                .map(|it| (it as f64 / SCALE).exp());
+                .map(|bound| (bound as f64 / SCALE).exp());
         let digits = if ratio < 3.0 { 2 } else { usize::from(ratio < 100.0) };
         Ok((ratio, format!("{ratio:.digits$}× ({low:.digits$} to {high:.digits$})")))
     }
@@ -100,7 +100,7 @@ pub(super) fn print(found: &[(&Work, Cast<&Series>)]) -> Result<Vec<Row>> {
     {
         let more =
             Vec::from_iter(ours.medians.iter().zip(&bare.medians).map(|(ours, bare)| ours - bare));
-        let times = [&more].into_iter().chain(&ours.stages).map(|it| middle(it).to_string());
+        let times = [&more].into_iter().chain(&ours.stages).map(|times| middle(times).to_string());
         println!("| {} | {} |", work.name, times.collect::<Vec<_>>().join(" | "));
     }
     println!();

@@ -64,7 +64,7 @@ pub(crate) struct Series {
 
 impl Series {
     pub(crate) fn add(&mut self, TurnResult { latency, stages, cpu }: TurnResult) {
-        self.medians.extend(latency.percentile(Percentile::P50).map(|it| it.0 as f64));
+        self.medians.extend(latency.percentile(Percentile::P50).map(|time| time.0 as f64));
         self.cpu.push((cpu.publisher_ns + cpu.subscriber_ns).0 as f64);
         self.stages.iter_mut().zip(stages).for_each(|(all, median)| all.push(median.0 as f64));
         self.all.merge(&latency);

@@ -83,9 +83,9 @@ impl Endpoint for End {
     }
 
     fn poll(&mut self, _: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
-        let number = self
-            .port
-            .receive(|it| it.frame.body.strip_prefix(&HEADER[16..])?.first_chunk().copied());
+        let number = self.port.receive(|arrival| {
+            arrival.frame.body.strip_prefix(&HEADER[16..])?.first_chunk().copied()
+        });
         Ok(number.flatten().map(|number| match u64::from_be_bytes(number) {
             0 => Heard::Part { is_first: false },
             last => Heard::Delivered { identity: Identity(last), recovered: false },

@@ -7,7 +7,7 @@ use triptime_testkit::tshark::Tshark;
 #[test]
 fn the_guides_scenario_runs_and_tshark_reads_its_frames() {
     let guide = include_str!("../../../docs/adding-a-transport.md");
-    let scenario = guide.split("```toml\n").find(|it| it.starts_with("[[test]]")).unwrap();
+    let scenario = guide.split("```toml\n").find(|block| block.starts_with("[[test]]")).unwrap();
     let scenario = scenario.split("```").next().unwrap();
     let workspace = Workspace::new(env!("CARGO_BIN_EXE_triptime-rig"), scenario);
     workspace.run(&["--capture"], 0);
@@ -19,7 +19,7 @@ fn the_guides_scenario_runs_and_tshark_reads_its_frames() {
     let frames = tshark.fields(&workspace.output(&cells[0]["capture"]), "synphasor", &fields);
     assert!(frames.len() >= 300);
     assert!(
-        frames.iter().all(|it| fields.map(|name| it[name][0].as_str()) == ["46", "1"]),
+        frames.iter().all(|frame| fields.map(|name| frame[name][0].as_str()) == ["46", "1"]),
         "{:?}",
         frames[0]
     );

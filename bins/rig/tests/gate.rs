@@ -47,7 +47,12 @@ fn gate(scenario: &str, flag: &str, overrides: &str, code: i32) -> (Value, Print
 
 /// The figure of the first cell that has this name.
 fn figure<'a>(gate: &'a Value, name: &str) -> &'a Value {
-    gate["cells"][0]["figures"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
+    gate["cells"][0]["figures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|figure| figure["name"] == name)
+        .unwrap()
 }
 
 #[test]

@@ -54,13 +54,17 @@ fn builtin_exchanges_every_algorithm_with_the_kernel_both_ways() {
     assert_eq!(cells.len(), SETS.len());
     for cell in cells {
         assert_whole(&cell);
-        let [near, far] = ["gateway-1", "gateway-2"].map(|it| &cell["evidence"][it]);
+        let [near, far] = ["gateway-1", "gateway-2"].map(|gateway| &cell["evidence"][gateway]);
         assert_eq!([&near["engine"], &far["engine"]], ["builtin", "kernel"]);
         // With the proof's, each association of the kernel's has carried what ours has.
-        let mut carried =
-            far["associations"].as_array().unwrap().iter().map(|it| number(&it["packets"]));
+        let mut carried = far["associations"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|association| number(&association["packets"]));
         assert!(
-            number(&near["opened"]) > 16 && carried.any(|it| it == number(&near["opened"])),
+            number(&near["opened"]) > 16
+                && carried.any(|packets| packets == number(&near["opened"])),
             "{cell}"
         );
         assert_eq!((&near["refused"]["altered"], &near["discarded"]), (&json!(0), &json!(0)));
@@ -103,7 +107,7 @@ fn strongswan_uses_the_kernels_esp_and_ah_where_there_are_some() {
     let used = cells
         .iter()
         .map(|cell| &cell["evidence"]["gateway-1"])
-        .map(|it| json!([it["esp"], it["child_sa"]["protocol"]]));
+        .map(|near| json!([near["esp"], near["child_sa"]["protocol"]]));
     assert_eq!(used.collect::<Value>(), json!([["kernel", "ESP"], ["kernel", "AH"]]));
 }
 
@@ -131,7 +135,7 @@ fn a_rekey_that_leaves_a_direction_without_an_association_shows_its_loss() {
     // The time after the last delivery counts, too.
     let (offered, share) = (128.0 * 8.0 * 200.0, delivered(cell) as f64 / 500.0);
     assert!((number(&cell["throughput_bps"]) as f64) < offered * share * 1.05, "{cell}");
-    let each: Vec<_> = rekeys.iter().map(|it| number(&it["lost"])).collect();
+    let each: Vec<_> = rekeys.iter().map(|rekey| number(&rekey["lost"])).collect();
     assert!(each.iter().sum::<u64>() == lost && each[1] > each[0], "{cell}");
     assert!(number(&rekeys[1]["gap_ns"]) >= 400_000_000, "{cell}");
     assert!(
@@ -148,7 +152,7 @@ fn a_builtin_gateway_does_not_allocate_for_a_packet() {
     workspace.run(&[], 0);
     let mut cells = tunnelled(&workspace);
     let allocations = |cell: &Value| {
-        ["gateway-1", "gateway-2"].map(|it| number(&cell["evidence"][it]["allocations"]))
+        ["gateway-1", "gateway-2"].map(|gateway| number(&cell["evidence"][gateway]["allocations"]))
     };
     assert!(allocations(&cells.pop().unwrap())[0] > 0, "a rekey allocates, so the counter is dead");
     assert_eq!(cells.iter().map(allocations).collect::<Vec<_>>(), [[0; 2]; SETS.len()]);

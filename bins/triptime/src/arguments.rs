@@ -183,8 +183,8 @@ pub(crate) struct Soak {
 /// A whole number of seconds within `range`. A capital M is minutes too, and never months.
 fn seconds(text: &str, range: RangeInclusive<u64>) -> Result<Nanos, String> {
     let time = humantime::parse_duration(&text.to_lowercase()).map_err(|why| why.to_string())?;
-    let [least, most] =
-        [range.start(), range.end()].map(|&it| humantime::format_duration(Duration::from_secs(it)));
+    let [least, most] = [range.start(), range.end()]
+        .map(|&limit| humantime::format_duration(Duration::from_secs(limit)));
     let fits = range.contains(&time.as_secs()) && time.subsec_nanos() == 0;
     fits.then(|| time.into()).ok_or(format!("it takes whole seconds, from {least} to {most}"))
 }

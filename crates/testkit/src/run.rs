@@ -51,7 +51,7 @@ impl Workspace {
         command
     }
 
-    /// The same, killed if it takes more than so many MiB of memory, or 30 s of the processor.
+    /// A command that is killed if it takes more than so many MiB of memory, or 30 s of the processor.
     pub fn capped(&self, mebibytes: u64, arguments: &[&str]) -> Command {
         let mut command = Command::new("prlimit");
         command.args([format!("--data={}", mebibytes << 20), "--cpu=30".into()]).arg(&self.binary);

@@ -22,17 +22,17 @@ impl Tshark {
         installed("tshark").map(|_| Self { preferences })
     }
 
-    /// The same, decrypting TLS with a key log.
+    /// A tshark that decrypts TLS with a key log.
     pub fn with_key_log(&self, key_log: &Path) -> Self {
         let more = [format!("tls.keylog_file:{}", key_log.display())];
         Self { preferences: [&self.preferences[..], &more].concat() }
     }
 
-    /// The same, decrypting and verifying ESP with the rows of an `esp_sa` file.
+    /// A tshark that decrypts and verifies ESP with the rows of an `esp_sa` file.
     pub fn with_associations(&self, table: &Path) -> Self {
         let table = std::fs::read_to_string(table).expect("the table was written");
-        let switches =
-            ["encryption_decode", "authentication_check"].map(|it| format!("esp.enable_{it}:TRUE"));
+        let switches = ["encryption_decode", "authentication_check"]
+            .map(|check| format!("esp.enable_{check}:TRUE"));
         let more = table.lines().map(|row| format!("uat:esp_sa:{row}")).chain(switches);
         Self { preferences: self.preferences.iter().cloned().chain(more).collect() }
     }

@@ -57,7 +57,9 @@ impl Endpoint for End {
             match frame::decode(datagram) {
                 // A straggler from another cell.
                 Some(header) if header.idcode != self.idcode => None,
-                Some(it) => Some(Heard::Delivered { identity: identity(it), recovered: false }),
+                Some(frame) => {
+                    Some(Heard::Delivered { identity: identity(frame), recovered: false })
+                }
                 None => Some(Heard::Refused { identity: None, cause: Refusal::Malformed }),
             }
         })

@@ -14,7 +14,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     config
         .forward
         .as_ref()
-        .map(|it| it.element_setup(&config.allow, registry))
+        .map(|forward| forward.element_setup(&config.allow, registry))
         .transpose()
         .map_err(Failure::input)?;
     let listen = config.listen;
@@ -34,7 +34,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     }));
     let listening = || {
         listen.inspect(
-            |listen| tracing::info!(%listen, http = http.map(|it| it.to_string()), "listening"),
+            |listen| tracing::info!(%listen, http = http.map(|address| address.to_string()), "listening"),
         );
         print(triptime_lab::READY_LINE);
     };

@@ -16,7 +16,8 @@ const TRIAL: &str = "[[test]]\ntransport = \"ethernet\"";
 pub(crate) fn doctor(scenario: Option<&Path>, registry: Registry) -> Result<ExitCode, Failure> {
     let (host, mut ending) =
         (triptime_runner::host(registry).map_err(anyhow::Error::from)?, Ending::Done);
-    let plan = scenario.map(|it| Job::plan(it, None, registry)).transpose()?.map(|job| job.plan);
+    let plan =
+        scenario.map(|path| Job::plan(path, None, registry)).transpose()?.map(|job| job.plan);
     let mut tell = |remark| {
         print(&match remark {
             Remark::Fine(text) => format!("ok       {text}"),
@@ -40,7 +41,9 @@ pub(crate) fn doctor(scenario: Option<&Path>, registry: Registry) -> Result<Exit
                 "The lab: {why:#}.\n         `transport = \"crypto\"` runs without it"
             )),
         });
-        findings(&host).into_iter().for_each(|it| tell(it.map_or_else(Remark::Note, Remark::Fine)));
+        findings(&host)
+            .into_iter()
+            .for_each(|finding| tell(finding.map_or_else(Remark::Note, Remark::Fine)));
     }
     if let Some(plan) = plan {
         block_on(async {

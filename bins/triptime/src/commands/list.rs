@@ -8,10 +8,12 @@ use crate::failure::Failure;
 use crate::process::print;
 
 pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
-    let transports = registry
-        .transports
-        .iter()
-        .map(|it| (format!("{}: {}", it.name(), it.planning.describe().summary), it.keys()));
+    let transports = registry.transports.iter().map(|transport| {
+        (
+            format!("{}: {}", transport.name(), transport.planning.describe().summary),
+            transport.keys(),
+        )
+    });
     let network = (
         "Every transport but crypto, which has only the first: hosts and the network".to_owned(),
         registry.network_keys(),

@@ -74,8 +74,8 @@ fn attend(
     ))?;
     let is_under_way = arguments.detach && soak.calendar.elapsed() < soak.calendar.duration_ns;
     let is_sound = is_under_way
-        && running == soak.streams.iter().filter(|it| it.is_admitted).count()
-        && soak.run.cells.iter().all(|it| it.status != triptime_results::Status::Failed);
+        && running == soak.streams.iter().filter(|stream| stream.is_admitted).count()
+        && soak.run.cells.iter().all(|cell| cell.status != triptime_results::Status::Failed);
     // One that has just begun has nothing to show.
     let ending = (!is_sound || arguments.resume)
         .then(|| present_soak(folder, &soak, registry))
@@ -88,8 +88,8 @@ fn attend(
             arguments.out.display()
         ));
     }
-    let ending = ending.filter(|&it| !is_sound || it == Ending::LimitFailed);
-    Ok(ending.map_or(ExitCode::SUCCESS, |it| ExitCode::from(it as u8)))
+    let ending = ending.filter(|&ending| !is_sound || ending == Ending::LimitFailed);
+    Ok(ending.map_or(ExitCode::SUCCESS, |ending| ExitCode::from(ending as u8)))
 }
 
 /// Whoever has mended what was refused gives the same command again.
@@ -124,7 +124,7 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Soa
         (arguments.interval, soak.calendar.interval_ns),
     ];
     anyhow::ensure!(
-        given.iter().all(|&(given, stored)| given.is_none_or(|it| it == stored)),
+        given.iter().all(|&(given, stored)| given.is_none_or(|given| given == stored)),
         "a soak keeps the --duration and --interval that it began with, and these differ; leave them out"
     );
     Ok((folder, SoakRequest::Resume(soak)))

@@ -12,7 +12,7 @@ use crate::process::print;
 pub(crate) fn completions(shell: Shell) {
     // clap would offer the hidden commands too.
     let all = Arguments::command();
-    let shown = all.get_subcommands().filter(|it| !it.is_hide_set()).cloned();
+    let shown = all.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()).cloned();
     let mut command =
         Command::new("triptime").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();

@@ -75,7 +75,9 @@ fn resumption_is_a_circumstance_and_a_burst_that_is_in_time_has_met_its_deadline
     let answers = results["tests"][0]["answers"].as_array().unwrap();
     let settings = Vec::from_iter(answers.iter().map(|answer| &answer["setting"]));
     assert_eq!(json!(settings), json!(["resumption=false", "resumption=true"]));
-    answers.iter().for_each(|it| assert_has(text(it), "Choose TLS_AES_128_GCM_SHA256. It met"));
+    answers
+        .iter()
+        .for_each(|answer| assert_has(text(answer), "Choose TLS_AES_128_GCM_SHA256. It met"));
 }
 
 #[test]
@@ -148,7 +150,8 @@ mod alone {
         );
         run_on_a_busy_host(&workspace);
         for cell in workspace.cells() {
-            let [late, disturbed] = ["late", "disturbed"].map(|it| number(&cell["ledger"][it]));
+            let [late, disturbed] =
+                ["late", "disturbed"].map(|outcome| number(&cell["ledger"][outcome]));
             assert!(disturbed * 2 > late, "{cell}");
             assert_eq!(number(&cell["metrics"]["since_due"]["count"]), delivered(&cell));
             assert_eq!(cell["verdict"]["met"], false);

@@ -17,9 +17,10 @@ fn streams(found: &Value) -> &Vec<Value> {
 }
 
 fn frames(found: &Value, protocols: &[&str]) -> u64 {
-    let own =
-        streams(found).iter().filter(|it| protocols.iter().any(|&name| it["protocol"] == name));
-    own.map(|it| number(&it["frames"])).sum()
+    let own = streams(found)
+        .iter()
+        .filter(|stream| protocols.iter().any(|&name| stream["protocol"] == name));
+    own.map(|stream| number(&stream["frames"])).sum()
 }
 
 /// Runs a test with a capture, and returns the path of its last cell's.
@@ -36,18 +37,21 @@ fn every_capture_in_the_corpus_has_the_frames_that_its_index_counts_and_makes_a_
     let Some(corpus) = corpus() else { return };
     let index = fs::read_to_string(corpus.join("SOURCES.tsv")).unwrap();
     let rows = Vec::from_iter(
-        index.lines().filter(|it| it.starts_with("pcap/")).map(|it| Vec::from_iter(it.split('\t'))),
+        index
+            .lines()
+            .filter(|line| line.starts_with("pcap/"))
+            .map(|line| Vec::from_iter(line.split('\t'))),
     );
     assert_eq!(rows.len(), fs::read_dir(corpus.join("pcap")).unwrap().count());
     for row in rows {
         let (workspace, path) = (workspace(""), corpus.join(row[0]));
         let found = json_of(&workspace, &["inspect", path.to_str().unwrap()]);
-        let counts =
-            [&["goose", "r-goose"][..], &["sv"], &["mms"]].map(|it| frames(&found, it).to_string());
+        let counts = [&["goose", "r-goose"][..], &["sv"], &["mms"]]
+            .map(|protocols| frames(&found, protocols).to_string());
         assert_eq!(
             (&counts[..], &found["faults"], &found["cut_short"]),
             (
-                &Vec::from_iter(row[6..].iter().map(|it| it.to_string()))[..],
+                &Vec::from_iter(row[6..].iter().map(|field| field.to_string()))[..],
                 &json!([]),
                 &Value::Null
             ),
@@ -71,7 +75,7 @@ fn every_capture_in_the_corpus_has_the_frames_that_its_index_counts_and_makes_a_
         if has_any {
             let plan = json_of(&workspace, &["check", "all.toml"]);
             assert!(
-                plan["cells"].as_array().unwrap().iter().all(|it| it["status"] == "ok"),
+                plan["cells"].as_array().unwrap().iter().all(|cell| cell["status"] == "ok"),
                 "{plan}"
             );
         }
@@ -180,7 +184,7 @@ fn a_scenario_from_a_capture_has_its_shape_and_not_its_identity() {
     Printed::of(&mut workspace.command(&["init", "like", "--from", &capture]), 0);
     let params = &json_of(&workspace, &["check", "like.toml"])["cells"][1]["params"];
     assert_eq!(
-        json!(["size", "vlan", "priority", "gocb_ref"].map(|it| &params[it])),
+        json!(["size", "vlan", "priority", "gocb_ref"].map(|key| &params[key])),
         json!([300, 5, 7, null])
     );
     assert!((20..=30).contains(&number(&params["rate"])), "{params}");
@@ -301,7 +305,8 @@ fn a_frame_that_has_lost_its_tag_fails_and_a_snap_length_is_no_missing_segment()
     let key = fs::read_dir(secured.path("out/keys")).unwrap().next().unwrap().unwrap().path();
     stdout_of(editcap.args(["-F", "pcap", &capture, "a.pcap"]).current_dir(secured.path("")));
     let mut file = fs::read(secured.path("a.pcap")).unwrap();
-    let reserved = 6 + file.windows(4).rposition(|it| it[..3] == [0x88, 0xba, 0x7f]).unwrap();
+    let reserved =
+        6 + file.windows(4).rposition(|octets| octets[..3] == [0x88, 0xba, 0x7f]).unwrap();
     file[reserved..][..4].copy_from_slice(&[0x80, 0, 0, 0]);
     fs::write(secured.path("a.pcap"), file).unwrap();
     let found = json_of(&secured, &["inspect", "a.pcap", "--key", key.to_str().unwrap()]);

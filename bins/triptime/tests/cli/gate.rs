@@ -42,7 +42,7 @@ fn every_output_is_read_by_others_and_a_users_text_stays_text() {
     let (whole, bencher) = (stored(&workspace, "gate.json"), stored(&workspace, "bencher.json"));
     assert_eq!(bencher["script"]["latency"]["value"], whole["cells"][0]["figures"][0]["candidate"]);
     let ratio = ["lower_value", "value", "upper_value"]
-        .map(|it| bencher["script"]["latency-ratio"][it].as_f64().unwrap());
+        .map(|bound| bencher["script"]["latency-ratio"][bound].as_f64().unwrap());
     assert!(ratio.is_sorted() && ratio[2] < 3.0, "{ratio:?}");
 
     let Some(read) = read_by_others(&workspace) else { return };
@@ -74,7 +74,10 @@ fn a_baseline_that_cannot_be_driven_is_an_error_in_every_output() {
         assert_has(&printed, cause);
         assert_eq!(stored(&workspace, "gate.json")["verdict"], "error");
         let Some(read) = read_by_others(&workspace) else { return };
-        assert_eq!([0, 1].map(|it| read["cases"][it]["results"][0].clone()), ["Error", "Error"]);
+        assert_eq!(
+            [0, 1].map(|index| read["cases"][index]["results"][0].clone()),
+            ["Error", "Error"]
+        );
     }
 }
 

@@ -45,24 +45,26 @@ fn a_scenarios_size_and_shape() {
         let text = test("udp", "");
         text.clone() + &" ".repeat(octets - text.len())
     });
-    assert_limit("check", 300, "1 to 300 characters", |it| {
-        test("udp", format!("name = '{}'", "ü".repeat(it)))
+    assert_limit("check", 300, "1 to 300 characters", |count| {
+        test("udp", format!("name = '{}'", "ü".repeat(count)))
     });
-    assert_limit("check", 2000, "the limit is 2000", |it| {
-        test("udp", format!("size = {:?}", up_to(it, 8)))
+    assert_limit("check", 2000, "the limit is 2000", |count| {
+        test("udp", format!("size = {:?}", up_to(count, 8)))
     });
-    assert_limit("check", 16, "at most 16 subscribers", |it| {
-        test("udp", "[[test.subscriber]]\n".repeat(it))
+    assert_limit("check", 16, "at most 16 subscribers", |count| {
+        test("udp", "[[test.subscriber]]\n".repeat(count))
     });
     assert_limit("check", 25, "limit of 100 hosts", |labs| {
-        let delays = Vec::from_iter(up_to(labs, 1).iter().map(|it| format!("{it}ms")));
+        let delays = Vec::from_iter(up_to(labs, 1).iter().map(|delay| format!("{delay}ms")));
         test("udp", format!("routers = 1\nlink_delay = {delays:?}"))
     });
     assert_limit("check", 100, "limit of 100 published figures", |rows| {
         let row = "[[test.published]]\nvalue = '1ms'\nsource = 'a'\nhardware = 'b'\ntimed = 'c'\n";
         test("udp", row.repeat(rows))
     });
-    assert_limit("check", 750, "750", |it| test("r-goose", format!("data_set = '{it} * boolean'")));
+    assert_limit("check", 750, "750", |count| {
+        test("r-goose", format!("data_set = '{count} * boolean'"))
+    });
     assert_limit("check", 16, "16", |depth| {
         test("goose", format!("data_set = '{}boolean{}'", "{".repeat(depth), "}".repeat(depth)))
     });
@@ -81,12 +83,12 @@ fn a_cells_rate_count_and_size() {
         ("r-goose", "size", 8192),
         ("mms", "size", 65_000),
     ] {
-        assert_limit("check", limit, &format!("to {limit}"), |it| {
-            test(transport, format!("{key} = {it}"))
+        assert_limit("check", limit, &format!("to {limit}"), |value| {
+            test(transport, format!("{key} = {value}"))
         });
     }
-    assert_limit("check", 3600, "`duration` cannot be", |it| {
-        test("udp", format!("rate = 1\nduration = '{it}s'"))
+    assert_limit("check", 3600, "`duration` cannot be", |seconds| {
+        test("udp", format!("rate = 1\nduration = '{seconds}s'"))
     });
 }
 
@@ -123,8 +125,11 @@ fn an_scl_files_nesting() {
     assert_limit("inspect", 256, "limit of 256", |depth| {
         format!("<SCL>{}{}</SCL>", "<Private>".repeat(depth - 1), "</Private>".repeat(depth - 1))
     });
-    let chain = |it: usize| {
-        format!(r#"<DAType id="L{it}"><BDA name="a" bType="Struct" type="L{}"/></DAType>"#, it + 1)
+    let chain = |level: usize| {
+        format!(
+            r#"<DAType id="L{level}"><BDA name="a" bType="Struct" type="L{}"/></DAType>"#,
+            level + 1
+        )
     };
     let deep = STATION
         .replace(r#"<BDA name="i" bType="INT32"/>"#, r#"<BDA name="i" bType="Struct" type="L0"/>"#)
@@ -141,7 +146,8 @@ fn an_scl_files_size() {
     File::create(sparse.path("it")).unwrap().set_len((1 << 30) + 1).unwrap();
     assert_refuses(&sparse, "inspect it", MEBIBYTES, "limit of 1 GiB");
 
-    let blocks = String::from_iter((0..=200_000).map(|it| format!("<GSEControl name='g{it}'/>")));
+    let blocks =
+        String::from_iter((0..=200_000).map(|number| format!("<GSEControl name='g{number}'/>")));
     let ied = format!(
         "<SCL><IED><AccessPoint><Server><LDevice><LN0>{blocks}</LN0></LDevice></Server></AccessPoint></IED></SCL>"
     );

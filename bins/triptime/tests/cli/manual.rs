@@ -52,7 +52,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         ["", "docs"].into_iter().flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
     let pages = files
         .map(|entry| entry.unwrap().path())
-        .filter(|it| it.extension().is_some_and(|it| it == "md"));
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|page| (page.clone(), fs::read_to_string(page).unwrap())).collect()
 }
 
@@ -69,7 +69,7 @@ fn scenarios() -> Vec<String> {
     let found = Vec::from_iter(
         blocks("toml")
             .into_iter()
-            .filter(|it| it.contains("[[test]]") && !it.contains("synchrophasor")),
+            .filter(|block| block.contains("[[test]]") && !block.contains("synchrophasor")),
     );
     assert!(found.len() >= 10);
     found
@@ -92,7 +92,9 @@ fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
     let workspace = workspace("");
     fs::write(workspace.path("schema.json"), stdout(&["schema"])).unwrap();
     let right = Vec::from_iter(
-        scenarios().into_iter().chain(scenario_files().map(|it| fs::read_to_string(it).unwrap())),
+        scenarios()
+            .into_iter()
+            .chain(scenario_files().map(|path| fs::read_to_string(path).unwrap())),
     );
     let wrong = [
         "securty = 'none'",
@@ -103,7 +105,7 @@ fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
         "require = { p95 = '1ms' }",
         "gate = { looks = 0 }",
     ];
-    let wrong = wrong.map(|it| format!("[[test]]\ntransport = 'goose'\n{it}"));
+    let wrong = wrong.map(|keys| format!("[[test]]\ntransport = 'goose'\n{keys}"));
     validate.arg(workspace.path("schema.json"));
     for (number, text) in right.iter().chain(&wrong).enumerate() {
         fs::write(workspace.path(number.to_string()), text).unwrap();
@@ -111,7 +113,7 @@ fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
     }
     let printed = stdout_of(&mut validate);
     let expected = [vec![true; right.len()], vec![false; wrong.len()]].concat();
-    assert_eq!(Vec::from_iter(printed.lines().map(|it| it == "ok")), expected, "{printed}");
+    assert_eq!(Vec::from_iter(printed.lines().map(|line| line == "ok")), expected, "{printed}");
 }
 
 #[test]
@@ -132,7 +134,7 @@ fn every_command_in_the_manual_is_one_that_the_binary_or_a_task_takes() {
     for (page, text) in pages() {
         for command in text
             .split(['\n', '`'])
-            .map(|it| it.trim().trim_start_matches("- ").trim_start_matches("run: "))
+            .map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: "))
         {
             let place = format!("{}: {command}", page.display());
             if !scripts.contains(command) && !text.contains(&format!("`{command}`")) {
@@ -154,16 +156,19 @@ fn every_command_in_the_manual_is_one_that_the_binary_or_a_task_takes() {
             let words = shlex::split(line.trim_end_matches('\\'))
                 .unwrap()
                 .into_iter()
-                .take_while(|it| !it.starts_with(['>', '|']));
+                .take_while(|word| !word.starts_with(['>', '|']));
             match triptime::grammar().try_get_matches_from(words) {
                 Ok(found) => {
-                    let scenario = found
-                        .subcommand()
-                        .and_then(|(_, it)| it.try_get_one::<PathBuf>("scenario").ok()?);
+                    let scenario = found.subcommand().and_then(|(_, arguments)| {
+                        arguments.try_get_one::<PathBuf>("scenario").ok()?
+                    });
                     let name = scenario
-                        .and_then(|it| it.to_str())
-                        .filter(|it| !it.contains('.') && *it != it.to_uppercase());
-                    assert!(name.is_none_or(|it| bundled.contains(&format!(" {it} "))), "{place}");
+                        .and_then(|path| path.to_str())
+                        .filter(|name| !name.contains('.') && *name != name.to_uppercase());
+                    assert!(
+                        name.is_none_or(|name| bundled.contains(&format!(" {name} "))),
+                        "{place}"
+                    );
                 }
                 // Prose names a command without its arguments.
                 Err(why) => assert!(
@@ -185,19 +190,21 @@ fn every_shell_block_passes_shellcheck_and_every_link_leads_somewhere() {
             .split("](")
             .skip(1)
             .map(|rest| rest.split(')').next().unwrap())
-            .filter(|it| !it.contains("://"))
+            .filter(|link| !link.contains("://"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let headings = fs::read_to_string(&target).unwrap_or_default().to_lowercase();
             let mut anchors = headings
                 .lines()
-                .filter_map(|it| it.trim_start_matches('#').strip_prefix(' '))
-                .map(|it| {
-                    it.replace(' ', "-").replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+                .filter_map(|line| line.trim_start_matches('#').strip_prefix(' '))
+                .map(|heading| {
+                    heading
+                        .replace(' ', "-")
+                        .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
                 });
             assert!(
-                target.exists() && (anchor.is_empty() || anchors.any(|it| it == anchor)),
+                target.exists() && (anchor.is_empty() || anchors.any(|heading| heading == anchor)),
                 "{}: {link}",
                 page.display()
             );

@@ -113,17 +113,19 @@ fn events_that_a_retransmission_recovers_are_told_apart_from_lost_frames() {
     );
     let frames: BTreeSet<_> = rows
         .iter()
-        .map(|row| ["goose.stNum", "goose.sqNum"].map(|it| row[it][0].parse::<u64>().unwrap()))
+        .map(|row| {
+            ["goose.stNum", "goose.sqNum"].map(|field| row[field][0].parse::<u64>().unwrap())
+        })
         .collect();
 
     // After 25 trial messages and 8 of priming.
     let first_heard: Vec<_> = (34..134)
-        .map(|event| frames.range([event, 0]..[event + 1, 0]).next().map(|it| it[1]))
+        .map(|event| frames.range([event, 0]..[event + 1, 0]).next().map(|frame| frame[1]))
         .collect();
     let count = |is_it: fn(&&Option<u64>) -> bool| first_heard.iter().filter(is_it).count() as u64;
-    let (recovered, lost) = (count(|it| **it > Some(0)), count(|it| it.is_none()));
+    let (recovered, lost) = (count(|sq_num| **sq_num > Some(0)), count(|sq_num| sq_num.is_none()));
     let [found_recovered, found_lost, drops] =
-        ["recovered", "lost", "link_drops"].map(|it| number(&cell["ledger"][it]));
+        ["recovered", "lost", "link_drops"].map(|outcome| number(&cell["ledger"][outcome]));
     assert_eq!((found_recovered, found_lost), (recovered, lost));
     assert!(recovered > 10 && drops > recovered + lost, "{}", cell["ledger"]);
 }

@@ -34,8 +34,9 @@ fn python_verifies_every_scheme_from_the_captured_octets_and_tshark_finds_no_fau
     workspace.run(&["--capture", "--export-keys"], 0);
     let verified: BTreeMap<String, Value> =
         serde_json::from_str(&stdout_of(python.arg(workspace.path("out")))).unwrap();
-    let secured = verified.into_iter().filter(|(_, it)| it["keys"] == 1);
-    let verified: BTreeMap<_, _> = secured.map(|(id, it)| (id, number(&it["frames"]))).collect();
+    let secured = verified.into_iter().filter(|(_, found)| found["keys"] == 1);
+    let verified: BTreeMap<_, _> =
+        secured.map(|(id, found)| (id, number(&found["frames"]))).collect();
     assert_eq!(verified.len(), 33, "{verified:?}");
     assert!(verified.values().all(|&frames| frames >= 10), "{verified:?}");
 
@@ -110,7 +111,7 @@ fn untagged_and_tagged_frames_report_their_vlan_and_priority_and_verify() {
         let seen = &cell["evidence"]["subscriber"];
         assert_eq!(
             (&seen["vlan"], &seen["priority"]),
-            (&json!(tag.map(|it| it.0)), &json!(tag.map(|it| it.1)))
+            (&json!(tag.map(|tag| tag.0)), &json!(tag.map(|tag| tag.1)))
         );
         assert!(delivered(cell) == 32 && number(&seen["tags_verified"]) > 32, "{cell}");
 

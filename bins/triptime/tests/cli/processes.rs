@@ -80,7 +80,7 @@ impl<'a> Background<'a> {
     pub(crate) fn daemon(&self, name: &str) -> Process {
         let is_it = |process: &Process| {
             fs::read_to_string(format!("/proc/{}/cmdline", process.0))
-                .is_ok_and(|it| it.contains(&format!("{name}.toml")))
+                .is_ok_and(|command_line| command_line.contains(&format!("{name}.toml")))
         };
         self.lab().into_iter().find(is_it).unwrap()
     }

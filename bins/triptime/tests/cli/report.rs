@@ -143,10 +143,12 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
     let mut medians = Vec::from_iter(
         workspace.cells()[..6]
             .iter()
-            .map(|it| it["metrics"]["latency"]["p50_ns"].as_u64().unwrap()),
+            .map(|cell| cell["metrics"]["latency"]["p50_ns"].as_u64().unwrap()),
     );
     let shown = |all: &[u64]| {
-        json!(Vec::from_iter(all.iter().map(|&it| Nanos(it).to_string().replace(' ', "\u{a0}"))))
+        json!(Vec::from_iter(
+            all.iter().map(|&time| Nanos(time).to_string().replace(' ', "\u{a0}"))
+        ))
     };
     assert_eq!(found["sorted"][2], shown(&medians));
     medians.sort_unstable();

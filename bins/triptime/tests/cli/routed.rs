@@ -73,11 +73,11 @@ fn python_and_libsodium_verify_and_decrypt_every_layout_and_tshark_reads_version
     let is_clear = |params: &Value| {
         !["aes-gcm", "salsa20-poly1305-encrypt"].contains(&params["security"].as_str().unwrap())
     };
-    let capture = joined(&workspace, |it| {
-        it["transport"] == "r-goose"
-            && it["header_version"] == 2
-            && it["dialect"] == "devices"
-            && is_clear(it)
+    let capture = joined(&workspace, |params| {
+        params["transport"] == "r-goose"
+            && params["header_version"] == 2
+            && params["dialect"] == "devices"
+            && is_clear(params)
     });
     assert_eq!(
         tshark.fields(&capture, "udp && (!goose.stNum || _ws.malformed)", &["frame.number"]),
@@ -118,7 +118,7 @@ fn tshark_reads_each_stream_and_sample_of_our_sv() {
             let (stream, count) = (index % 3, first + index / 3 * 2);
             assert_eq!(row["sv.appid"], [format!("0x7f0{stream}")]);
             assert!(row["sv.svID"].iter().all(|name| name.ends_with(&format!("0{stream}"))));
-            assert_eq!(row["sv.smpCnt"], [count, count + 1].map(|it| it.to_string()));
+            assert_eq!(row["sv.smpCnt"], [count, count + 1].map(|sample| sample.to_string()));
             assert_eq!(row["sv.reserve1.s_bit"], ["1"]);
             assert_eq!(row["frame.len"], [(number(&cell["wire_bytes"]) / 3).to_string()]);
         }

@@ -47,11 +47,11 @@ fn numbers_are_hex_names_hold_within_their_ied_and_a_faulty_block_is_placed_and_
         "BLD0/LLN0$GO$trip",
         "BLD0/LLN0$GO$broken",
     ];
-    assert_eq!(Vec::from_iter(blocks.iter().map(|it| &it["reference"])), names);
+    assert_eq!(Vec::from_iter(blocks.iter().map(|block| &block["reference"])), names);
     let (trip, fields) =
         (&blocks[1], ["destination", "appid", "vlan", "priority", "min_time_ns", "id"]);
     assert_eq!(
-        json!(fields.map(|it| &trip[it])),
+        json!(fields.map(|field| &trip[field])),
         json!(["01-0C-CD-01-00-01", 0x1000, 16, 6, 4_000_000, "Schütz"])
     );
     assert_eq!(
@@ -91,7 +91,8 @@ fn a_file_gives_the_same_however_it_was_saved() {
     let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
         Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order))
     };
-    let latin1 = |text: &str| Vec::from_iter(text.chars().map(|it| u8::try_from(it).unwrap()));
+    let latin1 =
+        |text: &str| Vec::from_iter(text.chars().map(|letter| u8::try_from(letter).unwrap()));
     let prefixed =
         (STATION.replace('<', "<scl:").replace("<scl:/", "</scl:").replace("<scl:?", "<?"))
             .replace("scl:v:", "v:")
@@ -143,9 +144,9 @@ fn entities_cyclic_types_and_broken_files_are_refused_with_their_cause() {
 
 #[test]
 fn a_type_that_doubles_at_every_level_is_summed_up_and_not_expanded() {
-    let level = |it: usize| {
-        let half = |name| format!(r#"<BDA name="{name}" bType="Struct" type="L{}"/>"#, it + 1);
-        format!(r#"<DAType id="L{it}">{}{}</DAType>"#, half("a"), half("b"))
+    let level = |number: usize| {
+        let half = |name| format!(r#"<BDA name="{name}" bType="Struct" type="L{}"/>"#, number + 1);
+        format!(r#"<DAType id="L{number}">{}{}</DAType>"#, half("a"), half("b"))
     };
     let types = String::from_iter((0..50).map(level))
         + r#"<DAType id="L50"><BDA name="a" bType="INT8"/></DAType></DataTypeTemplates>"#;
@@ -181,7 +182,7 @@ fn a_test_publishes_the_control_blocks_very_data_set_as_tshark_reads_it() {
         );
         let frame =
             tshark.fields(&workspace.output(&cells[cell]["capture"]), filter, fields).remove(0);
-        Vec::from_iter(fields.iter().map(|it| frame[*it].join(" ")))
+        Vec::from_iter(fields.iter().map(|field| frame[*field].join(" ")))
     };
     let fields = [
         "eth.dst",
@@ -342,7 +343,7 @@ fn a_control_block_with_fixed_offsets_is_sent_at_its_full_size() {
 fn every_file_in_the_corpus_loads_as_an_xml_parser_reads_it_and_its_frames_have_the_stated_size() {
     let Some(corpus) = corpus().filter(|_| python_peer("read_scl.py").is_some()) else { return };
     let mut sized = 0;
-    for path in fs::read_dir(corpus.join("scl")).unwrap().map(|it| it.unwrap().path()) {
+    for path in fs::read_dir(corpus.join("scl")).unwrap().map(|entry| entry.unwrap().path()) {
         let (workspace, file) = (workspace(""), path.to_str().unwrap());
         let ours =
             json_of(&workspace, &["inspect", file])["control_blocks"].as_array().unwrap().clone();
@@ -352,12 +353,12 @@ fn every_file_in_the_corpus_loads_as_an_xml_parser_reads_it_and_its_frames_have_
         assert_eq!(ours.len(), theirs.len(), "{file}");
         for (ours, theirs) in ours.iter().zip(&theirs) {
             assert!(
-                ["kind", "ied", "name", "appid"].iter().all(|&it| ours[it] == theirs[it]),
+                ["kind", "ied", "name", "appid"].iter().all(|&field| ours[field] == theirs[field]),
                 "{ours} {theirs}"
             );
             assert!(ours["data_set"].is_null() || ours["data_set"]["members"] == theirs["members"]);
         }
-        if ours.iter().all(|it| it["pdu_bytes"].is_null()) {
+        if ours.iter().all(|block| block["pdu_bytes"].is_null()) {
             continue;
         }
         Printed::of(&mut workspace.command(&["init", "all", "--from", file]), 0);
@@ -369,8 +370,10 @@ fn every_file_in_the_corpus_loads_as_an_xml_parser_reads_it_and_its_frames_have_
             .filter(|cell| cell["params"]["security"] == "none" && cell["frame_bytes"].is_u64())
             .filter(|cell| ["goose", "sv"].map(Value::from).contains(&cell["test"]))
         {
-            let block =
-                ours.iter().find(|it| it["reference"] == cell["params"]["control_block"]).unwrap();
+            let block = ours
+                .iter()
+                .find(|block| block["reference"] == cell["params"]["control_block"])
+                .unwrap();
             assert_eq!(cell["frame_bytes"], block["frame_bytes"], "{block}");
             sized += 1;
         }

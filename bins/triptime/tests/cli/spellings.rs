@@ -52,7 +52,7 @@ fn a_key_in_hex_however_its_tool_prints_it() {
     let workspace =
         goose("security = 'aes-gmac-128'\nkey_file = 'a.hex'\nmessages = 20\nwait = 'block'")
             .beside_others();
-    let octets = Vec::from_iter((0xa0..0xb0).map(|it| format!("{it:02x}")));
+    let octets = Vec::from_iter((0xa0..0xb0).map(|octet| format!("{octet:02x}")));
     fs::write(workspace.path("a.hex"), octets.concat()).unwrap();
     workspace.run(&["--capture"], 0);
     let capture = workspace.output(&workspace.cells()[1]["capture"]);
@@ -83,7 +83,7 @@ fn a_daemons_configuration_from_windows_in_any_case() {
         let mut config = Config::load(&workspace.path("scenario.toml"))?;
         assert_eq!(
             [config.state.take().unwrap(), std::mem::take(&mut config.credentials)],
-            ["logs", ""].map(|it| workspace.path(it))
+            ["logs", ""].map(|name| workspace.path(name))
         );
         anyhow::Ok(config)
     };

@@ -27,7 +27,7 @@ fn cases(cases: &[&str]) -> Workspace {
 #[track_caller]
 fn whole(workspace: &Workspace) -> Vec<Value> {
     let cells: Vec<_> =
-        workspace.cells().into_iter().filter(|it| it["params"]["transport"] != "udp").collect();
+        workspace.cells().into_iter().filter(|cell| cell["params"]["transport"] != "udp").collect();
     for cell in &cells {
         assert_eq!(
             (delivered(cell), &cell["ledger"]["refused"], &cell["ledger"]["unmatched"]),
@@ -66,11 +66,11 @@ fn every_transport_runs_on_it_at_either_end_and_at_both() {
     let cells = whole(&workspace);
     assert_eq!(cells.len(), 5 * 2 * 3);
     // It is given the same message to send as ours, and the figure is what the wire shows.
-    for cell in cells.iter().filter(|it| it["params"]["pattern"] == "one-way") {
+    for cell in cells.iter().filter(|cell| cell["params"]["pattern"] == "one-way") {
         let transport = cell["params"]["transport"].as_str().unwrap();
         let sizes = [("goose", 154), ("sv", 126), ("r-goose", 207), ("r-sv", 179), ("mms", 151)];
         let (found, ours) =
-            (number(&cell["wire_bytes"]), sizes.iter().find(|it| it.0 == transport).unwrap().1);
+            (number(&cell["wire_bytes"]), sizes.iter().find(|size| size.0 == transport).unwrap().1);
         assert!(found.abs_diff(ours) <= 1 || transport == "mms" && found >= ours - 2, "{cell}");
         if transport == "goose" {
             assert!(
@@ -112,14 +112,14 @@ fn its_protection_is_proved_by_an_altered_message() {
         &format!("{tls} 'TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384'\n{MIXED}"),
     ]);
     workspace.run(&[], 0);
-    let secured = whole(&workspace).into_iter().filter(|it| it["params"]["security"] != "none");
-    let found = secured.map(|it| {
-        let used = &it["evidence"]["publisher"];
+    let secured = whole(&workspace).into_iter().filter(|cell| cell["params"]["security"] != "none");
+    let found = secured.map(|cell| {
+        let used = &cell["evidence"]["publisher"];
         json!([
-            it["evidence"]["proof"][0]["refused_as"],
+            cell["evidence"]["proof"][0]["refused_as"],
             used["tls_version"],
             used["group"],
-            it["params"]["backend"]
+            cell["params"]["backend"]
         ])
     });
     let expected = json!([
@@ -179,7 +179,7 @@ fn without_a_fitting_library_the_cell_fails_and_says_how_to_provide_one() {
         let cells = workspace.cells();
         [cause, "set LIBIEC61850_PATH to that file"]
             .iter()
-            .for_each(|it| assert_has(cells[0]["reason"].as_str().unwrap(), it));
+            .for_each(|part| assert_has(cells[0]["reason"].as_str().unwrap(), part));
         assert_eq!((&cells[0]["status"], delivered(&cells[1])), (&json!("failed"), 8));
     }
 }
@@ -194,11 +194,16 @@ fn a_crash_in_it_harms_only_its_cell_and_what_it_prints_reaches_nobody() {
     let run = Background::start(&workspace);
     run.wait_for("t_libiec61850_messages-60000", 1);
     // The first lab with the library in it is that cell's.
-    let has_it = |it: &crate::processes::Process| {
-        fs::read_to_string(format!("/proc/{}/maps", it.0))
-            .is_ok_and(|it| it.contains("libiec61850"))
+    let has_it = |process: &crate::processes::Process| {
+        fs::read_to_string(format!("/proc/{}/maps", process.0))
+            .is_ok_and(|maps| maps.contains("libiec61850"))
     };
-    run.lab().into_iter().filter(has_it).min_by_key(|it| it.0).unwrap().signal(Signal::SIGABRT);
+    run.lab()
+        .into_iter()
+        .filter(has_it)
+        .min_by_key(|process| process.0)
+        .unwrap()
+        .signal(Signal::SIGABRT);
     let printed = run.finish(4);
     let cells = workspace.cells();
     assert_has(cells[1]["reason"].as_str().unwrap(), "SIGABRT");

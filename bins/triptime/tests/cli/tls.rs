@@ -156,7 +156,7 @@ fn renegotiation_and_key_update_under_load_lose_no_message() {
     );
     workspace.run(&[], 0);
     let (unsupported, measured): (Vec<_>, Vec<_>) =
-        secured(&workspace).into_iter().partition(|it| it["status"] == "unsupported");
+        secured(&workspace).into_iter().partition(|cell| cell["status"] == "unsupported");
     assert!(unsupported.iter().all(|cell| cell["reason"] == "rustls does not renegotiate"));
     assert_eq!(measured.len(), 6);
     for cell in measured {

@@ -53,7 +53,7 @@ fn scapy_verifies_and_decrypts_every_set_and_no_encrypting_set_shows_cleartext()
         sets.push((format!("ah-{hash}"), 20 + 12 + icv));
     }
     let combined = ["aes128gcm16", "aes256gcm16", "chacha20poly1305", "aes128gcm16-esn"]
-        .map(|it| (it, 20 + 8 + 8 + 4 + 16));
+        .map(|suite| (suite, 20 + 8 + 8 + 4 + 16));
     let others = [
         ("aes128-sha256-esn", 64),
         ("ah-sha1-esn", 44),
@@ -68,7 +68,7 @@ fn scapy_verifies_and_decrypts_every_set_and_no_encrypting_set_shows_cleartext()
     });
     let defaults = "[defaults]\ntransport = 'udp'\npattern = 'round-trip'\nsize = 64\nrate = 500\nmessages = 10\nwait = 'block'\n";
     let workspace =
-        workspace(&tests.fold(defaults.to_owned(), |all, it| all + &it)).beside_others();
+        workspace(&tests.fold(defaults.to_owned(), |all, test| all + &test)).beside_others();
     let Some(cells) = verified(&workspace) else { return };
     assert_eq!(cells.len(), sets.len());
     for ((found, cell), (name, added)) in cells.iter().zip(&sets) {
@@ -141,7 +141,7 @@ fn rekeys_lose_nothing_and_each_is_reported() {
         "{found} {cell}"
     );
     assert!(
-        rekeys.iter().all(|it| it["lost"] == 0) && number(&rekeys[0]["gap_ns"]) > 1_500_000,
+        rekeys.iter().all(|rekey| rekey["lost"] == 0) && number(&rekeys[0]["gap_ns"]) > 1_500_000,
         "{cell}"
     );
     assert_eq!((delivered(cell), &cell["ledger"]["refused"]), (500, &json!({})));
@@ -231,12 +231,12 @@ fn strongswan_sets_up_both_versions_of_ike_with_a_shared_key_and_with_certificat
     ).beside_others();
     workspace.run(&["--capture"], 0);
     let cells = tunnelled(&workspace);
-    let negotiated = cells
-        .iter()
-        .map(|cell| &cell["evidence"]["gateway-1"]["ike_sa"])
-        .map(|it| json!([it["version"], it["dh_group"], it["remote_id"] != "198.18.1.2"]));
+    let negotiated =
+        cells.iter().map(|cell| &cell["evidence"]["gateway-1"]["ike_sa"]).map(|ike_sa| {
+            json!([ike_sa["version"], ike_sa["dh_group"], ike_sa["remote_id"] != "198.18.1.2"])
+        });
     let expected = [("MODP_1024", false), ("MODP_2048", true), ("CURVE_25519", true)]
-        .map(|(group, named)| [1, 2].map(|it| json!([it, group, named])));
+        .map(|(group, named)| [1, 2].map(|version| json!([version, group, named])));
     assert_eq!(negotiated.collect::<Vec<_>>(), expected.concat());
     for cell in cells {
         // Two to prime, and one more that leaves the tunnel up.
@@ -263,17 +263,18 @@ fn strongswan_rekeys_and_no_charon_outlives_a_run_however_it_ends() {
         let run = Background::start(&workspace);
         run.wait_for("t_des-md5", 1);
         let mut charons = run.lab();
-        charons.retain(|it| {
-            fs::read_link(format!("/proc/{}/exe", it.0)).is_ok_and(|it| it.ends_with("charon"))
+        charons.retain(|process| {
+            fs::read_link(format!("/proc/{}/exe", process.0))
+                .is_ok_and(|program| program.ends_with("charon"))
         });
         assert_eq!(charons.len(), 2);
         if is_killed {
             run.process.signal(Signal::SIGKILL);
-            wait_until("charon is gone", || charons.iter().all(|it| it.is_gone()));
+            wait_until("charon is gone", || charons.iter().all(|charon| charon.is_gone()));
             continue;
         }
         run.finish(0);
-        assert!(charons.iter().all(|it| it.is_gone()));
+        assert!(charons.iter().all(|charon| charon.is_gone()));
         let cell = &tunnelled(&workspace)[0];
         // strongSwan's own ESP does not report an unknown SPI, and 0 would be a guess.
         let gateway = &cell["evidence"]["gateway-2"];
@@ -311,7 +312,8 @@ mod alone {
                 && ledger["scheduled"] == 2250,
             "{ledger}"
         );
-        let [least, mean, most] = ["min", "mean", "max"].map(|it| spread[it].as_f64().unwrap());
+        let [least, mean, most] =
+            ["min", "mean", "max"].map(|statistic| spread[statistic].as_f64().unwrap());
         assert!(
             spread["count"] == 3
                 && least <= mean

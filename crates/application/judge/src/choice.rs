@@ -105,8 +105,9 @@ impl<'a> Choice<'a> {
                 && !contender.has_missed()
                 && is_wanted(contender.cell)
         });
-        let costed =
-            Vec::from_iter(in_time.filter_map(|it| Some((it, it.cell.overhead.as_ref()?))));
+        let costed = Vec::from_iter(
+            in_time.filter_map(|contender| Some((contender, contender.cell.overhead.as_ref()?))),
+        );
         let Some(&(cheapest, least)) = costed.iter().min_by_key(|(_, cost)| cost.p50_ns) else {
             return Vec::new();
         };
@@ -133,7 +134,8 @@ impl<'a> Choice<'a> {
 
     /// What `results.json` holds of it.
     pub fn answer(&self) -> Answer {
-        let ids = |all: &[Contender<'_>]| all.iter().map(|it| it.cell.id.clone()).collect();
+        let ids =
+            |all: &[Contender<'_>]| all.iter().map(|contender| contender.cell.id.clone()).collect();
         Answer {
             setting: self.setting.clone(),
             among: ids(&self.contenders),

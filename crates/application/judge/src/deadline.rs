@@ -153,8 +153,8 @@ fn cause(cell: &Observation, control: Option<&Observation>) -> Cause {
     let causes = [
         (ledger.unexplained(), unexplained_cause(cell, control)),
         (ledger.late_by.shared_core, Cause::Processor),
-        (ledger.late_by.path_elements, of_work(|it| it.late_by.path_elements, Cause::Path)),
-        (ledger.late_by.ends, of_work(|it| it.late_by.ends, Cause::Processor)),
+        (ledger.late_by.path_elements, of_work(|late| late.late_by.path_elements, Cause::Path)),
+        (ledger.late_by.ends, of_work(|late| late.late_by.ends, Cause::Processor)),
         (lost, if is_line_full { Cause::Line } else { Cause::Loss }),
         (for_want_of_keys, Cause::Keys),
     ];
@@ -169,7 +169,9 @@ fn unexplained_cause(cell: &Observation, control: Option<&Observation>) -> Cause
         && ledger.link_drops >= ledger.late_by.unexplained_episodes.max(1);
     if cell.line_load >= NEARLY_SATURATED {
         Cause::Line
-    } else if control.is_some_and(|it| exceeds(cell, it, Ledger::missed_when_left_alone)) {
+    } else if control
+        .is_some_and(|baseline| exceeds(cell, baseline, Ledger::missed_when_left_alone))
+    {
         Cause::Security
     } else if were_sent_again {
         Cause::Loss
@@ -185,7 +187,8 @@ fn unexplained_cause(cell: &Observation, control: Option<&Observation>) -> Cause
 /// Whether a larger share of the cell's messages is counted than of the control's, by Newcombe's
 /// interval for the difference of two proportions.
 fn exceeds(cell: &Observation, control: &Observation, count: fn(&Ledger) -> u64) -> bool {
-    let [own, its] = [cell, control].map(|it| Share::of(count(&it.ledger), it.ledger.left_alone()));
+    let [own, its] =
+        [cell, control].map(|side| Share::of(count(&side.ledger), side.ledger.left_alone()));
     own.estimate - its.estimate > (own.estimate - own.low).hypot(its.high - its.estimate)
 }
 

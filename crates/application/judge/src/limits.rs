@@ -52,7 +52,8 @@ fn judge_percentile(
     match bounding.map(&at_rank) {
         [_, Some(high)] if high <= bound => (Outcome::Passed, found),
         [Some(low), high] if low <= bound => {
-            let high = high.map_or("a message that is never delivered".into(), |it| it.to_string());
+            let high =
+                high.map_or("a message that is never delivered".into(), |time| time.to_string());
             let bounds = format!("with {count} messages it may lie anywhere from {low} to {high}");
             (Outcome::Inconclusive, format!("{found}, but {bounds}"))
         }

@@ -58,7 +58,8 @@ impl Choice<'_> {
             let headline = "No cost could be measured, so no profile is recommended.".into();
             (headline, eligible.iter().find(|contender| !contender.has_missed()))
         };
-        let detail = about.and_then(|it| explain(it.name(), it.cell, it.control));
+        let detail = about
+            .and_then(|contender| explain(contender.name(), contender.cell, contender.control));
         [headline].into_iter().chain(detail).collect()
     }
 }

@@ -41,7 +41,9 @@ pub(crate) fn settings(circumstances: &[&Params], keys: &[String]) -> Vec<Settin
     let telling = Params::telling(&each, &axes);
     let describe = |setting: &Params| Setting {
         label: setting.labels(&telling).join(" "),
-        members: (0..circumstances.len()).filter(|&it| agree(setting, circumstances[it])).collect(),
+        members: (0..circumstances.len())
+            .filter(|&index| agree(setting, circumstances[index]))
+            .collect(),
     };
     all.iter().map(describe).collect()
 }

@@ -46,7 +46,8 @@ fn ended(cell: Cell, outcome: DeadlineOutcome, cause: Option<Cause>) -> Cell {
     with(cell, |cell| {
         (cell.ledger.on_time, cell.ledger.late) = (96, 4);
         cell.ledger.disturbed = if outcome == DeadlineOutcome::MetApartFromHost { 4 } else { 0 };
-        cell.verdict = cell.verdict.take().map(|it| Verdict { met: false, outcome, cause, ..it });
+        cell.verdict =
+            cell.verdict.take().map(|verdict| Verdict { met: false, outcome, cause, ..verdict });
     })
 }
 
@@ -68,9 +69,15 @@ fn equivalent_profiles_come_in_an_order_that_no_timing_decides() {
             with(profile("more-octets", cost(0)), |cell| cell.added_bytes = Some(1.0)),
             profile("b", cost(1)),
             profile("a", cost(2)),
-            security_properties(profile("long-key", cost(3)), |it| it.key_bits = Some(256)),
-            security_properties(profile("long-tag", cost(4)), |it| it.tag_bits = Some(256)),
-            security_properties(profile("required", cost(5)), |it| it.required = true),
+            security_properties(profile("long-key", cost(3)), |properties| {
+                properties.key_bits = Some(256)
+            }),
+            security_properties(profile("long-tag", cost(4)), |properties| {
+                properties.tag_bits = Some(256)
+            }),
+            security_properties(profile("required", cost(5)), |properties| {
+                properties.required = true
+            }),
         ];
         cells.rotate_left(shift);
         assert_eq!(answer(&cells).choose, expected);
@@ -88,8 +95,8 @@ fn a_cost_counts_once_it_is_more_than_a_hundredth_of_the_deadline_above_the_chea
 fn only_a_profile_that_is_standard_strong_and_not_missed_is_chosen() {
     let cells = [
         with(profile("weak", 1), |cell| cell.weak = Some("it is".into())),
-        security_properties(profile("short", 1), |it| it.tag_bits = Some(64)),
-        security_properties(profile("private", 1), |it| it.standard = None),
+        security_properties(profile("short", 1), |properties| properties.tag_bits = Some(64)),
+        security_properties(profile("private", 1), |properties| properties.standard = None),
         ended(profile("missed", 1), DeadlineOutcome::Missed, Some(Cause::Security)),
         with(profile("overloaded", 1), |cell| cell.status = Status::Overloaded),
         with(profile("failed", 1), |cell| cell.status = Status::Failed),
@@ -139,8 +146,9 @@ fn a_circumstance_makes_settings_and_is_never_chosen() {
         under("tls-resumed", &[("size", "100"), ("resumption", "1")]),
         under("tunnel-large", &[("size", "1400")]),
     ]);
-    let found =
-        Vec::from_iter(found.iter().map(|it| format!("{}: {}", it.setting, it.choose.join(" "))));
+    let found = Vec::from_iter(
+        found.iter().map(|choice| format!("{}: {}", choice.setting, choice.choose.join(" "))),
+    );
     assert_eq!(
         found,
         [

@@ -78,7 +78,8 @@ impl Board {
             let logs = log_folder.logs().ok()?.into_keys();
             logs.filter_map(|log| fs::metadata(log_folder.path(log)).ok()?.modified().ok()).max()
         };
-        let dated = folders.filter_map(|it| Some((written(&LogFolder(it.path()))?, it.path())));
+        let dated =
+            folders.filter_map(|entry| Some((written(&LogFolder(entry.path()))?, entry.path())));
         let latest = dated.max().map(|(_, path)| LogFolder(path));
         if latest != self.log_folder {
             *self = Self { log_folder: latest.clone(), ..Self::new(self.source.clone()) };
@@ -113,14 +114,14 @@ impl Board {
         if let Source::Runner(folder) = &self.source
             && let Ok((_, Stored::Soak(soak))) = Folder::open_any(folder.path())
         {
-            let failed = soak.run.cells.into_iter().filter(|it| it.status == Status::Failed);
-            self.failures.extend(failed.map(|it| (it.id, it.reason.unwrap_or_default())));
+            let failed = soak.run.cells.into_iter().filter(|cell| cell.status == Status::Failed);
+            self.failures.extend(failed.map(|cell| (cell.id, cell.reason.unwrap_or_default())));
         }
     }
 
     fn take(&mut self, stream: u16, header: &Header, line: Line) {
         let Some((subscriber, id)) =
-            line.subscriber().and_then(|it| Some((it, header.ids.get(it)?)))
+            line.subscriber().and_then(|index| Some((index, header.ids.get(index)?)))
         else {
             return;
         };

@@ -90,8 +90,8 @@ mod tests {
             board.catch_up().unwrap();
             let series = metrics::draw(&board).unwrap();
             let of = |id: &str| {
-                let own = series.lines().filter(|it| it.contains(&format!("cell=\"{id}\"")));
-                Vec::from_iter(own.filter_map(|it| Some(it.split_once('{')?.0.to_owned())))
+                let own = series.lines().filter(|line| line.contains(&format!("cell=\"{id}\"")));
+                Vec::from_iter(own.filter_map(|line| Some(line.split_once('{')?.0.to_owned())))
             };
             (page::draw(&board).unwrap(), of(id), of("extra"))
         };

@@ -20,53 +20,52 @@ const BUCKETS: [u64; 19] = [
 /// A family's name, its help, the label that tells a cell's series apart, and those series.
 type Family = (&'static str, &'static str, &'static str, fn(&Row) -> Vec<(&'static str, f64)>);
 
-const FAMILIES: [Family; 6] =
-    [
-        ("messages_total", "Messages that fell due, by what became of them.", "outcome", |row| {
-            let it = &row.ledger;
-            let counts = [
-                ("on_time", it.on_time),
-                ("late", it.late),
-                ("rejected", it.rejected),
-                ("lost", it.lost),
-                ("unsent", it.unsent),
-            ];
-            counts.map(|(name, count)| (name, count as f64)).into()
-        }),
-        ("intervals_total", "Intervals up to the last that was logged.", "state", |row| {
-            let [measured, suspect] = row.intervals;
-            [("measured", measured - suspect), ("clock_suspect", suspect), ("gap", row.gaps())]
-                .map(|(name, count)| (name, count as f64))
-                .into()
-        }),
-        ("events_total", "Events on the timeline.", "event", |row| {
-            row.events.iter().map(|(it, &count)| (it.name(), count as f64)).collect()
-        }),
-        ("deadline_seconds", "How soon after it is due a message must have arrived.", "", |row| {
-            vec![("", seconds(row.header.deadline_ns))]
-        }),
-        (
-            "last_interval_worst_seconds",
-            "The slowest delivery in the last interval, since due.",
-            "",
-            |row| {
-                Vec::from_iter(row.last.as_ref().and_then(|it| {
-                    Some(("", seconds(Metric::SinceDue.find_in(&it.metrics)?.max())))
-                }))
-            },
-        ),
-        (
-            "last_interval_timestamp_seconds",
-            "When the last interval that was logged ended.",
-            "",
-            |row| {
-                let ended = row.reached().and_then(|it| {
-                    row.header.calendar.time(it).duration_since(SystemTime::UNIX_EPOCH).ok()
-                });
-                Vec::from_iter(ended.map(|it| ("", it.as_secs_f64())))
-            },
-        ),
-    ];
+const FAMILIES: [Family; 6] = [
+    ("messages_total", "Messages that fell due, by what became of them.", "outcome", |row| {
+        let ledger = &row.ledger;
+        let counts = [
+            ("on_time", ledger.on_time),
+            ("late", ledger.late),
+            ("rejected", ledger.rejected),
+            ("lost", ledger.lost),
+            ("unsent", ledger.unsent),
+        ];
+        counts.map(|(name, count)| (name, count as f64)).into()
+    }),
+    ("intervals_total", "Intervals up to the last that was logged.", "state", |row| {
+        let [measured, suspect] = row.intervals;
+        [("measured", measured - suspect), ("clock_suspect", suspect), ("gap", row.gaps())]
+            .map(|(name, count)| (name, count as f64))
+            .into()
+    }),
+    ("events_total", "Events on the timeline.", "event", |row| {
+        row.events.iter().map(|(event, &count)| (event.name(), count as f64)).collect()
+    }),
+    ("deadline_seconds", "How soon after it is due a message must have arrived.", "", |row| {
+        vec![("", seconds(row.header.deadline_ns))]
+    }),
+    (
+        "last_interval_worst_seconds",
+        "The slowest delivery in the last interval, since due.",
+        "",
+        |row| {
+            Vec::from_iter(row.last.as_ref().and_then(|interval| {
+                Some(("", seconds(Metric::SinceDue.find_in(&interval.metrics)?.max())))
+            }))
+        },
+    ),
+    (
+        "last_interval_timestamp_seconds",
+        "When the last interval that was logged ended.",
+        "",
+        |row| {
+            let ended = row.reached().and_then(|offset| {
+                row.header.calendar.time(offset).duration_since(SystemTime::UNIX_EPOCH).ok()
+            });
+            Vec::from_iter(ended.map(|time| ("", time.as_secs_f64())))
+        },
+    ),
+];
 
 pub(crate) fn draw<'a>(board: &'a Board) -> Result<String> {
     let mut families = Vec::new();
@@ -122,7 +121,7 @@ fn family(name: &str, help: &str, kind: MetricType, metrics: Vec<Sample>) -> Opt
     family.set_help(help.into());
     family.set_field_type(kind);
     family.set_metric(metrics);
-    Some(family).filter(|it| !it.get_metric().is_empty())
+    Some(family).filter(|family| !family.get_metric().is_empty())
 }
 
 fn labelled(soak: &str, cell: &str, more: [&str; 2]) -> Sample {
@@ -140,10 +139,12 @@ fn labelled(soak: &str, cell: &str, more: [&str; 2]) -> Sample {
 /// A sample counts at the top of its own bucket, so none is put under a bound that it may exceed.
 fn histogram(samples: &Distribution) -> Histogram {
     let bucket = |bound: Nanos| {
-        let within =
-            samples.histogram().iter_recorded().take_while(|it| it.value_iterated_to() <= bound.0);
+        let within = samples
+            .histogram()
+            .iter_recorded()
+            .take_while(|bucket_value| bucket_value.value_iterated_to() <= bound.0);
         let mut bucket = Bucket::default();
-        bucket.set_cumulative_count(within.map(|it| it.count_at_value()).sum());
+        bucket.set_cumulative_count(within.map(|bucket_value| bucket_value.count_at_value()).sum());
         bucket.set_upper_bound(seconds(bound));
         bucket
     };

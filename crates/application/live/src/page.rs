@@ -42,7 +42,7 @@ pub(crate) fn draw(board: &Board) -> Result<String> {
     };
     let news =
         board.news.iter().map(|(at, id, what)| [calendar.stamp(*at), id.clone(), what.clone()]);
-    let rows = board.rows().filter(|it| it.last.is_some()).map(row).collect();
+    let rows = board.rows().filter(|row| row.last.is_some()).map(row).collect();
     Ok(Page { name: &header.name, progress, rows, failures: &board.failures, news: news.collect() }
         .render()?)
 }
@@ -60,17 +60,23 @@ fn row(row: &Row) -> (&str, String, bool, Vec<String>) {
         }
         _ => ("running".into(), false),
     };
-    let last = row.last.as_ref().and_then(|it| Metric::SinceDue.find_in(&it.metrics));
-    let times =
-        [Some(&row.since_due).filter(|it| it.count() > 0), last].into_iter().flat_map(|samples| {
-            let [median, tail] =
-                [Percentile::P50, Percentile::P99].map(|it| samples?.percentile(it));
-            [median, tail, samples.map(|it| it.max())]
-                .map(|time| time.map_or("-".into(), |it| it.to_string()))
+    let last = row.last.as_ref().and_then(|interval| Metric::SinceDue.find_in(&interval.metrics));
+    let times = [Some(&row.since_due).filter(|samples| samples.count() > 0), last]
+        .into_iter()
+        .flat_map(|samples| {
+            let [median, tail] = [Percentile::P50, Percentile::P99]
+                .map(|percentile| samples?.percentile(percentile));
+            [median, tail, samples.map(|samples| samples.max())]
+                .map(|time| time.map_or("-".into(), |time| time.to_string()))
         });
-    let it = &row.ledger;
-    let counts =
-        [row.intervals[0], row.gaps(), it.scheduled, it.late, it.scheduled - it.delivered()]
-            .map(|it| it.to_string());
+    let ledger = &row.ledger;
+    let counts = [
+        row.intervals[0],
+        row.gaps(),
+        ledger.scheduled,
+        ledger.late,
+        ledger.scheduled - ledger.delivered(),
+    ]
+    .map(|count| count.to_string());
     (&row.id, state, is_bad, counts.into_iter().chain(times).collect())
 }

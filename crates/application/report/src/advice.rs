@@ -43,7 +43,8 @@ impl TestView<'_> {
 
     /// The cells that have no protection, and are no other cell's control.
     fn unprotected(&self) -> Option<Paragraph> {
-        let is_control = |cell: &Cell| self.cells.iter().any(|it| it.control() == Some(&cell.id));
+        let is_control =
+            |cell: &Cell| self.cells.iter().any(|other| other.control() == Some(&cell.id));
         let alone = self.cells.iter().filter(|cell| {
             cell.profile.is_none() && cell.status != Status::Unsupported && !is_control(cell)
         });
@@ -80,7 +81,8 @@ fn has_met(contender: &Contender<'_>) -> bool {
 
 /// The rule of three.
 fn support(all: &[Choice<'_>]) -> Option<String> {
-    let met = all.iter().flat_map(|choice| &choice.contenders).filter(|it| has_met(it));
+    let met =
+        all.iter().flat_map(|choice| &choice.contenders).filter(|contender| has_met(contender));
     let count = met.map(|contender| contender.cell.ledger.left_alone()).min()?;
     Some(match count / 3 {
         ..2 => format!("No miss in {count} messages says next to nothing of the miss rate."),
@@ -153,11 +155,14 @@ fn cost(chosen: &Contender<'_>) -> Option<String> {
 fn remarks(choice: &Choice<'_>) -> Vec<String> {
     let text = choice.text();
     let in_doubt = choice.contenders.iter().filter(|contender| gravity(contender.cell) > 0);
-    let is_first =
-        |it: &Contender<'_>| choice.chosen.first().is_some_and(|first| first.cell.id == it.cell.id);
+    let is_first = |candidate: &Contender<'_>| {
+        choice.chosen.first().is_some_and(|first| first.cell.id == candidate.cell.id)
+    };
     let in_doubt = in_doubt.filter(|contender| !is_first(contender));
-    let mut remarks =
-        Vec::from_iter(in_doubt.filter_map(|it| explain(it.name(), it.cell, it.control)));
+    let mut remarks = Vec::from_iter(
+        in_doubt
+            .filter_map(|contender| explain(contender.name(), contender.cell, contender.control)),
+    );
     remarks.retain(|remark| !text.contains(remark));
 
     let passed_over = Vec::from_iter(choice.contenders.iter().filter_map(|contender| {

@@ -129,7 +129,7 @@ fn differing(both: &[BTreeMap<String, String>; 2]) -> Vec<[String; 3]> {
     let names = BTreeSet::from_iter(both.iter().flat_map(|values| values.keys()));
     let row = |name: &String| {
         let [first, second] =
-            both.each_ref().map(|it| it.get(name).map_or(WITHHELD, String::as_str));
+            both.each_ref().map(|side| side.get(name).map_or(WITHHELD, String::as_str));
         (first != second).then(|| [name, first, second].map(Into::into))
     };
     names.into_iter().filter_map(row).collect()
@@ -179,7 +179,8 @@ fn recorded(
 
 fn row(pair: [&Cell; 2]) -> Vec<Entry> {
     let latencies = pair.map(|cell| cell.metric(Metric::Latency));
-    let [medians, tails] = [latencies.map(|it| it?.p50_ns), latencies.map(|it| it?.p99_ns)];
+    let [medians, tails] =
+        [latencies.map(|latency| latency?.p50_ns), latencies.map(|latency| latency?.p99_ns)];
     let ratio = medians[0]
         .zip(medians[1])
         .map(|(first, second)| format!("{:.2}", second.0 as f64 / first.0 as f64));

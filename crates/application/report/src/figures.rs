@@ -81,8 +81,10 @@ impl TestView<'_> {
             for cells in divided(&all, MOST_ROWS) {
                 let rows =
                     Vec::from_iter(cells.iter().map(|&(cell, cost)| (self.label(cell), cost)));
-                figures
-                    .push(Figure::of(cells.iter().map(|it| it.0), plot::intervals(title, &rows)?));
+                figures.push(Figure::of(
+                    cells.iter().map(|pair| pair.0),
+                    plot::intervals(title, &rows)?,
+                ));
             }
         }
         Ok(figures)
@@ -106,7 +108,7 @@ impl TestView<'_> {
                 cells.iter().map(|&(cell, whole)| (self.label(cell), parts(cell), whole)),
             );
             Ok(Figure::of(
-                cells.iter().map(|it| it.0),
+                cells.iter().map(|pair| pair.0),
                 plot::shares("Each stage's share of the median latency", &stages, &rows)?,
             ))
         };
@@ -149,5 +151,5 @@ impl TestView<'_> {
 fn point(cell: &Cell, key: &str) -> Option<Point> {
     let cost = cell.overhead.as_ref().filter(|cost| cost.resolved && cost.p50_ns > 0)?;
     let at = f64::from_value(cell.params.0.get(key)?).filter(|&count| count > 0.0)?;
-    Some(Point { at, time: cost.p50_ns as f64, interval: cost.ci95_ns.map(|it| it as f64) })
+    Some(Point { at, time: cost.p50_ns as f64, interval: cost.ci95_ns.map(|bound| bound as f64) })
 }

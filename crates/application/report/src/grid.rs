@@ -66,10 +66,10 @@ impl Entry {
             .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
     }
 
-    /// The same in the pieces between which it may break, which a long name has too.
+    /// Its text in the pieces between which a line may break. A long name has such places too.
     pub(crate) fn pieces(&self) -> Vec<String> {
         let is_name = self.text.matches('_').count() > 3;
-        self.unbroken().split_inclusive(|it| it == '_' && is_name).map(Into::into).collect()
+        self.unbroken().split_inclusive(|letter| letter == '_' && is_name).map(Into::into).collect()
     }
 
     pub(crate) fn class(&self) -> &'static str {

@@ -55,7 +55,7 @@ struct Part {
 /// Writes `report.html` into the run's folder. A soak has `columns` for each of its cells.
 pub fn write_html(folder: &Folder, run: &Run, columns: &[Vec<Column>]) -> Result<()> {
     let columns =
-        run.cells.iter().zip(columns).map(|(cell, it)| (cell.id.as_str(), &it[..])).collect();
+        run.cells.iter().zip(columns).map(|(cell, own)| (cell.id.as_str(), &own[..])).collect();
     let sections = TestView::all(run).into_iter().map(|view| section(folder, view, &columns));
     let hash = ring::digest::digest(&ring::digest::SHA256, SCRIPT.as_bytes());
     let page = Page {
@@ -104,8 +104,8 @@ fn section<'a>(
         },
         noted("Published figures", view.published_table()),
     ];
-    parts.retain(|it| {
-        !(it.figures.is_empty() && it.table.rows.is_empty() && it.listings.is_empty())
+    parts.retain(|part| {
+        !(part.figures.is_empty() && part.table.rows.is_empty() && part.listings.is_empty())
     });
     Ok(Section { advice: view.advice(), is_folded: view.cells.len() > MOST_UNFOLDED, parts, view })
 }
@@ -131,7 +131,7 @@ fn instrument(run: &Run) -> Vec<(String, String)> {
             ("Clock source", host.clock_source.clone()),
             ("Frequency governor", host.governor.clone()),
             ("Real-time policy", host.real_time_policy.clone()),
-            ("Interfaces", Some(adapters.join(", ")).filter(|it| !it.is_empty())),
+            ("Interfaces", Some(adapters.join(", ")).filter(|text| !text.is_empty())),
         ];
         let known = known.into_iter().filter_map(|(what, value)| Some((what.to_owned(), value?)));
         Vec::from_iter(

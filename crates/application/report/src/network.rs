@@ -18,13 +18,13 @@ impl TestView<'_> {
             .iter()
             .filter(|cell| cell.ledger.link_drops > 0 && cell.throughput_bps.is_none());
         notes.extend(lossy.map(|cell| {
-            let it = &cell.ledger;
-            let recovered = (it.recovered > 0)
-                .then(|| format!("; recovered by a retransmission: {}", it.recovered));
+            let ledger = &cell.ledger;
+            let recovered = (ledger.recovered > 0)
+                .then(|| format!("; recovered by a retransmission: {}", ledger.recovered));
             let (label, recovered) = (self.label(cell), recovered.unwrap_or_default());
             format!(
                 "Frames dropped by the link in {label}: {}. Messages lost: {}{recovered}.",
-                it.link_drops, it.lost
+                ledger.link_drops, ledger.lost
             )
         }));
         notes.extend(self.gathered("", |cell| {
@@ -44,7 +44,7 @@ impl TestView<'_> {
             |cell| (words::loss(cell).is_some() && cell.line_load? > 1.02).then(String::new),
         ));
         notes.extend(self.cells.iter().filter_map(|cell| {
-            let (gap, lost) = (cell.rekeys.iter().map(|it| it.gap_ns).max()?, cell.rekeys.iter().map(|it| it.lost).max()?);
+            let (gap, lost) = (cell.rekeys.iter().map(|rekey| rekey.gap_ns).max()?, cell.rekeys.iter().map(|rekey| rekey.lost).max()?);
             let (label, count) = (self.label(cell), cell.rekeys.len());
             Some(format!("Rekeys in {label}: {count}. From one to the next, the longest gap was {gap}, and the most messages lost {lost}."))
         }));
@@ -69,9 +69,9 @@ impl TestView<'_> {
             Some(format!("{} in", remark.trim_end_matches(" in")))
         }));
         notes.extend(self.cells.iter().filter_map(|cell| {
-            let (error, it) = (cell.metric(Metric::ClockError)?, &cell.ledger);
-            let suspect = it.is_clock_suspect().then(|| {
-                format!(" A clock misbehaved during {} messages, and {} seemed to arrive before they were sent.", it.clock_suspect, it.negative)
+            let (error, ledger) = (cell.metric(Metric::ClockError)?, &cell.ledger);
+            let suspect = ledger.is_clock_suspect().then(|| {
+                format!(" A clock misbehaved during {} messages, and {} seemed to arrive before they were sent.", ledger.clock_suspect, ledger.negative)
             });
             Some(format!(
                 "One way between two clocks in {}: the times are upper bounds, too large by at most {} for half of the messages and {} for all.{}",
@@ -95,7 +95,7 @@ impl TestView<'_> {
             |cell| {
                 cell.overhead
                     .as_ref()
-                    .filter(|it| it.resolved && it.p50_ns < 0)
+                    .filter(|overhead| overhead.resolved && overhead.p50_ns < 0)
                     .map(|_| String::new())
             },
         ));
@@ -105,12 +105,13 @@ impl TestView<'_> {
     fn lateness(&self) -> Option<String> {
         let all: Vec<_> =
             self.cells.iter().filter_map(|cell: &&Cell| cell.metrics.get(LINK_LATENESS)).collect();
-        let worst = |pick: fn(&Summary) -> _| time(all.iter().filter_map(|it| pick(it)).max());
+        let worst =
+            |pick: fn(&Summary) -> _| time(all.iter().filter_map(|summary| pick(summary)).max());
         (!all.is_empty()).then(|| {
             format!(
                 "The link was emulated. It ran late by at most {} at the median and {} at worst, which is in the latencies.",
-                worst(|it| it.p50_ns),
-                worst(|it| Some(it.max_ns))
+                worst(|summary| summary.p50_ns),
+                worst(|summary| Some(summary.max_ns))
             )
         })
     }

@@ -52,24 +52,24 @@ impl TestView<'_> {
                 .map(|(reason, cells)| format!("Not measured to the end ({cells}): {reason}.")),
         );
         for cell in &self.cells {
-            notes.extend(cell.require.iter().filter(|it| it.outcome != Outcome::Passed).map(
-                |it| {
-                    let outcome = if it.outcome == Outcome::Failed {
+            notes.extend(cell.require.iter().filter(|limit| limit.outcome != Outcome::Passed).map(
+                |limit| {
+                    let outcome = if limit.outcome == Outcome::Failed {
                         "FAILED"
                     } else {
                         "could not be judged"
                     };
                     format!(
                         "Requirement {} {outcome} for {}: {}.",
-                        it.limit,
+                        limit.limit,
                         self.label(cell),
-                        it.found
+                        limit.found
                     )
                 },
             ));
         }
         let limits: Vec<_> = self.cells.iter().flat_map(|cell| &cell.require).collect();
-        if !limits.is_empty() && limits.iter().all(|it| it.outcome == Outcome::Passed) {
+        if !limits.is_empty() && limits.iter().all(|limit| limit.outcome == Outcome::Passed) {
             notes.push("Every requirement held.".into());
         }
         notes
@@ -107,11 +107,12 @@ impl TestView<'_> {
     /// What the host's stalls did, or why that cannot be said.
     fn stalls(&self) -> Vec<String> {
         let disturbed =
-            Vec::from_iter(self.cells.iter().copied().filter(|it| it.ledger.disturbed > 0));
+            Vec::from_iter(self.cells.iter().copied().filter(|cell| cell.ledger.disturbed > 0));
         let longest = disturbed.iter().filter_map(|cell| cell.host_stall_ns).max();
         let for_how_long = longest.map(|stall| format!(" for up to {stall}")).unwrap_or_default();
-        let counts =
-            disturbed.iter().map(|it| format!("{} in {}", it.ledger.disturbed, self.label(it)));
+        let counts = disturbed
+            .iter()
+            .map(|cell| format!("{} in {}", cell.ledger.disturbed, self.label(cell)));
         let mut notes = Vec::from_iter((!disturbed.is_empty()).then(|| {
             format!(
                 "The host kept a thread from running{for_how_long}. That made messages late, which \
@@ -188,7 +189,7 @@ impl TestView<'_> {
         }
         let found = if faults.is_empty() {
             let judged = if shares.len() < self.cells.len() {
-                self.list(&Vec::from_iter(shares.iter().map(|it| it.0)))
+                self.list(&Vec::from_iter(shares.iter().map(|share| share.0)))
             } else {
                 "every cell".into()
             };

@@ -33,7 +33,7 @@ impl<'a> TestView<'a> {
         let paragraph = |(cell, coverage): (&Cell, &Coverage)| {
             let (ledger, label) = (&cell.ledger, self.label(cell));
             let control =
-                self.cells.iter().copied().find(|it| Some(it.id.as_str()) == cell.control());
+                self.cells.iter().copied().find(|other| Some(other.id.as_str()) == cell.control());
             let (all, left_alone) = (ledger.scheduled, ledger.left_alone());
             let (found, style) = match (cell.outcome(), explain(&label, cell, control)) {
                 _ if all == 0 => (format!("{label}: nothing was measured."), Style::Bad),
@@ -90,7 +90,7 @@ impl<'a> TestView<'a> {
             let events =
                 coverage.events.iter().map(|(event, count)| format!("{} {count}", event.name()));
             let counts = [coverage.intervals, coverage.measured, coverage.gaps.len() as u64]
-                .map(|it| Entry::figure(&it));
+                .map(|count| Entry::figure(&count));
             [self.heading(cell)]
                 .into_iter()
                 .chain(counts)
@@ -100,8 +100,8 @@ impl<'a> TestView<'a> {
         let damaged = self.gathered("Lines of its logs that could not be read: ", |cell| {
             cell.soak
                 .as_ref()
-                .filter(|it| it.damaged_lines > 0)
-                .map(|it| format!("{}, in", it.damaged_lines))
+                .filter(|coverage| coverage.damaged_lines > 0)
+                .map(|coverage| format!("{}, in", coverage.damaged_lines))
         });
         (
             Table::new(
@@ -120,7 +120,7 @@ impl<'a> TestView<'a> {
                 vec![self.heading(cell), self.stamp(gap.from_ns), length, Entry::text(&gap.reason)]
             })
         });
-        let has_more = self.soaked().any(|(_, it)| it.gaps.len() > MOST_GAPS);
+        let has_more = self.soaked().any(|(_, coverage)| coverage.gaps.len() > MOST_GAPS);
         let more = has_more
             .then(|| "Only each cell's first gaps are listed; timeline.csv has all.".into());
         (
@@ -131,12 +131,12 @@ impl<'a> TestView<'a> {
 
     pub(crate) fn worst_table(&self) -> Table {
         let rows = self.soaked().flat_map(|(cell, coverage)| {
-            coverage.worst.iter().map(move |it| {
+            coverage.worst.iter().map(move |spike| {
                 vec![
                     self.heading(cell),
-                    self.stamp(it.at_ns),
-                    Entry::time(Some(it.since_due_ns)),
-                    Entry::time(Some(it.latency_ns)),
+                    self.stamp(spike.at_ns),
+                    Entry::time(Some(spike.since_due_ns)),
+                    Entry::time(Some(spike.latency_ns)),
                 ]
             })
         });

@@ -24,8 +24,10 @@ impl TestView<'_> {
     /// Published figures beside ours, and what each source timed.
     pub(crate) fn published_table(&self) -> (Table, Vec<String>) {
         let (mut rows, mut sources) = (Vec::new(), Vec::new());
-        for (cell, figure) in
-            self.cells.iter().flat_map(|cell| cell.published.iter().map(move |it| (cell, it)))
+        for (cell, figure) in self
+            .cells
+            .iter()
+            .flat_map(|cell| cell.published.iter().map(move |figure| (cell, figure)))
         {
             let source = format!("{} ({})", figure.source, figure.timed);
             let number = sources.iter().position(|known| *known == source).unwrap_or_else(|| {
@@ -42,7 +44,7 @@ impl TestView<'_> {
                 value += &format!(" ± {deviation:#}");
                 measured += &format!(
                     " ± {}",
-                    time(cell.metrics.get(&figure.metric).map(|it| it.stddev_ns))
+                    time(cell.metrics.get(&figure.metric).map(|summary| summary.stddev_ns))
                 );
             }
             rows.push(vec![
@@ -70,8 +72,8 @@ impl TestView<'_> {
                 None => ("mean latency", cell.repetitions.latency_ns, time),
             };
             let Spread { count, mean, min, max, stddev } = spread?;
-            let figures =
-                [mean, min, max, stddev].map(|it| Entry::ranked(Some((show(it), it as i64))));
+            let figures = [mean, min, max, stddev]
+                .map(|value| Entry::ranked(Some((show(value), value as i64))));
             Some(
                 [self.heading(cell), Entry::text(name), Entry::figure(&count)]
                     .into_iter()
@@ -92,7 +94,7 @@ impl TestView<'_> {
                 .findings
                 .iter()
                 .map(|(aspect, _)| aspect.as_str())
-                .filter(|it| !aspects.contains(it))
+                .filter(|aspect| !aspects.contains(aspect))
                 .collect();
             aspects.extend(new);
             lines
@@ -100,7 +102,11 @@ impl TestView<'_> {
         }
         let rows = assessed().map(|(cell, assessment)| {
             let found = |aspect: &&str| {
-                assessment.findings.iter().find(|it| it.0 == *aspect).map_or(WITHHELD, |it| &it.1)
+                assessment
+                    .findings
+                    .iter()
+                    .find(|finding| finding.0 == *aspect)
+                    .map_or(WITHHELD, |finding| &finding.1)
             };
             [self.heading(cell)]
                 .into_iter()
@@ -117,9 +123,9 @@ fn ours(cell: &Cell, figure: &Published) -> (&'static str, String) {
         return ("mean", cell.throughput_bps.map_or(WITHHELD.into(), words::throughput));
     }
     let (name, pick): (_, fn(&Summary) -> _) = match figure.statistic {
-        Statistic::Mean => ("mean", |it| Some(it.mean_ns)),
-        Statistic::P50 => ("p50", |it| it.p50_ns),
-        Statistic::Max => ("max", |it| Some(it.max_ns)),
+        Statistic::Mean => ("mean", |summary| Some(summary.mean_ns)),
+        Statistic::P50 => ("p50", |summary| summary.p50_ns),
+        Statistic::Max => ("max", |summary| Some(summary.max_ns)),
     };
     (name, time(cell.metrics.get(&figure.metric).and_then(pick)))
 }

@@ -12,7 +12,9 @@ impl TestView<'_> {
     pub(crate) fn main_table(&self) -> Table {
         type Column = (&'static str, fn(&Cell) -> Option<(String, i64)>);
         let columns: [Column; 5] = [
-            ("throughput", |cell| cell.throughput_bps.map(|it| (words::throughput(it), it as i64))),
+            ("throughput", |cell| {
+                cell.throughput_bps.map(|rate| (words::throughput(rate), rate as i64))
+            }),
             ("loss", |cell| {
                 let lost = cell.ledger.scheduled - cell.ledger.delivered();
                 Some((words::loss(cell)?, (lost * 1_000_000 / cell.ledger.scheduled.max(1)) as i64))
@@ -29,7 +31,7 @@ impl TestView<'_> {
         let columns: Vec<_> = columns
             .into_iter()
             .chain(has_foreign.then_some::<Column>(("CPU", |cell| {
-                words::cpu(cell).map(|it| (it.to_string(), it.0 as i64))
+                words::cpu(cell).map(|time| (time.to_string(), time.0 as i64))
             })))
             .filter(|(_, of)| self.cells.iter().any(|cell| of(cell).is_some()))
             .collect();
@@ -49,7 +51,7 @@ impl TestView<'_> {
             let protection = values
                 .iter()
                 .enumerate()
-                .position(|(at, it)| it != "none" && self.is_off_in_any(at));
+                .position(|(at, value)| value != "none" && self.is_off_in_any(at));
             if let Some(value) =
                 values.get_mut(protection.unwrap_or(0)).filter(|_| cell.weak.is_some())
             {
@@ -57,19 +59,20 @@ impl TestView<'_> {
             }
             let latency = cell.metric(Metric::Latency);
             let times = [
-                latency.and_then(|it| it.p50_ns),
-                latency.and_then(|it| it.p99_ns),
-                latency.map(|it| it.max_ns),
+                latency.and_then(|latency| latency.p50_ns),
+                latency.and_then(|latency| latency.p99_ns),
+                latency.map(|latency| latency.max_ns),
             ];
             let mut row: Vec<_> = values.into_iter().map(Entry::text).collect();
             row.extend(times.map(Entry::time));
             row.extend(columns.iter().map(|(_, of)| Entry::ranked(of(cell))));
             row.extend(
-                has_overhead.then(|| self.comparison(cell, "control", |it| it.overhead.as_ref())),
+                has_overhead
+                    .then(|| self.comparison(cell, "control", |cell| cell.overhead.as_ref())),
             );
             row.extend(
                 has_reference
-                    .then(|| self.comparison(cell, "reference", |it| it.reference.as_ref())),
+                    .then(|| self.comparison(cell, "reference", |cell| cell.reference.as_ref())),
             );
             let judged = cell.ledger.scheduled > 0 && cell.throughput_bps.is_none();
             let missed = cell.ledger.missed();
@@ -92,13 +95,16 @@ impl TestView<'_> {
 
     /// Each percentile of the latency that any cell supports, with its bounds.
     pub(crate) fn percentile_table(&self) -> Table {
-        let supported = |&it: &Percentile| {
+        let supported = |&percentile: &Percentile| {
             self.measured().any(|cell| {
-                cell.metric(Metric::Latency).and_then(|latency| latency.percentile(it)).is_some()
+                cell.metric(Metric::Latency)
+                    .and_then(|latency| latency.percentile(percentile))
+                    .is_some()
             })
         };
         let shown: Vec<_> = Percentile::ALL.into_iter().filter(supported).collect();
-        let names = shown.iter().map(|&it| ["p50", "p99", "p99.9", "p99.99"][it as usize]);
+        let names =
+            shown.iter().map(|&percentile| ["p50", "p99", "p99.9", "p99.99"][percentile as usize]);
         let header: Vec<_> =
             ["samples", "min", "mean", "deviation"].into_iter().chain(names).collect();
         self.table(&header, self.measured(), |cell| {
@@ -106,10 +112,11 @@ impl TestView<'_> {
             let mut row = vec![Entry::figure(&latency.count)];
             row.extend(
                 [latency.min_ns, latency.mean_ns, latency.stddev_ns]
-                    .map(|it| Entry::time(Some(it))),
+                    .map(|figure| Entry::time(Some(figure))),
             );
-            row.extend(shown.iter().map(|&it| {
-                let found = latency.percentile(it).zip(latency.bounds_ns.get(it.key()));
+            row.extend(shown.iter().map(|&percentile| {
+                let found =
+                    latency.percentile(percentile).zip(latency.bounds_ns.get(percentile.key()));
                 Entry::ranked(found.map(|(value, [low, high])| {
                     (format!("{value} ({low} to {high})"), value.0 as i64)
                 }))
@@ -145,8 +152,9 @@ impl TestView<'_> {
             .chain(["host stall, max", "capacity, estimated", "CPU"])
             .collect();
         self.table(&header, self.measured(), |cell| {
-            let medians =
-                medians.iter().map(|&name| cell.metrics.get(name).and_then(|it| it.p50_ns));
+            let medians = medians
+                .iter()
+                .map(|&name| cell.metrics.get(name).and_then(|summary| summary.p50_ns));
             let times = medians
                 .chain(
                     worst.iter().map(|name| cell.metrics.get(*name).map(|summary| summary.max_ns)),
@@ -179,21 +187,21 @@ impl TestView<'_> {
             &header,
             self.cells.iter().copied().filter(|cell| cell.ledger.scheduled > 0),
             |cell| {
-                let it = &cell.ledger;
+                let ledger = &cell.ledger;
                 let counts = [
-                    it.scheduled,
-                    it.on_time,
-                    it.late,
-                    it.disturbed,
-                    it.rejected,
-                    it.lost,
-                    it.unsent,
-                    it.recovered,
-                    it.duplicates,
-                    it.reordered,
-                    it.unmatched,
-                    it.socket_drops,
-                    it.link_drops,
+                    ledger.scheduled,
+                    ledger.on_time,
+                    ledger.late,
+                    ledger.disturbed,
+                    ledger.rejected,
+                    ledger.lost,
+                    ledger.unsent,
+                    ledger.recovered,
+                    ledger.duplicates,
+                    ledger.reordered,
+                    ledger.unmatched,
+                    ledger.socket_drops,
+                    ledger.link_drops,
                 ];
                 counts.map(|count| Entry::figure(&count)).into()
             },
@@ -217,8 +225,11 @@ impl TestView<'_> {
         role: &str,
         pick: fn(&Cell) -> Option<&triptime_results::Comparison>,
     ) -> Entry {
-        let is_base =
-            || self.cells.iter().any(|other| pick(other).is_some_and(|it| it.control == cell.id));
+        let is_base = || {
+            self.cells
+                .iter()
+                .any(|other| pick(other).is_some_and(|comparison| comparison.control == cell.id))
+        };
         match pick(cell) {
             None if is_base() => Entry::figure(&role),
             comparison => Entry::overhead(comparison),

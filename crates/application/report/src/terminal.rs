@@ -27,7 +27,7 @@ pub fn summary(run: &Run) -> String {
 
 /// The page has the reasons. Here the table above gives them.
 fn answer(advice: &Advice) -> String {
-    let headlines = advice.paragraphs.iter().map(|it| it.headline.text.clone());
+    let headlines = advice.paragraphs.iter().map(|paragraph| paragraph.headline.text.clone());
     let rows = advice.table.rows.iter().map(|row| match row[0].text.as_str() {
         "" => row[1].text.clone(),
         setting => format!("For {setting}: {}", row[1].text),

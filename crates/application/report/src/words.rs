@@ -25,7 +25,7 @@ pub(crate) fn difference(comparison: &Comparison) -> String {
     format!("{estimate} {unit} ({interval})")
 }
 
-/// The same, but without an estimate that cannot be told from nothing.
+/// A difference with its interval. An estimate that cannot be told from nothing is left out.
 pub(crate) fn overhead(comparison: &Comparison) -> String {
     let (_, interval, unit) = figures(comparison);
     if comparison.resolved {
@@ -38,7 +38,7 @@ pub(crate) fn overhead(comparison: &Comparison) -> String {
 /// The estimate, its interval rounded outwards, and their unit.
 fn figures(comparison: &Comparison) -> (String, String, &'static str) {
     let [estimate, low, high] =
-        [comparison.p50_ns, comparison.ci95_ns[0], comparison.ci95_ns[1]].map(|it| it as f64);
+        [comparison.p50_ns, comparison.ci95_ns[0], comparison.ci95_ns[1]].map(|bound| bound as f64);
     let (scale, decimals, unit) = match low.abs().max(high.abs()) {
         ..1e3 => (1.0, 0, "ns"),
         ..1e4 => (1e3, 2, "µs"),
@@ -73,7 +73,7 @@ pub(crate) fn loss(cell: &Cell) -> Option<String> {
 
 /// Both ends' processor time for a message.
 pub(crate) fn cpu(cell: &Cell) -> Option<Nanos> {
-    cell.cpu_per_message.map(|it| it.publisher_ns + it.subscriber_ns)
+    cell.cpu_per_message.map(|cpu| cpu.publisher_ns + cpu.subscriber_ns)
 }
 
 /// The largest sample of a metric.
@@ -129,7 +129,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
     );
     if run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == LAN)) {
-        let caveat = if drivers.iter().all(|it| *it == VETH) {
+        let caveat = if drivers.iter().all(|driver| *driver == VETH) {
             ", which is virtual: no adapter or cable is in these figures"
         } else {
             ""
@@ -139,12 +139,12 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
             Vec::from_iter(drivers).join(", ")
         ));
     }
-    lines.extend(run.calendar.map(|it| {
+    lines.extend(run.calendar.map(|calendar| {
         format!(
             "A soak of {} from {}, in intervals of {}. Its streams ran side by side.",
-            span(it.duration_ns),
+            span(calendar.duration_ns),
             run.started,
-            span(it.interval_ns)
+            span(calendar.interval_ns)
         )
     }));
     let caveats = [

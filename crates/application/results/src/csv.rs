@@ -63,22 +63,26 @@ pub(crate) fn table(run: &Run) -> Result<String> {
         );
     }
 
-    let findings = run.cells.iter().flat_map(|cell| &cell.assessment).flat_map(|it| &it.findings);
+    let findings = run
+        .cells
+        .iter()
+        .flat_map(|cell| &cell.assessment)
+        .flat_map(|assessment| &assessment.findings);
     let aspects: BTreeSet<_> = findings.map(|(aspect, _)| aspect).collect();
 
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.iter().map(|(name, _)| name).chain(aspects.iter().copied()))?;
     for cell in &run.cells {
-        let findings = || cell.assessment.iter().flat_map(|it| &it.findings);
-        let found = aspects
-            .iter()
-            .map(|&aspect| findings().find(|it| it.0 == *aspect).map(|it| it.1.as_str().into()));
+        let findings = || cell.assessment.iter().flat_map(|assessment| &assessment.findings);
+        let found = aspects.iter().map(|&aspect| {
+            findings().find(|finding| finding.0 == *aspect).map(|finding| finding.1.as_str().into())
+        });
         let cell = serde_json::to_value(cell)?;
         writer.write_record(
             columns
                 .iter()
                 .map(|(_, place)| field(cell.pointer(place)))
-                .chain(found.map(|it| field(it.as_ref()))),
+                .chain(found.map(|value| field(value.as_ref()))),
         )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
@@ -87,7 +91,7 @@ pub(crate) fn table(run: &Run) -> Result<String> {
 fn field(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
-        Some(Value::String(it)) => text(it),
+        Some(Value::String(string)) => text(string),
         Some(other) => other.to_string(),
     }
 }

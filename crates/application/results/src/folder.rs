@@ -127,7 +127,8 @@ impl Folder {
 
     /// The path of a file that its results name. They may have come from anyone.
     pub(crate) fn inside(&self, name: &str) -> Result<PathBuf> {
-        let is_inside = Path::new(name).components().all(|it| matches!(it, Component::Normal(_)));
+        let is_inside =
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         ensure!(is_inside, "its results name {name:?}, which is outside the folder");
         Ok(self.0.join(name))
     }

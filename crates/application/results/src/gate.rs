@@ -89,7 +89,7 @@ pub struct GatedCell {
     pub params: Params,
     /// Over all of the baseline's turns.
     pub baseline_ledger: Ledger,
-    /// The same for the candidate.
+    /// The ledger over all of the candidate's turns.
     pub candidate_ledger: Ledger,
     /// Those that were decided, each as it stood then.
     pub figures: Vec<Figure>,
@@ -123,7 +123,7 @@ pub struct Figure {
     pub verdict: Ruling,
     /// Over the restarts: the median, or for a share the mean.
     pub baseline: Option<f64>,
-    /// The same.
+    /// The candidate's figure over the restarts: the median, or for a share the mean.
     pub candidate: Option<f64>,
     /// From paired rounds, and so not exactly that between the two above.
     pub change: Option<f64>,

@@ -130,7 +130,7 @@ fn write_percentiles(mut file: impl Write, samples: &Distribution) -> std::io::R
         writeln!(file, "{value:12.3} {quantile:2.12} {total:10} {:14.2}", 1.0 / (1.0 - quantile))?;
     }
     let [mean, deviation, max] =
-        [samples.mean(), samples.stddev(), samples.max()].map(|it| micros(it.0));
+        [samples.mean(), samples.stddev(), samples.max()].map(|time| micros(time.0));
     writeln!(file, "{max:12.3} {:2.12} {count:10}", 1.0)?;
     writeln!(file, "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]")?;
     writeln!(file, "#[Max     = {max:12.3}, Total count    = {count:12}]")?;

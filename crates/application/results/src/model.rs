@@ -274,7 +274,7 @@ impl Cell {
 
     /// The id of its control, whichever field has it.
     pub fn control(&self) -> Option<&str> {
-        self.control.as_deref().or(self.overhead.as_ref().map(|it| it.control.as_str()))
+        self.control.as_deref().or(self.overhead.as_ref().map(|overhead| overhead.control.as_str()))
     }
 
     /// Its verdict's outcome, if it has a verdict.
@@ -321,8 +321,10 @@ impl Summary {
 
 impl From<&Distribution> for Summary {
     fn from(samples: &Distribution) -> Self {
-        let [p50_ns, p99_ns, p999_ns, p9999_ns] = Percentile::ALL.map(|it| samples.percentile(it));
-        let bounds = Percentile::ALL.map(|it| Some((it.key().to_owned(), samples.bounds(it)?)));
+        let [p50_ns, p99_ns, p999_ns, p9999_ns] =
+            Percentile::ALL.map(|percentile| samples.percentile(percentile));
+        let bounds = Percentile::ALL
+            .map(|percentile| Some((percentile.key().to_owned(), samples.bounds(percentile)?)));
         Self {
             count: samples.count(),
             min_ns: samples.min(),

@@ -52,7 +52,7 @@ impl Running<'_> {
         for _ in 0..MOST_STEPS {
             let trial = async { self.run_block(index, self.blocks(index)?.trial_at(rate)).await };
             match trial.await {
-                Ok(found) if found.iter().flatten().any(|it| it.load() >= 0.5) => {
+                Ok(found) if found.iter().flatten().any(|finding| finding.load() >= 0.5) => {
                     rate = default_rate(2.0 * rate)
                 }
                 Ok(_) => break,
@@ -66,7 +66,10 @@ impl Running<'_> {
     }
 
     pub(crate) fn settle_rates(&mut self, default: f64) {
-        for cell_run in self.cell_runs.iter_mut().filter(|it| it.fit && leaves_rate_open(&it.cell))
+        for cell_run in self
+            .cell_runs
+            .iter_mut()
+            .filter(|cell_run| cell_run.fit && leaves_rate_open(&cell_run.cell))
         {
             cell_run.cell.params.set(&RATE, Value::number(default));
             cell_run.record_params();

@@ -14,10 +14,12 @@ pub(crate) fn assess(
 ) -> Option<Assessment> {
     let is_whole =
         result.ledger.delivered() == result.ledger.scheduled && result.status == Status::Ok;
-    let worst =
-        result.metric(Metric::SinceDue).filter(|_| is_whole).map_or(Nanos::NEVER, |it| it.max_ns);
+    let worst = result
+        .metric(Metric::SinceDue)
+        .filter(|_| is_whole)
+        .map_or(Nanos::NEVER, |summary| summary.max_ns);
     let figures = Figures {
-        worst: result.verdict.as_ref().map(|it| (worst, it.met)),
+        worst: result.verdict.as_ref().map(|verdict| (worst, verdict.met)),
         throughput_bps: result.throughput_bps,
     };
     subscriber
@@ -29,7 +31,7 @@ pub(crate) fn assess(
 /// What a transport makes of its device's answers.
 pub(crate) fn assess_device(result: &Cell, registry: Registry) -> Option<Assessment> {
     let (answered, scheduled) = (result.ledger.delivered(), result.ledger.scheduled);
-    let stamped = result.metric(Metric::Wire).filter(|it| it.count == answered);
+    let stamped = result.metric(Metric::Wire).filter(|summary| summary.count == answered);
     let times = stamped.or(result.metric(Metric::Latency))?;
     let found = RoundTrips {
         min: times.min_ns,

@@ -250,7 +250,7 @@ impl Blocks {
         self.untimed(5, 20, self.untimed_rate)
     }
 
-    /// The same at a rate that might become the cell's own.
+    /// A few messages at a rate that might become the cell's own.
     pub(crate) fn trial_at(&self, rate: f64) -> BlockRun {
         self.untimed(1, 10, rate)
     }

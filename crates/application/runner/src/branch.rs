@@ -83,7 +83,8 @@ impl Finding {
         self.measurement.merge(&later.measurement);
         self.publisher.load.merge(later.publisher.load);
         self.subscriber.load.merge(later.subscriber.load);
-        let [its, all] = [&later.measurement, &self.measurement].map(|it| it.ledger.scheduled);
+        let [its, all] =
+            [&later.measurement, &self.measurement].map(|measured| measured.ledger.scheduled);
         for ((_, own), (_, later)) in self.element_reports.iter_mut().zip(later.element_reports) {
             own.merge(later, its as f64 / all.max(1) as f64);
         }
@@ -183,8 +184,8 @@ impl Branch {
         finding.subscriber = self.subscriber.park().await?;
         let ledger = &mut finding.measurement.ledger;
         ledger.socket_drops += finding.subscriber.socket_drops;
-        let discarded =
-            Some((Refusal::Unexplained, finding.subscriber.discarded)).filter(|it| it.1 > 0);
+        let discarded = Some((Refusal::Unexplained, finding.subscriber.discarded))
+            .filter(|refusal| refusal.1 > 0);
         ledger.add_refusals(&discarded.into_iter().collect());
         for ElementJob { name, client, .. } in &mut self.elements {
             let element_report = client.end_element_block(timed.clone(), discard).await?;

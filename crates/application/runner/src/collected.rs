@@ -153,12 +153,12 @@ impl Collected {
 }
 
 /// For messages that were offered at a rate: without the path's delay, and with the last one's turn.
-fn time_taken(it: &Measurement, rate: f64) -> Nanos {
+fn time_taken(measurement: &Measurement, rate: f64) -> Nanos {
     let (delay, count) = (
-        it.metrics.get(&Metric::Latency).map_or(Nanos(0), |it| it.min()),
-        it.ledger.scheduled as f64,
+        measurement.metrics.get(&Metric::Latency).map_or(Nanos(0), |latency| latency.min()),
+        measurement.ledger.scheduled as f64,
     );
-    let each = delay.until(it.span).0 as f64 / (count - 1.0).max(1.0);
+    let each = delay.until(measurement.span).0 as f64 / (count - 1.0).max(1.0);
     Nanos((each.max(1e9 / rate) * count).ceil() as u64)
 }
 

@@ -113,12 +113,16 @@ fn record_figures(
     let payload = cell.throughput_payload();
     result.throughput_bps = payload.map(|size| throughput(measurement, size).unwrap_or(0.0) as u64);
     result.line_load = Some(whole.line_load()).filter(|&load| load > 0.0);
-    let lossy =
-        whole.element_reports.iter().map(|(_, it)| it.chance).find(|chance| chance.lost > 0);
+    let lossy = whole
+        .element_reports
+        .iter()
+        .map(|(_, report)| report.chance)
+        .find(|chance| chance.lost > 0);
     result.link_loss = lossy.map(|chance| chance.lost as f64 / chance.frames as f64);
 
     if result.stalls_unseen.is_none() {
-        result.host_stall_ns = Some(measurement.stalls.first().map_or(Nanos(0), |it| it.length));
+        result.host_stall_ns =
+            Some(measurement.stalls.first().map_or(Nanos(0), |stall| stall.length));
         result.stalls = measurement.stalls.iter().map(host_stall).collect();
         let messages = whole.publisher.load.messages().max(1) as f64;
         let stalled_seconds = measurement.stalled.0 as f64 / 1e9;

@@ -19,7 +19,7 @@ impl Ending {
     /// A failed limit goes before something not run, and that before too few samples.
     pub fn of(run: &Run) -> Self {
         let any_limit = |outcome| {
-            run.cells.iter().flat_map(|cell| &cell.require).any(|it| it.outcome == outcome)
+            run.cells.iter().flat_map(|cell| &cell.require).any(|limit| limit.outcome == outcome)
         };
         let not_run = run.partial
             || any_limit(Outcome::NotMeasured)

@@ -30,7 +30,7 @@ pub async fn examine(plan: &Plan, registry: Registry, mut tell: impl FnMut(Remar
         let remarks = examine_host(host)
             .await
             .unwrap_or_else(|why| vec![Remark::Missing(format!("{why:#}"))]);
-        is_whole &= !remarks.iter().any(|it| matches!(it, Remark::Missing(_)));
+        is_whole &= !remarks.iter().any(|remark| matches!(remark, Remark::Missing(_)));
         remarks.into_iter().for_each(&mut tell);
     }
     for test in plan.tests.iter().filter(|_| is_whole) {
@@ -89,8 +89,10 @@ async fn examine_host(host: &Host) -> Result<Vec<Remark>> {
             answered: clock::monotonic(),
         });
     }
-    let best =
-        probes.iter().min_by_key(|it| it.answered - it.asked.monotonic).unwrap_or(&probes[0]);
+    let best = probes
+        .iter()
+        .min_by_key(|probe| probe.answered - probe.asked.monotonic)
+        .unwrap_or(&probes[0]);
     let [low, high] = best.wall_range();
     let (offset, within) =
         (Nanos(low.midpoint(high).unsigned_abs()), Nanos(low.abs_diff(high) / 2));

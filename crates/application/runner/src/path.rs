@@ -179,7 +179,7 @@ impl Path {
         Ok(findings
             .into_iter()
             .enumerate()
-            .map(|(index, it)| it.filter(|_| !has_failed(index)))
+            .map(|(index, finding)| finding.filter(|_| !has_failed(index)))
             .collect())
     }
 
@@ -266,11 +266,10 @@ impl Path {
 
     /// Ends the lab, and returns each subscriber that had failed, with the cause.
     pub(crate) async fn close(mut self) -> Vec<(usize, anyhow::Error)> {
-        let failed = self
-            .branches
-            .iter()
-            .enumerate()
-            .filter_map(|(index, it)| Some((index, anyhow!("{:#}", it.as_ref().err()?))));
+        let failed =
+            self.branches.iter().enumerate().filter_map(|(index, branch)| {
+                Some((index, anyhow!("{:#}", branch.as_ref().err()?)))
+            });
         let mut failed: Vec<_> = failed.collect();
         if let [(_, error)] = &mut failed[..]
             && let Some(trouble) = self.trouble().await

@@ -130,7 +130,9 @@ impl Placement {
 
     /// The processor of the subscriber with this index.
     pub(crate) fn subscriber(&self, index: usize) -> usize {
-        index.checked_rem(self.subscribers.len()).map_or(self.publisher, |it| self.subscribers[it])
+        index
+            .checked_rem(self.subscribers.len())
+            .map_or(self.publisher, |core| self.subscribers[core])
     }
 
     /// It holds for the whole test, so that cells with and without elements wait alike.
@@ -177,10 +179,18 @@ mod tests {
         let cores: Vec<_> = (0..count).map(|core| vec![core, core + 10]).collect();
         let chosen: Vec<_> =
             cores.iter().rev().take(1 + subscribers + usize::from(has_elements)).collect();
-        let (it, rest) =
+        let (placement, rest) =
             Placement::divide(&cores, &chosen, Threads { subscribers, has_elements }, Vec::new())
                 .unwrap();
-        ([it.publisher, it.elements, it.subscriber(0), it.subscriber(1)], rest)
+        (
+            [
+                placement.publisher,
+                placement.elements,
+                placement.subscriber(0),
+                placement.subscriber(1),
+            ],
+            rest,
+        )
     }
 
     #[test]

@@ -20,7 +20,7 @@ impl Running<'_> {
         let trial = self.run_block(index, self.blocks(index)?.trial()).await?;
         for (subscriber, finding) in trial.iter().enumerate() {
             let Some(finding) =
-                finding.as_ref().filter(|it| it.measurement.ledger.delivered() == 0)
+                finding.as_ref().filter(|finding| finding.measurement.ledger.delivered() == 0)
             else {
                 continue;
             };
@@ -44,7 +44,7 @@ impl Running<'_> {
             }
         }
         let found = || trial.iter().flatten();
-        let latency = found().filter_map(|it| it.measurement.median).fold(0.0, f64::max);
+        let latency = found().filter_map(|finding| finding.measurement.median).fold(0.0, f64::max);
         self.cell_runs[index].trial = Trial {
             capacity: found()
                 .filter_map(|finding| finding.capacity(&self.cell_runs[index].cell))
@@ -57,7 +57,7 @@ impl Running<'_> {
     async fn show_security(&mut self, index: usize) -> Result<Vec<ProofStep>> {
         let (cell, mut proof) = (self.cell_runs[index].cell.clone(), Vec::new());
         let is_on = |key: &Key| {
-            key.protects && cell.params.find::<&str>(key).is_some_and(|it| it != "none")
+            key.protects && cell.params.find::<&str>(key).is_some_and(|value| value != "none")
         };
         if cell.transport.keys().iter().any(is_on) {
             proof.extend(self.show_transports(index).await?);
@@ -111,8 +111,9 @@ impl Running<'_> {
         challenge: Challenge,
     ) -> Result<Refusal> {
         // Beside genuine messages, an accepted one shows as a second copy.
-        let accepted =
-            |it: &Ledger| if block_run.challenge.is_some() { it.unmatched } else { it.delivered() };
+        let accepted = |ledger: &Ledger| {
+            if block_run.challenge.is_some() { ledger.unmatched } else { ledger.delivered() }
+        };
         let answers =
             [&[challenge.answer()], self.cell_runs[index].cell.plan.unexplained_refusals].concat();
         for _ in 0..ATTEMPTS {
@@ -120,20 +121,21 @@ impl Running<'_> {
             let able = findings
                 .iter()
                 .enumerate()
-                .filter(|&(it, _)| !self.cell_runs[index].has_failed(it));
-            let findings = able.flat_map(|(_, it)| it);
+                .filter(|&(subscriber, _)| !self.cell_runs[index].has_failed(subscriber));
+            let findings = able.flat_map(|(_, finding)| finding);
             ensure!(
-                findings.clone().all(|it| accepted(&it.measurement.ledger) == 0),
+                findings.clone().all(|finding| accepted(&finding.measurement.ledger) == 0),
                 "security is not on: {} was accepted",
                 challenge.describe()
             );
             // A subscriber may refuse what a gateway has let through, and that shows nothing.
-            let cause = |it: &Finding| {
+            let cause = |finding: &Finding| {
                 answers.iter().copied().find(|answer| match block_run.challenge {
-                    Some(_) => {
-                        it.element_reports.iter().any(|(_, it)| it.refused.contains_key(answer))
-                    }
-                    None => it.measurement.ledger.refused.contains_key(answer),
+                    Some(_) => finding
+                        .element_reports
+                        .iter()
+                        .any(|(_, report)| report.refused.contains_key(answer)),
+                    None => finding.measurement.ledger.refused.contains_key(answer),
                 })
             };
             if let Some(cause) = findings.map(cause).reduce(Option::and).flatten() {

@@ -33,7 +33,7 @@ impl<'a> Running<'a> {
         Self::of(Program::own()?, context, test).await
     }
 
-    /// The same with another build's daemons.
+    /// Begins a test whose daemons are those of `program`, which may be another build.
     pub(crate) async fn of(
         program: Program,
         context: &'a Context<'a>,
@@ -48,7 +48,7 @@ impl<'a> Running<'a> {
             subscribers: networked().map(|cell| cell.subscribers.len()).max().unwrap_or(0),
             has_elements: networked()
                 .flat_map(|cell| &cell.subscribers)
-                .any(|it| !it.path.is_empty()),
+                .any(|subscriber| !subscriber.path.is_empty()),
         };
         let placement = match test.cells.iter().any(|cell| cell.host.is_some()) {
             true => Placement::elsewhere(),
@@ -71,11 +71,11 @@ impl<'a> Running<'a> {
         Self { context, cell_runs, placement, program, paths: Vec::new(), first_number }
     }
 
-    /// The same test in labs of its own, on the same cores and with the same keys.
+    /// Begins this test a second time, in labs of its own, on the same cores and with the same keys.
     pub(crate) fn beside(&self, program: Program, test: &Test) -> Self {
-        let cell_run = |it: &CellRun| CellRun {
-            credentials: it.credentials.clone(),
-            ..CellRun::new(test, &it.cell)
+        let cell_run = |original: &CellRun| CellRun {
+            credentials: original.credentials.clone(),
+            ..CellRun::new(test, &original.cell)
         };
         let (cell_runs, placement) =
             (self.cell_runs.iter().map(cell_run).collect(), self.placement.clone());

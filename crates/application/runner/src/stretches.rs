@@ -98,8 +98,14 @@ mod tests {
             for unbroken_from in [0, 5, u64::MAX] {
                 let stretches = Stretches::new(messages, repetitions, 32, Some(shortest));
                 let found = spread(stretches, unbroken_from);
-                assert_eq!(found.iter().map(|it| it.1).sum::<u64>(), messages * repetitions);
-                assert!(found.iter().all(|it| it.1 >= shortest.min(messages)), "{found:?}");
+                assert_eq!(
+                    found.iter().map(|stretch| stretch.1).sum::<u64>(),
+                    messages * repetitions
+                );
+                assert!(
+                    found.iter().all(|stretch| stretch.1 >= shortest.min(messages)),
+                    "{found:?}"
+                );
             }
         }
     }

@@ -37,7 +37,13 @@ impl Turns<'_> {
         let context = Context::new(registry, &options, None, Duration::ZERO)?;
         let mut turns = Turns(Running::new(&context, test).await?);
         turns.0.admit_all(false).await;
-        let done = match turns.0.cell_runs.iter().find(|it| !it.fit).map(|it| &it.results[0]) {
+        let done = match turns
+            .0
+            .cell_runs
+            .iter()
+            .find(|cell_run| !cell_run.fit)
+            .map(|cell_run| &cell_run.results[0])
+        {
             Some(unfit) => Err(anyhow::anyhow!(
                 "{}: {}",
                 unfit.id,

@@ -204,7 +204,7 @@ impl<'a> Cells<'a> {
         let has_ttl = keys.iter().any(|key| key.name == TTL.name);
         let mut unsupported =
             unsupported.or_else(|| shape.obstacle(&mut params, has_ttl, &plan, self.registry));
-        plan.weak = plan.weak.or(shape.element_plans().find_map(|it| it.weak.clone()));
+        plan.weak = plan.weak.or(shape.element_plans().find_map(|plan| plan.weak.clone()));
         let elements = shape.subscribers[0].path.iter().filter(|hop| hop.position == 0);
         let outer = elements.rev().filter_map(|hop| hop.plan.security_properties.clone());
         plan.security_properties =
@@ -220,7 +220,7 @@ impl<'a> Cells<'a> {
         crate::extent::resolve(&mut params, &plan)?;
         let pattern: Pattern = params.get(&PATTERN)?;
         let times_path =
-            pattern == Pattern::Handshake && shape.element_plans().any(|it| it.is_set_up);
+            pattern == Pattern::Handshake && shape.element_plans().any(|plan| plan.is_set_up);
         if !transport.planning.describe().patterns.contains(&pattern)
             && !times_path
             && shape.unsupported.is_none()

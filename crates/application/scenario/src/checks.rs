@@ -93,7 +93,7 @@ pub(crate) fn check_intent(entry: &Entry<'_>, keys: &[Key]) -> Result<(), Fault>
         return Ok(());
     };
     let items = Vec::from_iter(entry.values()?.iter().map(|(value, _)| value.to_string()));
-    if items.len() > 1 && items.iter().all(|it| is_item(it)) {
+    if items.len() > 1 && items.iter().all(|item| is_item(item)) {
         return Err(Fault::new(
             &entry.at(),
             format!(

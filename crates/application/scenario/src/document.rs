@@ -137,10 +137,10 @@ impl<'a> Entry<'a> {
     fn scalar(&self, value: &Spanned<DeValue<'_>>) -> Result<Value, Fault> {
         let scalar = match value.get_ref() {
             DeValue::String(text) => Some(Value::Text(text.to_string())),
-            DeValue::Integer(it) => {
-                i64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::Integer)
+            DeValue::Integer(number) => {
+                i64::from_str_radix(number.as_str(), number.radix()).ok().map(Value::Integer)
             }
-            DeValue::Float(it) => it.as_str().parse().ok().map(Value::Float),
+            DeValue::Float(number) => number.as_str().parse().ok().map(Value::Float),
             DeValue::Boolean(flag) => Some(Value::Boolean(*flag)),
             DeValue::Datetime(_) | DeValue::Array(_) | DeValue::Table(_) => None,
         };

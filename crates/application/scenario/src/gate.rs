@@ -47,7 +47,7 @@ pub struct Gating {
     pub(crate) tails_at: Span,
     /// By how much the share of late messages may rise.
     pub late: f64,
-    /// The same for those that never arrive.
+    /// By how much the share of messages that never arrive may rise.
     pub undelivered: f64,
     /// By how many octets a message may grow.
     pub bytes: u64,
@@ -98,7 +98,9 @@ impl Gating {
                     PERCENTILES.check(&plain).map_err(|why| Fault::from_objection(&at, why))?,
                 );
             }
-            let tails = Percentile::ALL[1..].iter().filter(|it| named.contains(&it.key().into()));
+            let tails = Percentile::ALL[1..]
+                .iter()
+                .filter(|percentile| named.contains(&percentile.key().into()));
             (self.tails, self.tails_at) = (tails.copied().collect(), entry.at());
         }
         Ok(Self {

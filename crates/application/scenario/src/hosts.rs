@@ -35,9 +35,9 @@ pub struct Host {
 
 /// Takes `hosts` and `credentials` from the file's top level.
 pub(crate) fn read(root: &mut Table<'_>, folder: &Path) -> Result<Vec<Host>, Fault> {
-    let credentials = root.take(CREDENTIALS.name).map(|it| it.text()).transpose()?;
+    let credentials = root.take(CREDENTIALS.name).map(|entry| entry.text()).transpose()?;
     let credentials = folder.join(credentials.as_deref().unwrap_or("lab"));
-    let all = root.take("hosts").map(|it| it.table()).transpose()?.unwrap_or_default();
+    let all = root.take("hosts").map(|entry| entry.table()).transpose()?.unwrap_or_default();
     let host = |entry: crate::document::Entry<'_>| {
         let name = triptime_pki::lab::host_name(&entry.name)
             .map_err(|why| Fault::new(&entry.name_at, why.to_string(), "rename it"))?;
@@ -51,7 +51,7 @@ pub(crate) fn read(root: &mut Table<'_>, folder: &Path) -> Result<Vec<Host>, Fau
             Err(_) if address.contains(':') && !address.ends_with(']') => address,
             Err(_) => format!("{address}:{PORT}"),
         };
-        let interface = table.take("interface").map(|it| it.text()).transpose()?;
+        let interface = table.take("interface").map(|entry| entry.text()).transpose()?;
         Ok(Host { name, address, interface, credentials: credentials.clone() })
     };
     all.entries.into_iter().map(host).collect()
@@ -63,9 +63,9 @@ pub(crate) fn resolve(
     key: &Key,
     hosts: &[Host],
 ) -> Result<Option<Host>, Objection> {
-    let typed = params.find::<&str>(key).map(|it| it.to_lowercase().replace(['_', ' '], "-"));
+    let typed = params.find::<&str>(key).map(|name| name.to_lowercase().replace(['_', ' '], "-"));
     params.collapse(key);
-    let Some(typed) = typed.filter(|it| it != "none") else { return Ok(None) };
+    let Some(typed) = typed.filter(|name| name != "none") else { return Ok(None) };
     let host = hosts.iter().find(|host| host.name == typed).ok_or_else(|| {
         let near = nearest(&typed, hosts.iter().map(|host| host.name.as_str()));
         let fix = near.map_or(format!("add [hosts.{typed}] with its `address`"), |near| {
@@ -82,7 +82,7 @@ pub(crate) fn check_ends(
     publisher: Option<&Host>,
     subscribers: &[Option<&Host>],
 ) -> Result<(), Objection> {
-    if subscribers.iter().any(|it| it.is_some() != publisher.is_some()) {
+    if subscribers.iter().any(|subscriber| subscriber.is_some() != publisher.is_some()) {
         let given = if publisher.is_some() { PUBLISHER_HOST } else { SUBSCRIBER_HOST };
         return Err(given.invalid(
             "only some of a cell's ends have a host",
@@ -90,7 +90,7 @@ pub(crate) fn check_ends(
         ));
     }
     let ends = Vec::from_iter(publisher.into_iter().chain(subscribers.iter().copied().flatten()));
-    match (1..ends.len()).find(|&end| ends[..end].iter().any(|it| it.address == ends[end].address)) {
+    match (1..ends.len()).find(|&end| ends[..end].iter().any(|earlier| earlier.address == ends[end].address)) {
         Some(end) => Err(SUBSCRIBER_HOST.invalid(
             format!("two of a cell's ends are on {}", ends[end].name),
             "a host does not hear its own frames; give each [[test.subscriber]] its own `subscriber_host`",

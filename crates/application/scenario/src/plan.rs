@@ -125,7 +125,7 @@ impl Cell {
 
     /// Its publisher's, then each subscriber's. None if it runs in the throwaway lab.
     pub fn hosts(&self) -> impl Iterator<Item = &Host> {
-        self.host.iter().chain(self.subscribers.iter().flat_map(|it| &it.host))
+        self.host.iter().chain(self.subscribers.iter().flat_map(|subscriber| &subscriber.host))
     }
 
     /// Each subscriber's keys, in full.
@@ -146,7 +146,8 @@ impl Cell {
 
     /// Whether the same hosts can carry both.
     pub fn shares_lab_with(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|cell| cell.subscribers.iter().map(|it| &it.path));
+        let [ours, theirs] =
+            [self, other].map(|cell| cell.subscribers.iter().map(|subscriber| &subscriber.path));
         self.transport.has_subscriber() == other.transport.has_subscriber()
             && self.plan.layer == other.plan.layer
             && self.plan.implementation == other.plan.implementation

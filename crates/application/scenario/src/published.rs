@@ -84,7 +84,7 @@ pub(crate) fn assign(
     });
     let statistic = statistic
         .transpose()?
-        .and_then(|it| triptime_plugin::variant(&STATISTIC, &STATISTICS, &it));
+        .and_then(|value| triptime_plugin::variant(&STATISTIC, &STATISTICS, &value));
     let value = row.take_required("value", "the published figure")?;
     let (value_ns, value_bps) = match metric {
         "throughput" => {
@@ -95,8 +95,8 @@ pub(crate) fn assign(
     let figure = Published {
         value_ns,
         value_bps,
-        up_to_ns: row.take(UP_TO.name).map(|it| it.read(&UP_TO)).transpose()?,
-        deviation_ns: row.take(DEVIATION.name).map(|it| it.read(&DEVIATION)).transpose()?,
+        up_to_ns: row.take(UP_TO.name).map(|entry| entry.read(&UP_TO)).transpose()?,
+        deviation_ns: row.take(DEVIATION.name).map(|entry| entry.read(&DEVIATION)).transpose()?,
         metric: metric.to_owned(),
         statistic: statistic.unwrap_or(Statistic::Mean),
         source: row.take_required("source", "who published the figure")?.text()?,

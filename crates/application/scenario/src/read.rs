@@ -42,8 +42,9 @@ impl Source {
 
 fn syntax_hint(text: &str, at: &Span) -> String {
     let line = text.get(..at.start).and_then(|before| before.rfind('\n')).unwrap_or(0);
-    let odd =
-        text.get(line..at.end).and_then(|it| it.chars().find(|it| "“”‘’„\u{a0}".contains(*it)));
+    let odd = text
+        .get(line..at.end)
+        .and_then(|typed| typed.chars().find(|letter| "“”‘’„\u{a0}".contains(*letter)));
     match odd {
         _ if text.trim_start().starts_with('<') => {
             "this looks like SCL; `triptime init --from` makes a scenario of it".into()
@@ -96,11 +97,14 @@ impl<'a> Reader<'a> {
             "defaults",
             "test",
         ])?;
-        let hosts_at =
-            root.entries.iter().find(|it| it.name == "hosts").map(|it| it.name_at.clone());
+        let hosts_at = root
+            .entries
+            .iter()
+            .find(|entry| entry.name == "hosts")
+            .map(|entry| entry.name_at.clone());
         self.hosts = hosts::read(&mut root, &self.source.folder)?.into();
         let min_tag_bits =
-            root.take(MIN_TAG_BITS.name).map(|it| it.read(&MIN_TAG_BITS)).transpose()?;
+            root.take(MIN_TAG_BITS.name).map(|entry| entry.read(&MIN_TAG_BITS)).transpose()?;
         let gating = Gating::default().overlaid(root.take("gate"))?;
         let name = root.take("name").map(|entry| entry.text()).transpose()?;
         let defaults =
@@ -123,7 +127,7 @@ impl<'a> Reader<'a> {
                 "add a [[test]] with a `transport`",
             ));
         }
-        let is_placed = self.listed.iter().any(|it| it.axis(PUBLISHER_HOST.name).is_some());
+        let is_placed = self.listed.iter().any(|listed| listed.axis(PUBLISHER_HOST.name).is_some());
         if let Some(at) = hosts_at.filter(|_| !is_placed) {
             let fix = "set `publisher_host` and `subscriber_host`, in [defaults] or a test";
             return Err(Fault::new(
@@ -182,7 +186,7 @@ impl<'a> Reader<'a> {
 
         let mut cells = cells.finish();
         if let Some(at) =
-            subscribers_at.filter(|_| !cells.iter().any(|it| it.transport.has_subscriber()))
+            subscribers_at.filter(|_| !cells.iter().any(|cell| cell.transport.has_subscriber()))
         {
             return Err(Fault::new(&at, "this transport has no subscriber", "remove the rows"));
         }
@@ -300,7 +304,7 @@ impl<'a> Reader<'a> {
             key.qualifies
                 && cells
                     .iter()
-                    .all(|it| it.unsupported.is_none() && !it.params.0.contains_key(key.name))
+                    .all(|cell| cell.unsupported.is_none() && !cell.params.0.contains_key(key.name))
         };
         let mut idle = self.keys.iter().filter(is_idle);
         let found = idle.find_map(|key| {
@@ -331,7 +335,8 @@ impl<'a> Reader<'a> {
 
     fn noteworthy_keys(&self, cells: &[Cell]) -> Vec<&'static str> {
         let mut names = vec![TRANSPORT.name];
-        for (cell, params) in cells.iter().flat_map(|cell| cell.entries().map(move |it| (cell, it)))
+        for (cell, params) in
+            cells.iter().flat_map(|cell| cell.entries().map(move |entry| (cell, entry)))
         {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {

@@ -25,7 +25,9 @@ pub(crate) fn read(entry: &Entry<'_>) -> Result<Vec<Limit>, Fault> {
     }
     let limits = table.entries.iter().map(|entry| {
         Ok(match Percentile::ALL.into_iter().find(|percentile| percentile.key() == entry.name) {
-            Some(it) => Limit::Percentile(it, entry.read(&Key::new(it.key(), LIMIT, ""))?),
+            Some(percentile) => {
+                Limit::Percentile(percentile, entry.read(&Key::new(percentile.key(), LIMIT, ""))?)
+            }
             None if entry.name == MAX.name => Limit::Max(entry.read(&MAX)?),
             None => Limit::Missed(entry.read(&MISSED)?),
         })

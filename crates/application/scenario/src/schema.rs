@@ -29,8 +29,11 @@ pub fn schema(registry: Registry) -> Value {
         ("gate", defined("gate")),
     ]);
     let mut test = table(test);
-    test["allOf"] =
-        registry.transports.iter().map(|&it| narrowed(registry, it, &cell_keys)).collect();
+    test["allOf"] = registry
+        .transports
+        .iter()
+        .map(|&transport| narrowed(registry, transport, &cell_keys))
+        .collect();
     let host = table(described(hosts::KEYS));
     let mut root = table(described([read::NAME, read::MIN_TAG_BITS, hosts::CREDENTIALS]).chain([
         ("gate", defined("gate")),
@@ -39,8 +42,8 @@ pub fn schema(registry: Registry) -> Value {
         ("test", rows(test)),
     ]));
 
-    let percentiles =
-        Percentile::ALL.map(|it| Key::new(it.key(), LIMIT, "A limit on that percentile"));
+    let percentiles = Percentile::ALL
+        .map(|percentile| Key::new(percentile.key(), LIMIT, "A limit on that percentile"));
     let mut gate = table(described(gate::KEYS));
     gate["properties"][gate::PERCENTILES.name] =
         axis(gate::PERCENTILES.help, [takes(&gate::PERCENTILES)]);
@@ -57,7 +60,7 @@ pub fn schema(registry: Registry) -> Value {
 /// Holds a test to the keys and values of `transport`, if it names that alone. A case may name another.
 fn narrowed(registry: Registry, transport: Transport, all: &BTreeMap<&str, Value>) -> Value {
     let own = cell_keys(registry, &[transport]);
-    let differing = all.iter().filter(|&(name, it)| own.get(name) != Some(it));
+    let differing = all.iter().filter(|&(name, schema)| own.get(name) != Some(schema));
     let properties =
         differing.map(|(&name, _)| (name, own.get(name).cloned().unwrap_or(json!(false))));
     json!({
@@ -75,10 +78,10 @@ fn cell_keys(registry: Registry, transports: &[Transport]) -> BTreeMap<&'static 
     let mut by_name = BTreeMap::<_, (Vec<&str>, Vec<Value>)>::new();
     for key in transports.iter().flat_map(|transport| registry.keys(*transport)) {
         let (helps, kinds) = by_name.entry(key.name).or_default();
-        helps.extend(Some(key.help).filter(|it| !helps.contains(it)));
-        kinds.extend(Some(takes(&key)).filter(|it| !kinds.contains(it)));
+        helps.extend(Some(key.help).filter(|help| !helps.contains(help)));
+        kinds.extend(Some(takes(&key)).filter(|kind| !kinds.contains(kind)));
     }
-    let transports = Vec::from_iter(transports.iter().map(|it| it.name()));
+    let transports = Vec::from_iter(transports.iter().map(|transport| transport.name()));
     by_name.insert(TRANSPORT.name, (vec![TRANSPORT.help], vec![json!({ "enum": transports })]));
     by_name
         .into_iter()
@@ -99,13 +102,14 @@ fn takes(key: &Key) -> Value {
         Kind::Fraction => json!({ "type": ["number", "string"], "minimum": 0, "maximum": 1 }),
         Kind::BitRate => json!({ "type": "string", "examples": ["2Mbit"] }),
         Kind::Time(_, _, named) => {
-            let examples = Vec::from_iter(["3ms"].into_iter().chain(named.iter().map(|it| it.0)));
+            let examples =
+                Vec::from_iter(["3ms"].into_iter().chain(named.iter().map(|class| class.0)));
             json!({ "type": "string", "examples": examples })
         }
         Kind::Choice(words) => {
             // A version, or a group's number, may go without quotes.
             let numbers = words.iter().filter_map(|word| word.parse().ok().map(Value::Number));
-            json!({ "enum": Vec::from_iter(words.iter().map(|it| json!(it)).chain(numbers)) })
+            json!({ "enum": Vec::from_iter(words.iter().map(|word| json!(word)).chain(numbers)) })
         }
         Kind::Text => json!({ "type": ["string", "integer"] }),
         Kind::File | Kind::LargeFile => json!({ "type": "string" }),

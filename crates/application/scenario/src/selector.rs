@@ -37,7 +37,9 @@ pub(crate) fn select(
 
 /// Every subscriber of every cell.
 pub(crate) fn everyone(cells: &[Cell]) -> Vec<(usize, usize)> {
-    let of = |(index, cell): (usize, &Cell)| (0..cell.subscribers.len()).map(move |it| (index, it));
+    let of = |(index, cell): (usize, &Cell)| {
+        (0..cell.subscribers.len()).map(move |subscriber| (index, subscriber))
+    };
     cells.iter().enumerate().flat_map(of).collect()
 }
 

@@ -37,7 +37,8 @@ pub(crate) fn circumstances(
 /// with the same protections.
 pub(crate) fn name_profiles(cells: &mut [Cell]) {
     let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
-    for (index, cell) in cells.iter().enumerate().filter(|(_, it)| !it.profile_keys.is_empty()) {
+    for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.profile_keys.is_empty())
+    {
         let selecting = cell.profile_keys.iter().filter(|key| key.protects);
         let protections = selecting.filter_map(|key| {
             let value = cell.params.find::<&str>(key).filter(|&value| value != "none")?;

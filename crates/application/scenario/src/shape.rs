@@ -98,7 +98,7 @@ impl Shape {
     pub(crate) fn is_on_hosts(&mut self, publisher: Option<&Host>) -> Result<bool, Objection> {
         hosts::check_ends(
             publisher,
-            &Vec::from_iter(self.subscribers.iter().map(|it| it.host.as_ref())),
+            &Vec::from_iter(self.subscribers.iter().map(|subscriber| subscriber.host.as_ref())),
         )?;
         let fits = |element: &ElementPlan| element.reach == Reach::BesideEnds;
         let why = if publisher.is_none() || self.element_plans().next().is_none() {
@@ -228,7 +228,8 @@ pub(crate) fn check_size(cells: &[Cell], at: &Span) -> Result<(), Fault> {
             continue;
         }
         labs.push(cell);
-        hosts += 1 + cell.subscribers.iter().map(|it| it.path.len() + 1).sum::<usize>();
+        hosts +=
+            1 + cell.subscribers.iter().map(|subscriber| subscriber.path.len() + 1).sum::<usize>();
         if hosts > MAX_HOSTS {
             let problem =
                 format!("this test's paths take more than the limit of {MAX_HOSTS} hosts");

@@ -25,7 +25,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(octets)
 }
 
-/// The same, for one that must be text.
+/// Reads a small file that must be UTF-8 text.
 pub fn read_text(path: &Path) -> io::Result<String> {
     String::from_utf8(read(path)?)
         .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
@@ -49,7 +49,7 @@ pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
 /// Whether two TOML texts have the same keys and values in the same order, whatever their comments
 /// and spacing.
 pub fn say_the_same(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|it| Some(it.parse::<toml::Table>().ok()?.to_string()));
+    let [one, other] = [one, other].map(|text| Some(text.parse::<toml::Table>().ok()?.to_string()));
     one.is_some() && one == other
 }
 

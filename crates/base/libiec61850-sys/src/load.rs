@@ -48,7 +48,7 @@ impl Library {
     }
 
     fn load() -> Result<Self, Missing> {
-        let (library, name) = match env::var_os(PATH_VARIABLE).filter(|it| !it.is_empty()) {
+        let (library, name) = match env::var_os(PATH_VARIABLE).filter(|value| !value.is_empty()) {
             Some(given) => {
                 // A daemon works in its lab's folder, and has the user's in PWD.
                 let path = PathBuf::from(env::var_os("PWD").unwrap_or_default()).join(given);

@@ -80,8 +80,8 @@ impl Goose {
     /// Opens its socket.
     pub fn new(outlet: &Outlet<'_>, block: &ControlBlock<'_>) -> Result<Self> {
         let api = &Library::get()?.core;
-        let handle = outlet.open(block.appid, api.GoosePublisher_createEx, |it| {
-            it.api.GoosePublisher_createRemote
+        let handle = outlet.open(block.appid, api.GoosePublisher_createEx, |session| {
+            session.api.GoosePublisher_createRemote
         })?;
         let setters = [
             api.GoosePublisher_setGoCbRef,
@@ -160,8 +160,9 @@ impl Samples {
         sizes: &[usize],
     ) -> Result<Self> {
         let api = &Library::get()?.core;
-        let handle =
-            outlet.open(appid, api.SVPublisher_createEx, |it| it.api.SVPublisher_createRemote)?;
+        let handle = outlet.open(appid, api.SVPublisher_createEx, |session| {
+            session.api.SVPublisher_createRemote
+        })?;
         // The library keeps this pointer.
         let (sv_id, mut asdus) = (text(sv_id)?.into_raw(), Vec::new());
         // SAFETY: the objects are live, and an octet is set only once its ASDU is laid out.

@@ -60,7 +60,7 @@ impl Receiver {
         let (this, address) = Self::new(
             inlet,
             making,
-            |it| it.api.GooseReceiver_createRemote,
+            |session| session.api.GooseReceiver_createRemote,
             ending,
             streams.len(),
             listener,
@@ -75,7 +75,7 @@ impl Receiver {
                 (api.GooseSubscriber_setAppId)(subscriber, *appid);
                 address
                     .iter()
-                    .for_each(|it| (api.GooseSubscriber_setDstMac)(subscriber, it.as_ptr()));
+                    .for_each(|mac| (api.GooseSubscriber_setDstMac)(subscriber, mac.as_ptr()));
                 (api.GooseSubscriber_setListener)(subscriber, on_goose, context);
                 (api.GooseReceiver_addSubscriber)(this.handle, subscriber);
             }
@@ -91,7 +91,7 @@ impl Receiver {
         let (this, address) = Self::new(
             inlet,
             making,
-            |it| it.api.SVReceiver_createRemote,
+            |session| session.api.SVReceiver_createRemote,
             ending,
             appids.len(),
             listener,
@@ -101,7 +101,7 @@ impl Receiver {
             for (&appid, context) in appids.iter().zip(this.contexts()) {
                 let subscriber = made(
                     (api.SVSubscriber_create)(
-                        address.as_ref().map_or(ptr::null(), |it| it.as_ptr()),
+                        address.as_ref().map_or(ptr::null(), |mac| mac.as_ptr()),
                         appid,
                     ),
                     "a subscriber",
@@ -148,7 +148,7 @@ impl Receiver {
     }
 
     fn contexts(&self) -> impl Iterator<Item = Context> {
-        self.subscriptions.iter().map(|it| ptr::from_ref(it).cast_mut().cast())
+        self.subscriptions.iter().map(|subscription| ptr::from_ref(subscription).cast_mut().cast())
     }
 
     fn start(

@@ -75,6 +75,6 @@ impl Tls {
 
     /// Null means none.
     pub(crate) fn or_null(this: Option<Self>) -> Handle {
-        this.map_or(ptr::null_mut(), |it| it.0)
+        this.map_or(ptr::null_mut(), |tls| tls.0)
     }
 }

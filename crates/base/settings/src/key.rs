@@ -29,7 +29,7 @@ pub enum Kind {
     Text,
     /// A path relative to the scenario. The runner reads the file; a daemon never does.
     File,
-    /// The same for one that is too large to hold. Its transport is given the path in its place.
+    /// A file that is too large to hold. Its transport is given the path in place of the content.
     LargeFile,
 }
 
@@ -90,32 +90,32 @@ impl Key {
         }
     }
 
-    /// The same with a default, as a scenario would spell it.
+    /// This key with a default, as a scenario would spell it.
     #[must_use]
     pub const fn or(self, default: &'static str) -> Self {
         Self { default: Some(default), ..self }
     }
 
-    /// The same, with a word that turns it off, as it is by default. A table then shows which cells
+    /// This key with a word that turns it off, as it is by default. A table then shows which cells
     /// are without it.
     #[must_use]
     pub const fn or_off(self, word: &'static str) -> Self {
         Self { off: Some(word), ..self.or(word) }
     }
 
-    /// The same, also taking other tools' names for its words. They come in lower case, with hyphens.
+    /// This key, also taking other tools' names for its words. They come in lower case, with hyphens.
     #[must_use]
     pub const fn also_known_as(self, alias: fn(&str, &str) -> bool) -> Self {
         Self { alias: Some(alias), ..self }
     }
 
-    /// The same, for text that lists such items.
+    /// This key, whose text is a list of such items.
     #[must_use]
     pub const fn listing(self, is_item: fn(&str) -> bool) -> Self {
         Self { is_item: Some(is_item), ..self }
     }
 
-    /// The same, saying more about the protection.
+    /// This key, as one that says more about the protection.
     #[must_use]
     pub const fn qualifying(self) -> Self {
         Self { qualifies: true, ..self }
@@ -145,7 +145,7 @@ impl Key {
         (self.protects || self.qualifies) && !self.is_circumstance
     }
 
-    /// The same, selecting protection and off by default.
+    /// This key, as one that selects protection and is off by default.
     #[must_use]
     pub const fn protecting(self) -> Self {
         Self { protects: true, ..self.or("none") }
@@ -230,7 +230,11 @@ impl Key {
                 let word = word.replace(['_', ' '], "-");
                 let same = |known: &&&str| known.replace('_', "-").eq_ignore_ascii_case(&word);
                 let aliased = |known: &&&str| self.alias.is_some_and(|alias| alias(known, &word));
-                words.iter().find(same).or_else(|| words.iter().find(aliased)).map(|&it| it.into())
+                words
+                    .iter()
+                    .find(same)
+                    .or_else(|| words.iter().find(aliased))
+                    .map(|&word| word.into())
             }
             Kind::Text if matches!(value, Value::Integer(_)) => Some(word.as_str().into()),
             Kind::Text | Kind::File | Kind::LargeFile => {
@@ -266,7 +270,7 @@ impl Kind {
             Self::Fraction => "a share from 0 to 1, such as 0.01 or \"1%\"".into(),
             Self::BitRate => {
                 let [min, max] =
-                    [BitRate::RANGE.start(), BitRate::RANGE.end()].map(|it| BitRate(*it));
+                    [BitRate::RANGE.start(), BitRate::RANGE.end()].map(|end| BitRate(*end));
                 format!("a rate in kbit, Mbit or Gbit a second, from \"{min}\" to \"{max}\"")
             }
             Self::Time(min, max, named) => {

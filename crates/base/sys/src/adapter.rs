@@ -23,7 +23,7 @@ pub fn disable_offloads(interface: &str) -> io::Result<()> {
 pub fn driver(interface: &str) -> io::Result<String> {
     let octets: Vec<_> = ask(interface, libc::SIOCETHTOOL, [GET_DRIVER, 0])?[1..9]
         .iter()
-        .flat_map(|it| it.to_ne_bytes())
+        .flat_map(|word| word.to_ne_bytes())
         .collect();
     Ok(CStr::from_bytes_until_nul(&octets).unwrap_or_default().to_string_lossy().into())
 }
@@ -37,7 +37,11 @@ pub fn stamps_everything(interface: &str) -> bool {
 
 /// Its IP addresses. It has none if there is no such interface.
 pub fn addresses(interface: &str) -> Vec<IpAddr> {
-    crate::packet::find(interface).into_iter().flat_map(|it| it.ips).map(|it| it.ip()).collect()
+    crate::packet::find(interface)
+        .into_iter()
+        .flat_map(|found| found.ips)
+        .map(|network| network.ip())
+        .collect()
 }
 
 /// The longest IP packet that it sends whole.

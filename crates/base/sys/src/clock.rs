@@ -130,9 +130,10 @@ impl Clock for SystemClock {
         }
         // A link that has been down leaves an error on a packet socket. Reading its ring does not
         // clear that, and every wait would end at once.
-        let has_error = watched[1].revents().is_some_and(|it| it.contains(PollFlags::POLLERR));
+        let has_error =
+            watched[1].revents().is_some_and(|events| events.contains(PollFlags::POLLERR));
         if let Some(socket) = readable.as_ref().filter(|_| has_error).map(SockRef::from)
-            && socket.domain().is_ok_and(|it| it == Domain::PACKET)
+            && socket.domain().is_ok_and(|domain| domain == Domain::PACKET)
         {
             socket.take_error()?;
         }
@@ -161,9 +162,9 @@ impl Meter {
     /// Does `work`, and returns what that took of the calling thread, and of all the others.
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> io::Result<(T, [Nanos; 2])> {
         let (before, done, after) = (self.read()?, work(), self.read()?);
-        let [left_out, own, all] = [0, 1, 2].map(|it| before[it].until(after[it]));
+        let [left_out, own, all] = [0, 1, 2].map(|field| before[field].until(after[field]));
         // The readings are not simultaneous. So little is no thread's work.
-        let others = Some((left_out + own).until(all)).filter(|&it| it > Nanos::micros(50));
+        let others = Some((left_out + own).until(all)).filter(|&gap| gap > Nanos::micros(50));
         Ok((done, [own, others.unwrap_or_default()]))
     }
 

@@ -35,7 +35,7 @@ pub fn traffic(interface: &str) -> io::Result<[[u64; 2]; 2]> {
     let row =
         table.lines().find_map(|line| line.trim_start().strip_prefix(interface)?.strip_prefix(':'));
     let counts: Vec<u64> =
-        row.unwrap_or_default().split_whitespace().filter_map(|it| it.parse().ok()).collect();
+        row.unwrap_or_default().split_whitespace().filter_map(|field| field.parse().ok()).collect();
     match counts[..] {
         [octets_in, frames_in, _, _, _, _, _, _, octets_out, frames_out, ..] => {
             Ok([[octets_in, frames_in], [octets_out, frames_out]])

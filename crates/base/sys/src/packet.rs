@@ -193,7 +193,8 @@ impl AsFd for Port {
 }
 
 pub(crate) fn find(interface: &str) -> io::Result<NetworkInterface> {
-    let found = pnet::datalink::interfaces().into_iter().find(|it| it.name == interface);
+    let found =
+        pnet::datalink::interfaces().into_iter().find(|candidate| candidate.name == interface);
     found.ok_or_else(|| io::Error::other(format!("no interface {interface}")))
 }
 

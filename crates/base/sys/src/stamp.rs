@@ -95,16 +95,17 @@ pub(crate) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<R
         MsgFlags::empty(),
     )?;
     // Only the kind that was asked for is filled in.
-    let stamp = message.cmsgs()?.find_map(|it| match it {
-        ControlMessageOwned::ScmTimestampsns(it) => {
-            Some(Nanos::from(Duration::from(it.system.max(it.hw_raw))))
+    let stamp = message.cmsgs()?.find_map(|control| match control {
+        ControlMessageOwned::ScmTimestampsns(control) => {
+            Some(Nanos::from(Duration::from(control.system.max(control.hw_raw))))
         }
         _ => None,
     });
-    let from = message.address.and_then(|it| {
-        it.as_sockaddr_in()
-            .map(|&it| it.into())
-            .or_else(|| it.as_sockaddr_in6().map(|&it| it.into()))
+    let from = message.address.and_then(|address| {
+        address
+            .as_sockaddr_in()
+            .map(|&ipv4| ipv4.into())
+            .or_else(|| address.as_sockaddr_in6().map(|&ipv6| ipv6.into()))
     });
     Ok((message.bytes, from, stamp))
 }

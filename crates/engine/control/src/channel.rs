@@ -46,10 +46,10 @@ impl Channel {
     /// The next message, or `None` once the other side has closed. Safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         // TLS reports a process that ends without a farewell so. Each frame has its own length.
-        let is_end = |it: &io::Result<_>| {
-            it.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::UnexpectedEof)
+        let is_end = |read: &io::Result<_>| {
+            read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::UnexpectedEof)
         };
-        let Some(frame) = self.0.next().await.filter(|it| !is_end(it)) else { return Ok(None) };
+        let Some(frame) = self.0.next().await.filter(|read| !is_end(read)) else { return Ok(None) };
         Ok(Some(rmp_serde::from_slice(&frame?).map_err(Error::Undecodable)?))
     }
 }

@@ -30,7 +30,7 @@ pub const SILENCE: Duration = Duration::from_secs(10);
 pub struct Client {
     channel: Channel,
     name: String,
-    /// The same in a sentence.
+    /// What a message calls the daemon, such as "the publisher's daemon".
     daemon: String,
     is_elsewhere: bool,
     silence: Duration,
@@ -42,8 +42,8 @@ impl Client {
         Self::bearing(SILENCE, name, dial).await
     }
 
-    /// The same for a daemon that calls another. It gives up first, so that its own caller learns
-    /// which of the two hangs.
+    /// Connects one daemon to another. It gives up sooner than a runner does, so that the runner
+    /// learns which of the two hangs.
     pub async fn impatient(name: &str, dial: &DaemonAddress) -> Result<Self> {
         Self::bearing(SILENCE / 2, name, dial).await
     }
@@ -113,13 +113,13 @@ impl Client {
         element: &str,
         element_setup: ElementSetup,
     ) -> Result<Option<JobNetwork>> {
-        let pick = |reply| if let Reply::Inside(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::Inside(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Forward(element.into(), element_setup), pick).await
     }
 
     /// [`Enquiry::Time`].
     pub async fn time(&mut self) -> Result<Reading> {
-        let pick = |reply| if let Reply::Time(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::Time(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Time), pick).await
     }
 
@@ -131,13 +131,13 @@ impl Client {
         from: u64,
         ends_in: Option<Nanos>,
     ) -> Result<Notes> {
-        let pick = |reply| if let Reply::Notes(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::Notes(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Visit { job, keys, from, ends_in }), pick).await
     }
 
     /// [`Enquiry::Describe`].
     pub async fn describe(&mut self) -> Result<About> {
-        let pick = |reply| if let Reply::About(it) = reply { Some(*it) } else { None };
+        let pick = |reply| if let Reply::About(answer) = reply { Some(*answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Describe), pick).await
     }
 
@@ -155,16 +155,15 @@ impl Client {
 
     /// [`Enquiry::Collect`].
     pub async fn collect(&mut self, owner: u64, log: LogName, from: u64) -> Result<Vec<u8>> {
-        let pick = |reply| if let Reply::Octets(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::Octets(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Collect { owner, log, from }), pick).await
     }
 
     /// [`Request::Park`].
     pub async fn park(&mut self) -> Result<EndReport> {
-        self.call(
-            &Request::Park,
-            |reply| if let Reply::Parked(it) = reply { Some(it) } else { None },
-        )
+        self.call(&Request::Park, |reply| {
+            if let Reply::Parked(answer) = reply { Some(answer) } else { None }
+        })
         .await
     }
 
@@ -174,26 +173,28 @@ impl Client {
         timed: Range<Nanos>,
         discard: bool,
     ) -> Result<ElementReport> {
-        let pick = |reply| if let Reply::ElementReport(it) = reply { Some(*it) } else { None };
+        let pick =
+            |reply| if let Reply::ElementReport(answer) = reply { Some(*answer) } else { None };
         self.call(&Request::EndElementBlock { timed, discard }, pick).await
     }
 
     /// [`Request::Frames`].
     pub async fn frames(&mut self, last: bool) -> Result<(Vec<Captured>, u64)> {
-        let pick =
-            |reply| if let Reply::Frames(it, drops) = reply { Some((it, drops)) } else { None };
+        let pick = |reply| {
+            if let Reply::Frames(answer, drops) = reply { Some((answer, drops)) } else { None }
+        };
         self.call(&Request::Frames { last }, pick).await
     }
 
     /// [`Request::Evidence`].
     pub async fn evidence(&mut self, stream: u16) -> Result<Evidence> {
-        let pick = |reply| if let Reply::Evidence(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::Evidence(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Evidence(stream), pick).await
     }
 
     /// [`Request::SessionKeys`].
     pub async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
-        let pick = |reply| if let Reply::SessionKeys(it) = reply { Some(it) } else { None };
+        let pick = |reply| if let Reply::SessionKeys(answer) = reply { Some(answer) } else { None };
         self.call(&Request::SessionKeys(stream), pick).await
     }
 

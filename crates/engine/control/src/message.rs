@@ -212,7 +212,7 @@ pub enum Reply {
     Done,
     /// It was not, for this reason.
     Failed(String),
-    /// The same, because of something that the host lacks.
+    /// The request was not carried out, because the host lacks this.
     Lacking(String),
     /// So many of the block's messages are settled. Not final.
     Progress(u64),
@@ -228,15 +228,15 @@ pub enum Reply {
     Notes(Notes),
     /// The frames recorded since the last call, and how many could not be.
     Frames(Vec<Captured>, u64),
-    /// What was asked for.
+    /// The answer to [`Request::Evidence`].
     Evidence(Evidence),
-    /// The same.
+    /// The answer to [`Request::SessionKeys`].
     SessionKeys(Secrets),
-    /// The same.
+    /// The answer to [`Request::Time`].
     Time(Reading),
-    /// The same.
+    /// The answer to [`Request::About`].
     About(Box<About>),
-    /// The same.
+    /// The part of a log that was asked for.
     Octets(#[serde(with = "serde_bytes")] Vec<u8>),
     /// For a path element beside an end: where that end is to stand.
     Inside(Option<JobNetwork>),

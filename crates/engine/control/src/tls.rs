@@ -68,7 +68,9 @@ impl TlsIdentity {
         tune(&stream)?;
         let stream = self.acceptor()?.accept(stream).await?;
         let presented = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-        let caller = match presented.map(|it| [RUNNERS, DAEMONS].map(|name| has_name(it, name))) {
+        let caller = match presented
+            .map(|certificate| [RUNNERS, DAEMONS].map(|name| has_name(certificate, name)))
+        {
             Some([true, _]) => Caller::Runner,
             Some([_, true]) => Caller::Daemon,
             _ => {
@@ -104,7 +106,7 @@ impl TlsIdentity {
 
     fn explain(&self, host: &str, why: std::io::Error) -> Error {
         use CertificateError::{BadSignature, NotValidForNameContext, UnknownIssuer};
-        match why.get_ref().and_then(|it| it.downcast_ref()) {
+        match why.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(NotValidForNameContext { .. })) => {
                 Error::BadCertificate(format!(
                     "its certificate is not for {host}; check the name and address in [hosts]"
@@ -137,11 +139,13 @@ impl TlsIdentity {
         let certificates = |file: &str| -> Result<Vec<CertificateDer<'static>>> {
             self.read(file, load::certificates)?
                 .iter()
-                .map(|it| Ok(it.to_der().map_err(triptime_pki::Error::from)?.into()))
+                .map(|certificate| {
+                    Ok(certificate.to_der().map_err(triptime_pki::Error::from)?.into())
+                })
                 .collect()
         };
         let mut roots = RootCertStore::empty();
-        certificates("ca.pem")?.into_iter().try_for_each(|it| roots.add(it))?;
+        certificates("ca.pem")?.into_iter().try_for_each(|authority| roots.add(authority))?;
         let crls = self.read("crl.pem", load::crls)?;
         let key = self
             .read(&format!("{}.key", self.name), load::key)?
@@ -151,7 +155,7 @@ impl TlsIdentity {
             roots: roots.into(),
             crls: crls
                 .iter()
-                .map(|it| Ok(it.to_der().map_err(triptime_pki::Error::from)?.into()))
+                .map(|crl| Ok(crl.to_der().map_err(triptime_pki::Error::from)?.into()))
                 .collect::<Result<_>>()?,
             chain: certificates(&format!("{}.pem", self.name))?,
             key: PrivateKeyDer::Pkcs8(key.into()),

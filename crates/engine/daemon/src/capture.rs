@@ -71,15 +71,16 @@ impl Capture {
 /// Those of a frame that holds TCP.
 fn ports(frame: &[u8]) -> Option<[u16; 2]> {
     let frame = EthernetPacket::new(frame)?;
-    let of =
-        |segment: &[u8]| TcpPacket::new(segment).map(|it| [it.get_source(), it.get_destination()]);
+    let of = |segment: &[u8]| {
+        TcpPacket::new(segment).map(|tcp| [tcp.get_source(), tcp.get_destination()])
+    };
     match frame.get_ethertype() {
         EtherTypes::Ipv4 => of(Ipv4Packet::new(frame.payload())
-            .filter(|it| it.get_next_level_protocol() == Tcp)?
+            .filter(|packet| packet.get_next_level_protocol() == Tcp)?
             .payload()),
-        EtherTypes::Ipv6 => {
-            of(Ipv6Packet::new(frame.payload()).filter(|it| it.get_next_header() == Tcp)?.payload())
-        }
+        EtherTypes::Ipv6 => of(Ipv6Packet::new(frame.payload())
+            .filter(|packet| packet.get_next_header() == Tcp)?
+            .payload()),
         _ => None,
     }
 }

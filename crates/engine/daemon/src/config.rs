@@ -48,20 +48,21 @@ impl Config {
     /// Reads a file, whose paths are relative to it.
     pub fn load(path: &Path) -> Result<Self> {
         let read = || {
-            let mut it: Self = triptime_files::from_toml(&triptime_files::read_text(path)?)?;
-            if it.listen.is_some() != it.name.is_some() {
+            let mut config: Self = triptime_files::from_toml(&triptime_files::read_text(path)?)?;
+            if config.listen.is_some() != config.name.is_some() {
                 return Err(Error::Configuration("`listen` and `name` go together".into()));
             }
-            it.name = it.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
-            let paths = it.socket.iter_mut().chain(&mut it.state).chain(it.peers.values_mut());
+            config.name = config.name.as_deref().map(triptime_pki::lab::host_name).transpose()?;
+            let paths =
+                config.socket.iter_mut().chain(&mut config.state).chain(config.peers.values_mut());
             for relative in paths
-                .chain([&mut it.credentials])
-                .chain(it.forward.as_mut().map(|it| &mut it.key_file))
+                .chain([&mut config.credentials])
+                .chain(config.forward.as_mut().map(|forward| &mut forward.key_file))
             {
                 *relative = path.parent().unwrap_or(path).join(&*relative);
             }
-            it.tls_identity().map(|tls_identity| tls_identity.check()).transpose()?;
-            Ok(it)
+            config.tls_identity().map(|tls_identity| tls_identity.check()).transpose()?;
+            Ok(config)
         };
         read().map_err(Error::during(format!("cannot use {}", path.display())))
     }

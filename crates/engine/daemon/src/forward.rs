@@ -36,7 +36,7 @@ impl Forward {
             return Err(Error::Configuration("[forward] needs two interfaces".into()));
         }
         allow.network(&self.network())?;
-        let has_all = |it: &&dyn PathElement| self.params.only(&it.keys()) == self.params;
+        let has_all = |element: &&dyn PathElement| self.params.only(&element.keys()) == self.params;
         let element =
             registry.elements.iter().copied().find(has_all).filter(|_| !self.params.0.is_empty());
         let element = element.ok_or_else(|| {
@@ -49,7 +49,7 @@ impl Forward {
             self.params
                 .0
                 .get(key.name)
-                .map(|it| key.check(it).map(|it| params.set(&key, it)))
+                .map(|given| key.check(given).map(|checked| params.set(&key, checked)))
                 .transpose()?;
         }
         if element.resolve(&mut params)?.reach != Reach::OwnHost {

@@ -119,7 +119,7 @@ impl JobSession {
         self.open_element(element, element_setup).await
     }
 
-    /// The same for one that the configuration itself asks for.
+    /// Opens a path element without asking the allow-lists, as for the configuration's own `[forward]`.
     pub(crate) async fn open_element(
         &mut self,
         element: String,
@@ -239,9 +239,10 @@ impl JobSession {
         if block.is_some() != (*role == Role::Publisher) {
             return Err(Error::BadRequest("that is the cell's other end".into()));
         }
-        let rate = block
-            .map_or(params.find(&RATE), |it| it.saturate_for.is_none().then_some(it.pace.rate));
-        if !rate.is_none_or(|it| it > 0.0) {
+        let rate = block.map_or(params.find(&RATE), |block| {
+            block.saturate_for.is_none().then_some(block.pace.rate)
+        });
+        if !rate.is_none_or(|rate| rate > 0.0) {
             return Err(Error::BadRequest("a rate is more than nothing".into()));
         }
         clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;

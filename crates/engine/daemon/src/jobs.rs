@@ -76,12 +76,12 @@ impl Job {
     }
 
     pub(crate) fn tell_to_cease(&self, why: &'static str) {
-        self.phase.send_modify(|it| *it = Phase::Ceasing(why).max(*it));
+        self.phase.send_modify(|phase| *phase = Phase::Ceasing(why).max(*phase));
     }
 
     /// Waits until it is told to cease, and returns why.
     pub(crate) async fn ceasing(&self) -> &'static str {
-        match self.phase.subscribe().wait_for(|it| *it != Phase::Running).await.as_deref() {
+        match self.phase.subscribe().wait_for(|phase| *phase != Phase::Running).await.as_deref() {
             Ok(Phase::Ceasing(why)) => why,
             _ => "it was over",
         }
@@ -90,7 +90,7 @@ impl Job {
     /// Tells it to, and waits until it has.
     pub(crate) async fn cease(&self, why: &'static str) {
         self.tell_to_cease(why);
-        self.phase.subscribe().wait_for(|it| *it == Phase::Over).await.ok();
+        self.phase.subscribe().wait_for(|phase| *phase == Phase::Over).await.ok();
     }
 }
 

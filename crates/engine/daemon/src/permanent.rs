@@ -28,7 +28,9 @@ impl PermanentElement {
             Assignment { id, cpu_assignment, network: forward.network(), peers: Vec::new() };
         let mut job_session = JobSession::begin(daemon.clone(), assignment).await?;
         job_session.open_element(element.name().into(), element_setup).await?;
-        job_session.tell_element(|it, clock| it.begin(ElementBlock::default(), clock)).await?;
+        job_session
+            .tell_element(|element, clock| element.begin(ElementBlock::default(), clock))
+            .await?;
         Ok(Self(job_session))
     }
 
@@ -42,8 +44,10 @@ impl PermanentElement {
             }
             self.0.job.worker.check()?;
             if has_ended || seconds == 0 {
-                let element_report =
-                    self.0.tell_element(|it, _| it.end(Nanos(0)..Nanos::NEVER, false)).await?;
+                let element_report = self
+                    .0
+                    .tell_element(|element, _| element.end(Nanos(0)..Nanos::NEVER, false))
+                    .await?;
                 let (frames, refused) =
                     (json!(element_report.counts_and_evidence()), json!(element_report.refused));
                 tracing::info!(%frames, %refused, overflowed = element_report.own_drops, "forwarded since the start");

@@ -76,7 +76,8 @@ impl TryFrom<String> for Listed {
     fn try_from(typed: String) -> Result<Self> {
         let word = typed.trim().to_lowercase();
         // The parser would take "10.1" for 10.1.0.0.
-        let is_whole = word.split('/').next().is_some_and(|it| it.parse::<IpAddr>().is_ok());
+        let is_whole =
+            word.split('/').next().is_some_and(|address| address.parse::<IpAddr>().is_ok());
         let listed = (word == "any").then_some(Self::Any);
         let listed = listed.or(word.replace('-', ":").parse().ok().map(Self::Hardware));
         let listed = listed.or(word.parse().ok().filter(|_| is_whole).map(Self::Network));
@@ -139,11 +140,15 @@ impl Allowed {
         if !(self.isolated || network.router_links.is_none()) {
             return Err(Error::Forbidden("only an isolated daemon routes".into()));
         }
-        network.addresses.iter().flat_map(|it| &it.others).try_for_each(|&it| self.address(it))
+        network
+            .addresses
+            .iter()
+            .flat_map(|addresses| &addresses.others)
+            .try_for_each(|&other| self.address(other))
     }
 
     pub(crate) fn address(&self, address: IpAddr) -> Result<()> {
-        let is_listed = self.addresses.iter().any(|it| it.covers(Group::Ip(address)));
+        let is_listed = self.addresses.iter().any(|allowed| allowed.covers(Group::Ip(address)));
         if !is_listed || address.is_multicast() {
             return Err(Error::Forbidden(format!(
                 "the address {address} is not in `allow.addresses`"
@@ -171,7 +176,7 @@ impl Allowed {
         };
         let frames = emission.frames(mtu);
         if let Some(group) = group.filter(|_| frames > 0.0)
-            && !self.groups.iter().any(|it| it.covers(group))
+            && !self.groups.iter().any(|allowed| allowed.covers(group))
         {
             return Err(Error::Forbidden(format!(
                 "the destination {group} is not in `allow.groups`"

@@ -185,7 +185,7 @@ fn timed<'t>(tallies: impl Iterator<Item = &'t Tally>) -> Range<Nanos> {
 async fn fetch(leg: &mut SubscriberJoin<Tally>, near: &Notes, stalls: &mut Stalls) -> Result<()> {
     leg.add_near(near);
     let news = leg.visit(BRIEFLY, stalls).await?;
-    if news.is_some_and(|it| it.has_lost_notes) {
+    if news.is_some_and(|news| news.has_lost_notes) {
         return Err(Error::Broken(
             "the subscriber's notes came faster than they could be fetched".into(),
         ));

@@ -61,7 +61,7 @@ pub async fn serve(config: Config, registry: Registry, listening: impl FnOnce())
 
     let serving = async {
         let permanent =
-            daemon.config.forward.as_ref().map(|it| PermanentElement::begin(&daemon, it));
+            daemon.config.forward.as_ref().map(|forward| PermanentElement::begin(&daemon, forward));
         let permanent = OptionFuture::from(permanent).await.transpose()?;
         listening();
         let accepting = [

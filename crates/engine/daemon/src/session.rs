@@ -75,11 +75,14 @@ impl Session {
                 return job_session?.forward(element, element_setup).await.map(Reply::Inside);
             }
             Request::BeginElementBlock(turn) => {
-                job_session?.tell_element(move |it, clock| it.begin(turn, clock)).await?
+                job_session?.tell_element(move |element, clock| element.begin(turn, clock)).await?
             }
             Request::EndElementBlock { timed, discard } => {
                 return Ok(Reply::ElementReport(
-                    job_session?.tell_element(move |it, _| it.end(timed, discard)).await?.into(),
+                    job_session?
+                        .tell_element(move |element, _| element.end(timed, discard))
+                        .await?
+                        .into(),
                 ));
             }
             Request::Listen { stream, afresh } => job_session?.listen(stream, afresh).await?,
@@ -102,7 +105,7 @@ impl Session {
                     .interfaces
                     .get(interface)
                     .ok_or_else(|| Error::BadRequest("no interface".into()))?;
-                let own_port = self.daemon.config.listen.map(|it| it.port());
+                let own_port = self.daemon.config.listen.map(|address| address.port());
                 self.capture = Some(Capture::start(interface, departures_only, own_port)?);
             }
             Request::Frames { last } => {

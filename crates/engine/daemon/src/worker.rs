@@ -100,7 +100,7 @@ impl Worker {
             .boxed()
     }
 
-    /// The same for a task that runs until it is parked, on an empty ring.
+    /// Runs a task on the measured thread until it is parked, on an empty ring.
     pub(crate) fn run_block<T: Send + 'static>(
         &self,
         task: impl FnOnce(&mut MeasuredThread) -> Result<T> + Send + 'static,
@@ -150,7 +150,7 @@ impl Worker {
         Ok(())
     }
 
-    /// The same, less those that a visit has brought before.
+    /// Hands the measured thread those keys that no earlier visit has brought.
     pub(crate) fn hand_out_once(&self, mut keys: Vec<GroupKey>) -> Result<()> {
         keys.retain(|key| Some(key.id) > self.last_key.get());
         self.last_key.update(|last| keys.last().map(|key| key.id).or(last));
@@ -167,7 +167,7 @@ impl Worker {
         self.reader.borrow_mut().take(clock::monotonic())
     }
 
-    /// The same, keeping them for [`Self::notes_from`].
+    /// Empties the ring, and keeps its notes for [`Self::notes_from`].
     pub(crate) fn gather(&self) {
         self.keep(self.notes().notes, 0);
     }

@@ -45,8 +45,8 @@ fn run_init(namespaces: bool) -> Result<()> {
 
 fn enter_namespaces() -> Result<()> {
     // Root goes without a user namespace, in which it could not read other users' files.
-    let held =
-        host::field("/proc/self/status", "CapEff").and_then(|it| u64::from_str_radix(&it, 16).ok());
+    let held = host::field("/proc/self/status", "CapEff")
+        .and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     if !geteuid().is_root()
         || held.is_none_or(|held| held & NEEDED_CAPABILITIES != NEEDED_CAPABILITIES)
     {

@@ -55,7 +55,7 @@ impl Calendar {
         SystemTime::UNIX_EPOCH + Duration::from_secs(self.start) + offset.into()
     }
 
-    /// The same in RFC 3339, to the millisecond.
+    /// The time so long after the start, in RFC 3339, to the millisecond.
     pub fn stamp(&self, offset: Nanos) -> String {
         humantime::format_rfc3339_millis(self.time(offset)).to_string()
     }

@@ -70,7 +70,7 @@ pub fn read_line(log: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Optio
         length += log.skip_until(b'\n')? as u64;
         *line = b"\n".into();
     }
-    Ok(Some(length).filter(|&it| it > 0))
+    Ok(Some(length).filter(|&length| length > 0))
 }
 
 /// One line. Its times are counted from the soak's start, and subscribers from 0.
@@ -155,14 +155,13 @@ pub struct Interval {
 impl Line {
     /// `None` for a line that is cut short or otherwise damaged.
     pub fn parse(octets: &[u8]) -> Option<Self> {
-        let is_sound =
-            |line: &Self| !matches!(line, Self::Interval(it) if !it.ledger.is_balanced());
+        let is_sound = |line: &Self| !matches!(line, Self::Interval(interval) if !interval.ledger.is_balanced());
         serde_json::from_slice(octets).ok().filter(is_sound)
     }
 
-    /// The same for a quick look at all but the bulk of a log.
+    /// Parses any line but an interval's. Intervals are the bulk of a log, so this is quick.
     pub fn parse_unless_interval(octets: &[u8]) -> Option<Self> {
-        Self::parse(Some(octets).filter(|it| !it.starts_with(br#"{"interval""#))?)
+        Self::parse(Some(octets).filter(|line| !line.starts_with(br#"{"interval""#))?)
     }
 
     /// Whom it is about. The header is about all.

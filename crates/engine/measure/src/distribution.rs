@@ -22,9 +22,9 @@ pub fn decode_histogram(mut octets: &[u8]) -> io::Result<Histogram> {
     const HEADER: usize = 40;
     // The library allocates whatever length the header claims.
     let claimed = octets.strip_prefix(&COOKIE).and_then(<[u8]>::first_chunk);
-    if claimed
-        .is_none_or(|&it| Some(u32::from_be_bytes(it) as usize) != octets.len().checked_sub(HEADER))
-    {
+    if claimed.is_none_or(|&length| {
+        Some(u32::from_be_bytes(length) as usize) != octets.len().checked_sub(HEADER)
+    }) {
         return Err(io::Error::other("a histogram's header does not fit it"));
     }
     let mut histogram: Histogram =
@@ -187,12 +187,20 @@ mod tests {
 
     #[test]
     fn merging_gives_what_recording_all_would() {
-        let of =
-            |range: std::ops::Range<u64>| range.map(|it| Nanos(it * it)).collect::<Distribution>();
+        let of = |range: std::ops::Range<u64>| {
+            range.map(|root| Nanos(root * root)).collect::<Distribution>()
+        };
         let (mut merged, whole) = (Distribution::default(), of(0..900));
         [0..100, 100..100, 100..900].into_iter().for_each(|part| merged.merge(&of(part)));
-        let figures = |it: &Distribution| {
-            (it.count(), it.min(), it.max(), it.mean(), it.stddev(), it.percentile(Percentile::P99))
+        let figures = |samples: &Distribution| {
+            (
+                samples.count(),
+                samples.min(),
+                samples.max(),
+                samples.mean(),
+                samples.stddev(),
+                samples.percentile(Percentile::P99),
+            )
         };
         assert_eq!(figures(&merged), figures(&whole));
     }
@@ -229,7 +237,7 @@ mod tests {
     #[test]
     fn a_decoded_one_still_grows() {
         let [small, large] =
-            [Nanos(1), Nanos::seconds(100)].map(|it| Distribution::from_iter([it]));
+            [Nanos(1), Nanos::seconds(100)].map(|time| Distribution::from_iter([time]));
         let mut back: Distribution =
             rmp_serde::from_slice(&rmp_serde::to_vec(&small).unwrap()).unwrap();
         back.merge(&large);

@@ -20,7 +20,7 @@ pub enum Side {
     Near,
     /// The subscriber's or the reflector's, on the same clock.
     Far,
-    /// The same, translated from another host's clock.
+    /// The subscriber's or the reflector's, translated from another host's clock.
     Abroad(Doubt),
 }
 
@@ -31,7 +31,7 @@ pub enum Route {
     OneWay,
     /// Back at the publisher.
     Back,
-    /// The same, with no end of ours beyond it.
+    /// Back at the publisher, with no end of ours beyond it.
     Alone,
 }
 
@@ -138,7 +138,8 @@ impl<B: Book> Join<B> {
     /// Finds out why messages were late, for those that arrived before `time`.
     pub fn blame_until(&mut self, time: Nanos, stalls: &Stalls) {
         let Some(blame) = &mut self.blame else { return };
-        while let Some(journey) = self.awaiting_blame.pop_front_if(|it| it.arrived < time) {
+        while let Some(journey) = self.awaiting_blame.pop_front_if(|journey| journey.arrived < time)
+        {
             if let Some(reason) = blame.follow(journey, stalls) {
                 reason.enter(&mut self.book.page(journey.due).ledger);
             }
@@ -148,7 +149,11 @@ impl<B: Book> Join<B> {
     /// When the first of the late messages was due that [`Self::blame_until`] has not reached.
     fn first_unblamed(&self) -> Option<Nanos> {
         let blame = self.blame.as_ref()?;
-        self.awaiting_blame.iter().filter(|it| blame.is_late(it)).map(|it| it.due).min()
+        self.awaiting_blame
+            .iter()
+            .filter(|journey| blame.is_late(journey))
+            .map(|journey| journey.due)
+            .min()
     }
 
     /// No stall from before this time can bear on a message any more.
@@ -211,7 +216,9 @@ impl<B: Book> Join<B> {
                 }
                 Heard::Refused { identity, cause } => self.refuse(side, identity, cause, at),
                 Heard::Departed(identity) => {
-                    self.find(identity).into_iter().for_each(|it| it.departed = timing.stamp());
+                    self.find(identity)
+                        .into_iter()
+                        .for_each(|pending| pending.departed = timing.stamp());
                 }
                 // Both ends see a connection come.
                 Heard::Event(Event::Connected) if side != Side::Near => {}

@@ -118,7 +118,9 @@ impl Looks {
     /// still gets its confirmation.
     pub fn look(&mut self, fresh: &[f64], limits: Limits) -> Option<Decision> {
         let seed = self.seen.len() as u64;
-        let is_past = |it: Option<Change>| it.is_some_and(|it| it.interval[0] > limits.threshold);
+        let is_past = |change: Option<Change>| {
+            change.is_some_and(|change| change.interval[0] > limits.threshold)
+        };
         let is_confirmed = self.is_suspect && is_past(Change::over(fresh, self.centre, RISK, seed));
         self.seen.extend(fresh);
         self.change = Change::over(&self.seen, self.centre, self.risk, seed);

@@ -67,21 +67,21 @@ pub struct Probe {
 impl Probe {
     /// The least and the most that the other monotonic clock is ahead of ours.
     fn range(&self) -> [i64; 2] {
-        let [one, other] =
-            [self.answered, self.asked.monotonic].map(|it| signed(self.far.monotonic) - signed(it));
+        let [one, other] = [self.answered, self.asked.monotonic]
+            .map(|time| signed(self.far.monotonic) - signed(time));
         [one.min(other), one.max(other)]
     }
 
-    /// The same for the wall clocks.
+    /// The least and the most by which the far wall clock can be ahead of ours.
     pub fn wall_range(&self) -> [i64; 2] {
         let (blur, [low, high]) = (self.far.blur + self.asked.blur, self.range());
-        [low - blur, high + blur].map(|it| it + self.far.lead - self.asked.lead)
+        [low - blur, high + blur].map(|bound| bound + self.far.lead - self.asked.lead)
     }
 
     /// The first, if both time services are as good as they say.
     fn claimed(&self) -> Option<[i64; 2]> {
         let reach = signed(self.asked.bound? + self.far.bound?) + self.asked.blur + self.far.blur;
-        Some([-reach, reach].map(|it| self.asked.lead - self.far.lead + it))
+        Some([-reach, reach].map(|bound| self.asked.lead - self.far.lead + bound))
     }
 }
 
@@ -147,14 +147,18 @@ impl Offset {
         let exchange = self.judge(probes)?;
         let latest = exchange.last.answered;
         self.0.push_back(exchange);
-        let [low, high] = self.0.iter().map(|it| it.range).reduce(hull)?;
+        let [low, high] = self.0.iter().map(|exchange| exchange.range).reduce(hull)?;
         let wander = signed(self.0[0].last.asked.monotonic.until(latest)) / 2 / WANDER_IN;
         let wandered = [low - wander, high + wander];
         // A time service keeps its bound between two exchanges as well.
-        let vouched =
-            self.0.iter().map(|it| it.vouched).reduce(|one, other| Some(hull(one?, other?)))?;
-        let [low, high] = vouched.and_then(|it| overlap(it, wandered)).unwrap_or(wandered);
-        let event = self.0.iter().skip(usize::from(self.0.len() > 1)).find_map(|it| it.event);
+        let vouched = self
+            .0
+            .iter()
+            .map(|exchange| exchange.vouched)
+            .reduce(|one, other| Some(hull(one?, other?)))?;
+        let [low, high] = vouched.and_then(|range| overlap(range, wandered)).unwrap_or(wandered);
+        let event =
+            self.0.iter().skip(usize::from(self.0.len() > 1)).find_map(|exchange| exchange.event);
         while self.0.get(1).is_some_and(|next| next.last.answered <= horizon) {
             self.0.pop_front();
         }

@@ -71,7 +71,7 @@ impl Pages {
     /// Closes the oldest interval, if it ends by `settled`.
     pub fn close(&mut self, settled: Nanos) -> Option<Page> {
         let [start, end] =
-            [0, 1].map(|it| self.span.start + Nanos(self.length.0 * (self.closed + it)));
+            [0, 1].map(|edge| self.span.start + Nanos(self.length.0 * (self.closed + edge)));
         let end = end.min(self.span.end);
         if start >= end || end > settled {
             return None;

@@ -276,7 +276,9 @@ mod tests {
         let mut watch = StallWatch::new(&thread, Nanos(0), reports_running);
         let mut found = Vec::new();
         act(&thread, &mut watch, &mut |spell| {
-            found.push([spell.from, spell.until, spell.held, spell.worked].map(|it| it.0 / 1000));
+            found.push(
+                [spell.from, spell.until, spell.held, spell.worked].map(|time| time.0 / 1000),
+            );
         });
         found
     }

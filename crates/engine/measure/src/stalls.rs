@@ -160,7 +160,8 @@ impl Stalls {
             ThreadRole::Publisher => true,
             ThreadRole::Element(own) | ThreadRole::Subscriber(own) => own == subscriber,
         });
-        let mut longest = Vec::from_iter(on_its_way.clone().flat_map(|it| &it.longest).copied());
+        let mut longest =
+            Vec::from_iter(on_its_way.clone().flat_map(|stalls| &stalls.longest).copied());
         Stall::keep_longest(&mut longest);
         (longest, on_its_way.map(|thread| thread.stalled).max().unwrap_or_default())
     }

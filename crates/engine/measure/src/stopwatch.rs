@@ -32,7 +32,7 @@ pub struct Timing {
 
 impl Timing {
     pub(crate) fn stamp(&self) -> Option<Nanos> {
-        Some(self.stamp).filter(|&it| it != Nanos(0))
+        Some(self.stamp).filter(|&stamp| stamp != Nanos(0))
     }
 }
 
@@ -88,7 +88,7 @@ impl<'a> Stopwatch<'a> {
         self.timing.handed_over = self.last;
     }
 
-    /// The same before each further frame of a message, which was handed over with its first.
+    /// Ends the current stage before a further frame. The message was handed over with its first frame.
     pub fn pause(&mut self) {
         self.read();
     }

@@ -304,7 +304,7 @@ impl Tally {
     pub(crate) fn deliver(&mut self, message: &MessageWork) {
         let MessageWork { due, sent, reflected, arrived, recovered, doubt, .. } = *message;
         self.ledger.recovered += u64::from(recovered);
-        self.ledger.clock_suspect += u64::from(doubt.is_some_and(|it| it.event.is_some()));
+        self.ledger.clock_suspect += u64::from(doubt.is_some_and(|doubt| doubt.event.is_some()));
         let (latency, since_due) = (arrived.ended - sent.began, arrived.ended - due);
         self.ledger.scheduled += 1;
         if since_due <= self.deadline {

@@ -85,7 +85,7 @@ fn soak(far: &Host<'_>, Lab { ways: [there, back], bound }: Lab, route: Route) -
         from: 0,
         timing,
     };
-    for visit in (0..=SECONDS * SECOND / VISIT_EVERY).map(|it| it * VISIT_EVERY) {
+    for visit in (0..=SECONDS * SECOND / VISIT_EVERY).map(|visit| visit * VISIT_EVERY) {
         let mut heard = Vec::new();
         for due in ((visit - VISIT_EVERY).max(0)..visit).step_by(EVERY as usize) {
             let (identity, timing) = (Identity(due.cast_unsigned()), near.timing(due));
@@ -96,7 +96,7 @@ fn soak(far: &Host<'_>, Lab { ways: [there, back], bound }: Lab, route: Route) -
         }
         // Just before the next message is due.
         let at = visit - 2 * MILLISECOND;
-        let probes = [0, 1].map(|it| at + it * (there + back)).map(|asked| Probe {
+        let probes = [0, 1].map(|probe| at + probe * (there + back)).map(|asked| Probe {
             asked: Reading::of(near.at(asked), bound),
             far: Reading::of(far.at(asked + there), bound),
             answered: near.at(asked + there + back).now(),
@@ -105,14 +105,12 @@ fn soak(far: &Host<'_>, Lab { ways: [there, back], bound }: Lab, route: Route) -
         let translation = offset.exchange(&probes, horizon).unwrap();
         join.add(
             Side::Abroad(translation.doubt),
-            heard.into_iter().map(|it| translation.apply(it)),
+            heard.into_iter().map(|note| translation.apply(note)),
         );
         join.advance(horizon);
-        translation
-            .doubt
-            .event
-            .into_iter()
-            .for_each(|it| triptime_measure::Book::page(join.book(), horizon).note(horizon, it));
+        translation.doubt.event.into_iter().for_each(|event| {
+            triptime_measure::Book::page(join.book(), horizon).note(horizon, event)
+        });
     }
     join.advance(Nanos::NEVER);
     let mut pages = join.finish();
@@ -120,7 +118,7 @@ fn soak(far: &Host<'_>, Lab { ways: [there, back], bound }: Lab, route: Route) -
 }
 
 fn range(second: &Measurement, metric: Metric) -> [i64; 2] {
-    [second.metrics[&metric].min(), second.metrics[&metric].max()].map(|it| it.0.cast_signed())
+    [second.metrics[&metric].min(), second.metrics[&metric].max()].map(|time| time.0.cast_signed())
 }
 
 /// No figure is too small, and none is too large by more than is stated.
@@ -135,7 +133,7 @@ fn assert_within_bounds(seconds: &[Measurement]) {
 }
 
 fn suspect(seconds: &[Measurement]) -> Vec<usize> {
-    (0..seconds.len()).filter(|&it| seconds[it].ledger.is_clock_suspect()).collect()
+    (0..seconds.len()).filter(|&second| seconds[second].ledger.is_clock_suspect()).collect()
 }
 
 proptest! {
@@ -164,20 +162,23 @@ fn good_clocks_give_the_round_trip_of_the_exchange_as_the_bound_and_ptp_narrows_
         let seconds = soak(&Host::new(&|_| 500 * SECOND, NONE), lab, Route::OneWay);
         assert_within_bounds(&seconds);
         assert_eq!(suspect(&seconds), [0; 0]);
-        assert!(seconds.iter().all(|it| range(it, Metric::ClockError)[1] < most), "{lab:?}");
+        assert!(
+            seconds.iter().all(|second| range(second, Metric::ClockError)[1] < most),
+            "{lab:?}"
+        );
     }
 }
 
 #[test]
 fn an_excursion_of_ptp_marks_its_intervals_and_is_not_recorded_as_latency() {
-    for size in [10, -10, 50, -50].map(|it| it * MILLISECOND) {
+    for size in [10, -10, 50, -50].map(|size| size * MILLISECOND) {
         // The wall clock is stepped away within the third second, and back within the fifth.
         let wall =
             |at| if (2300 * MILLISECOND..4300 * MILLISECOND).contains(&at) { size } else { 0 };
         let seconds = soak(&Host::new(NONE, &wall), WITH_PTP, Route::OneWay);
         assert_within_bounds(&seconds);
         assert_eq!(suspect(&seconds), [2, 3, 4]);
-        assert!(seconds.iter().all(|it| it.ledger.on_time == 100));
+        assert!(seconds.iter().all(|second| second.ledger.on_time == 100));
 
         // It is slewed away and back instead, which moves the monotonic clock too.
         let slewed = |at: i64| size * (SECOND - (at - 3400 * MILLISECOND).abs()).max(0) / SECOND;
@@ -195,7 +196,8 @@ fn tai_taken_for_utc_marks_every_interval_and_moves_no_figure() {
     assert!(
         seconds
             .iter()
-            .all(|it| it.ledger.on_time == 100 && it.events[0].1 == Event::ClocksDisagree)
+            .all(|second| second.ledger.on_time == 100
+                && second.events[0].1 == Event::ClocksDisagree)
     );
 }
 

@@ -27,7 +27,8 @@ impl Host {
 
     /// The logarithm of the ratio that one restart finds, as the gate takes it.
     fn restart(&mut self, planted: f64) -> f64 {
-        let biases = [0.0, planted].map(|it| it + self.bias * (self.heavy() - self.heavy()) / 2.0);
+        let biases =
+            [0.0, planted].map(|offset| offset + self.bias * (self.heavy() - self.heavy()) / 2.0);
         let mut rounds = Vec::from_iter((0..8).map(|round| {
             let mut found = [0.0; 2];
             for side in [round % 2, 1 - round % 2] {
@@ -70,7 +71,7 @@ fn each_end_is_wrong_no_more_often_than_its_risk() {
         // With two standard deviations of the count.
         let allowed = trials as f64 * risk + 2.0 * (trials as f64 * risk).sqrt();
         assert!(
-            wrong.iter().all(|&it| it <= allowed),
+            wrong.iter().all(|&count| count <= allowed),
             "{wrong:?} of {trials}, {restarts} restarts"
         );
         // An interval that is never wrong would be too wide to be of use.

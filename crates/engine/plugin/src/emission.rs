@@ -44,7 +44,9 @@ pub enum Group {
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Hardware(octets) => f.write_str(&octets.map(|it| format!("{it:02X}")).join("-")),
+            Self::Hardware(octets) => {
+                f.write_str(&octets.map(|octet| format!("{octet:02X}")).join("-"))
+            }
             Self::Ip(address) => address.fmt(f),
         }
     }
@@ -67,7 +69,8 @@ impl TakenNumbers {
         let run =
             |first: u16| (first..first.saturating_add(count)).map(move |number| (kind, number));
         let mut all = [wanted].into_iter().chain(others);
-        let first = all.find(|&first| run(first).all(|it| !self.0.contains(&it))).unwrap_or(wanted);
+        let first =
+            all.find(|&first| run(first).all(|number| !self.0.contains(&number))).unwrap_or(wanted);
         self.0.extend(run(first));
         first
     }
@@ -77,7 +80,7 @@ impl TakenNumbers {
         (wanted..wanted.saturating_add(count)).all(|number| self.0.insert((kind, number)))
     }
 
-    /// The same for one port. The others lie above those that Linux picks by itself.
+    /// Takes the wanted port, or else a free one above those that Linux picks by itself.
     pub fn claim_port(&mut self, kind: &'static str, wanted: u16) -> u16 {
         self.claim(kind, wanted, 1, 61_700..61_850)
     }

@@ -115,7 +115,7 @@ pub const PUBLISHER_HOST: Key = Key::new(
 
 /// For every transport that has a network.
 pub const SUBSCRIBER_HOST: Key =
-    Key::new("subscriber_host", Kind::Text, "The same for the other end");
+    Key::new("subscriber_host", Kind::Text, "The name from [hosts] for the other end");
 
 /// For a transport whose other end is someone's device.
 pub const CHALLENGE: Key = Key::new(
@@ -223,7 +223,7 @@ mod tests {
         assert!(
             [Value::Integer(5), "-1%".into(), "NaN".into()]
                 .iter()
-                .all(|it| share.check(it).is_err())
+                .all(|typed| share.check(typed).is_err())
         );
         // A capital B is a byte.
         for typed in [

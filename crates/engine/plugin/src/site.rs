@@ -78,7 +78,7 @@ impl Site {
 
     /// The only unicast addresses that may be used. There is at least one other end.
     pub fn addresses(&self) -> Result<&Addresses> {
-        let addresses = self.addresses.as_ref().filter(|it| !it.others.is_empty());
+        let addresses = self.addresses.as_ref().filter(|addresses| !addresses.others.is_empty());
         addresses.ok_or(Error::NotReady("no IP addresses were assigned"))
     }
 
@@ -88,7 +88,7 @@ impl Site {
     /// more of it when a test has many.
     pub fn shared<T: Any>(&mut self, open: impl FnOnce(&str) -> io::Result<T>) -> Result<Rc<T>> {
         if let Some(known) =
-            self.shared.get(&TypeId::of::<T>()).and_then(|it| it.clone().downcast().ok())
+            self.shared.get(&TypeId::of::<T>()).and_then(|shared| shared.clone().downcast().ok())
         {
             return Ok(known);
         }

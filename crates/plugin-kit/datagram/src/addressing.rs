@@ -85,8 +85,8 @@ impl Addressing {
     /// Where the publisher sends, unless that is to each subscriber's own address.
     pub fn group(&self) -> Option<Group> {
         match self.own {
-            Either::Ethernet(it) => Some(Group::Hardware(it.destination.octets())),
-            Either::Udp(it) => it.group.map(Group::Ip),
+            Either::Ethernet(own) => Some(Group::Hardware(own.destination.octets())),
+            Either::Udp(own) => own.group.map(Group::Ip),
         }
     }
 
@@ -105,8 +105,9 @@ impl Addressing {
         mut packets: Vec<PacketRate>,
         subscribers: usize,
     ) -> Emission {
-        let group =
-            self.group().filter(|it| role == Role::Publisher || matches!(it, Group::Hardware(_)));
+        let group = self
+            .group()
+            .filter(|group| role == Role::Publisher || matches!(group, Group::Hardware(_)));
         if role == Role::Publisher && group.is_none() {
             packets.iter_mut().for_each(|kind| kind.per_second *= subscribers as f64);
         }
@@ -155,7 +156,7 @@ impl Addressing {
         let (layer, is_multicast) = match &self.own {
             // The switch floods an address that no host has.
             Either::Ethernet(_) => (Layer::Ethernet, true),
-            Either::Udp(it) => (it.layer, it.group.is_some()),
+            Either::Udp(own) => (own.layer, own.group.is_some()),
         };
         let flows = vec![Flow::measured(self.packet(body))];
         let delivery = if is_multicast { Delivery::Multicast } else { Delivery::Unicast };

@@ -86,7 +86,7 @@ impl Link {
         read: impl FnOnce(Arrival<'_>) -> Option<R>,
     ) -> Option<R> {
         self.port.receive(|arrival| {
-            stamp.into_iter().for_each(|it| *it = Some(arrival.time.into()));
+            stamp.into_iter().for_each(|stamp| *stamp = Some(arrival.time.into()));
             let Header { destination, source, .. } = arrival.frame.header;
             let (body, is_background) = (Body::Frame(arrival.frame), source == BACKGROUND);
             (destination == self.addressing.destination)

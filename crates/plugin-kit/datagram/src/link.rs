@@ -24,8 +24,8 @@ impl Link {
     /// Opens the sockets, unless another cell has, and joins the destination.
     pub fn open(addressing: &Addressing, role: Role, site: &mut Site) -> Result<Self> {
         let own = match addressing.own {
-            Either::Ethernet(it) => Either::Ethernet(ethernet::Link::open(it, site)?),
-            Either::Udp(it) => Either::Udp(udp::Link::open(it, role, site)?),
+            Either::Ethernet(own) => Either::Ethernet(ethernet::Link::open(own, site)?),
+            Either::Udp(own) => Either::Udp(udp::Link::open(own, role, site)?),
         };
         Ok(Self { own, stamping: Stamping::new(addressing.stamper, site)?, arrival: None })
     }

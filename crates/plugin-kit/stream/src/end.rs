@@ -168,7 +168,8 @@ impl End {
         if !self.is_client() {
             // It offers one of each. The record is for a client that keeps none.
             let negotiated = connection.tls.as_ref().and_then(|tls| tls.negotiated());
-            self.seen.negotiated = negotiated.map(|it| Negotiated { certificate: None, ..it });
+            self.seen.negotiated =
+                negotiated.map(|negotiated| Negotiated { certificate: None, ..negotiated });
             return Ok(());
         }
         self.seen.handshake_bytes = Some(connection.wire_bytes);
@@ -189,7 +190,7 @@ impl End {
     /// Returns whether it has begun to.
     fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<bool> {
         let Some(every) =
-            self.policy.as_ref().and_then(|it| it.rekey_every).filter(|_| self.is_client())
+            self.policy.as_ref().and_then(|policy| policy.rekey_every).filter(|_| self.is_client())
         else {
             return Ok(false);
         };
@@ -301,15 +302,15 @@ impl Endpoint for End {
         let Seen { connections, resumed, negotiated, handshake_bytes, last_error, .. } = &self.seen;
         let rekeys =
             self.hub.connections().find_map(|connection| Some(connection.tls.as_ref()?.rekeys()));
-        let certificate = negotiated.as_ref().and_then(|it| it.certificate);
+        let certificate = negotiated.as_ref().and_then(|negotiated| negotiated.certificate);
         let fields = [
             ("connections", json!(connections)),
             ("handshake_bytes", json!(handshake_bytes)),
-            ("suite", json!(negotiated.as_ref().map(|it| &it.suite))),
-            ("tls_version", json!(negotiated.as_ref().map(|it| &it.version))),
-            ("group", json!(negotiated.as_ref().and_then(|it| it.group.as_ref()))),
-            ("certificate", json!(certificate.map(|it| it.name()))),
-            ("key_bits", json!(certificate.and_then(|it| it.rsa_bits()))),
+            ("suite", json!(negotiated.as_ref().map(|negotiated| &negotiated.suite))),
+            ("tls_version", json!(negotiated.as_ref().map(|negotiated| &negotiated.version))),
+            ("group", json!(negotiated.as_ref().and_then(|negotiated| negotiated.group.as_ref()))),
+            ("certificate", json!(certificate.map(|kind| kind.name()))),
+            ("key_bits", json!(certificate.and_then(|kind| kind.rsa_bits()))),
             ("resumed", json!(negotiated.as_ref().filter(|_| self.is_client()).map(|_| resumed))),
             ("rekeys", json!(rekeys.filter(|_| self.is_client()))),
         ];

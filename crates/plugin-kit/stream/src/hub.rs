@@ -82,7 +82,7 @@ impl Hub {
         })
     }
 
-    /// The same, keeping to one interface and these hosts.
+    /// This hub, keeping to one interface and these hosts.
     #[must_use]
     pub fn confined(self, interface: &str, peers: Vec<IpAddr>) -> Self {
         Self { confines: Some((interface.into(), peers)), ..self }
@@ -145,7 +145,9 @@ impl Hub {
             return self.serve(index, EpollFlags::empty(), watch);
         }
         let limits = self.limits;
-        let is_due = |it: &Connection| it.timer(&limits).is_some_and(|timer| timer <= watch.last());
+        let is_due = |connection: &Connection| {
+            connection.timer(&limits).is_some_and(|timer| timer <= watch.last())
+        };
         if let Some(ConnectionId(index)) = self.find(is_due) {
             self.act(index, watch, |connection, watch| connection.tick(&limits, watch))?;
             return Ok(self.unreported.take().map(|fault| Event::Ended(Some(fault))));
@@ -168,7 +170,9 @@ impl Hub {
         let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
         let sole = self.sole().and_then(|index| self.connection(ConnectionId(index)));
         Interest {
-            readable: Some(sole.map_or(self.epoll.0.as_fd(), |it| it.socket.as_fd())),
+            readable: Some(
+                sole.map_or(self.epoll.0.as_fd(), |connection| connection.socket.as_fd()),
+            ),
             timer: timers.chain(at_once).min(),
         }
     }
@@ -180,7 +184,7 @@ impl Hub {
 
     /// A connection whose keys can be renewed now.
     pub fn rekeyable(&self) -> Option<ConnectionId> {
-        self.find(|it| it.is_established() && it.is_secure())
+        self.find(|connection| connection.is_established() && connection.is_secure())
     }
 
     pub(crate) fn established(&self) -> Option<ConnectionId> {
@@ -376,7 +380,7 @@ fn watching(index: usize, writing: bool) -> EpollEvent {
 /// An accepted socket inherits these options from its listener.
 fn socket(interface: Option<&str>, for_address: SocketAddr) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(for_address), Type::STREAM.nonblocking(), None)?;
-    interface.map(|it| socket.bind_device(Some(it.as_bytes()))).transpose()?;
+    interface.map(|name| socket.bind_device(Some(name.as_bytes()))).transpose()?;
     socket.set_tcp_nodelay(true)?;
     socket.set_send_buffer_size(SOCKET_BUFFER)?;
     socket.set_recv_buffer_size(SOCKET_BUFFER)?;

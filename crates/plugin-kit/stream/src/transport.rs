@@ -128,7 +128,7 @@ pub fn visit(
     }
     let tls = policy
         .as_ref()
-        .map(|it| Context::new(it, Role::Client, &setup.credentials, setup.export_keys));
+        .map(|policy| Context::new(policy, Role::Client, &setup.credentials, setup.export_keys));
     let hub = Hub::new(protocol, tls.transpose()?, Limits::default())?
         .confined(site.interface(0)?, Vec::new());
     let handshakes = setup.params.get::<Pattern>(&PATTERN)? == Pattern::Handshake;

@@ -49,8 +49,8 @@ impl Planning for Crypto {
         }
         let protection = Protection::resolve(params, files)?;
         Ok(TransportPlan {
-            weak: protection.and_then(|it| it.weakness()),
-            security_properties: protection.map(|it| it.security_properties()),
+            weak: protection.and_then(|protection| protection.weakness()),
+            security_properties: protection.map(|protection| protection.security_properties()),
             challenges: &[Challenge::Altered, Challenge::WrongKey],
             ..TransportPlan::default()
         })
@@ -151,7 +151,9 @@ impl Endpoint for Loop {
         watch.enter(VERIFY);
         let identity = Identity(self.counter);
         let is_right = match &mut self.work {
-            Work::Scheme(it) => it.verifier.open(&mut self.message, 0, it.iv.as_ref(), &it.tag),
+            Work::Scheme(scheme) => {
+                scheme.verifier.open(&mut self.message, 0, scheme.iv.as_ref(), &scheme.tag)
+            }
             Work::Nothing | Work::Primitive(..) => true,
         };
         Ok(Some(if is_right {

@@ -100,11 +100,14 @@ impl Schedule {
     /// All associations up to `latest`: as JSON, and for ESP in the form of Wireshark's `esp_sa`.
     pub(crate) fn export(&self, place: &Place, latest: u32) -> Result<Secrets> {
         let (mut all, mut wireshark) = (Vec::new(), Zeroizing::new(String::new()));
-        for (generation, side) in (0..=latest).flat_map(|it| [(it, 0), (it, 1)]) {
-            let it = self.association(place.position ^ side, generation)?;
+        for (generation, side) in
+            (0..=latest).flat_map(|generation| [(generation, 0), (generation, 1)])
+        {
+            let keys = self.association(place.position ^ side, generation)?;
             let (spi, source, destination) =
-                (it.spi, place.gateways[side], place.gateways[1 - side]);
-            let [encryption, integrity, ah] = [it.encryption, it.integrity, it.ah].map(hex::encode);
+                (keys.spi, place.gateways[side], place.gateways[1 - side]);
+            let [encryption, integrity, ah] =
+                [keys.encryption, keys.integrity, keys.ah].map(hex::encode);
             if let Some([cipher, mac]) = self.proposal.esp.and_then(wiresharks_names) {
                 let length = if self.proposal.esn { 64 } else { 32 };
                 writeln!(

@@ -26,14 +26,14 @@ impl Place {
     pub(crate) fn read(position: usize, site: &Site) -> Result<Self> {
         let (router_links, [own, other]) = (site.router_links()?, [position & 1, !position & 1]);
         let v4 = |address| {
-            if let IpAddr::V4(it) = address {
-                Ok(it)
+            if let IpAddr::V4(address) = address {
+                Ok(address)
             } else {
                 Err(Error::Unsupported("a tunnel needs IPv4".into()))
             }
         };
         let subnet = |side: usize| {
-            v4(router_links.subnets[side].0).map(|it| (it, router_links.subnets[side].1))
+            v4(router_links.subnets[side].0).map(|address| (address, router_links.subnets[side].1))
         };
         Ok(Self {
             position,

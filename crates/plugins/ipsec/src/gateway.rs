@@ -53,7 +53,9 @@ impl Gateway {
         let mut schedule = keyed
             .map(|proposal| Schedule::new(proposal, &element_setup.credentials))
             .transpose()?;
-        schedule.iter_mut().for_each(|it| it.number = element_setup.beside_end.unwrap_or(0));
+        schedule
+            .iter_mut()
+            .for_each(|schedule| schedule.number = element_setup.beside_end.unwrap_or(0));
         let engine: Box<dyn Engine> =
             match (settings.engine, &schedule, settings.ike.zip(settings.proposal)) {
                 _ if element_setup.beside_end.is_some() => {
@@ -122,7 +124,8 @@ impl Forwarder for Gateway {
         let challenge = turn.challenge.filter(|_| self.place.position == 0);
         self.engine.challenge(challenge);
         if let Some(watch) = &mut self.watch {
-            self.tamper = challenge.map(|it| Tamper::open(it, &self.place)).transpose()?;
+            self.tamper =
+                challenge.map(|challenge| Tamper::open(challenge, &self.place)).transpose()?;
             watch.begin()?;
         }
         // Last, so that none of the above counts as the engine's work.
@@ -168,7 +171,7 @@ impl Forwarder for Gateway {
         let counts = json!({ "altered": refusals.altered, "replayed": refusals.replayed, "unknown_spi": unknown });
         evidence.insert("refused".into(), counts);
         let is_first = self.place.position == 0;
-        self.rekeys.retain(|it| is_first && timed.contains(it));
+        self.rekeys.retain(|time| is_first && timed.contains(time));
         let has_kept_its_keys =
             is_first && self.settings.rekey_every.is_some() && self.rekeys.is_empty();
         let remark =
@@ -182,7 +185,8 @@ impl Forwarder for Gateway {
             evidence: Evidence { remark, ..evidence.into() },
             ..ElementReport::default()
         };
-        let [packets, added] = [0, 1].map(|it| (sent[it] - self.before.sent[it]) as f64);
+        let [packets, added] =
+            [0, 1].map(|counter| (sent[counter] - self.before.sent[counter]) as f64);
         element_report.added_bytes =
             (is_first && packets > 0.0).then(|| (added / packets * 10.0).round() / 10.0);
         self.watch.iter().try_for_each(|watch| watch.end(&mut element_report, is_first))?;
@@ -199,6 +203,8 @@ impl Forwarder for Gateway {
 
     fn session_keys(&self) -> Result<Secrets> {
         let exporter = self.schedule.as_ref().filter(|_| self.place.position == 0);
-        exporter.map_or(Ok(Secrets::new()), |it| it.export(&self.place, self.generation + 1))
+        exporter.map_or(Ok(Secrets::new()), |schedule| {
+            schedule.export(&self.place, self.generation + 1)
+        })
     }
 }

@@ -29,7 +29,7 @@ impl Kernel {
         let keys = self.schedule.association(self.place.position ^ side, generation)?;
         self.xfrm.add(
             &self.schedule.proposal,
-            [side, 1 - side].map(|it| self.place.gateways[it]),
+            [side, 1 - side].map(|gateway| self.place.gateways[gateway]),
             &keys,
         )
     }
@@ -38,7 +38,7 @@ impl Kernel {
         let spi = self.schedule.spi(self.place.position ^ side, generation);
         self.xfrm.delete(
             &self.schedule.proposal,
-            [side, 1 - side].map(|it| self.place.gateways[it]),
+            [side, 1 - side].map(|gateway| self.place.gateways[gateway]),
             spi,
         )
     }
@@ -48,11 +48,14 @@ impl Engine for Kernel {
     /// Makes before it breaks, so that neither direction is ever without an association.
     fn rekey(&mut self, generation: u32) -> Result<bool> {
         let (old, new) = (accepted(self.generation), accepted(generation));
-        new.clone().filter(|it| !old.contains(it)).try_for_each(|it| self.add(1, it))?;
+        new.clone()
+            .filter(|added| !old.contains(added))
+            .try_for_each(|added| self.add(1, added))?;
         self.add(0, generation)?;
         self.delete(0, self.generation)?;
         self.generation = generation;
-        old.filter(|it| !new.contains(it)).try_for_each(|it| self.delete(1, it))?;
+        old.filter(|dropped| !new.contains(dropped))
+            .try_for_each(|dropped| self.delete(1, dropped))?;
         Ok(true)
     }
 

@@ -113,7 +113,7 @@ impl Need {
             ciphers.iter().map(|cipher| format!("{cipher}-{hash}{outer}")).collect()
         };
         let (strong, listed) = (["3des", "aes128", "aes192", "aes256"], |names: &[&str]| {
-            names.iter().map(|&it| it.into()).collect()
+            names.iter().map(|&name| name.into()).collect()
         });
         match (self.is_study, self.confidentiality) {
             (true, None) => each(&["ah"], ""),
@@ -163,12 +163,12 @@ impl Need {
     }
 
     fn judge(&self, proposal: Option<Proposal>, ike: Option<Ike>) -> String {
-        let credited = proposal.filter(|it| self.is_study || it.weakness().is_none());
+        let credited = proposal.filter(|proposal| self.is_study || proposal.weakness().is_none());
         let (credit, (auths, groups)) =
-            (credited.map_or([None; 2], |it| self.credit(it)), self.ike());
+            (credited.map_or([None; 2], |proposal| self.credit(proposal)), self.ike());
         if credit[0] < self.confidentiality || credit[1] < self.integrity {
             format!("NOT MET: it gives {} and {}", word(credit[0]), word(credit[1]))
-        } else if ike.is_some_and(|it| !it.is_at_least(auths[0], groups[0])) {
+        } else if ike.is_some_and(|ike| !ike.is_at_least(auths[0], groups[0])) {
             format!("NOT MET: IKE needs at least {} and {}", auths[0], groups[0])
         } else if let Some(why) = ike.and_then(|ike| ike.weakness()).filter(|_| !self.is_study) {
             format!("NOT MET: {why}")
@@ -281,7 +281,7 @@ mod tests {
     }
 
     fn sets(values: &[(&str, &str)]) -> Vec<String> {
-        expand(&given(values)).unwrap().iter().map(|it| it.0["tunnel"].to_string()).collect()
+        expand(&given(values)).unwrap().iter().map(|cell| cell.0["tunnel"].to_string()).collect()
     }
 
     #[test]
@@ -289,7 +289,7 @@ mod tests {
         let study = ("parameter_sets", "study");
         assert_eq!(
             sets(&[study, ("interface", "CT-12")]),
-            ["3des", "aes128", "aes192", "aes256"].map(|it| format!("{it}-sha1+ah-sha1"))
+            ["3des", "aes128", "aes192", "aes256"].map(|cipher| format!("{cipher}-sha1+ah-sha1"))
         );
         assert_eq!(sets(&[study, ("interface", "CT-13")]), ["des-sha1"]);
         assert_eq!(
@@ -312,7 +312,7 @@ mod tests {
             for levels in 1..16 {
                 let named = [("confidentiality", levels / 4), ("integrity", levels % 4)]
                     .into_iter()
-                    .filter(|it| it.1 > 0);
+                    .filter(|level| level.1 > 0);
                 let values: Vec<_> = named
                     .map(|(key, level)| (key, ["l", "m", "h"][level - 1]))
                     .chain([("parameter_sets", table), ("tunnel_engine", engine)])
@@ -400,7 +400,8 @@ mod tests {
             ]
         );
         assert_eq!(
-            [999, 1_900_000, 94_000_000].map(|it| found("aes256gcm16", None, Some(it)).remove(1)),
+            [999, 1_900_000, 94_000_000]
+                .map(|rate| found("aes256gcm16", None, Some(rate)).remove(1)),
             ["too little for any", "enough for some", "enough for all"]
         );
     }

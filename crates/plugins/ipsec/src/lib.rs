@@ -74,8 +74,10 @@ impl PathElement for Ipsec {
             } else {
                 &[]
             },
-            weak: proposal.and_then(|it| it.weakness()).or(ike.and_then(|it| it.weakness())),
-            security_properties: proposal.map(|it| it.security_properties()),
+            weak: proposal
+                .and_then(|proposal| proposal.weakness())
+                .or(ike.and_then(|ike| ike.weakness())),
+            security_properties: proposal.map(|proposal| proposal.security_properties()),
             ..ElementPlan::default()
         })
     }

@@ -150,7 +150,7 @@ fn stranger(words: &[&str]) -> String {
     match (words.iter().find(|word| !is_known(word)), words) {
         (Some(&"seal"), _) => "SEAL is one vendor's cipher, and no engine here has it".into(),
         (Some(word), _)
-            if ["modp", "ecp", "curve", "x25519"].iter().any(|it| word.starts_with(it)) =>
+            if ["modp", "ecp", "curve", "x25519"].iter().any(|prefix| word.starts_with(prefix)) =>
         {
             format!("{word} is a DH group, which goes in `ike_group`")
         }
@@ -191,7 +191,7 @@ mod tests {
             ("ah-md5 + 3des-sha1-esn", "3des-sha1+ah-md5-esn"),
         ] {
             assert_eq!(
-                [typed, spelling].map(|it| it.parse::<Proposal>().unwrap().to_string()),
+                [typed, spelling].map(|text| text.parse::<Proposal>().unwrap().to_string()),
                 [spelling; 2]
             );
         }

@@ -70,7 +70,8 @@ impl Settings {
             return Ok(None);
         }
         let proposal = proposal(params)?;
-        params.set(&TUNNEL, proposal.map_or("none".into(), |it| it.to_string()).as_str());
+        params
+            .set(&TUNNEL, proposal.map_or("none".into(), |proposal| proposal.to_string()).as_str());
         params.default_to(&ENGINE, "builtin");
         let engine: EngineKind = params.get(&ENGINE)?;
         strongswan::resolve(params, proposal.is_some() && engine == EngineKind::Strongswan)?;

@@ -43,7 +43,9 @@ impl Tamper {
     /// Returns whether it is done.
     pub(crate) fn poll(&mut self) -> Result<bool> {
         let mut frame = Vec::new();
-        while self.sent < PACKETS && self.tap.receive(|it| it.encode(&mut frame)).is_some() {
+        while self.sent < PACKETS
+            && self.tap.receive(|arrival| arrival.encode(&mut frame)).is_some()
+        {
             self.take(std::mem::take(&mut frame))?;
         }
         Ok(self.sent == PACKETS)
@@ -70,8 +72,9 @@ impl Tamper {
 /// Makes a copy of a tunnel's packet, or of its first fragment, into the challenge. As it is, it is
 /// a replay.
 pub(crate) fn forge(challenge: Challenge, packet: &mut [u8]) {
-    let found = Ipv4Packet::new(packet)
-        .and_then(|it| Some((sequence_number_at(&it)?, it.get_next_level_protocol() == UDP)));
+    let found = Ipv4Packet::new(packet).and_then(|header| {
+        Some((sequence_number_at(&header)?, header.get_next_level_protocol() == UDP))
+    });
     let Some((at, is_in_udp)) = found.filter(|_| challenge == Challenge::Altered) else { return };
     // A number that is still to come, or the packet would be dropped as a replay before its ICV is
     // looked at. The next octet in ESP is its IV's, and in AH its ICV's.

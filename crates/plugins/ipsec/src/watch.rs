@@ -57,8 +57,8 @@ impl Watch {
         }
         let (inner, outer, now) =
             (self.fragments[0].take()?, self.fragments[1].take()?, self.traffic()?);
-        let [[octets_in, frames_in], [octets_out, frames_out]] =
-            [0, 1].map(|side| [0, 1].map(|it| now[side][it] - self.before[side][it]));
+        let [[octets_in, frames_in], [octets_out, frames_out]] = [0, 1]
+            .map(|side| [0, 1].map(|counter| now[side][counter] - self.before[side][counter]));
         let packets_out = frames_out.saturating_sub(outer);
 
         // Either can only err downwards: the means if the gateway sent more packets than it got, as

@@ -163,8 +163,8 @@ impl Xfrm {
             self.runtime.block_on(self.handle.state().get_dump().execute().try_collect())?;
         Ok(states
             .iter()
-            .map(|it| &it.user_sa_info)
-            .map(|it| (it.id.spi, it.id.proto, it.lifetime_cur.packets))
+            .map(|state| &state.user_sa_info)
+            .map(|info| (info.id.spi, info.id.proto, info.lifetime_cur.packets))
             .collect())
     }
 

@@ -156,18 +156,18 @@ impl Model {
                 });
                 let placed: Vec<_> = drafts
                     .into_iter()
-                    .map(|(part, it)| (part, self.place(format!("{name}${part}"), it)))
+                    .map(|(part, draft)| (part, self.place(format!("{name}${part}"), draft)))
                     .collect();
                 let of = Type::Structure(
                     placed
                         .iter()
-                        .map(|&(part, it)| (part.into(), self.type_of(it).clone()))
+                        .map(|&(part, member)| (part.into(), self.type_of(member).clone()))
                         .collect(),
                 );
                 self.entries[variable.0] = Entry {
                     of,
                     value: None,
-                    members: placed.into_iter().map(|(_, it)| it).collect(),
+                    members: placed.into_iter().map(|(_, member)| member).collect(),
                 };
             }
         }
@@ -204,9 +204,9 @@ impl Model {
     pub(crate) fn encode(&self, variable: Variable, out: &mut Vec<u8>) {
         match &self.entries[variable.0] {
             Entry { value: Some(value), .. } => value.encode(out),
-            Entry { members, .. } => {
-                out.nested(STRUCTURE, |out| members.iter().for_each(|&it| self.encode(it, out)))
-            }
+            Entry { members, .. } => out.nested(STRUCTURE, |out| {
+                members.iter().for_each(|&member| self.encode(member, out))
+            }),
         }
     }
 }

@@ -164,7 +164,7 @@ impl ControlBlock {
         *model.value_mut(self.place(RptEna)) = Value::Boolean(on);
         *model.value_mut(self.place(SqNum)) = Value::Unsigned(0);
         let period = Some(self.number(model, IntgPd))
-            .filter(|&it| on && it > 0 && self.wants(model, trigger::INTEGRITY));
+            .filter(|&period| on && period > 0 && self.wants(model, trigger::INTEGRITY));
         (self.held_until, self.integrity_at) =
             (None, period.map(|millis| at.0 + Nanos::millis(millis)));
     }

@@ -93,7 +93,7 @@ impl Line {
         let luck = self
             .chance
             .as_mut()
-            .map(|it| (it.random_bool(loss), Nanos(it.random_range(0..=jitter.0))));
+            .map(|chance| (chance.random_bool(loss), Nanos(chance.random_range(0..=jitter.0))));
         let (is_lost, jitter) = luck.unwrap_or_default();
         self.offered += 1;
         self.demand.add(arrival, serialization);
@@ -204,13 +204,13 @@ mod tests {
     #[test]
     fn jitter_only_ever_adds_and_keeps_the_order() {
         let jittery = Properties { delay: Nanos::micros(500), jitter: Nanos::micros(200), ..PLAIN };
-        let sparse = carry(jittery, Some(1), 60, (1..=250).map(|it| it * 1000)).1;
+        let sparse = carry(jittery, Some(1), 60, (1..=250).map(|count| count * 1000)).1;
         let extra: Vec<_> = sparse
             .iter()
-            .map(|&(it, due)| due.0 / 1000 - (u64::from(it) + 1) * 1000 - 500)
+            .map(|&(number, due)| due.0 / 1000 - (u64::from(number) + 1) * 1000 - 500)
             .collect();
         assert!(
-            extra.iter().all(|&it| it <= 200)
+            extra.iter().all(|&delay| delay <= 200)
                 && (90..110).contains(&(extra.iter().sum::<u64>() / 250))
         );
         let dense = carry(jittery, Some(1), 60, 1..=250).1;

@@ -122,7 +122,7 @@ impl<T: Shared> Planning for Stacked<T> {
                 "sleeps in its own threads, so its cells block",
             ),
             (
-                params.0.get("timestamps").is_some_and(|it| *it != "none".into()),
+                params.0.get("timestamps").is_some_and(|value| *value != "none".into()),
                 "has sockets of its own, which are not stamped",
             ),
         ])?;

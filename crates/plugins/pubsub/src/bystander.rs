@@ -41,7 +41,10 @@ impl Bystander {
         let accepted = verified.and_then(|()| {
             let (label, pdu) = find_pdu(body, |_| true)?.ok_or(Refusal::Malformed)?;
             let Label { service, appid, .. } = label;
-            let subscription = self.subscriptions.iter_mut().find(|it| it.covers(service, appid));
+            let subscription = self
+                .subscriptions
+                .iter_mut()
+                .find(|subscription| subscription.covers(service, appid));
             subscription.ok_or(Refusal::Mismatch)?.accept(label, pdu, watch)
         });
         *match accepted {

@@ -17,28 +17,28 @@ impl Content {
     /// `number` is the cell's.
     pub(crate) fn publication(&self, number: u16, direction: Direction) -> Box<dyn Publication> {
         match self {
-            Self::Goose(it) => Box::new(goose::Publishing::new(it, number, direction)),
-            Self::Sv(it) => Box::new(sv::Publishing::new(it, number, direction)),
+            Self::Goose(settings) => Box::new(goose::Publishing::new(settings, number, direction)),
+            Self::Sv(settings) => Box::new(sv::Publishing::new(settings, number, direction)),
         }
     }
 
     pub(crate) fn subscription(&self, number: u16, direction: Direction) -> Box<dyn Subscription> {
         match self {
-            Self::Goose(it) => Box::new(goose::Subscribing::new(it, number, direction)),
-            Self::Sv(it) => Box::new(sv::Subscribing::new(it, number, direction)),
+            Self::Goose(settings) => Box::new(goose::Subscribing::new(settings, number, direction)),
+            Self::Sv(settings) => Box::new(sv::Subscribing::new(settings, number, direction)),
         }
     }
 
     pub(crate) fn names(&self) -> &Names {
         match self {
-            Self::Goose(it) => &it.names,
-            Self::Sv(it) => &it.names,
+            Self::Goose(settings) => &settings.names,
+            Self::Sv(settings) => &settings.names,
         }
     }
 
     /// How many frames a measured message has.
     pub(crate) fn frames(&self) -> usize {
-        if let Self::Sv(it) = self { it.streams } else { 1 }
+        if let Self::Sv(settings) = self { settings.streams } else { 1 }
     }
 
     /// Its retransmissions, if it has any.
@@ -49,8 +49,8 @@ impl Content {
     /// With every counter at its widest.
     pub(crate) fn longest_pdu(&self) -> usize {
         match self {
-            Self::Goose(it) => it.longest_pdu(),
-            Self::Sv(it) => it.pdu_len(),
+            Self::Goose(settings) => settings.longest_pdu(),
+            Self::Sv(settings) => settings.pdu_len(),
         }
     }
 }

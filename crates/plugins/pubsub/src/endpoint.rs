@@ -30,8 +30,9 @@ impl Wire for Link {
 
 /// The earliest time at which either half has work without input.
 fn timer(outlet: Option<&Outlet>, inlet: Option<&Inlet>) -> Option<Nanos> {
-    let sending = outlet.into_iter().flat_map(|it| [it.next_repeat, it.sealer.next_change()]);
-    sending.chain([inlet.and_then(|it| it.opener.next_change())]).flatten().min()
+    let sending =
+        outlet.into_iter().flat_map(|outlet| [outlet.next_repeat, outlet.sealer.next_change()]);
+    sending.chain([inlet.and_then(|inlet| inlet.opener.next_change())]).flatten().min()
 }
 
 /// The publisher. In a round trip it also subscribes to the echoes.
@@ -74,7 +75,9 @@ impl Endpoint for Sender {
             if let Some(departed) = self.link.departure(watch)? {
                 return Ok(Some(departed));
             }
-            if let Some(heard) = self.link.receive(|it| echoes.receive(it, watch, |_, _| ()))? {
+            if let Some(heard) =
+                self.link.receive(|arrival| echoes.receive(arrival, watch, |_, _| ()))?
+            {
                 watch.stamp(self.link.arrival());
                 return Ok(Some(heard));
             }

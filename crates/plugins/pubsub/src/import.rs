@@ -36,7 +36,7 @@ pub(crate) fn import(
     params.default_to(&IDENTITY, if is_real { "test" } else { "own" });
     let is_own = params.find(&IDENTITY) == Some("own");
     let name = |name: &str| Some(Value::Text(if is_own { name.into() } else { disguise(name) }));
-    let number = |number: Option<u64>| number.map(|it| Value::Integer(it.cast_signed()));
+    let number = |number: Option<u64>| number.map(|number| Value::Integer(number.cast_signed()));
     let Address { destination, appid, vlan, priority, min_time_ns, max_time_ns, .. } =
         block.address;
     let mut values = vec![
@@ -70,7 +70,7 @@ pub(crate) fn import(
                 Objection::Unsupported(format!("its data set cannot be sent: {why}"))
             })?;
             let [min_time, max_time] =
-                goose::usable_times(min_time_ns, max_time_ns).map(|it| Some(it.into()));
+                goose::usable_times(min_time_ns, max_time_ns).map(|time| Some(time.into()));
             // Our publisher writes the shortest form of each number, so padding stands for fixed widths.
             let content = if block.fixed_offsets {
                 ("size", number(Some(pdu.max(goose::LEAST_SIZE))))
@@ -88,7 +88,10 @@ pub(crate) fn import(
         }
     }
     for key in COMMON.iter().chain(&transport.keys()) {
-        let value = values.iter().find(|it| it.0 == key.name).and_then(|it| it.1.as_ref());
+        let value = values
+            .iter()
+            .find(|imported| imported.0 == key.name)
+            .and_then(|imported| imported.1.as_ref());
         let Some(value) = value.filter(|_| !params.0.contains_key(key.name)) else { continue };
         let unfit = |_| {
             Objection::Unsupported(format!(

@@ -43,7 +43,7 @@ impl Inlet {
             opener: Opener::new(settings, &setup.credentials)?,
             subscriptions: directions
                 .into_iter()
-                .map(|it| settings.content.subscription(setup.stream, it))
+                .map(|direction| settings.content.subscription(setup.stream, direction))
                 .collect(),
             bystander: None,
             last: 0,
@@ -73,7 +73,9 @@ impl Inlet {
         self.last = match &body {
             Body::Frame(frame) => {
                 let (service, appid) = Envelope::stream_of(frame.body)?;
-                self.subscriptions.iter().position(|it| it.covers(service, appid))?
+                self.subscriptions
+                    .iter()
+                    .position(|subscription| subscription.covers(service, appid))?
             }
             Body::Datagram(_) => peer?,
         };
@@ -111,7 +113,9 @@ impl Inlet {
             evidence.insert("vlan".into(), json!(vlan.map(Vlan::id)));
             evidence.insert("priority".into(), json!(vlan.map(Vlan::priority)));
         }
-        evidence.extend(self.bystander.iter().map(|it| ("background".into(), it.evidence())));
+        evidence.extend(
+            self.bystander.iter().map(|bystander| ("background".into(), bystander.evidence())),
+        );
         evidence
     }
 }

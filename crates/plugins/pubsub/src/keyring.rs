@@ -25,7 +25,7 @@ pub(crate) struct Term {
 }
 
 impl Term {
-    /// The same for the key that a [rolling](Rollover) keyring began with, and never used.
+    /// The term of the key that a [rolling](Rollover) keyring began with, and never used.
     pub(crate) fn retired(self) -> Self {
         Self { id: FIRST_ID, ..self }
     }
@@ -93,24 +93,30 @@ impl<T: Rekey> Keyring<T> {
 
     /// Makes the changes that are due, and expands the key after them ahead of its time.
     pub(crate) fn roll(&mut self, watch: &Stopwatch<'_>) -> Result<()> {
-        let Some(it) = &mut self.rolling else { return Ok(()) };
-        it.wall = watch.wall();
+        let Some(rolling) = &mut self.rolling else { return Ok(()) };
+        rolling.wall = watch.wall();
         loop {
-            if !it.has_next {
-                while it.upcoming.pop_front_if(|key| key.until + it.overlap < it.wall).is_some() {}
-                let Some(key) = it.upcoming.pop_front() else { break };
-                it.next.keyed.rekey(key.expose())?;
-                (it.next.id, it.next.from, it.next.until) = (key.id, key.from, key.until);
-                it.has_next = true;
+            if !rolling.has_next {
+                while rolling
+                    .upcoming
+                    .pop_front_if(|key| key.until + rolling.overlap < rolling.wall)
+                    .is_some()
+                {}
+                let Some(key) = rolling.upcoming.pop_front() else { break };
+                rolling.next.keyed.rekey(key.expose())?;
+                (rolling.next.id, rolling.next.from, rolling.next.until) =
+                    (key.id, key.from, key.until);
+                rolling.has_next = true;
             }
-            if it.wall < it.next.from {
+            if rolling.wall < rolling.next.from {
                 break;
             }
-            mem::swap(&mut it.previous, &mut self.current);
-            mem::swap(&mut self.current, &mut it.next);
-            it.has_next = false;
+            mem::swap(&mut rolling.previous, &mut self.current);
+            mem::swap(&mut self.current, &mut rolling.next);
+            rolling.has_next = false;
         }
-        it.change_at = it.has_next.then(|| watch.last() + (it.next.from - it.wall).into());
+        rolling.change_at =
+            rolling.has_next.then(|| watch.last() + (rolling.next.from - rolling.wall).into());
         Ok(())
     }
 
@@ -122,23 +128,25 @@ impl<T: Rekey> Keyring<T> {
     /// The key to send with, as of the last roll.
     pub(crate) fn current(&mut self) -> (&mut T, Term) {
         let Slot { keyed, id, from, until } = &mut self.current;
-        let left = self.rolling.as_ref().map(|it| until.saturating_sub(it.wall));
+        let left = self.rolling.as_ref().map(|rolling| until.saturating_sub(rolling.wall));
         let left = left.map_or(-1, |left| left.as_nanos().div_ceil(1_000_000_000) as i32);
         (keyed, Term { id: *id, since: from.as_secs() as u32, left })
     }
 
     /// The key that a frame names, if it was valid at the last roll.
     pub(crate) fn find(&mut self, id: u32) -> Result<&mut T, Refusal> {
-        let Some(it) = &mut self.rolling else {
+        let Some(rolling) = &mut self.rolling else {
             return (id == FIRST_ID).then_some(&mut self.current.keyed).ok_or(Refusal::UnknownKey);
         };
         let has_been = (FIRST_ID..=self.current.id).contains(&id);
         let is_valid = |slot: &Slot<T>| {
-            slot.id == id && slot.from <= it.wall + it.overlap && it.wall <= slot.until + it.overlap
+            slot.id == id
+                && slot.from <= rolling.wall + rolling.overlap
+                && rolling.wall <= slot.until + rolling.overlap
         };
-        let held = [&mut self.current, &mut it.previous]
+        let held = [&mut self.current, &mut rolling.previous]
             .into_iter()
-            .chain(it.has_next.then_some(&mut it.next));
+            .chain(rolling.has_next.then_some(&mut rolling.next));
         let found = { held }.find(|slot| is_valid(slot)).map(|slot| &mut slot.keyed);
         found.ok_or(if has_been { Refusal::RetiredKey } else { Refusal::UnknownKey })
     }

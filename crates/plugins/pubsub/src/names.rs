@@ -60,7 +60,7 @@ impl Names {
             Direction::Back(reflector) => Some(0x40 + reflector),
             _ => (index > 0).then_some(index),
         };
-        let mark = mark.into_iter().flat_map(|it| [b'!' + it as u8, b'~']);
+        let mark = mark.into_iter().flat_map(|mark| [b'!' + mark as u8, b'~']);
         name.iter_mut().rev().zip(mark).for_each(|(place, octet)| *place = octet);
         Some(name)
     }
@@ -69,7 +69,10 @@ impl Names {
     pub(crate) fn might_be_real(&self) -> bool {
         let is_for_tests =
             |name: &String| name.starts_with(TEST_PREFIX) || TEST_PREFIX.starts_with(name);
-        [&self.own, &self.data_set, &self.go_id].into_iter().flatten().any(|it| !is_for_tests(it))
+        [&self.own, &self.data_set, &self.go_id]
+            .into_iter()
+            .flatten()
+            .any(|name| !is_for_tests(name))
     }
 }
 
@@ -89,6 +92,6 @@ mod tests {
         let back = (0..16).map(|reflector| names.of(Direction::Back(reflector), 0));
         let all = std::collections::HashSet::<_>::from_iter(out.chain(back).flatten());
         assert_eq!(all.len(), 63 + 16);
-        assert!(all.iter().all(|it| it.starts_with(b"MU~") && it[3].is_ascii_graphic()));
+        assert!(all.iter().all(|name| name.starts_with(b"MU~") && name[3].is_ascii_graphic()));
     }
 }

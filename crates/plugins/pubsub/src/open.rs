@@ -23,8 +23,9 @@ pub(crate) struct Opener {
 
 impl Opener {
     pub(crate) fn new(settings: &Settings, credentials: &Credentials) -> Result<Self> {
-        let keys = settings.protection.map(|it| {
-            Keyring::new(settings.rollover, || Ok(it.verifier(credentials)?)).map(|ring| (it, ring))
+        let keys = settings.protection.map(|protection| {
+            Keyring::new(settings.rollover, || Ok(protection.verifier(credentials)?))
+                .map(|ring| (protection, ring))
         });
         let dialect = if let Wrapping::Session(_, dialect) = settings.wrapping {
             dialect
@@ -52,7 +53,8 @@ impl Opener {
         let Some((protection, ring)) = &mut self.keys else { return Ok(()) };
         let (id, is_right) = match body {
             Body::Frame(frame) => {
-                let extension = Envelope::decode(frame.body).and_then(|it| Extension::decode(&it));
+                let extension =
+                    Envelope::decode(frame.body).and_then(|envelope| Extension::decode(&envelope));
                 let Extension { layout, covered, tag } =
                     extension.map_err(|_| Refusal::Malformed)?.ok_or(Refusal::Unsigned)?;
                 let (id, iv) = match (layout, protection.algorithm.is_symmetric()) {
@@ -98,8 +100,8 @@ pub(crate) fn find_pdu<'a>(
     is_wanted: impl Fn(Label) -> bool,
 ) -> Result<Option<(Label, &'a [u8])>, Refusal> {
     let found = match body {
-        Body::Frame(frame) => Envelope::decode(frame.body).and_then(|it| {
-            Ok(Some((it.label()?, it.pdu())).filter(|(label, _)| is_wanted(*label)))
+        Body::Frame(frame) => Envelope::decode(frame.body).and_then(|envelope| {
+            Ok(Some((envelope.label()?, envelope.pdu())).filter(|(label, _)| is_wanted(*label)))
         }),
         Body::Datagram(datagram) => routed::decode(datagram).and_then(|(_, parts)| {
             let mut elements = Elements::new(&datagram[parts.payload]);

@@ -80,9 +80,9 @@ impl PubSub {
             } else {
                 own.echo(&ping, &watch)
             }
-            all.iter_mut()
-                .enumerate()
-                .for_each(|(frame, it)| own.encode(Message::Current, frame, &mut it.pdus[message]));
+            all.iter_mut().enumerate().for_each(|(frame, specimen)| {
+                own.encode(Message::Current, frame, &mut specimen.pdus[message])
+            });
         }
         Ok(all)
     }

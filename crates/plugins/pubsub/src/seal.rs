@@ -42,11 +42,11 @@ pub(crate) struct Sealer {
 
 impl Sealer {
     pub(crate) fn new(settings: &Settings, credentials: &Credentials) -> Result<Self> {
-        let keys = settings.protection.map(|it| {
+        let keys = settings.protection.map(|protection| {
             Ok::<_, Error>(Keys {
-                ring: Keyring::new(settings.rollover, || Ok(it.protector(credentials)?))?,
-                impostor: it.impostor(credentials)?,
-                first: it.protector(credentials)?,
+                ring: Keyring::new(settings.rollover, || Ok(protection.protector(credentials)?))?,
+                impostor: protection.impostor(credentials)?,
+                first: protection.protector(credentials)?,
             })
         });
         Ok(Self {

@@ -59,7 +59,7 @@ impl Settings {
         }
         transport.medium.resolve(params)?;
         let keyed = Protection::resolve(params, files)
-            .and_then(|it| Rollover::resolve(params, it.as_ref()));
+            .and_then(|protection| Rollover::resolve(params, protection.as_ref()));
         // `read` comes to protection last, so a mistake in another key is not hidden behind an
         // unsupported combination.
         match keyed {

@@ -50,7 +50,7 @@ impl Wrapping {
         protection: Option<&Protection>,
     ) -> Result<Self, Objection> {
         let unsupported = |why: &str| Err(Objection::Unsupported(why.into()));
-        let algorithm = protection.map(|it| it.algorithm);
+        let algorithm = protection.map(|protection| protection.algorithm);
         if !is_routed {
             return match algorithm.is_some_and(Algorithm::encrypts) {
                 true => unsupported("IEC 62351-6 encrypts only routed messages"),
@@ -71,9 +71,9 @@ impl Wrapping {
             }
         };
         let is_libs = params.get::<&str>(&DIALECT)? == "libiec61850";
-        let lib_has = |it: &Protection| {
+        let lib_has = |protection: &Protection| {
             matches!(
-                (it.algorithm, it.iv_len),
+                (protection.algorithm, protection.iv_len),
                 (Algorithm::Hmac(16 | 32), _) | (Algorithm::Gcm, 12)
             )
         };
@@ -82,7 +82,7 @@ impl Wrapping {
                 "libiec61850 has only HMAC-SHA256-128 and -256, and AES-GCM with a 96-bit IV",
             );
         }
-        if protection.is_some_and(|it| it.tag_len() > MAX_TAG) {
+        if protection.is_some_and(|protection| protection.tag_len() > MAX_TAG) {
             return unsupported(
                 "the session's trailer holds 255 octets, and this signature is longer",
             );
@@ -109,8 +109,9 @@ impl Wrapping {
             key_id: KeyId((dialect == Dialect::Libiec61850).into()),
             ..Default::default()
         };
-        let header = Header { version, number, key: security.map_or(unsecured, |it| it.key) };
-        let tag_len = security.map_or(0, |it| it.protection.tag_len());
+        let header =
+            Header { version, number, key: security.map_or(unsecured, |security| security.key) };
+        let tag_len = security.map_or(0, |security| security.protection.tag_len());
         Wrapped::Session(
             routed::encode(packet, dialect, &header, label, tag_len, pdu),
             version,
@@ -125,8 +126,10 @@ impl Wrapping {
         protection: Option<&Protection>,
         rolls: bool,
     ) -> usize {
-        let (iv, widest) =
-            (vec![0; protection.map_or(0, |it| it.iv_len)], i32::MAX.cast_unsigned());
+        let (iv, widest) = (
+            vec![0; protection.map_or(0, |protection| protection.iv_len)],
+            i32::MAX.cast_unsigned(),
+        );
         let (time_to_next_key, id) = if rolls { (86_400, widest) } else { (-1, 1) };
         let key = Authentication {
             time_of_current_key: widest,

@@ -22,10 +22,10 @@ fn cases(hmac: bool) -> Vec<Case> {
     let mut schemes = vec![("none", KEY), ("aes-gcm", &KEY[..32]), ("aes-gcm", KEY)];
     schemes
         .extend([("hmac-sha256-128", KEY), ("hmac-sha256-256", KEY)].into_iter().filter(|_| hmac));
-    let routed = [R_GOOSE, R_SV]
-        .into_iter()
-        .flat_map(|it| schemes.iter().map(move |&(security, key)| Case(it, security, key)));
-    [GOOSE, SV].map(|it| Case(it, "none", KEY)).into_iter().chain(routed).collect()
+    let routed = [R_GOOSE, R_SV].into_iter().flat_map(|transport| {
+        schemes.iter().map(move |&(security, key)| Case(transport, security, key))
+    });
+    [GOOSE, SV].map(|transport| Case(transport, "none", KEY)).into_iter().chain(routed).collect()
 }
 
 impl Case {

@@ -114,14 +114,15 @@ impl Associations {
             taken = Err(Error::Malformed("its TCP segment is not whole".into()));
         }
         connection.flows[side].is_closed |= tcp.fin();
-        if !tcp.rst() && !connection.flows.iter().all(|it| it.is_closed) {
+        if !tcp.rst() && !connection.flows.iter().all(|flow| flow.is_closed) {
             (connection.last_frame, self.held) = (sighting.frame, self.held + connection.held());
             self.connections.insert(ends, connection);
         }
         while self.connections.len() > MOST_CONNECTIONS || self.held > MOST_HELD {
-            let mut ages = Vec::from_iter(self.connections.values().map(|it| it.last_frame));
+            let mut ages =
+                Vec::from_iter(self.connections.values().map(|connection| connection.last_frame));
             let middle = *ages.select_nth_unstable(self.connections.len() / 2).1;
-            self.connections.retain(|_, it| it.last_frame > middle);
+            self.connections.retain(|_, connection| connection.last_frame > middle);
             self.held = self.connections.values().map(Connection::held).sum();
         }
         taken.map(|()| fate)
@@ -148,7 +149,7 @@ impl Flow {
 
 impl Connection {
     fn held(&self) -> usize {
-        self.flows.iter().map(|it| it.waiting.capacity() + it.message.capacity()).sum()
+        self.flows.iter().map(|flow| flow.waiting.capacity() + flow.message.capacity()).sum()
     }
 
     fn read(
@@ -219,14 +220,14 @@ impl Connection {
             _ => return Ok(()),
         };
         stream.count(what, 1);
-        let asked = self.outstanding.iter().position(|it| Some(it.0) == answers);
-        if let Some((_, asked)) = asked.and_then(|it| self.outstanding.remove(it)) {
+        let asked = self.outstanding.iter().position(|request| Some(request.0) == answers);
+        if let Some((_, asked)) = asked.and_then(|place| self.outstanding.remove(place)) {
             let took = Nanos::from(sighting.time.saturating_sub(asked));
             stream.count("answered", 1);
             *sum += u128::from(took.0);
             let mean = Nanos((*sum / u128::from(stream.counts["answered"])) as u64);
             stream.response_ns =
-                Some([mean, stream.response_ns.map_or(took, |it| it[1].max(took))]);
+                Some([mean, stream.response_ns.map_or(took, |times| times[1].max(took))]);
         }
         Ok(())
     }

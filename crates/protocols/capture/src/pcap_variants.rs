@@ -50,7 +50,7 @@ pub(crate) fn is_pcap(start: &[u8]) -> bool {
     magic(start).is_some()
 }
 
-/// The same capture as plain pcap.
+/// Reads any variant of pcap as the plain one.
 pub(crate) fn plain<'a>(mut file: impl BufRead + 'a) -> Box<dyn Read + 'a> {
     let mut start = Vec::new();
     // What was read before a failure is still worth having, so the failure comes after it.

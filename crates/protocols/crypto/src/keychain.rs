@@ -26,7 +26,8 @@ impl Keychain {
             _ => None,
         };
         let lines = text.lines().filter(|line| !line.trim().is_empty());
-        match lines.map(numbered).collect::<Option<Vec<(u32, _)>>>().filter(|it| !it.is_empty()) {
+        match lines.map(numbered).collect::<Option<Vec<(u32, _)>>>().filter(|keys| !keys.is_empty())
+        {
             Some(keys) => {
                 keys.iter().try_for_each(|(_, key)| verifiers(key).map(drop))?;
                 self.numbered.extend(keys);
@@ -52,15 +53,18 @@ impl Keychain {
         tag: &[u8],
     ) -> Option<&'static str> {
         const MOST_IN_USE: usize = 8;
-        let is_new = |(id, _): &(&u32, _)| self.in_use.iter().all(|it| it.0 != **id);
+        let is_new = |(id, _): &(&u32, _)| self.in_use.iter().all(|used| used.0 != **id);
         if let Some((&id, key)) = id.and_then(|id| self.numbered.get_key_value(&id)).filter(is_new)
         {
             self.in_use.truncate(MOST_IN_USE);
             self.in_use.push_front((id, verifiers(key).ok()?));
         }
-        let own = self.in_use.iter_mut().filter(|it| Some(it.0) == id).flat_map(|it| &mut it.1);
-        let fits = |it: &Protection| (it.tag_len(), it.iv_len) == (tag.len(), iv.len());
-        own.chain(&mut self.general).filter(|it| fits(it.1.protection())).find_map(
+        let own =
+            self.in_use.iter_mut().filter(|used| Some(used.0) == id).flat_map(|used| &mut used.1);
+        let fits = |protection: &Protection| {
+            (protection.tag_len(), protection.iv_len) == (tag.len(), iv.len())
+        };
+        own.chain(&mut self.general).filter(|key| fits(key.1.protection())).find_map(
             |(name, verifier)| {
                 let mut copy = message.to_vec();
                 verifier
@@ -75,7 +79,7 @@ impl Keychain {
 fn verifiers(key: &Secret) -> Result<Vec<(&'static str, Verifier)>> {
     let mut all = Vec::new();
     for (name, algorithm) in
-        NAMES.iter().filter_map(|&it| Some((it, Algorithm::from_value(&it.into())?)))
+        NAMES.iter().filter_map(|&name| Some((name, Algorithm::from_value(&name.into())?)))
     {
         let Ok(key_bits) = key::bits(algorithm, key) else { continue };
         let (backend, iv_lens): (_, &[_]) = match algorithm {

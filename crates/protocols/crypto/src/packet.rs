@@ -222,7 +222,7 @@ pub fn derive(secret: &[u8], label: &[u8], len: usize) -> Result<Zeroizing<Vec<u
         (Zeroizing::new(vec![0; len]), hkdf::Salt::new(hkdf::HKDF_SHA256, &[]).extract(secret));
     pseudorandom
         .expand(&[label], Length(len))
-        .and_then(|it| it.fill(&mut key))
+        .and_then(|expanded| expanded.fill(&mut key))
         .map_err(|_| Error::BadKey("too long a key".into()))?;
     Ok(key)
 }

@@ -145,8 +145,8 @@ impl Verifier {
             }
     }
 
-    /// The same for any scheme. One that encrypts leaves the plaintext in place, from `payload_at`
-    /// on; after a wrong tag those octets mean nothing.
+    /// Verifies a tag under any scheme. One that encrypts leaves the plaintext in place, from
+    /// `payload_at` on. After a wrong tag, those octets mean nothing.
     #[must_use]
     pub fn open(&mut self, message: &mut [u8], payload_at: usize, iv: &[u8], tag: &[u8]) -> bool {
         let has_lengths = self.has_lengths(iv, tag);
@@ -176,7 +176,7 @@ impl Protection {
         Protector::new(*self, self.checked(credentials.key(self.key_name())?)?)
     }
 
-    /// The same with a key that the verifier does not hold.
+    /// Expands a key that the verifier does not hold, for tagging a forgery.
     pub fn impostor(&self, credentials: &Credentials) -> Result<Protector> {
         Protector::new(*self, self.checked(credentials.decoy(self.key_name())?)?)
     }

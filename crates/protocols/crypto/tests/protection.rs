@@ -91,7 +91,9 @@ fn an_encrypting_scheme_hides_the_payload_alone_at_every_length() {
             let (clear, mut tag, iv) = (vec![7; 5 + length], [0; 16], protector.next_iv());
             let mut message = clear.clone();
             protector.protect(&mut message, 5, &iv, &mut tag).unwrap();
-            assert!(message[..5] == [7; 5] && !message[5..].windows(8).any(|it| it == [7; 8]));
+            assert!(
+                message[..5] == [7; 5] && !message[5..].windows(8).any(|window| window == [7; 8])
+            );
             assert!(verifier.open(&mut message, 5, iv.as_ref(), &tag), "{security} {length}");
             assert_eq!(message, clear);
         }

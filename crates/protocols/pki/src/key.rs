@@ -50,7 +50,7 @@ impl KeyKind {
             Self::Ed25519 => key.id() == Id::ED25519,
             _ => {
                 (curve.is_some() && curve == kind.curve())
-                    || kind.lattice().is_some_and(|it| key.is_a(it))
+                    || kind.lattice().is_some_and(|lattice| key.is_a(lattice))
             }
         })
     }

@@ -24,7 +24,7 @@ pub fn daemon_name(host: &str) -> String {
 pub fn host_name(typed: &str) -> Result<String> {
     let name = typed.trim().to_lowercase().replace(['_', ' '], "-");
     let is_label = (1..=40).contains(&name.len())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
         && name.trim_matches('-') == name;
     if !is_label {
         return Err(Error::BadName(format!(
@@ -39,7 +39,7 @@ pub fn host_name(typed: &str) -> Result<String> {
 
 /// Issues whatever `folder` lacks for these hosts. Returns the names of what is new.
 pub fn issue(folder: &Path, hosts: &[String]) -> Result<Vec<String>> {
-    let hosts = hosts.iter().map(|it| host_name(it)).collect::<Result<Vec<_>>>()?;
+    let hosts = hosts.iter().map(|host| host_name(host)).collect::<Result<Vec<_>>>()?;
     let profile = |name: &str, usage, days, dns_names| Profile {
         common_name: format!("triptime {name}"),
         organization: None,

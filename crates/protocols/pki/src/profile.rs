@@ -42,7 +42,7 @@ impl Profile {
         Some(Self::parse(text).expect("the bundled profiles are valid"))
     }
 
-    /// The same for another subject.
+    /// This profile with another subject.
     #[must_use]
     pub fn named(self, common_name: &str) -> Self {
         Self { common_name: common_name.into(), ..self }

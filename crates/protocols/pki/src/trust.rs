@@ -119,7 +119,7 @@ impl Trust {
         let refuse = |der: &[u8], why: &str| {
             Err(X509::from_der(der).map_or_else(
                 |_| format!("a certificate {why}"),
-                |it| format!("{} {why}", describe(&it)),
+                |certificate| format!("{} {why}", describe(&certificate)),
             ))
         };
         if let Some(pinned) = &self.pinned {

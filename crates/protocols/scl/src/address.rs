@@ -124,7 +124,10 @@ fn address(access_point: &str, stream: &Element, complain: Complain<'_>) -> Addr
 }
 
 fn parameter<'a>(within: &'a Element, kind: &str) -> Option<&'a Element> {
-    within.under(&["Address", "P"]).into_iter().find(|it| it.get("type").eq_ignore_ascii_case(kind))
+    within
+        .under(&["Address", "P"])
+        .into_iter()
+        .find(|parameter| parameter.get("type").eq_ignore_ascii_case(kind))
 }
 
 fn read<T>(

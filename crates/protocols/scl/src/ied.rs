@@ -227,8 +227,9 @@ impl<'a> Ied<'a, '_> {
         if kind != Kind::Report && address.destination.is_none() {
             complain(control.line, "it has no address in the Communication section".into());
         }
-        let is_to_group = address.destination.as_ref().is_some_and(|it| !it.contains('-'));
-        let is_said_to_be = control.all("Protocol").any(|it| it.text.starts_with("R-"));
+        let is_to_group =
+            address.destination.as_ref().is_some_and(|destination| !destination.contains('-'));
+        let is_said_to_be = control.all("Protocol").any(|protocol| protocol.text.starts_with("R-"));
         let millis = |name| Nanos::millis(control.number(name).unwrap_or(0).into());
         let routed = kind != Kind::Report && (is_to_group || is_said_to_be);
         let fc = match (routed, kind) {
@@ -248,7 +249,7 @@ impl<'a> Ied<'a, '_> {
             name: name.into(),
             line: control.line,
             id: Some(control.get(id))
-                .filter(|it| !it.is_empty())
+                .filter(|name| !name.is_empty())
                 .map_or(reference.clone(), Into::into),
             reference,
             conf_rev: control.number("confRev").unwrap_or(0),
@@ -262,7 +263,10 @@ impl<'a> Ied<'a, '_> {
                 .then(|| sampling(control, self.frequency, self.rated_hz, complain)),
             reporting: (kind == Kind::Report).then(|| Reporting {
                 buffered: control.is("buffered"),
-                instances: control.all("RptEnabled").find_map(|it| it.number("max")).unwrap_or(1),
+                instances: control
+                    .all("RptEnabled")
+                    .find_map(|enabled| enabled.number("max"))
+                    .unwrap_or(1),
                 buffer_time_ns: millis("bufTime"),
                 integrity_period_ns: millis("intgPd"),
             }),
@@ -305,7 +309,9 @@ impl<'a> Ied<'a, '_> {
         Ok(DataSet {
             reference: format!("{}${}", self.path(node), set.get("name")),
             members: shapes.len(),
-            layout: layout.filter(|_| octets <= size::LONGEST_ROUTED).map(|it| it.to_string()),
+            layout: layout
+                .filter(|_| octets <= size::LONGEST_ROUTED)
+                .map(|octets| octets.to_string()),
             bytes: octets,
             fixed_bytes: fixed_octets,
             sample_bytes: samples,

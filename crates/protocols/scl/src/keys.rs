@@ -60,34 +60,35 @@ fn load(path: &Path) -> Result<Arc<Station>> {
 }
 
 fn find<'a>(station: &'a Station, typed: &str, kind: Kind) -> Result<&'a ControlBlock, Objection> {
-    let spellings = |it: &ControlBlock| {
-        let node = it.reference.split('$').next().unwrap_or_default();
-        let (ied, device, name) = (&it.ied, &it.logical_device, &it.name);
+    let spellings = |block: &ControlBlock| {
+        let node = block.reference.split('$').next().unwrap_or_default();
+        let (ied, device, name) = (&block.ied, &block.logical_device, &block.name);
         [
-            it.reference.replace('$', "."),
+            block.reference.replace('$', "."),
             format!("{node}.{name}"),
             format!("{ied}/{device}/{name}"),
             format!("{ied}/{name}"),
             name.clone(),
         ]
     };
-    let of_kind = || station.control_blocks.iter().filter(|it| it.kind == kind);
-    if let Some(exact) = of_kind().find(|it| it.reference == typed) {
+    let of_kind = || station.control_blocks.iter().filter(|block| block.kind == kind);
+    if let Some(exact) = of_kind().find(|block| block.reference == typed) {
         return Ok(exact);
     }
     let wanted = typed.replace('$', ".");
-    let is_meant =
-        |it: &&ControlBlock| spellings(it).iter().any(|it| it.eq_ignore_ascii_case(&wanted));
+    let is_meant = |candidate: &&ControlBlock| {
+        spellings(candidate).iter().any(|spelling| spelling.eq_ignore_ascii_case(&wanted))
+    };
     let kind = format!("{kind:?}").to_lowercase();
     match Vec::from_iter(of_kind().filter(is_meant))[..] {
         [only] => Ok(only),
         [] => {
             let near = nearest(
                 &typed.to_lowercase(),
-                of_kind().flat_map(|it| [it.reference.as_str(), &it.name]),
+                of_kind().flat_map(|block| [block.reference.as_str(), &block.name]),
             );
-            let fix = near.map_or("`triptime inspect` lists them".into(), |it| {
-                format!("did you mean {it:?}?")
+            let fix = near.map_or("`triptime inspect` lists them".into(), |nearest| {
+                format!("did you mean {nearest:?}?")
             });
             Err(CONTROL_BLOCK
                 .invalid(format!("the file has no {kind} control block {typed:?}"), fix))

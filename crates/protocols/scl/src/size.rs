@@ -23,7 +23,7 @@ fn text(text: &str) -> u64 {
 }
 
 fn unsigned(number: u64) -> u64 {
-    element(u64::from(number.checked_ilog2().map_or(0, |it| it + 1) / 8 + 1))
+    element(u64::from(number.checked_ilog2().map_or(0, |bits| bits + 1) / 8 + 1))
 }
 
 fn sum(parts: impl IntoIterator<Item = u64>) -> u64 {
@@ -42,7 +42,7 @@ pub(crate) fn enter(block: &mut ControlBlock, control: &Element) {
 }
 
 fn goose(block: &ControlBlock, set: &DataSet) -> u64 {
-    let names = [&block.reference, &set.reference, &block.id].map(|it| text(it));
+    let names = [&block.reference, &set.reference, &block.id].map(|name| text(name));
     let (time_to_live, counter) = (120_000, u32::MAX.into());
     // With fixed offsets, each of these has the five octets of the widest (IEC 61850-8-1, Table A.1).
     let (numbers, values) = if block.fixed_offsets {
@@ -86,9 +86,9 @@ fn report(block: &ControlBlock, set: &DataSet, control: &Element) -> u64 {
     let is_on = |name| {
         control
             .all("OptFields")
-            .any(|it| it.is(name) || (name == "bufOvfl" && it.get(name).is_empty()))
+            .any(|fields| fields.is(name) || (name == "bufOvfl" && fields.get(name).is_empty()))
     };
-    let options = options.into_iter().filter(|it| is_on(it.0)).map(|it| it.1);
+    let options = options.into_iter().filter(|option| is_on(option.0)).map(|option| option.1);
     // RptID, OptFlds, the inclusion bits and the values.
     let fixed = [text(&block.id), element(3), element(1 + members.div_ceil(8)), set.bytes];
     element(element(sum([element(text("RPT")), element(sum(options.chain(fixed)))])))

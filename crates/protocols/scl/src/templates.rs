@@ -92,11 +92,11 @@ impl Shape {
             length <= LONGEST_LAYOUT
         });
         Self {
-            octets: shapes.iter().fold(0, |sum, it| sum.saturating_add(it.octets)),
+            octets: shapes.iter().fold(0, |sum, shape| sum.saturating_add(shape.octets)),
             fixed_octets: shapes
                 .iter()
                 .fold(0, |sum, shape| sum.saturating_add(shape.fixed_octets)),
-            samples: shapes.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.samples?)),
+            samples: shapes.iter().try_fold(0, |sum: u64, shape| sum.checked_add(shape.samples?)),
             layout: described.then(|| words.join(", ").into()),
         }
     }
@@ -108,7 +108,7 @@ impl Shape {
             None => format!("{{{inner}}}").into(),
         });
         let count = count.unwrap_or(1);
-        let samples = self.samples.and_then(|it| it.checked_mul(count));
+        let samples = self.samples.and_then(|samples| samples.checked_mul(count));
         let [octets, fixed_octets] = [self.octets, self.fixed_octets]
             .map(|each| crate::size::element(each.saturating_mul(count)));
         Self { octets, fixed_octets, samples, layout }
@@ -152,8 +152,11 @@ impl<'a> Templates<'a> {
         };
         let of = |element: &'a Element| {
             let members = Vec::from_iter(element.children.iter().map(member));
-            let places =
-                members.iter().enumerate().map(|(place, it)| (it.name.clone(), place)).collect();
+            let places = members
+                .iter()
+                .enumerate()
+                .map(|(place, member)| (member.name.clone(), place))
+                .collect();
             ((element.name, element.get("id")), Type { members, places })
         };
         let definitions = root.all("DataTypeTemplates").flat_map(|templates| &templates.children);
@@ -186,7 +189,7 @@ impl<'a> Templates<'a> {
         }
         depths.insert(id.clone(), None);
         let mut most = 0;
-        for member in self.types.get(id).iter().flat_map(|it| &it.members) {
+        for member in self.types.get(id).iter().flat_map(|found| &found.members) {
             let (Some(inner), line) = (&member.made_of, member.element.line) else { continue };
             if depths.get(inner) == Some(&None) {
                 return Err(Error::Inconsistent(format!(
@@ -216,7 +219,7 @@ impl<'a> Templates<'a> {
     ) -> Result<Shape> {
         has_index &= !object.contains('(') && !attribute.contains('(');
         let (mut id, mut last) = (Some(("LNodeType", node_type)), None);
-        for step in object.split('.').chain(attribute.split('.')).filter(|it| !it.is_empty()) {
+        for step in object.split('.').chain(attribute.split('.')).filter(|part| !part.is_empty()) {
             let (name, index) = step.split_once('(').unwrap_or((step, ""));
             let within = self.find(id.as_ref().ok_or_else(|| {
                 Error::Inconsistent(format!("there is nothing such as {name} within a basic type"))
@@ -302,7 +305,8 @@ impl<'a> Templates<'a> {
             return Ok(known.clone());
         }
         let (within, mut shapes) = (self.find(id)?, Vec::new());
-        for member in within.members.iter().filter(|it| it.fc.is_empty() || it.fc == fc) {
+        for member in within.members.iter().filter(|member| member.fc.is_empty() || member.fc == fc)
+        {
             shapes.extend(self.shape(member, count(member, within)?, fc)?);
         }
         let shape = (!shapes.is_empty()).then(|| Shape::row(&shapes).enclosed(None));
@@ -330,7 +334,7 @@ fn count(member: &Member<'_>, within: &Type<'_>) -> Result<Option<u64>> {
     let beside = within
         .places
         .get(stated.trim())
-        .and_then(|&it| within.members[it].element.all("Val").next());
+        .and_then(|&place| within.members[place].element.all("Val").next());
     match beside.map_or(stated.trim(), |value| &value.text) {
         "" | "0" => Ok(None),
         number => Ok(Some(number.parse().ok().ok_or_else(|| {

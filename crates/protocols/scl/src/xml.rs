@@ -55,9 +55,10 @@ impl Element {
     /// Several attributes, in one pass. A large file is nearly all FCDAs, which need eight.
     pub(crate) fn get_each<const N: usize>(&self, names: [&str; N]) -> [Cow<'_, str>; N] {
         let mut values = [const { Cow::Borrowed("") }; N];
-        for it in Attributes::new(&self.attributes, 0).with_checks(false).flatten() {
-            if let Some(place) = names.iter().position(|&name| name == it.key.as_ref()) {
-                values[place] = it.normalized_value(XmlVersion::Implicit1_0).unwrap_or_default();
+        for attribute in Attributes::new(&self.attributes, 0).with_checks(false).flatten() {
+            if let Some(place) = names.iter().position(|&name| name == attribute.key.as_ref()) {
+                values[place] =
+                    attribute.normalized_value(XmlVersion::Implicit1_0).unwrap_or_default();
             }
         }
         values
@@ -85,8 +86,9 @@ impl Element {
 
     /// Those at the end of a path of names.
     pub(crate) fn under<'a>(&'a self, path: &[&'a str]) -> Vec<&'a Self> {
-        path.iter()
-            .fold(vec![self], |found, name| found.iter().flat_map(|it| it.all(name)).collect())
+        path.iter().fold(vec![self], |found, name| {
+            found.iter().flat_map(|element| element.all(name)).collect()
+        })
     }
 }
 
@@ -182,7 +184,7 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                     text.set_encoding(declared);
                 }
             }
-            Event::DocType(it) if it.xml10_content().contains("<!ENTITY") => {
+            Event::DocType(declaration) if declaration.xml10_content().contains("<!ENTITY") => {
                 return Err(Error::Malformed(
                     "it declares entities, which SCL has no use for and which are never expanded"
                         .into(),

@@ -122,7 +122,7 @@ pub(crate) fn inspect(
     Ok(Some(Own {
         kind,
         client: of_client,
-        has_version_1: server.iter().chain(&client).any(|it| it.version() == 0),
+        has_version_1: server.iter().chain(&client).any(|certificate| certificate.version() == 0),
     }))
 }
 
@@ -200,7 +200,7 @@ impl Material {
     }
 }
 
-/// The same in PEM. What the policy has no use for is empty.
+/// One end's certificates, key and CRLs in PEM. What the policy has no use for is empty.
 pub struct PemFiles {
     /// Its certificate, and any intermediates.
     pub chain: Vec<u8>,
@@ -219,7 +219,10 @@ impl PemFiles {
         let Material { chain, key, .. } = Material::new(policy, role, credentials)?;
         let pem = |all: &[X509]| {
             Ok::<_, Error>(
-                all.iter().map(|it| it.to_pem()).collect::<Result<Vec<_>, _>>()?.concat(),
+                all.iter()
+                    .map(|certificate| certificate.to_pem())
+                    .collect::<Result<Vec<_>, _>>()?
+                    .concat(),
             )
         };
         let certificates =
@@ -237,7 +240,7 @@ impl PemFiles {
             crls: crls
                 .iter()
                 .flatten()
-                .map(|it| it.to_pem())
+                .map(|crl| crl.to_pem())
                 .collect::<Result<Vec<_>, _>>()?
                 .concat(),
             pinned: if policy.pin {

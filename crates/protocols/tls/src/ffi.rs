@@ -57,7 +57,7 @@ pub(crate) fn schedule_rekey(ssl: &SslRef, update: bool) -> Result<(), ErrorStac
 pub(crate) fn group_name(ssl: &SslRef) -> Option<String> {
     // SAFETY: the connection is live. The name is null, or a string that lives as long as it does.
     let name = unsafe {
-        openssl_sys::SSL_get0_group_name(ssl.as_ptr()).as_ref().map(|it| CStr::from_ptr(it))
+        openssl_sys::SSL_get0_group_name(ssl.as_ptr()).as_ref().map(|name| CStr::from_ptr(name))
     };
     name.map(|name| name.to_string_lossy().into_owned())
 }

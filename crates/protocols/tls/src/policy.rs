@@ -106,7 +106,7 @@ impl Policy {
         // Before TLS 1.3, a resumed handshake has no key exchange.
         let exchanged = !found.resumed || self.version == "1.3";
         let group = |group: &Option<String>| {
-            group.as_ref().filter(|_| exchanged).map(|it| it.to_lowercase())
+            group.as_ref().filter(|_| exchanged).map(|name| name.to_lowercase())
         };
         if (self.suite.0, &self.version, group(&self.group), Some(self.certificate))
             != (&found.suite, &found.version, group(&found.group), found.certificate)

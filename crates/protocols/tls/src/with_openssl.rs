@@ -250,9 +250,11 @@ impl Connection {
             return SessionError::new(Cause::Untrusted, why);
         }
         let stack = error.ssl_error().map_or(&[][..], |stack| stack.errors());
-        let bad_tag = stack.iter().any(|it| it.reason_code() == BAD_RECORD_MAC);
-        let reason =
-            stack.first().and_then(|it| it.reason()).map_or_else(|| error.to_string(), Into::into);
+        let bad_tag = stack.iter().any(|error| error.reason_code() == BAD_RECORD_MAC);
+        let reason = stack
+            .first()
+            .and_then(|error| error.reason())
+            .map_or_else(|| error.to_string(), Into::into);
         SessionError::new(
             if bad_tag { Cause::BadTag } else { Cause::Broken },
             format!("TLS: {reason}"),
@@ -278,7 +280,9 @@ impl Backend for Connection {
         wire.clone_into(incoming.get_mut());
         incoming.set_position(0);
         // Reading drives any handshake, and unlike a handshake call it allows data in between.
-        while let Some(count) = self.with(out, |it| it.stream.ssl_read(&mut it.scratch))? {
+        while let Some(count) =
+            self.with(out, |session| session.stream.ssl_read(&mut session.scratch))?
+        {
             plain.extend_from_slice(&self.scratch[..count]);
             if self.stream.get_ref().is_drained() && self.stream.ssl().pending() == 0 {
                 break;
@@ -292,23 +296,23 @@ impl Backend for Connection {
     }
 
     fn send(&mut self, plain: &[u8], out: &mut Vec<u8>) -> Result<(), SessionError> {
-        let written = self.with(out, |it| it.stream.ssl_write(plain))?;
+        let written = self.with(out, |session| session.stream.ssl_write(plain))?;
         written
             .map(drop)
             .ok_or_else(|| SessionError::new(Cause::Broken, "TLS: the peer has closed"))
     }
 
     fn rekey(&mut self, out: &mut Vec<u8>) -> Result<(), SessionError> {
-        self.with(out, |it| {
-            let ssl = it.stream.ssl();
+        self.with(out, |session| {
+            let ssl = session.stream.ssl();
             ffi::schedule_rekey(ssl, ssl.version2() == Some(SslVersion::TLS1_3))?;
-            it.stream.do_handshake()
+            session.stream.do_handshake()
         })
         .map(drop)
     }
 
     fn close(&mut self, out: &mut Vec<u8>) {
-        self.with(out, |it| it.stream.shutdown()).ok();
+        self.with(out, |session| session.stream.shutdown()).ok();
     }
 
     fn is_handshaking(&self) -> bool {
@@ -320,7 +324,11 @@ impl Backend for Connection {
         // A client's copy of the chain begins with the peer's own certificate; a server's does not.
         let links = ssl.peer_cert_chain().into_iter().flatten().skip(usize::from(!ssl.is_server()));
         let own = ssl.peer_certificate();
-        own.as_deref().into_iter().chain(links).map(|it| it.to_der().unwrap_or_default()).collect()
+        own.as_deref()
+            .into_iter()
+            .chain(links)
+            .map(|certificate| certificate.to_der().unwrap_or_default())
+            .collect()
     }
 
     fn negotiated(&self) -> Option<Negotiated> {

@@ -124,8 +124,9 @@ fn working(combinations: impl Iterator<Item = Vec<(&'static str, &'static str)>>
 fn every_suite_negotiates_in_each_version_that_has_it_or_is_unsupported() {
     let counts = ["openssl", "rustls"].map(|backend| {
         working(choices("security").flat_map(|suite| {
-            choices("tls_version")
-                .map(move |it| vec![("security", suite), ("tls_version", it), ("backend", backend)])
+            choices("tls_version").map(move |version| {
+                vec![("security", suite), ("tls_version", version), ("backend", backend)]
+            })
         }))
     });
     assert_eq!(counts, [7 + 16 + 12 * 3, 3 + 6]);
@@ -141,7 +142,8 @@ fn every_suite_negotiates_in_each_version_that_has_it_or_is_unsupported() {
 fn every_group_and_certificate_negotiates_or_is_unsupported() {
     let with = |key: &'static str, [backend, suite]: [&'static str; 2]| {
         working(
-            choices(key).map(move |it| vec![("security", suite), ("backend", backend), (key, it)]),
+            choices(key)
+                .map(move |value| vec![("security", suite), ("backend", backend), (key, value)]),
         )
     };
     assert_eq!(EVERY_WAY.map(|way| with("group", way)), [5, 11, 3, 3]);
@@ -165,9 +167,9 @@ fn a_handshake_is_resumed_exactly_when_asked_and_the_other_kind_is_noticed() {
             [(); 3].map(|()| ends.connect().unwrap().sessions[0].negotiated().unwrap())
         };
         let (of_full, of_resuming) = (series(&full), series(&resuming));
-        assert_eq!(of_full.each_ref().map(|it| it.resumed), [false; 3]);
+        assert_eq!(of_full.each_ref().map(|found| found.resumed), [false; 3]);
         assert_eq!(
-            of_resuming.each_ref().map(|it| it.resumed),
+            of_resuming.each_ref().map(|found| found.resumed),
             [false, true, true],
             "{backend} {suite}"
         );
@@ -337,7 +339,7 @@ fn a_pin_refuses_another_certificate_from_the_same_authority() {
         for (trust, refused) in [("chain-and-pin", true), ("pin", true), ("chain", false)] {
             let values = [("security", suite), ("backend", backend), ("trust", trust)];
             let [expected, other] = [lab.files(), lab.with(Role::Client, lab.bare(3, 1)).files()]
-                .map(|it| ends(&values, &it).unwrap());
+                .map(|files| ends(&values, &files).unwrap());
             let fault = Link::connect([&other.contexts[0], &expected.contexts[1]])
                 .err()
                 .map(|fault| fault.text);
@@ -404,7 +406,8 @@ fn a_revoked_intermediate_is_refused_though_the_peer_does_not_present_it() {
     let middle = lab.authority.issue(&profile("ca").named("middle"), key()).unwrap();
     let mut files =
         lab.with(Role::Client, middle.issue(&profile("client"), key()).unwrap()).files();
-    let both = [&lab.authority, &middle].map(|it| it.certificate.to_pem().unwrap()).concat();
+    let both =
+        [&lab.authority, &middle].map(|authority| authority.certificate.to_pem().unwrap()).concat();
     files.insert("ca_file".into(), both.into());
     ends(&[("security", TLS_13)], &files).unwrap().prove();
 

@@ -67,7 +67,7 @@ pub struct Header<'a> {
     pub version: Version,
     /// One higher for each datagram.
     pub number: u32,
-    /// The same fields as on Ethernet. The time to the next key is in seconds in both versions.
+    /// The key's fields, as on Ethernet. The time to the next key is in seconds in both versions.
     pub key: Authentication<'a>,
 }
 
@@ -159,7 +159,9 @@ pub fn encode(
 pub fn set_key(datagram: &mut [u8], version: Version, key: &Authentication<'_>) {
     let mut rest = &mut datagram[KEY_FIELDS..];
     let mut put = |octets: &[u8]| {
-        rest.split_off_mut(..octets.len()).into_iter().for_each(|it| it.copy_from_slice(octets));
+        rest.split_off_mut(..octets.len())
+            .into_iter()
+            .for_each(|place| place.copy_from_slice(octets));
     };
     let left = match (version, key.time_to_next_key) {
         (Version::One { .. }, seconds @ 1..) => (seconds - 1) / 60 + 1,

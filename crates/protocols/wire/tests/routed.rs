@@ -17,8 +17,9 @@ fn read(datagram: &[u8]) -> Result<Vec<(Label, Vec<u32>)>> {
     let (_, parts) = routed::decode(datagram)?;
     let read_pdu = |(label, pdu): (Label, _)| {
         let counts = match label.service {
-            Service::Goose => goose::Pdu::decode(pdu)
-                .and_then(|it| it.decode_values().map(|()| vec![it.fields.st_num.0]))?,
+            Service::Goose => goose::Pdu::decode(pdu).and_then(|decoded| {
+                decoded.decode_values().map(|()| vec![decoded.fields.st_num.0])
+            })?,
             Service::Sv => {
                 sv::Pdu::decode(pdu)?.map(|asdu| Ok(asdu?.smp_cnt.into())).collect::<Result<_>>()?
             }
@@ -119,7 +120,8 @@ fn every_sv_frame_of_the_corpus_decodes_to_tsharks_values() {
         for row in tshark.fields(&path, "sv", &fields) {
             let [theirs @ .., number] = fields.map(|field| row[field][0].as_str());
             let packet = &packets[number.parse::<usize>().unwrap() - 1];
-            let body = packet.windows(2).position(|it| it == sv::ETHERTYPE.to_be_bytes()).unwrap();
+            let body =
+                packet.windows(2).position(|pair| pair == sv::ETHERTYPE.to_be_bytes()).unwrap();
             let envelope = Envelope::decode(&packet[body..]).unwrap();
             let [Ok(asdu)] = sv::Pdu::decode(envelope.pdu()).unwrap().collect::<Vec<_>>()[..]
             else {

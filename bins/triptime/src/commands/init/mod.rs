@@ -23,13 +23,13 @@ pub(crate) fn init(name: Option<&Path>, from: Option<&Path>, registry: Registry)
     let name =
         name.or(from.and_then(Path::file_stem).map(Path::new)).unwrap_or(Path::new("scenario"));
     let bundled = bundled::bundled(name).filter(|_| from.is_none());
-    let mut path = bundled.as_ref().map_or(name.into(), |it| PathBuf::from(&it.name));
-    if path.extension().is_none_or(|it| it != "toml") {
+    let mut path = bundled.as_ref().map_or(name.into(), |example| PathBuf::from(&example.name));
+    if path.extension().is_none_or(|extension| extension != "toml") {
         path.add_extension("toml");
     }
     let (text, remarks) = match from {
         Some(from) => derive(from, &path, registry)?,
-        None => (bundled.map_or(TEMPLATE.into(), |it| it.text), Vec::new()),
+        None => (bundled.map_or(TEMPLATE.into(), |example| example.text), Vec::new()),
     };
     let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot write {}", path.display()))?;

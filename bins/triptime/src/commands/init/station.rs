@@ -109,8 +109,10 @@ pub(super) fn past_the_mtu(station: &Station, added: &[(String, u64)]) -> Vec<St
     let verdict = |block: &ControlBlock| {
         let plain = block.frame_bytes?;
         let unprotected = ("unprotected".into(), 0);
-        let (how, more) =
-            [&unprotected].into_iter().chain(added).find(|it| plain.saturating_add(it.1) > most)?;
+        let (how, more) = [&unprotected]
+            .into_iter()
+            .chain(added)
+            .find(|addition| plain.saturating_add(addition.1) > most)?;
         Some(tame(&format!("  {}: {} octets, {how}", block.reference, plain + more)))
     };
     let lines = Vec::from_iter(station.control_blocks.iter().filter_map(verdict));

@@ -24,11 +24,13 @@ pub(super) fn describe(survey: &Survey) -> String {
             "octets",
             "longest gap",
         ];
-        let rows = (1..).zip(streams).map(|(number, it)| row(number, it)).collect();
+        let rows = (1..).zip(streams).map(|(number, stream)| row(number, stream)).collect();
         lines.push(format!("\n{}\n", draw(&Table::new(header, rows))));
     }
     lines.extend(
-        (1..).zip(streams).filter_map(|(number, it)| Some(format!("{number}: {}.", remarks(it)?))),
+        (1..)
+            .zip(streams)
+            .filter_map(|(number, stream)| Some(format!("{number}: {}.", remarks(stream)?))),
     );
     lines.extend(
         faults.iter().map(|fault| tame(&format!("warning: frame {}: {}", fault.frame, fault.text))),
@@ -83,7 +85,9 @@ fn row(number: usize, stream: &Stream) -> Vec<Entry> {
         words(&stream.destination),
         appid(stream.appid),
         figure(Some(stream.frames)),
-        figure(stream.frames_per_s.map(|it| format!("{it:.*}", if it < 100.0 { 2 } else { 0 }))),
+        figure(
+            stream.frames_per_s.map(|rate| format!("{rate:.*}", if rate < 100.0 { 2 } else { 0 })),
+        ),
         figure(Some(if least == most { most.to_string() } else { format!("{least} to {most}") })),
         figure(stream.longest_gap_ns),
     ]
@@ -110,13 +114,13 @@ fn remarks(stream: &Stream) -> Option<String> {
             format!("VLAN {vlan} at priority {}{outer}", stream.priority.unwrap_or(0))
         }),
         listed("FAULTS: ", &stream.faults),
-        listed("security: ", frames).map(|it| {
-            it + &tag_bits.map(|bits| format!(", with tags of {bits} bits")).unwrap_or_default()
+        listed("security: ", frames).map(|text| {
+            text + &tag_bits.map(|bits| format!(", with tags of {bits} bits")).unwrap_or_default()
         }),
         listed("verified: ", verified),
         first_failed.map(|first| format!("NOT VERIFIED: {failed}, from frame {first} on")),
     ];
-    Some(Vec::from_iter(all.into_iter().flatten()).join("; ")).filter(|it| !it.is_empty())
+    Some(Vec::from_iter(all.into_iter().flatten()).join("; ")).filter(|text| !text.is_empty())
 }
 
 /// A merging unit's own rate, where losses make the mean differ from it.

@@ -12,9 +12,9 @@ pub(crate) fn words(text: &str) -> Entry {
 }
 
 pub(crate) fn figure(figure: Option<impl ToString>) -> Entry {
-    Entry::figure(&figure.map_or("-".into(), |it| it.to_string()))
+    Entry::figure(&figure.map_or("-".into(), |value| value.to_string()))
 }
 
 pub(crate) fn appid(appid: Option<u16>) -> Entry {
-    figure(appid.map(|it| format!("{it:#06x}")))
+    figure(appid.map(|number| format!("{number:#06x}")))
 }

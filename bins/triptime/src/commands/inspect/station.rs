@@ -43,9 +43,12 @@ pub(super) fn describe(station: &Station) -> String {
             )
         }),
     ];
-    let warnings = warnings
-        .iter()
-        .map(|it| tame(&format!("warning: line {}: {}: {}", it.line, it.control_block, it.text)));
+    let warnings = warnings.iter().map(|warning| {
+        tame(&format!(
+            "warning: line {}: {}: {}",
+            warning.line, warning.control_block, warning.text
+        ))
+    });
     parts.push(
         Vec::from_iter(notes.into_iter().flatten().chain(frequencies(station)).chain(warnings))
             .join("\n"),
@@ -77,21 +80,21 @@ fn rows(block: &ControlBlock) -> impl Iterator<Item = Vec<Entry>> {
 fn row(block: &ControlBlock, address: &Address) -> Vec<Entry> {
     let set = block.data_set.as_ref();
     let point = address.access_point.as_ref().filter(|_| !block.further_addresses.is_empty());
-    let time = |time: Option<Nanos>| figure(time.map(|it| format!("{it:#}")));
+    let time = |time: Option<Nanos>| figure(time.map(|time| format!("{time:#}")));
     let mut row = vec![
         words(
             &point
                 .map_or(block.reference.clone(), |point| format!("{} at {point}", block.reference)),
         ),
-        words(set.and_then(|it| it.reference.rsplit('$').next()).unwrap_or("-")),
-        figure(set.map(|it| it.members)),
+        words(set.and_then(|data_set| data_set.reference.rsplit('$').next()).unwrap_or("-")),
+        figure(set.map(|data_set| data_set.members)),
         words(address.destination.as_deref().unwrap_or("-")),
     ];
-    if let Some(it) = &block.reporting {
-        let period = Some(it.integrity_period_ns).filter(|it| it.0 > 0);
+    if let Some(reporting) = &block.reporting {
+        let period = Some(reporting.integrity_period_ns).filter(|period| period.0 > 0);
         row.extend([
-            figure(Some(it.instances)),
-            time(Some(it.buffer_time_ns)),
+            figure(Some(reporting.instances)),
+            time(Some(reporting.buffer_time_ns)),
             time(period),
             figure(block.pdu_bytes),
         ]);
@@ -99,7 +102,7 @@ fn row(block: &ControlBlock, address: &Address) -> Vec<Entry> {
     }
     row.extend([appid(address.appid), figure(address.vlan), figure(address.priority)]);
     row.extend(match &block.sampling {
-        Some(it) => [figure(Some(it.asdus)), figure(it.frames_per_s)],
+        Some(sampling) => [figure(Some(sampling.asdus)), figure(sampling.frames_per_s)],
         None => [address.min_time_ns, address.max_time_ns].map(time),
     });
     row.extend([block.pdu_bytes, block.frame_bytes].map(figure));

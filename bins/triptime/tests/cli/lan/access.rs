@@ -74,7 +74,9 @@ fn only_a_valid_certificate_of_the_labs_own_gets_in_and_the_log_says_why_another
     lan.triptime("certs issue relay --dir lab", 0);
     lan.issue("current", 3600);
     lan.issue("expired", -60);
-    assert!(["lab/runner", "current"].iter().all(|it| lan.greets(Some(it), SslVersion::TLS1_3)));
+    assert!(
+        ["lab/runner", "current"].iter().all(|name| lan.greets(Some(name), SslVersion::TLS1_3))
+    );
 
     lan.assert_refuses(Some("lab/runner"), SslVersion::TLS1_2, "incompatible");
     for (files, cause) in [

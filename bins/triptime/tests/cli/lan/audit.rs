@@ -23,7 +23,7 @@ pub(super) fn intervals(state: &Path) -> BTreeMap<(String, u64), Value> {
     for text in logs(state).iter().map(|log| fs::read_to_string(log).unwrap()) {
         let mut lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let ids = lines.next().unwrap_or_default()["header"]["ids"].take();
-        for interval in lines.map(|mut it| it["interval"].take()).filter(Value::is_object) {
+        for interval in lines.map(|mut line| line["interval"].take()).filter(Value::is_object) {
             let id = ids[number(&interval["subscriber"]) as usize].as_str().unwrap().to_owned();
             let earlier = all.insert((id, number(&interval["number"])), interval);
             assert_eq!(earlier, None, "an interval was logged twice");
@@ -34,7 +34,7 @@ pub(super) fn intervals(state: &Path) -> BTreeMap<(String, u64), Value> {
 
 /// Waits until some cell's interval with this number, or a later one, is on the disk.
 pub(super) fn wait_for(state: &Path, interval: u64) {
-    wait_until("an interval is logged", || intervals(state).keys().any(|it| it.1 >= interval));
+    wait_until("an interval is logged", || intervals(state).keys().any(|key| key.1 >= interval));
 }
 
 /// Checks that `out` opens, and counts each interval in `state` once and every other as a gap.
@@ -46,9 +46,10 @@ pub(super) fn audit(workspace: &Workspace, state: &str) -> Vec<Value> {
     assert!(timeline.lines().skip(1).is_sorted_by_key(|row| row.split(',').next()));
     for cell in &cells {
         let (id, coverage) = (cell["id"].as_str().unwrap(), &cell["soak"]);
-        let own = Vec::from_iter(logged.iter().filter(|it| it.0.0 == id).map(|it| it.1));
+        let own =
+            Vec::from_iter(logged.iter().filter(|entry| entry.0.0 == id).map(|entry| entry.1));
         for outcome in ["scheduled", "on_time", "late", "rejected", "lost", "unsent"] {
-            let sum: u64 = own.iter().map(|it| number(&it["ledger"][outcome])).sum();
+            let sum: u64 = own.iter().map(|interval| number(&interval["ledger"][outcome])).sum();
             assert_eq!(cell["ledger"][outcome], sum, "{outcome} of {id}");
         }
         let samples = cell["metrics"]["latency"]["count"].as_u64().unwrap_or(0);
@@ -56,7 +57,7 @@ pub(super) fn audit(workspace: &Workspace, state: &str) -> Vec<Value> {
 
         let (all, rate) = (number(&coverage["intervals"]), number(&cell["params"]["rate"]));
         let mut accounted = gaps(cell);
-        for interval in own.iter().filter(|it| it["is_whole"] == true) {
+        for interval in own.iter().filter(|interval| interval["is_whole"] == true) {
             accounted.push(number(&interval["number"]));
             // The last leaves time for its messages to arrive.
             let is_full = interval["ledger"]["scheduled"] == rate;

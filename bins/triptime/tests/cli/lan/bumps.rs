@@ -42,10 +42,10 @@ fn configuration() -> String {
 /// The GOOSE that has come to a port since the last call.
 fn goose_at(port: &Port) -> Vec<Vec<u8>> {
     let next = || {
-        port.receive(|it| {
-            it.frame.body.starts_with(&[0x88, 0xb8]).then(|| {
+        port.receive(|arrival| {
+            arrival.frame.body.starts_with(&[0x88, 0xb8]).then(|| {
                 let mut octets = Vec::new();
-                it.encode(&mut octets);
+                arrival.encode(&mut octets);
                 octets
             })
         })
@@ -60,7 +60,8 @@ fn a_relays_plain_goose_crosses_a_pair_unchanged_and_an_altered_or_plain_frame_d
     lan.write("group.hex", &format!("\u{feff}{}\r\n", "5a".repeat(32)));
     let bumps =
         [("near", "legacy"), ("far", "lan")].map(|(name, legacy)| start(&lan, name, legacy));
-    let [sent, between, arrived] = ["relay", "near-2", "far-1"].map(|it| Port::open(it).unwrap());
+    let [sent, between, arrived] =
+        ["relay", "near-2", "far-1"].map(|interface| Port::open(interface).unwrap());
     let mut secured = Vec::new();
     wait_until("the relay's frames cross", || {
         secured.extend(goose_at(&between));
@@ -77,7 +78,7 @@ fn a_relays_plain_goose_crosses_a_pair_unchanged_and_an_altered_or_plain_frame_d
     let crossed = goose_at(&arrived);
     genuine.extend(goose_at(&sent));
     assert!(
-        crossed.len() >= 3 && genuine.windows(crossed.len()).any(|it| it == crossed),
+        crossed.len() >= 3 && genuine.windows(crossed.len()).any(|window| window == crossed),
         "{crossed:?}"
     );
     assert_eq!(secured[0].len(), plain.len() + 37);
@@ -169,7 +170,7 @@ fn a_scenario_measures_what_a_pair_adds_and_proves_that_it_refuses_forgeries() {
             delivered(cell) > 32 && cell["overhead"].is_object() && cell["added_bytes"] == 51.0,
             "{cell}"
         );
-        let causes = [0, 1].map(|it| &cell["evidence"]["proof"][it]["refused_as"]);
+        let causes = [0, 1].map(|index| &cell["evidence"]["proof"][index]["refused_as"]);
         assert_eq!(causes, [&json!("bad_tag"), &json!("unsigned")]);
         let found = crate::scl::json_of(
             &workspace,
@@ -180,7 +181,7 @@ fn a_scenario_measures_what_a_pair_adds_and_proves_that_it_refuses_forgeries() {
                 .as_array()
                 .unwrap()
                 .iter()
-                .all(|it| it["security"]["frames"]["mac"] == it["frames"])
+                .all(|stream| stream["security"]["frames"]["mac"] == stream["frames"])
         );
         assert!(
             tshark

@@ -75,7 +75,9 @@ fn a_servers_associations_reads_and_reports_are_timed_and_only_its_control_block
             &["mms.itemId"],
         );
         let mut written = Vec::from_iter(
-            writes.iter().map(|it| it["mms.itemId"][0].strip_prefix("LLN0$RP$urcb01$").unwrap()),
+            writes
+                .iter()
+                .map(|write| write["mms.itemId"][0].strip_prefix("LLN0$RP$urcb01$").unwrap()),
         );
         written.dedup();
         let expected = ["Resv", "TrgOps", "RptEna", "GI", "RptEna", "TrgOps", "Resv"];
@@ -87,7 +89,7 @@ fn a_servers_associations_reads_and_reports_are_timed_and_only_its_control_block
 
     let (_, cells) = lan.run(&scenario.replace("urcb01", "urcb09").replace("Beh", "Mood"), 4);
     assert!(
-        cells[1..].iter().all(|it| it["reason"].to_string().contains("it does not exist")),
+        cells[1..].iter().all(|cell| cell["reason"].to_string().contains("it does not exist")),
         "{cells:?}"
     );
     let (_, cells) = lan.run(&scenario.replace(RELAY, "198.19.0.50"), 4);
@@ -109,7 +111,7 @@ fn the_control_block_is_restored_when_the_runner_is_killed_and_is_not_taken_from
     lan.write("scenario.toml", &scenario);
     let mut runner = lan.command("run scenario.toml --out first").spawn().unwrap();
     crate::processes::wait_until("it is measuring", || {
-        lan.workspace.path("first/histograms").read_dir().is_ok_and(|it| it.count() > 1)
+        lan.workspace.path("first/histograms").read_dir().is_ok_and(|entries| entries.count() > 1)
             && control_block() != before
     });
 
@@ -147,8 +149,10 @@ fn ping_pong_times_a_relay_under_each_load_and_gives_a_verdict_for_each_class() 
     assert_has(&printed, "were not checked against the standard's text");
     assert_eq!(cells.len(), 6);
     for cell in &cells {
-        let ([wire, latency], findings) =
-            (["wire", "latency"].map(|it| &cell["metrics"][it]), &cell["assessment"]["findings"]);
+        let ([wire, latency], findings) = (
+            ["wire", "latency"].map(|metric| &cell["metrics"][metric]),
+            &cell["assessment"]["findings"],
+        );
         assert!(
             delivered(cell) == 20
                 && wire["count"] == 20
@@ -166,8 +170,8 @@ fn ping_pong_times_a_relay_under_each_load_and_gives_a_verdict_for_each_class() 
         &["goose.gocbRef"],
     );
     assert!(
-        names.windows(3).any(|it| it[0]["goose.gocbRef"][0].contains("load")
-            && it[1]["goose.gocbRef"][0].ends_with("ping")),
+        names.windows(3).any(|three| three[0]["goose.gocbRef"][0].contains("load")
+            && three[1]["goose.gocbRef"][0].ends_with("ping")),
         "{names:?}"
     );
 
@@ -219,7 +223,7 @@ fn on_a_real_interface_a_control_block_gets_a_test_identity_of_the_same_length()
     ];
     let frame = &tshark.fields(&lan.workspace.output(&cells[0]["capture"]), "goose", &fields)[0];
     assert_eq!(
-        fields.map(|it| &frame[it][0]),
+        fields.map(|field| &frame[field][0]),
         ["01:0c:cd:01:01:fe", "0x3ffe", "TT/xxxxxxxxxxxxxx", "TT/xxxxxxxxxx", "TT/xxxx", "4"]
     );
 

@@ -42,7 +42,8 @@ fn memory_is_flat_over_a_months_intervals_and_rollovers() {
 /// Soaks for so many minutes, and reads each process's holdings after each.
 fn watch(lan: &Lan, length: u64) {
     let runner = lan.soak(length * 60);
-    let processes = Vec::from_iter(lan.daemons.iter().flatten().chain([&runner]).map(|it| it.id()));
+    let processes =
+        Vec::from_iter(lan.daemons.iter().flatten().chain([&runner]).map(|process| process.id()));
     let mut minutes = Vec::new();
     let began = Instant::now();
     for minute in 1..=length {

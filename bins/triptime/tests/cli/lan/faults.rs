@@ -157,7 +157,7 @@ fn a_full_disk_loses_nothing_if_it_gets_room_and_leaves_gaps_if_it_never_does() 
 
     lan.triptime(RESUME, 4);
     for cell in audit(&lan.workspace, STATE) {
-        let own = caught_up.keys().filter(|it| cell["id"] == *it.0).count() as u64;
+        let own = caught_up.keys().filter(|key| cell["id"] == *key.0).count() as u64;
         assert!(own > 0 && gaps(&cell)[0] >= own && gaps(&cell).contains(&17), "{cell}");
     }
     // The lines are still in memory, and the torn one is completed.

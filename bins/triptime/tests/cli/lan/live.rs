@@ -48,10 +48,13 @@ fn prometheus_scrapes_the_metrics_and_answers_every_query_of_the_dashboard() {
     let dashboard = dashboard.replace("$__rate_interval", "5s").replace("$cell", ".*");
     let dashboard: Value = serde_json::from_str(&dashboard).unwrap();
     let panels = dashboard["panels"].as_array().unwrap();
-    let targets = Vec::from_iter(panels.iter().flat_map(|it| it["targets"].as_array().unwrap()));
+    let targets =
+        Vec::from_iter(panels.iter().flat_map(|panel| panel["targets"].as_array().unwrap()));
     assert!(targets.len() >= 6);
-    for expression in targets.iter().map(|it| it["expr"].as_str().unwrap()) {
-        wait_until(expression, || query(expression).iter().any(|it| it["value"][1] != "NaN"));
+    for expression in targets.iter().map(|target| target["expr"].as_str().unwrap()) {
+        wait_until(expression, || {
+            query(expression).iter().any(|series| series["value"][1] != "NaN")
+        });
     }
     let scraped = query("triptime_messages_total{outcome='on_time'}");
     assert_eq!((scraped.len(), &scraped[0]["metric"]["soak"]), (2, &json!("A \"soak\" <script>")));
@@ -95,7 +98,7 @@ fn the_live_page_follows_the_soak_in_chromium_and_changes_nothing() {
     assert_eq!((&found["errors"], &found["scripts"]), (&json!([]), &json!(0)));
     assert_eq!((&found["title"], &found["post"]), (&json!("A \"soak\" <script>"), &json!(405)));
     assert_has(&found["news"].to_string(), "key rollover");
-    let [first, later] = [0, 1].map(|it| &found["rows"][it][1]);
+    let [first, later] = [0, 1].map(|row| &found["rows"][row][1]);
     assert_eq!((&later[0], &later[1]), (&json!("test-1_aes-gcm"), &json!("running")));
     let count = |row: &Value, column: usize| row[column].as_str().unwrap().parse::<u64>().unwrap();
     assert!(

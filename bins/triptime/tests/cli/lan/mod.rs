@@ -67,8 +67,8 @@ impl Lan {
         let lan = Self::for_tunnels("")?;
         let filled_in = ["[", "address", "publisher_", "subscriber_"]
             .iter()
-            .fold(text.to_owned(), |text, it| {
-                text.replace(&format!("\n# {it}"), &format!("\n{it}"))
+            .fold(text.to_owned(), |text, prefix| {
+                text.replace(&format!("\n# {prefix}"), &format!("\n{prefix}"))
             });
         lan.write("scenario.toml", &filled_in.replace("192.0.2", "198.18.0"));
         Some(lan)
@@ -134,7 +134,8 @@ impl Lan {
         let unit = fs::read_to_string(root().join("deploy/triptime.service")).unwrap();
         let given = unit.lines().find_map(|line| line.strip_prefix("CapabilityBoundingSet="));
         let given = given.unwrap().split(' ').chain(self.capability.split_whitespace());
-        let given: String = given.map(|it| it.replace("CAP_", ",+").to_lowercase()).collect();
+        let given: String =
+            given.map(|capability| capability.replace("CAP_", ",+").to_lowercase()).collect();
         let log = self.workspace.path(format!("{host}/daemon.log"));
         let mut command = Command::new("ip");
         command.args(["netns", "exec", host, "unshare", "--time", "--monotonic"]);
@@ -183,7 +184,7 @@ fn bundled() -> String {
 }
 
 fn place(host: &str) -> usize {
-    HOSTS.iter().chain(&[STRANGER]).position(|&it| it == host).unwrap()
+    HOSTS.iter().chain(&[STRANGER]).position(|&listed| listed == host).unwrap()
 }
 
 fn shell(lines: &str) -> String {

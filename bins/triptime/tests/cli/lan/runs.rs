@@ -26,7 +26,7 @@ fn every_transport_runs_between_hosts_as_a_round_trip_with_the_reflectors_own_ti
     for cell in lan.workspace.cells() {
         assert_eq!(cell["params"]["pattern"], "round-trip");
         assert!(delivered(&cell) > 16, "{cell}");
-        let [own, whole] = ["turnaround", "latency"].map(|it| &cell["metrics"][it]);
+        let [own, whole] = ["turnaround", "latency"].map(|metric| &cell["metrics"][metric]);
         assert_eq!(own["count"], whole["count"], "{cell}");
         assert!(number(&own["max_ns"]) < number(&whole["max_ns"]));
     }

@@ -146,7 +146,10 @@ fn by_default_every_frame_is_marked_as_simulated_and_multicast_crosses_no_router
         lan.attempt(&format!("transport = '{transport}'"), 0);
         let capture = lan.workspace.output(&lan.workspace.cells()[0]["capture"]);
         let frames = tshark.fields(&capture, filter, &[field]);
-        assert!(frames.len() >= 5 && frames.iter().all(|it| it[field] == [expected]), "{frames:?}");
+        assert!(
+            frames.len() >= 5 && frames.iter().all(|frame| frame[field] == [expected]),
+            "{frames:?}"
+        );
     }
     for transport in ["r-goose", "r-sv"] {
         lan.attempt(&format!("transport = '{transport}'"), 0);
@@ -154,10 +157,12 @@ fn by_default_every_frame_is_marked_as_simulated_and_multicast_crosses_no_router
         let datagrams = tshark.fields(&capture, "udp", &["udp.payload"]);
         // The payload's tag, then its simulation octet, then the APPID.
         let marked = if transport == "r-sv" { "8201" } else { "8101" };
-        let at = |it: &str| it.replace(':', "").find(marked);
+        let at = |hex: &str| hex.replace(':', "").find(marked);
         assert!(
             datagrams.len() >= 5
-                && datagrams.iter().all(|it| at(&it["udp.payload"][0]).is_some_and(|at| at < 80)),
+                && datagrams
+                    .iter()
+                    .all(|datagram| at(&datagram["udp.payload"][0]).is_some_and(|at| at < 80)),
             "{datagrams:?}"
         );
     }

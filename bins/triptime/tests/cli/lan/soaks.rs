@@ -13,8 +13,9 @@ use crate::{assert_has, workspace};
 
 /// The bundled one, slower and with quicker changes of key.
 fn bundled() -> String {
-    let text =
-        ["60s", "90s", "120s"].iter().fold(super::bundled(), |text, it| text.replace(it, "2s"));
+    let text = ["60s", "90s", "120s"]
+        .iter()
+        .fold(super::bundled(), |text, duration| text.replace(duration, "2s"));
     text.replace("\"6ms\"", "\"400ms\"").replace("rate = 100", "rate = 10").replace("TT3", "400ms")
 }
 
@@ -106,7 +107,8 @@ fn ctrl_c_stops_the_hosts_and_a_daemon_that_is_shut_down_closes_its_log() {
     finish(runner, 4);
     assert_eq!(lan.said("alpha").last().unwrap()["message"], "a part has ended");
     let (cell, logged) = (&lan.workspace.cells()[0], intervals(&lan.workspace.path("alpha/state")));
-    let scheduled: u64 = logged.values().map(|it| number(&it["ledger"]["scheduled"])).sum();
+    let scheduled: u64 =
+        logged.values().map(|interval| number(&interval["ledger"]["scheduled"])).sum();
     assert_eq!((delivered(cell), &cell["status"]), (scheduled, &json!("partial")));
 }
 
@@ -136,7 +138,7 @@ fn a_soak_of_format_1_opens_whole() {
     let cells = audit(&workspace, "out/logs");
     assert!(cells.iter().all(|cell| cell["soak"]["damaged_lines"] == 0 && delivered(cell) > 0));
     let timeline = fs::read_to_string(workspace.path("out/timeline.csv")).unwrap();
-    ["key_rollover", "ended", "gap"].iter().for_each(|it| assert_has(&timeline, it));
+    ["key_rollover", "ended", "gap"].iter().for_each(|event| assert_has(&timeline, event));
 }
 
 #[test]

@@ -7,14 +7,16 @@ use crate::grid::{Entry, Style, Table};
 
 pub(super) fn render(gate: &Gate, table: &Table) -> String {
     let row = |entries: &[Entry]| {
-        let entry = |it: &Entry| match it.style {
-            Style::Bad => format!(" **{}** |", text(&it.text)),
-            _ => format!(" {} |", text(&it.text)),
+        let entry = |shown: &Entry| match shown.style {
+            Style::Bad => format!(" **{}** |", text(&shown.text)),
+            _ => format!(" {} |", text(&shown.text)),
         };
         format!("|{}\n", String::from_iter(entries.iter().map(entry)))
     };
-    let rule =
-        table.header.iter().map(|it| if it.style == Style::Figure { "---:|" } else { "---|" });
+    let rule = table
+        .header
+        .iter()
+        .map(|heading| if heading.style == Style::Figure { "---:|" } else { "---|" });
     let list = |lines: Vec<String>| {
         String::from_iter(lines.iter().map(|line| format!("- {}\n", text(line))))
     };
@@ -26,7 +28,7 @@ pub(super) fn render(gate: &Gate, table: &Table) -> String {
             "{}|{}\n{}",
             row(&table.header),
             String::from_iter(rule),
-            String::from_iter(table.rows.iter().map(|it| row(it)))
+            String::from_iter(table.rows.iter().map(|entries| row(entries)))
         ),
         list(words::builds(gate).into_iter().chain(words::LEGEND.map(Into::into)).collect()),
     ];
@@ -37,7 +39,8 @@ pub(super) fn render(gate: &Gate, table: &Table) -> String {
 /// CommonMark lets a backslash stand before any ASCII punctuation. What can mean nothing where it
 /// stands goes without, for those who read the source.
 fn text(text: &str) -> String {
-    let letters = Vec::from_iter(text.chars().map(|it| if it.is_control() { ' ' } else { it }));
+    let letters =
+        Vec::from_iter(text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }));
     let mut escaped = String::new();
     for (place, &letter) in letters.iter().enumerate() {
         let (before, after) = (&letters[..place], letters.get(place + 1).unwrap_or(&' '));

@@ -50,13 +50,15 @@ fn table(gate: &Gate) -> Table {
                 .into_iter()
                 .chain([Entry::text(name)]);
             rows.push(
-                head.chain(figures.map(|it| Entry::figure(&it))).chain([ruling(verdict)]).collect(),
+                head.chain(figures.map(|text| Entry::figure(&text)))
+                    .chain([ruling(verdict)])
+                    .collect(),
             );
         };
         if cell.reason.is_some() {
             row("", Default::default(), cell.verdict);
         }
-        for figure in cell.figures.iter().filter(|it| words::is_noteworthy(it)) {
+        for figure in cell.figures.iter().filter(|figure| words::is_noteworthy(figure)) {
             let [baseline, candidate] = words::levels(figure);
             let figures = [baseline, candidate, words::change(figure), figure.restarts.to_string()];
             row(&figure.name, figures, figure.verdict);

@@ -43,11 +43,12 @@ pub(super) fn headline(gate: &Gate) -> String {
 
 pub(super) fn builds(gate: &Gate) -> Vec<String> {
     let short = |hash: &str| hash.chars().take(12).collect::<String>();
-    let file = |it: &Artefact| format!("{} (SHA-256 {})", it.path, short(&it.sha256));
+    let file =
+        |artefact: &Artefact| format!("{} (SHA-256 {})", artefact.path, short(&artefact.sha256));
     let describe = |name, build: &Build| {
-        let library = build.library.iter().map(|it| format!(" with {}", file(it)));
+        let library = build.library.iter().map(|library| format!(" with {}", file(library)));
         let asked_for =
-            |hash: &&String| build.library.as_ref().is_some_and(|it| it.sha256 == **hash);
+            |hash: &&String| build.library.as_ref().is_some_and(|library| library.sha256 == **hash);
         let others = build.loaded.iter().filter(|hash| !asked_for(hash));
         let others = others.map(|hash| format!(" with a library (SHA-256 {})", short(hash)));
         format!("{name}: {}{}", file(&build.binary), String::from_iter(library.chain(others)))
@@ -60,8 +61,8 @@ pub(super) fn builds(gate: &Gate) -> Vec<String> {
 pub(super) fn remarks(gate: &Gate) -> Vec<String> {
     let errors = gate.errors.iter().map(|why| format!("Error: {why}."));
     // Where cells were not reached, an error of the whole says why.
-    let cells = gate.cells.iter().filter(|it| it.verdict != Ruling::Pass);
-    let cells = cells.filter(|it| it.reason.as_deref() != Some(GatedCell::NOT_REACHED));
+    let cells = gate.cells.iter().filter(|cell| cell.verdict != Ruling::Pass);
+    let cells = cells.filter(|cell| cell.reason.as_deref() != Some(GatedCell::NOT_REACHED));
     let cells = cells.map(|cell| format!("{}: {}.", cell.id, grounds(cell)));
     errors.chain(cells).chain(gate.notes.iter().cloned()).collect()
 }
@@ -69,8 +70,8 @@ pub(super) fn remarks(gate: &Gate) -> Vec<String> {
 pub(super) fn grounds(cell: &GatedCell) -> String {
     let deciding = cell.figures.iter().filter(|figure| figure.verdict == cell.verdict);
     let of = |figure: &Figure| {
-        let [threshold, tolerance] =
-            [figure.threshold, figure.tolerance].map(|it| amount(figure.unit, it, f64::round));
+        let [threshold, tolerance] = [figure.threshold, figure.tolerance]
+            .map(|limit| amount(figure.unit, limit, f64::round));
         let (name, change, unit) = (&figure.name, change(figure), unit(figure.unit));
         match (figure.verdict, figure.interval) {
             (_, None) => format!("{name} could be read in only {} restarts", figure.restarts),

@@ -32,8 +32,8 @@ impl Axis {
     pub(super) fn of_times(times: impl Iterator<Item = f64>) -> Self {
         let (lowest, highest) = extremes(times.map(|time| time.max(1.0)));
         let digits: &[u64] = if highest / lowest > 100.0 { &[1] } else { &[1, 2, 5] };
-        let round =
-            (0..19).flat_map(|power| digits.iter().map(move |it| (it * 10u64.pow(power)) as f64));
+        let round = (0..19)
+            .flat_map(|power| digits.iter().map(move |digit| (digit * 10u64.pow(power)) as f64));
         let bottom = round.clone().rfind(|&mark| mark < lowest).unwrap_or(1.0);
         let top = round.clone().find(|&mark| mark > highest).unwrap_or(highest);
         let marks = round.filter(|mark| (bottom..=top).contains(mark));

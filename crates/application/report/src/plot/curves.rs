@@ -31,7 +31,8 @@ pub(crate) fn percentiles(
     let worst = || series.iter().map(|(_, histogram)| histogram.max() as f64);
     let reach = curves.iter().flatten().map(|&(nines, _)| nines).fold(1.0, f64::max);
     let times = curves.iter().flatten().map(|&(_, time)| time);
-    let times = Axis::of_times(times.chain(worst()).chain(deadline.map(|it| it.0 as f64)));
+    let times =
+        Axis::of_times(times.chain(worst()).chain(deadline.map(|deadline| deadline.0 as f64)));
 
     // In nines of the percentile: 1 is 90 %, 2 is 99 %.
     let percent = |nines: f64| {
@@ -40,7 +41,7 @@ pub(crate) fn percentiles(
     let marks = [2f64.log10()]
         .into_iter()
         .chain((1..=reach as u32).map(f64::from))
-        .map(|it| (it, percent(it)));
+        .map(|nines| (nines, percent(nines)));
     let (last, end) = (reach * 1.14, reach * 1.24);
     let nines = Axis::linear(0.0..end, marks.chain([(last, "max".into())]).collect());
     frame(title, &names(series), [nines, times], |chart| {
@@ -84,13 +85,13 @@ fn curve(histogram: &Histogram) -> Vec<(f64, f64)> {
 pub(crate) fn trend(title: &str, series: &[(String, Vec<Point>)]) -> Result<String> {
     let points = || series.iter().flat_map(|(_, points)| points);
     let axes = [
-        Axis::of_counts(points().map(|it| it.at)),
-        Axis::of_times(points().flat_map(|it| it.interval)),
+        Axis::of_counts(points().map(|point| point.at)),
+        Axis::of_times(points().flat_map(|point| point.interval)),
     ];
     frame(title, &names(series), axes, |chart| {
         for (index, (_, points)) in series.iter().enumerate() {
             chart.draw_series(LineSeries::new(
-                points.iter().map(|it| (it.at, it.time)),
+                points.iter().map(|point| (point.at, point.time)),
                 COLOURS[index].stroke_width(2),
             ))?;
             for &Point { at, time, interval: [low, high] } in points {

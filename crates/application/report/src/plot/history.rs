@@ -32,7 +32,7 @@ pub(crate) struct History<'a> {
 impl History<'_> {
     pub(crate) fn draw(&self, title: &str) -> Result<String> {
         let lanes = self.lanes();
-        let heights = [0, CURVES + SPACE, CURVES + HEAT + 2 * SPACE].map(|it| it + LINE);
+        let heights = [0, CURVES + SPACE, CURVES + HEAT + 2 * SPACE].map(|top| top + LINE);
         let bottom = heights[2] + LINE * lanes.len() as i32;
         sheet(title, (LEFT + WIDTH + 60, bottom + 2 * LINE), |area| {
             for (at, name) in self.marks() {
@@ -52,7 +52,7 @@ impl History<'_> {
             let rows = self
                 .columns
                 .iter()
-                .flat_map(|it| it.heat.keys())
+                .flat_map(|column| column.heat.keys())
                 .flat_map(|&row| [row, row + 1].map(time_of));
             let times = Axis::of_times(rows.chain([self.deadline.0 as f64]));
             self.curves(area, &times, heights[0])?;
@@ -73,7 +73,7 @@ impl History<'_> {
     }
 
     fn end(&self) -> Nanos {
-        self.columns.last().map_or(self.calendar.duration_ns, |it| it.span[1]).max(Nanos(1))
+        self.columns.last().map_or(self.calendar.duration_ns, |column| column.span[1]).max(Nanos(1))
     }
 
     fn x(&self, at: Nanos) -> i32 {
@@ -102,7 +102,7 @@ impl History<'_> {
         };
         let times = (start.next_multiple_of(step)..=start + seconds)
             .step_by(step as usize)
-            .map(|it| Nanos::seconds(it - start));
+            .map(|second| Nanos::seconds(second - start));
         times.map(|at| (at, self.calendar.stamp(at)[shown.clone()].replace('T', " "))).collect()
     }
 
@@ -136,10 +136,10 @@ impl History<'_> {
         let y = self.scale(area, times, [top, CURVES])?;
         for (index, (name, series)) in [("p50", 0), ("p99", 1), ("max", 6)].into_iter().enumerate()
         {
-            let point = |it: &Column| {
+            let point = |column: &Column| {
                 Some((
-                    self.x(it.span[0]).midpoint(self.x(it.span[1])),
-                    y(it.figures[index]?.0 as f64),
+                    self.x(column.span[0]).midpoint(self.x(column.span[1])),
+                    y(column.figures[index]?.0 as f64),
                 ))
             };
             let points = Vec::from_iter(self.columns.iter().map(point));
@@ -188,7 +188,9 @@ impl History<'_> {
                 .get(&row)
                 .map(|&count| ((all as f64 / count as f64).log10() as usize).min(SHADES.len() - 1))
         };
-        for row in BTreeSet::from_iter(self.columns.iter().flat_map(|it| it.heat.keys().copied())) {
+        for row in
+            BTreeSet::from_iter(self.columns.iter().flat_map(|column| column.heat.keys().copied()))
+        {
             for run in self.columns.chunk_by(|one, next| shade(one, row) == shade(next, row)) {
                 if let Some(shade) = shade(&run[0], row) {
                     let span = [run[0].span[0], run[run.len() - 1].span[1]];
@@ -212,12 +214,15 @@ impl History<'_> {
             Vec::from_iter(runs.map(|run| [run[0].span[0], run[run.len() - 1].span[1]]))
         };
         let mut lanes = vec![
-            ("missed".into(), during(&|it| it.missed > 0)),
-            ("gap".into(), self.coverage.gaps.iter().map(|it| [it.from_ns, it.until_ns]).collect()),
+            ("missed".into(), during(&|column| column.missed > 0)),
+            (
+                "gap".into(),
+                self.coverage.gaps.iter().map(|gap| [gap.from_ns, gap.until_ns]).collect(),
+            ),
             ("clock suspect".into(), self.coverage.clock_suspect.clone()),
         ];
         lanes.extend(self.coverage.events.keys().map(|event| {
-            (event.name().replace('_', " "), during(&|it| it.events.contains(event)))
+            (event.name().replace('_', " "), during(&|column| column.events.contains(event)))
         }));
         lanes.retain(|(_, spans)| !spans.is_empty());
         lanes

@@ -27,7 +27,7 @@ const REST: (RGBColor, RGBColor) = (RGBColor(0xe2, 0xe2, 0xe2), BLACK);
 pub(crate) fn intervals(title: &str, rows: &[(String, &Comparison)]) -> Result<String> {
     let is_drawn = |cost: &Comparison| cost.resolved && cost.p50_ns > 0;
     let drawn = rows.iter().filter(|(_, cost)| is_drawn(cost));
-    let axis = Axis::of_times(drawn.flat_map(|(_, cost)| cost.ci95_ns.map(|it| it as f64)));
+    let axis = Axis::of_times(drawn.flat_map(|(_, cost)| cost.ci95_ns.map(|bound| bound as f64)));
     let words = rows.iter().map(|(name, cost)| (name.as_str(), words::overhead(cost))).collect();
     frame(title, words, |area| {
         let (place, bottom) =
@@ -42,7 +42,8 @@ pub(crate) fn intervals(title: &str, rows: &[(String, &Comparison)]) -> Result<S
             write(area, name, (place(*mark), bottom + LINE * 2 / 3), HPos::Center, &BLACK)?;
         }
         for (row, (_, cost)) in (0..).zip(rows).filter(|(_, (_, cost))| is_drawn(cost)) {
-            let ([low, high], y) = (cost.ci95_ns.map(|it| place(it as f64)), ROW * row + ROW / 2);
+            let ([low, high], y) =
+                (cost.ci95_ns.map(|bound| place(bound as f64)), ROW * row + ROW / 2);
             let whisker =
                 [(low, y - 5), (low, y + 5), (low, y), (high, y), (high, y - 5), (high, y + 5)];
             area.draw(&PathElement::new([(0, y), (PICTURE, y)], BLACK.mix(0.06)))?;
@@ -63,14 +64,14 @@ pub(crate) fn shares(
     let words = rows.iter().map(|(name, _, whole)| (name.as_str(), whole.to_string())).collect();
     frame(title, words, |area| {
         for (row, (_, parts, whole)) in (0..).zip(rows) {
-            let staged = Nanos(parts.iter().map(|it| it.0).sum());
+            let staged = Nanos(parts.iter().map(|part| part.0).sum());
             let (scale, mut so_far) =
                 (f64::from(PICTURE) / staged.max(*whole).0.max(1) as f64, 0.0);
             for (part, (fill, ink)) in
                 parts.iter().copied().chain([staged.until(*whole)]).zip(fills())
             {
                 let [left, right] =
-                    [so_far, so_far + part.0 as f64].map(|it| (it * scale).round() as i32);
+                    [so_far, so_far + part.0 as f64].map(|time| (time * scale).round() as i32);
                 so_far += part.0 as f64;
                 if right > left {
                     area.draw(&Rectangle::new(

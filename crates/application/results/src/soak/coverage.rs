@@ -84,7 +84,7 @@ impl Register {
         coverage.intervals = self.marks.len() as u64;
         let mut reason = UNEXPLAINED;
         for (number, &mark) in (0..).zip(&self.marks) {
-            let [from, until] = [number, number + 1].map(|it| self.calendar.offset(it));
+            let [from, until] = [number, number + 1].map(|edge| self.calendar.offset(edge));
             if let Some(given) = self.reasons.get(&number) {
                 reason = given;
             } else if mark >= Mark::Measured {

@@ -130,7 +130,9 @@ fn take(sums: &mut [Sum<'_>], line: Line, timeline: &mut TimelineFile) -> Result
             .for_each(|sum| sum.end = sum.ends.get(&first).copied().unwrap_or(Nanos::NEVER));
         return Ok(true);
     }
-    let Some(sum) = line.subscriber().and_then(|it| sums.get_mut(it)) else { return Ok(false) };
+    let Some(sum) = line.subscriber().and_then(|index| sums.get_mut(index)) else {
+        return Ok(false);
+    };
     let calendar = sum.calendar;
     match line {
         // Within a log they only rise, so this one is a copy.
@@ -231,7 +233,7 @@ impl<'a> Sum<'a> {
         }
         let undelivered = ledger.scheduled - ledger.delivered();
         if undelivered > 0 {
-            let [from, until] = [number, number + 1].map(|it| self.calendar.offset(it));
+            let [from, until] = [number, number + 1].map(|edge| self.calendar.offset(edge));
             timeline.add(
                 from,
                 self.id,
@@ -254,7 +256,7 @@ impl<'a> Sum<'a> {
         let Self { id, calendar, mut digest, register, intervals_a_column, columns, .. } = self;
         register.settle(passed, &mut digest.coverage);
         digest.coverage.damaged_lines = damaged_lines;
-        digest.coverage.worst.sort_by_key(|it: &Spike| std::cmp::Reverse(it.since_due_ns));
+        digest.coverage.worst.sort_by_key(|spike: &Spike| std::cmp::Reverse(spike.since_due_ns));
         for gap in &digest.coverage.gaps {
             timeline.add(gap.from_ns, id, "gap", Some(gap.until_ns - gap.from_ns), &gap.reason)?;
         }
@@ -266,9 +268,9 @@ impl<'a> Sum<'a> {
             .map(|name| IntervalLog::rewrite(folder, &name, calendar.time(Nanos(0))));
         let mut logs = [latency?, since_due?];
         for (place, (mut column, samples)) in (0..).zip(columns) {
-            column.span = [place, place + 1].map(|it| calendar.offset(it * intervals_a_column));
+            column.span = [place, place + 1].map(|edge| calendar.offset(edge * intervals_a_column));
             for ((metric, log), samples) in
-                PLOTTED.iter().zip(&mut logs).zip(&samples).filter(|it| it.1.count() > 0)
+                PLOTTED.iter().zip(&mut logs).zip(&samples).filter(|plotted| plotted.1.count() > 0)
             {
                 log.write(samples.histogram(), column.span.map(Into::into))?;
                 digest

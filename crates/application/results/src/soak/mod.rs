@@ -47,7 +47,7 @@ pub struct StoredStream {
 impl Soak {
     /// Whether every cell was refused at the start, so that nothing of it will ever run.
     pub fn is_refused(&self) -> bool {
-        !self.streams.iter().any(|it| it.is_admitted)
+        !self.streams.iter().any(|stream| stream.is_admitted)
     }
 
     /// Its id as a number.

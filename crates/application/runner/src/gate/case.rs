@@ -41,7 +41,9 @@ impl Case {
             restarts: 0,
             watched: Vec::new(),
         };
-        let of = |cell: &Cell| cell.subscribers.iter().map(|it| case(cell, it)).collect();
+        let of = |cell: &Cell| {
+            cell.subscribers.iter().map(|subscriber| case(cell, subscriber)).collect()
+        };
         test.cells.iter().map(of).collect()
     }
 
@@ -58,8 +60,10 @@ impl Case {
             (Quantity::Undelivered, true),
             (Quantity::Bytes, has_subscriber),
         ];
-        let all = percentiles.map(|it| (Quantity::Latency(it), !saturates)).chain(others);
-        let all: Vec<_> = all.filter(|(_, applies)| *applies).map(|(it, _)| it).collect();
+        let all =
+            percentiles.map(|percentile| (Quantity::Latency(percentile), !saturates)).chain(others);
+        let all: Vec<_> =
+            all.filter(|(_, applies)| *applies).map(|(quantity, _)| quantity).collect();
         let watch = |&quantity: &Quantity| Watch {
             quantity,
             looks: Looks::new(quantity.centre(), risk / all.len() as f64, gating.looks),
@@ -88,29 +92,34 @@ impl Case {
         let [of_baseline, of_candidate] = sample.ledgers();
         self.result.baseline_ledger.merge(of_baseline);
         self.result.candidate_ledger.merge(of_candidate);
-        self.watched.iter_mut().for_each(|it| it.readings.extend(sample.read(it.quantity)));
+        self.watched
+            .iter_mut()
+            .for_each(|figure| figure.readings.extend(sample.read(figure.quantity)));
         self.restarts += 1;
         if !self.restarts.is_multiple_of(self.gating.restarts) {
             return;
         }
         let figures = &mut self.result.figures;
-        self.watched
-            .retain_mut(|it| it.look(&self.gating).map(|decided| figures.push(decided)).is_none());
+        self.watched.retain_mut(|figure| {
+            figure.look(&self.gating).map(|decided| figures.push(decided)).is_none()
+        });
         // Nothing that is still open could change a regression.
         let gravest = figures.iter().map(|figure| figure.verdict).max();
         if let Some(verdict) =
-            gravest.filter(|&it| it == Ruling::Regression || self.watched.is_empty())
+            gravest.filter(|&ruling| ruling == Ruling::Regression || self.watched.is_empty())
         {
             (self.result.verdict, self.result.reason) = (verdict, None);
             let open = self.watched.drain(..);
-            figures.extend(open.map(|it| it.figure(Ruling::Inconclusive, &self.gating)));
+            figures.extend(open.map(|figure| figure.figure(Ruling::Inconclusive, &self.gating)));
         }
     }
 
     pub(super) fn finish(mut self) -> GatedCell {
         // It was interrupted.
-        let seen = self.watched.iter().filter(|it| !it.readings.is_empty());
-        self.result.figures.extend(seen.map(|it| it.figure(Ruling::Inconclusive, &self.gating)));
+        let seen = self.watched.iter().filter(|figure| !figure.readings.is_empty());
+        self.result
+            .figures
+            .extend(seen.map(|figure| figure.figure(Ruling::Inconclusive, &self.gating)));
         let order = [
             "p50",
             "p99",
@@ -122,7 +131,9 @@ impl Case {
             "undelivered",
             "bytes",
         ];
-        self.result.figures.sort_by_key(|it| order.iter().position(|&name| name == it.name));
+        self.result
+            .figures
+            .sort_by_key(|figure| order.iter().position(|&name| name == figure.name));
         self.result
     }
 }
@@ -136,7 +147,8 @@ struct Watch {
 
 impl Watch {
     fn look(&mut self, gating: &Gating) -> Option<Figure> {
-        let fresh = Vec::from_iter(self.readings[self.looked_at..].iter().map(|it| it.change));
+        let fresh =
+            Vec::from_iter(self.readings[self.looked_at..].iter().map(|reading| reading.change));
         self.looked_at = self.readings.len();
         let mut limits = self.limits(gating);
         if self.quantity.unit() == Unit::Ns {
@@ -160,8 +172,8 @@ impl Watch {
             verdict,
             baseline: self.level(0),
             candidate: self.level(1),
-            change: self.looks.change.map(|it| plain(it.estimate)),
-            interval: self.looks.change.map(|it| it.interval.map(plain)),
+            change: self.looks.change.map(|change| plain(change.estimate)),
+            interval: self.looks.change.map(|change| change.interval.map(plain)),
             confidence: self.looks.confidence(),
             threshold,
             tolerance,
@@ -170,7 +182,7 @@ impl Watch {
     }
 
     fn level(&self, side: usize) -> Option<f64> {
-        let mut levels = Vec::from_iter(self.readings.iter().map(|it| it.levels[side]));
+        let mut levels = Vec::from_iter(self.readings.iter().map(|reading| reading.levels[side]));
         let mean = levels.iter().sum::<f64>() / levels.len() as f64;
         median(&mut levels)
             .map(|median| if self.quantity.unit() == Unit::Share { mean } else { median })

@@ -39,16 +39,16 @@ impl Contender {
     /// foreign stack's file is set for them to that file.
     pub fn new(binary: Option<&Path>, library: Option<(&str, &Path)>) -> Result<Self> {
         let (path, binary) = artefact(binary.unwrap_or(&Program::own()?.path))?;
-        let mut it = Self {
+        let mut contender = Self {
             program: Program { path, environment: Vec::new() },
             build: Build { binary, library: None, loaded: Default::default() },
         };
         if let Some((variable, file)) = library {
             let (path, library) = artefact(file)?;
-            it.program.environment.push((variable.into(), path));
-            it.build.library = Some(library);
+            contender.program.environment.push((variable.into(), path));
+            contender.build.library = Some(library);
         }
-        Ok(it)
+        Ok(contender)
     }
 }
 
@@ -77,12 +77,12 @@ pub async fn gate(
     let (context, began) =
         (Context::new(registry, options, None, expected.iter().sum())?, Instant::now());
     let (started, host) = (SystemTime::now(), triptime_daemon::host(registry)?);
-    let programs = contenders.clone().map(|it| it.program);
-    let mut builds = contenders.map(|it| it.build);
+    let programs = contenders.clone().map(|contender| contender.program);
+    let mut builds = contenders.map(|contender| contender.build);
     let (mut errors, mut notes) = (obstacles(plan, &programs).await, notes(plan, &builds));
 
     let cells =
-        plan.tests.iter().flat_map(|test| &test.cells).filter(|it| it.unsupported.is_none());
+        plan.tests.iter().flat_map(|test| &test.cells).filter(|cell| cell.unsupported.is_none());
     let risk = RISK / cells.map(|cell| cell.subscribers.len()).sum::<usize>() as f64;
     let mut cases: Vec<_> = plan.tests.iter().map(Case::all_of).collect();
     let tests = plan.tests.iter().zip(&mut cases).zip(expected);
@@ -107,7 +107,8 @@ pub async fn gate(
         errors.push("it was interrupted".into());
     } else if errors.is_empty() {
         errors.extend(NAMES.iter().zip(&builds).filter_map(|(name, build)| {
-            let unused = build.library.as_ref().filter(|it| !build.loaded.contains(&it.sha256))?;
+            let unused =
+                build.library.as_ref().filter(|library| !build.loaded.contains(&library.sha256))?;
             Some(format!("no cell loaded the {name}'s library, {}", unused.path))
         }));
     }
@@ -152,7 +153,7 @@ async fn judge(
             }
         }
         let open: Vec<_> =
-            (0..cases.len()).filter(|&it| cases[it].iter().any(Case::is_open)).collect();
+            (0..cases.len()).filter(|&index| cases[index].iter().any(Case::is_open)).collect();
         if open.is_empty() {
             break;
         }
@@ -195,10 +196,11 @@ async fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
 }
 
 fn notes(plan: &Plan, builds: &[Build; 2]) -> Vec<String> {
-    let [baseline, candidate] =
-        builds.each_ref().map(|it| (&it.binary.sha256, it.library.as_ref().map(|it| &it.sha256)));
+    let [baseline, candidate] = builds
+        .each_ref()
+        .map(|build| (&build.binary.sha256, build.library.as_ref().map(|library| &library.sha256)));
     let has_limits =
-        plan.tests.iter().flat_map(|test| &test.cells).any(|it| !it.require.is_empty());
+        plan.tests.iter().flat_map(|test| &test.cells).any(|cell| !cell.require.is_empty());
     let all = [
         (
             baseline == candidate,

@@ -76,7 +76,9 @@ impl Sample {
         let (side, found, cpu) = (&mut self.0[side], &finding.measurement, finding.cpu());
         let latency = found.metrics.get(&Metric::Latency);
         side.turns.push(Turn {
-            median: latency.and_then(|it| it.at_rank(it.count().div_ceil(2))).map(|it| it.0 as f64),
+            median: latency
+                .and_then(|samples| samples.at_rank(samples.count().div_ceil(2)))
+                .map(|time| time.0 as f64),
             time_per_message: found.time_per_message(),
             cpu: (cpu.publisher_ns + cpu.subscriber_ns).0 as f64,
         });
@@ -132,7 +134,7 @@ impl Sample {
         let over =
             |each: fn(&[f64; 2]) -> f64| median(&mut Vec::from_iter(rounds.iter().map(each)));
         Some(Reading {
-            levels: [over(|it| it[0])?, over(|it| it[1])?],
+            levels: [over(|levels| levels[0])?, over(|levels| levels[1])?],
             change: over(|[old, new]| (new / old).ln())?,
         })
     }

@@ -49,7 +49,7 @@ impl<'a> Sides<'a> {
         let rate = rate.min(candidate.admit_all(test.optional).await);
         let mut both = [baseline, candidate];
         both.iter_mut().for_each(|side| side.settle_rates(rate));
-        let cells = both[0].cell_runs.iter().map(|it| it.cell.clone()).collect();
+        let cells = both[0].cell_runs.iter().map(|cell_run| cell_run.cell.clone()).collect();
         context.progress.expect(first_look(&Test { cells, ..test.clone() })?);
         let random = Xoshiro256PlusPlus::seed_from_u64(context.seed.into());
         Ok(Self { both, random, loaded: Default::default() })
@@ -80,7 +80,7 @@ impl<'a> Sides<'a> {
         }
         let each = NAMES.iter().zip([baseline, candidate]);
         let reasons: Vec<_> =
-            each.filter_map(|(name, it)| Some(format!("{name}: {}", it?.1))).collect();
+            each.filter_map(|(name, side)| Some(format!("{name}: {}", side?.1))).collect();
         Some((Ruling::Error, reasons.join("; ")))
     }
 
@@ -110,21 +110,24 @@ impl<'a> Sides<'a> {
         for &(_, index, blocks, _) in &order {
             let first = self.random.random_range(0..2);
             for side in [first, 1 - first] {
-                self.attempt(side, index, async |it| it.run_block(index, blocks.trial()).await)
-                    .await;
+                self.attempt(side, index, async |running| {
+                    running.run_block(index, blocks.trial()).await
+                })
+                .await;
             }
         }
-        for round in 0..order.iter().map(|it| it.2.gate_rounds()).max().unwrap_or(0) {
+        for round in 0..order.iter().map(|turn| turn.2.gate_rounds()).max().unwrap_or(0) {
             order.shuffle(&mut self.random);
             for &(place, index, blocks, first) in
-                order.iter().filter(|it| round < it.2.gate_rounds())
+                order.iter().filter(|turn| round < turn.2.gate_rounds())
             {
                 // Both have the same jitter and luck. The second finds warmer caches, so they alternate.
                 let (block, first) =
                     (blocks.gate_turn(self.random.random()), (first + round as usize) % 2);
                 for side in [first, 1 - first] {
-                    let turn =
-                        async |it: &mut Running<'_>| it.run_block(index, blocks.timed(block)).await;
+                    let turn = async |running: &mut Running<'_>| {
+                        running.run_block(index, blocks.timed(block)).await
+                    };
                     let findings = self.attempt(side, index, turn).await.unwrap_or_default();
                     for (sample, finding) in samples[place].iter_mut().zip(findings) {
                         finding.inspect(|finding| sample.add_turn(side, finding));
@@ -135,7 +138,8 @@ impl<'a> Sides<'a> {
         }
         for &(place, index, ..) in &order {
             for side in 0..2 {
-                let evidence = self.attempt(side, index, async |it| it.evidence(index).await).await;
+                let evidence =
+                    self.attempt(side, index, async |running| running.evidence(index).await).await;
                 for (sample, evidence) in
                     samples[place].iter_mut().zip(evidence.unwrap_or_default())
                 {
@@ -165,7 +169,7 @@ impl<'a> Sides<'a> {
         index: usize,
         work: impl AsyncFnOnce(&mut Running<'a>) -> Result<T>,
     ) -> Option<T> {
-        if self.is_interrupted() || self.both.iter().any(|it| !it.cell_runs[index].fit) {
+        if self.is_interrupted() || self.both.iter().any(|running| !running.cell_runs[index].fit) {
             return None;
         }
         let done = work(&mut self.both[side]).await;

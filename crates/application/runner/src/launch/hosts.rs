@@ -45,28 +45,29 @@ impl Found {
         );
         about.cpus.reverse();
         let boot_id = about.boot_id.or_else(|| Some(name.clone()));
-        let mut it = Self { name, dial, cpus: about.cpus, boot_id, interface: None, address: None };
+        let mut found =
+            Self { name, dial, cpus: about.cpus, boot_id, interface: None, address: None };
         if !cell.has_link() {
-            return Ok(it);
+            return Ok(found);
         }
         let (interface, addresses) = match (&host.interface, &about.interfaces[..]) {
             (None, [only]) => only,
             (None, all) => {
-                bail!("{} allows {} interfaces; name one as its `interface`", it.name, all.len())
+                bail!("{} allows {} interfaces; name one as its `interface`", found.name, all.len())
             }
             (Some(wanted), all) => {
                 (all.iter().find(|(name, _)| name == wanted)).with_context(|| {
                     let allowed = Vec::from_iter(all.iter().map(|(name, _)| name));
-                    format!("{}: the interface {wanted} is not in `allow.interfaces`, which has {allowed:?}", it.name)
+                    format!("{}: the interface {wanted} is not in `allow.interfaces`, which has {allowed:?}", found.name)
                 })?
             }
         };
         ensure!(
             about.host.adapters.contains_key(interface) || !addresses.is_empty(),
             "{} has no interface {interface}; mend its `allow.interfaces`",
-            it.name
+            found.name
         );
-        it.interface = Some(interface.clone());
+        found.interface = Some(interface.clone());
         if cell.plan.layer != Layer::Ethernet {
             let fits = |address: &&IpAddr| match address {
                 IpAddr::V4(_) => cell.plan.layer == Layer::Ipv4,
@@ -74,25 +75,25 @@ impl Found {
                     cell.plan.layer == Layer::Ipv6 && !address.is_unicast_link_local()
                 }
             };
-            let is_called = |address: &&IpAddr| matches!(&it.dial, DaemonAddress::Tls(called, _) if called.ip() == **address);
+            let is_called = |address: &&IpAddr| matches!(&found.dial, DaemonAddress::Tls(called, _) if called.ip() == **address);
             let address =
                 addresses.iter().filter(fits).find(is_called).or(addresses.iter().find(fits));
             let lacks = || {
                 HostLacks(
-                    format!("{} has no {:?} address on {interface}", it.name, cell.plan.layer)
+                    format!("{} has no {:?} address on {interface}", found.name, cell.plan.layer)
                         .replace("Ipv", "IPv"),
                 )
             };
-            it.address = Some(*address.with_context(lacks)?);
+            found.address = Some(*address.with_context(lacks)?);
         }
-        Ok(it)
+        Ok(found)
     }
 
     /// With `core`, on the one so far from the top.
     fn location(&self, others: &[Self], core: Option<usize>) -> JobLocation {
         let addresses = self.address.map(|own| Addresses {
             own,
-            others: others.iter().filter_map(|it| it.address).collect(),
+            others: others.iter().filter_map(|host| host.address).collect(),
         });
         JobLocation {
             name: self.name.clone(),
@@ -118,7 +119,7 @@ pub(super) async fn find(
     is_pinned: bool,
 ) -> Result<JobLocations> {
     let (publisher, mut subscribers) = ([Found::of(context, host, cell).await?], Vec::new());
-    for host in cell.subscribers.iter().filter_map(|it| it.host.as_ref()) {
+    for host in cell.subscribers.iter().filter_map(|subscriber| subscriber.host.as_ref()) {
         subscribers.push(Found::of(context, host, cell).await?);
     }
     // The ends get different cores, in case their hosts are one machine. A gateway has its end's
@@ -130,7 +131,8 @@ pub(super) async fn find(
     {
         addresses.others.extend(address);
     }
-    own.cpu_assignment.shared = cell.subscribers.iter().any(|it| !it.path.is_empty());
+    own.cpu_assignment.shared =
+        cell.subscribers.iter().any(|subscriber| !subscriber.path.is_empty());
     let branches = subscribers.iter().zip(&cell.subscribers).map(|(found, subscriber)| {
         let gateways =
             [publisher[0].location(&subscribers, core(1)), found.location(&publisher, core(1))];

@@ -13,7 +13,7 @@ pub(crate) struct JobLocation {
     pub(crate) name: String,
     pub(crate) dial: DaemonAddress,
     pub(crate) network: JobNetwork,
-    /// Spots with the same one are on one kernel. A throwaway lab's have none.
+    /// Jobs with the same one are on one kernel. A throwaway lab's have none.
     pub(crate) boot_id: Option<String>,
     pub(crate) cpu_assignment: CpuAssignment,
 }

@@ -20,7 +20,8 @@ pub fn conclude(
     let (mut run, calendar) = (soak.run.clone(), soak.calendar);
     let (mut timeline, mut columns) =
         (TimelineFile::new(folder, calendar), vec![Vec::new(); run.cells.len()]);
-    for (index, stream) in soak.streams.iter().enumerate().filter(|(_, it)| it.is_admitted) {
+    for (index, stream) in soak.streams.iter().enumerate().filter(|(_, stream)| stream.is_admitted)
+    {
         for (entry, mut digest) in
             stream.entries.clone().zip(soak.digest(folder, index, &mut timeline)?)
         {

@@ -81,8 +81,8 @@ pub async fn soak(
     let mut admitted: Vec<_> = streams
         .into_iter()
         .zip(&soak.streams)
-        .filter(|(_, it)| it.is_admitted)
-        .map(|(it, _)| it)
+        .filter(|(_, stream)| stream.is_admitted)
+        .map(|(stream, _)| stream)
         .collect();
     join_all(admitted.iter_mut().map(|stream| stream.tend(&soak, folder))).await;
     if !admitted.is_empty() && soak.calendar.elapsed() < soak.calendar.duration_ns {

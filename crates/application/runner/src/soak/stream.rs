@@ -155,7 +155,7 @@ impl<'a> SoakStream<'a> {
             .subscribers
             .iter()
             .filter(|_| cell.transport.has_subscriber())
-            .map(|it| it.path.len() + 1)
+            .map(|subscriber| subscriber.path.len() + 1)
             .sum::<usize>();
         // A host that is out of reach may well be running its part. A lab that is, is dead.
         let running = if cell.host.is_some() { running? } else { running.unwrap_or(0) };
@@ -249,7 +249,7 @@ impl<'a> SoakStream<'a> {
         let header = Header {
             format: FORMAT,
             name: soak.run.name.clone(),
-            ids: cell.subscribers.iter().map(|it| it.id.clone()).collect(),
+            ids: cell.subscribers.iter().map(|subscriber| subscriber.id.clone()).collect(),
             calendar,
             first,
             deadline_ns: cell.params.get(&DEADLINE)?,

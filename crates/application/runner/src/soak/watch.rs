@@ -36,7 +36,7 @@ impl Watch {
         let (running, logs) = client.stream(self.owner, self.stream).await?;
         for (log_folder, (log, length)) in log_folder.into_iter().cycle().zip(logs) {
             let path = log_folder.path(log);
-            let mut held = fs::metadata(&path).map_or(0, |it| it.len());
+            let mut held = fs::metadata(&path).map_or(0, |metadata| metadata.len());
             while held < length {
                 let octets = client.collect(self.owner, log, held).await?;
                 let append = || {

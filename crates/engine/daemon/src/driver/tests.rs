@@ -100,7 +100,10 @@ impl Endpoint for Loopback<'_> {
             self.account.taken.update(|taken| taken + self.hiccup);
             self.clock.advance(std::mem::take(&mut self.hiccup));
         }
-        if self.background_every.is_some_and(|it| watch.last().0 / it.0 > self.background_sent) {
+        if self
+            .background_every
+            .is_some_and(|period| watch.last().0 / period.0 > self.background_sent)
+        {
             watch.enter(Stage(0));
             self.background_sent += 1;
         }

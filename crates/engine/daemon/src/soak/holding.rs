@@ -58,7 +58,9 @@ impl Holding {
         if self.is_element {
             let timed = part.span.start..clock::monotonic();
             let element_report = worker
-                .run(|measured_thread| measured_thread.tell_element(|it, _| it.end(timed, true)))
+                .run(|measured_thread| {
+                    measured_thread.tell_element(|element, _| element.end(timed, true))
+                })
                 .await;
             // Such as a tunnel's having let packets through in the clear.
             let element_report = element_report.inspect_err(|why| {

@@ -206,12 +206,15 @@ fn write(
     {
         part.log.write(&Line::Event { subscriber, at_ns: part.offset(at), event });
     }
-    let slowest = worst.iter().map(|it| it.since_due_ns).max();
-    worst
-        .retain(|it| it.since_due_ns > part.header.deadline_ns || Some(it.since_due_ns) == slowest);
-    let worst = worst.into_iter().map(|it| Spike { at_ns: part.offset(it.at_ns), ..it }).collect();
-    let logged =
-        metrics.into_iter().filter_map(|(it, samples)| Some((it.name(&[])?.into(), samples)));
+    let slowest = worst.iter().map(|spike| spike.since_due_ns).max();
+    worst.retain(|spike| {
+        spike.since_due_ns > part.header.deadline_ns || Some(spike.since_due_ns) == slowest
+    });
+    let worst =
+        worst.into_iter().map(|spike| Spike { at_ns: part.offset(spike.at_ns), ..spike }).collect();
+    let logged = metrics
+        .into_iter()
+        .filter_map(|(metric, samples)| Some((metric.name(&[])?.into(), samples)));
     let interval =
         Interval { subscriber, number, is_whole, ledger, metrics: logged.collect(), worst };
     part.log.write(&Line::Interval(interval.into()));

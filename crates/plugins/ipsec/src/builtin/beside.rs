@@ -70,8 +70,9 @@ impl Beside {
         schedule: Option<Schedule>,
         mtu: Option<usize>,
     ) -> Result<Self> {
-        let protocol =
-            schedule.as_ref().map_or(IN_IP, |it| if it.proposal.ah.is_some() { AH } else { ESP });
+        let protocol = schedule
+            .as_ref()
+            .map_or(IN_IP, |schedule| if schedule.proposal.ah.is_some() { AH } else { ESP });
         let relay = Relay::new(
             place,
             schedule.clone(),
@@ -94,9 +95,9 @@ impl Beside {
         outside.set_send_buffer_size(4 << 20)?;
         outside.bind_device(Some(place.interfaces[1].as_bytes()))?;
         let either = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
-        [inside.as_fd(), outside.as_fd()]
-            .iter()
-            .try_for_each(|it| either.add(it, EpollEvent::new(EpollFlags::EPOLLIN, 0)))?;
+        [inside.as_fd(), outside.as_fd()].iter().try_for_each(|descriptor| {
+            either.add(descriptor, EpollEvent::new(EpollFlags::EPOLLIN, 0))
+        })?;
         let (arrived, leaving) =
             (vec![1; u16::MAX.into()], [(); 2].map(|()| Vec::with_capacity(2 * MTU)));
         Ok(Self {
@@ -128,8 +129,8 @@ impl Beside {
         };
         // The socket gets the packets of every tunnel that ends on this host.
         let packet = &self.arrived[..size];
-        let is_from_peer =
-            ip::parse(packet).is_some_and(|(it, _)| it.get_source() == self.place.gateways[1]);
+        let is_from_peer = ip::parse(packet)
+            .is_some_and(|(header, _)| header.get_source() == self.place.gateways[1]);
         Ok(Some(match (from, &self.schedule) {
             (Side::Site, _) => 0..size,
             (_, None) if is_from_peer => HEADER..size,

@@ -49,8 +49,8 @@ impl Bundle {
             (schedule.proposal, schedule.association(sender, generation)?);
         Ok(Self {
             spi: keys.spi,
-            esp: esp.map(|it| EspAssociation::new(it, &keys, esn, sends)).transpose()?,
-            ah: ah.map(|it| AhAssociation::new(it, &keys, esn)).transpose()?,
+            esp: esp.map(|esp| EspAssociation::new(esp, &keys, esn, sends)).transpose()?,
+            ah: ah.map(|hash| AhAssociation::new(hash, &keys, esn)).transpose()?,
         })
     }
 

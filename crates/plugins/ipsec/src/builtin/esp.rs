@@ -75,7 +75,7 @@ impl EspAssociation {
     pub(super) fn new(esp: Esp, keys: &Association, esn: bool, sends: bool) -> Result<Self> {
         let keyed = match esp {
             Esp::Separate(block, hash) => Keyed::Separate(
-                block.map(|it| Cbc::new(it, &keys.encryption, sends)).transpose()?,
+                block.map(|cipher| Cbc::new(cipher, &keys.encryption, sends)).transpose()?,
                 Mac::new(hash, &keys.integrity)?,
             ),
             Esp::Combined(cipher) => {
@@ -111,7 +111,10 @@ impl EspAssociation {
         match &mut self.keyed {
             Keyed::Separate(cipher, mac) => {
                 self.ivs.fill(&mut head[HEADER..])?;
-                cipher.as_mut().map(|it| it.apply(&head[HEADER..], rest, text)).transpose()?;
+                cipher
+                    .as_mut()
+                    .map(|cipher| cipher.apply(&head[HEADER..], rest, text))
+                    .transpose()?;
                 let full = mac.compute(&[head, &rest[..text], unsent])?;
                 rest[text..][..icv].copy_from_slice(&full[..icv]);
             }
@@ -132,7 +135,7 @@ impl EspAssociation {
         let text = packet
             .len()
             .checked_sub(HEADER + iv + icv)
-            .filter(|&it| it > 0 && it.is_multiple_of(block))
+            .filter(|&length| length > 0 && length.is_multiple_of(block))
             .ok_or(Refusal::Malformed)?;
         let (head, rest) = packet.split_at_mut(HEADER + iv);
         let number = self
@@ -144,9 +147,9 @@ impl EspAssociation {
         let is_authentic = match &mut self.keyed {
             Keyed::Separate(cipher, mac) => {
                 mac.verify(&[head, &rest[..text], unsent], &rest[text..])
-                    && cipher
-                        .as_mut()
-                        .is_none_or(|it| decrypt(it, &head[HEADER..], rest, text, block).is_ok())
+                    && cipher.as_mut().is_none_or(|cipher| {
+                        decrypt(cipher, &head[HEADER..], rest, text, block).is_ok()
+                    })
             }
             Keyed::Combined(aead, salt) => {
                 let (nonce, associated, length) = combined_input(salt, head, unsent);

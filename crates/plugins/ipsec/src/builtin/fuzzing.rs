@@ -17,14 +17,15 @@ pub fn fuzz(input: &[u8]) {
         let (size, mask) =
             ((HEADER + 6 * usize::from(*size)).min(MTU), &rest[..rest.len().min((*len).into())]);
         steps = &rest[mask.len()..];
-        let alter = |packet: &mut [u8]| packet.iter_mut().zip(mask).for_each(|(it, by)| *it ^= by);
+        let alter =
+            |packet: &mut [u8]| packet.iter_mut().zip(mask).for_each(|(octet, by)| *octet ^= by);
         let mut inner = packet(size, 0, 64);
         match action % 3 {
             0 => {
                 let mut outer = seal(&mut near, size);
                 outer.iter_mut().for_each(|packet| alter(packet));
                 let opened = open(&mut far, &outer);
-                let is_genuine = |it: &Vec<u8>| *it == packet(it.len(), 0, 62);
+                let is_genuine = |inner: &Vec<u8>| *inner == packet(inner.len(), 0, 62);
                 assert!(opened.iter().all(is_genuine), "an altered packet came out");
             }
             1 => {
@@ -45,7 +46,7 @@ pub fn fuzz(input: &[u8]) {
                     &mac.compute(&[&covered[HEADER..]]).expect("a MAC")[..place.len()],
                 );
                 let opened = open(&mut far, &[outer]);
-                assert!(opened.iter().all(|it| ip::parse(it).is_some()));
+                assert!(opened.iter().all(|inner| ip::parse(inner).is_some()));
             }
             _ => {}
         }

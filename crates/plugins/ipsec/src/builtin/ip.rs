@@ -17,8 +17,9 @@ pub(super) const IN_IP: u8 = 4;
 /// A packet without options, cut to its own length.
 pub(super) fn parse(octets: &[u8]) -> Option<(Ipv4Packet<'_>, &[u8])> {
     let header = Ipv4Packet::new(octets)
-        .filter(|it| (it.get_version(), it.get_header_length()) == (4, 5))?;
-    let whole = octets.get(..header.get_total_length().into()).filter(|it| it.len() >= HEADER)?;
+        .filter(|header| (header.get_version(), header.get_header_length()) == (4, 5))?;
+    let whole =
+        octets.get(..header.get_total_length().into()).filter(|whole| whole.len() >= HEADER)?;
     Some((header, whole))
 }
 
@@ -33,9 +34,9 @@ pub(super) fn edit(packet: &mut [u8], change: impl FnOnce(&mut MutableIpv4Packet
 /// Takes one from the TTL. Returns whether the packet may go on.
 pub(super) fn hop(packet: &mut [u8]) -> bool {
     let mut left = 0;
-    edit(packet, |it| {
-        left = it.get_ttl().saturating_sub(1);
-        it.set_ttl(left);
+    edit(packet, |header| {
+        left = header.get_ttl().saturating_sub(1);
+        header.set_ttl(left);
     });
     left > 0
 }
@@ -51,17 +52,17 @@ pub(super) fn head(
 ) {
     let length = packet.len() as u16;
     packet[..HEADER].fill(0);
-    edit(packet, |it| {
-        it.set_version(4);
-        it.set_header_length(5);
-        it.set_dscp(about.get_dscp());
-        it.set_total_length(length);
-        it.set_identification(id);
-        it.set_flags(about.get_flags() & DontFragment);
-        it.set_ttl(64);
-        it.set_next_level_protocol(protocol);
-        it.set_source(from);
-        it.set_destination(to);
+    edit(packet, |header| {
+        header.set_version(4);
+        header.set_header_length(5);
+        header.set_dscp(about.get_dscp());
+        header.set_total_length(length);
+        header.set_identification(id);
+        header.set_flags(about.get_flags() & DontFragment);
+        header.set_ttl(64);
+        header.set_next_level_protocol(protocol);
+        header.set_source(from);
+        header.set_destination(to);
     });
 }
 
@@ -92,10 +93,10 @@ pub(super) fn fragment(packet: &[u8], mut send: impl FnMut(&[&[u8]]) -> Result<(
     };
     for (index, piece) in payload.chunks(EACH).enumerate() {
         let mut header = *header;
-        edit(&mut header, |it| {
-            it.set_total_length((HEADER + piece.len()) as u16);
-            it.set_fragment_offset((index * EACH / 8) as u16);
-            it.set_flags(if (index + 1) * EACH < payload.len() { MoreFragments } else { 0 });
+        edit(&mut header, |header| {
+            header.set_total_length((HEADER + piece.len()) as u16);
+            header.set_fragment_offset((index * EACH / 8) as u16);
+            header.set_flags(if (index + 1) * EACH < payload.len() { MoreFragments } else { 0 });
         });
         send(&[&header, piece])?;
     }
@@ -118,7 +119,7 @@ impl Reassembly {
     pub(super) fn add(&mut self, (header, packet): (Ipv4Packet<'_>, &[u8])) -> Option<&mut [u8]> {
         let offset = usize::from(header.get_fragment_offset()) * 8;
         let follows = Ipv4Packet::new(&self.0)
-            .is_some_and(|it| it.get_identification() == header.get_identification());
+            .is_some_and(|gathered| gathered.get_identification() == header.get_identification());
         if offset == 0 {
             packet.clone_into(&mut self.0);
         } else if follows && HEADER + offset == self.0.len() && offset + packet.len() <= Self::MOST
@@ -130,7 +131,7 @@ impl Reassembly {
         let length = self.0.len() as u16;
         (header.get_flags() & MoreFragments == 0).then(|| {
             if offset > 0 {
-                edit(&mut self.0, |it| it.set_total_length(length));
+                edit(&mut self.0, |header| header.set_total_length(length));
             }
             &mut self.0[..]
         })

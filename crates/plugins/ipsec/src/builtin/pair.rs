@@ -46,14 +46,14 @@ pub(super) fn pair(proposal: &str) -> [Relay; 2] {
 /// From the first site to the second.
 pub(super) fn packet(size: usize, flags: u8, ttl: u8) -> Vec<u8> {
     let mut packet = vec![0x5a; size];
-    ip::edit(&mut packet, |it| {
-        it.set_version(4);
-        it.set_header_length(5);
-        it.set_total_length(size as u16);
-        it.set_flags(flags);
-        it.set_ttl(ttl);
-        it.set_source(Ipv4Addr::new(10, 0, 0, 1));
-        it.set_destination(Ipv4Addr::new(10, 0, 1, 1));
+    ip::edit(&mut packet, |header| {
+        header.set_version(4);
+        header.set_header_length(5);
+        header.set_total_length(size as u16);
+        header.set_flags(flags);
+        header.set_ttl(ttl);
+        header.set_source(Ipv4Addr::new(10, 0, 0, 1));
+        header.set_destination(Ipv4Addr::new(10, 0, 1, 1));
     });
     packet
 }

@@ -61,8 +61,9 @@ impl Relay {
         schedule: Option<Schedule>,
         mtu: Option<usize>,
     ) -> Result<Self> {
-        let mtu =
-            mtu.or(schedule.as_ref().map(|it| encapsulation(&it.proposal).mtu)).unwrap_or(MTU);
+        let mtu = mtu
+            .or(schedule.as_ref().map(|schedule| encapsulation(&schedule.proposal).mtu))
+            .unwrap_or(MTU);
         let associations = schedule.map(|schedule| {
             Ok::<_, Error>(Associations {
                 outbound: Bundle::new(&schedule, place.position, 0, true)?,
@@ -93,10 +94,11 @@ impl Relay {
             return Ok(());
         };
         let peer = self.position ^ 1;
-        inbound
-            .retain(|it| accepted(generation).any(|wanted| schedule.spi(peer, wanted) == it.spi));
+        inbound.retain(|bundle| {
+            accepted(generation).any(|wanted| schedule.spi(peer, wanted) == bundle.spi)
+        });
         for wanted in accepted(generation) {
-            if inbound.iter().all(|it| it.spi != schedule.spi(peer, wanted)) {
+            if inbound.iter().all(|bundle| bundle.spi != schedule.spi(peer, wanted)) {
                 inbound.push(Bundle::new(schedule, peer, wanted, false)?);
             }
         }
@@ -119,11 +121,15 @@ impl Relay {
         let Some(outer) = self.reassembly.add((header, packet)) else { return Ok(()) };
         let spi = spi_of(outer).ok_or(Refusal::Unsigned);
         let bundle = spi.and_then(|spi| {
-            associations.inbound.iter_mut().rfind(|it| it.spi == spi).ok_or(Refusal::UnknownKey)
+            associations
+                .inbound
+                .iter_mut()
+                .rfind(|bundle| bundle.spi == spi)
+                .ok_or(Refusal::UnknownKey)
         });
-        let inner = bundle.and_then(|it| it.open(outer)).and_then(|inner| {
+        let inner = bundle.and_then(|bundle| bundle.open(outer)).and_then(|inner| {
             let is_ours = ip::parse(inner)
-                .is_some_and(|(it, _)| is_between(&it, self.subnets[1], self.subnets[0]));
+                .is_some_and(|(header, _)| is_between(&header, self.subnets[1], self.subnets[0]));
             if is_ours && ip::hop(inner) { Ok(inner) } else { Err(Refusal::Malformed) }
         });
         let count = match inner {

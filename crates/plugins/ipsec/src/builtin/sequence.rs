@@ -71,8 +71,10 @@ mod tests {
 
     #[test]
     fn a_plain_counter_stops_before_it_cycles_and_an_extended_one_carries() {
-        let [mut plain, mut extended] = [false, true]
-            .map(|it| Sequence { highest: u64::from(u32::MAX) - 1, ..Sequence::new(it) });
+        let [mut plain, mut extended] = [false, true].map(|is_extended| Sequence {
+            highest: u64::from(u32::MAX) - 1,
+            ..Sequence::new(is_extended)
+        });
         assert!(plain.next().is_ok() && plain.next().is_err());
         assert_eq!([(); 2].map(|()| extended.next().unwrap()), [(1 << 32) - 1, 1 << 32]);
     }

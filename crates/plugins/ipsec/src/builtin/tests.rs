@@ -12,7 +12,10 @@ fn every_size_gets_through_two_hops_older_and_no_frame_outgrows_the_mtu() {
         let [mut near, mut far] = pair(set);
         for size in (20..60).chain(1380..=1500) {
             let outer = seal(&mut near, size);
-            assert!(outer.iter().all(|it| it.len() <= 1500) && outer.len() <= 2, "{set}");
+            assert!(
+                outer.iter().all(|fragment| fragment.len() <= 1500) && outer.len() <= 2,
+                "{set}"
+            );
             assert_eq!(open(&mut far, &outer), [packet(size, 0, 62)], "{set}, {size}");
         }
     }
@@ -52,7 +55,7 @@ fn altered_and_replayed_packets_are_dropped_and_counted_and_leave_no_mark() {
         let before = far.account().refusals;
         assert!(before.altered > 400, "{set}: {before:?}");
         assert_eq!(
-            [&genuine, &early, &genuine, &early].map(|it| open(&mut far, it).len()),
+            [&genuine, &early, &genuine, &early].map(|packet| open(&mut far, packet).len()),
             [1, 1, 0, 0],
             "{set}"
         );
@@ -66,9 +69,9 @@ fn nothing_comes_out_that_was_not_protected_in_full() {
     let mut without_ah = seal(&mut near, 40).remove(0);
     without_ah.drain(20..44);
     let length = without_ah.len() as u16;
-    ip::edit(&mut without_ah, |it| {
-        it.set_next_level_protocol(pnet::packet::ip::IpNextHeaderProtocols::Esp);
-        it.set_total_length(length);
+    ip::edit(&mut without_ah, |header| {
+        header.set_next_level_protocol(pnet::packet::ip::IpNextHeaderProtocols::Esp);
+        header.set_total_length(length);
     });
     assert_eq!(open(&mut far, &[without_ah, packet(40, 0, 64)]).len(), 0);
     assert_eq!(far.account().evidence["discarded"], 2);
@@ -84,7 +87,7 @@ fn either_gateway_may_rekey_first_and_an_old_association_is_retired() {
         assert_eq!(open(&mut far, &ahead).len(), 1);
         far.rekey(1).unwrap();
         assert_eq!(
-            [&first, &ahead].map(|it| open(&mut far, it).len()),
+            [&first, &ahead].map(|packet| open(&mut far, packet).len()),
             [1, 0],
             "the window survives"
         );
@@ -110,9 +113,9 @@ fn extended_numbers_carry_past_32_bits_with_the_high_half_authenticated() {
             let sequences = bundle
                 .esp
                 .iter_mut()
-                .map(|it| &mut it.sequence)
-                .chain(bundle.ah.iter_mut().map(|it| &mut it.sequence));
-            sequences.for_each(|it| it.highest = u64::from(u32::MAX) - 2);
+                .map(|esp| &mut esp.sequence)
+                .chain(bundle.ah.iter_mut().map(|ah| &mut ah.sequence));
+            sequences.for_each(|sequence| sequence.highest = u64::from(u32::MAX) - 2);
         }
         assert_eq!(
             (open(&mut far, &from_the_first_epoch).len(), far.account().refusals.altered),
@@ -142,9 +145,9 @@ proptest! {
     fn a_packet_of_any_claimed_length_is_dropped_without_a_panic(set in prop::sample::select(&SETS[..]), length in 0..130u16, fragment in 0..4u16) {
         let [mut near, mut far] = pair(set);
         let mut outer = seal(&mut near, 100);
-        ip::edit(&mut outer[0], |it| {
-            it.set_total_length(length);
-            it.set_fragment_offset(fragment);
+        ip::edit(&mut outer[0], |header| {
+            header.set_total_length(length);
+            header.set_fragment_offset(fragment);
         });
         prop_assert!(open(&mut far, &outer).is_empty());
     }

@@ -72,7 +72,7 @@ impl Engine for Strongswan {
         const LONGEST: Duration = Duration::from_secs(30);
         let tunnel = if self.is_initiator { self.vici.tunnel()? } else { None };
         // Between handshakes there is nothing to rekey.
-        let Some(newest) = tunnel.map(|it| it.child_number) else { return Ok(false) };
+        let Some(newest) = tunnel.map(|tunnel| tunnel.child_number) else { return Ok(false) };
         if let Some((_, since)) = self.replacing.filter(|&(child, _)| child == newest) {
             if since.elapsed() >= LONGEST {
                 return Err(Error::Broken("charon does not complete its rekey".into()));
@@ -85,7 +85,7 @@ impl Engine for Strongswan {
 
     fn account(&mut self) -> Result<Account> {
         let tunnel = self.vici.tunnel().map_err(|why| self.charon.explain(&why))?;
-        let mut evidence = tunnel.map(|it| it.evidence).unwrap_or_default();
+        let mut evidence = tunnel.map(|tunnel| tunnel.evidence).unwrap_or_default();
         evidence
             .insert("esp".into(), json!(if self.in_kernel { "kernel" } else { "kernel-libipsec" }));
         evidence.insert("strongswan".into(), json!(self.vici.version));

@@ -121,7 +121,7 @@ impl Vici {
             self.runtime.block_on(async { timeout(PATIENCE, listed).await })??;
         let children = listed
             .iter()
-            .flat_map(|it| it.values())
+            .flat_map(|message| message.values())
             .flat_map(|ike| ike.child_sas.values().map(move |child| (ike, child)));
         let newest = children
             .filter(|(_, child)| ["INSTALLED", "REKEYING"].contains(&child.state.as_str()))

@@ -157,7 +157,7 @@ impl Interrogator {
             (Stage::Enabling, Err(error)) => {
                 self.failure =
                     Some(self.fault(&format!("writing {attribute}: {}", describe(error))));
-                if self.undoing.iter().all(|it| it.0 != TRIGGERS) && self.is_first_to_owe {
+                if self.undoing.iter().all(|step| step.0 != TRIGGERS) && self.is_first_to_owe {
                     self.owed.set(None);
                 }
                 self.restore();
@@ -212,7 +212,9 @@ impl Dialogue for Interrogator {
             Incoming::Nothing => {}
             Incoming::Associated => {
                 let mut names = Vec::new();
-                Found::ATTRIBUTES.iter().for_each(|it| self.block.encode(Some(it), &mut names));
+                Found::ATTRIBUTES
+                    .iter()
+                    .for_each(|attribute| self.block.encode(Some(attribute), &mut names));
                 self.client.request(
                     INVOKE_ID,
                     &Request::Read { access: Access::Variables(Variables(&names)), echo: false },
@@ -227,7 +229,7 @@ impl Dialogue for Interrogator {
                 self.written(outcomes[0], out)?
             }
             Incoming::Report(report) => {
-                let is_asked_for = report.reason.is_none_or(|it| it & INTERROGATION != 0);
+                let is_asked_for = report.reason.is_none_or(|reason| reason & INTERROGATION != 0);
                 message = self.asked.take_if(|_| is_asked_for && !report.has_more);
             }
             other => {

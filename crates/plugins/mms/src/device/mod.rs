@@ -50,7 +50,7 @@ const AE_QUALIFIER: Key =
 pub struct MmsClient;
 
 fn server(params: &Params) -> Result<IpAddr, Objection> {
-    let address = params.find::<&str>(&SERVER).and_then(|it| it.parse().ok());
+    let address = params.find::<&str>(&SERVER).and_then(|server| server.parse().ok());
     address.ok_or_else(|| {
         SERVER.invalid("`server` needs an IP address", "give the device's, such as \"192.0.2.50\"")
     })
@@ -60,7 +60,7 @@ fn called(params: &Params) -> Result<Called, Objection> {
     let [tsel, ssel, psel] = SELECTORS.map(|key| {
         let octets = hex::decode(params.get::<&str>(&key)?.replace([' ', ':'], ""))
             .ok()
-            .filter(|it| it.len() <= 16);
+            .filter(|octets| octets.len() <= 16);
         octets.ok_or_else(|| {
             key.invalid(
                 format!("`{}` is not up to 16 octets in hex", key.name),
@@ -71,10 +71,11 @@ fn called(params: &Params) -> Result<Called, Objection> {
     let arcs = params
         .get::<&str>(&AP_TITLE)?
         .split([',', '.', ' '])
-        .filter(|it| !it.is_empty())
-        .map(|it| it.parse().ok());
-    let ap_title =
-        arcs.collect::<Option<Vec<u32>>>().filter(|it| (2..=16).contains(&it.len()) && it[0] < 3);
+        .filter(|arc| !arc.is_empty())
+        .map(|arc| arc.parse().ok());
+    let ap_title = arcs
+        .collect::<Option<Vec<u32>>>()
+        .filter(|arcs| (2..=16).contains(&arcs.len()) && arcs[0] < 3);
     let ap_title = ap_title.ok_or_else(|| {
         AP_TITLE.invalid("`ap_title` is no object identifier", "write one such as \"1,3,9999,23\"")
     })?;
@@ -201,12 +202,14 @@ mod tests {
     fn a_reference_is_read_in_either_notation_and_needs_its_functional_constraint() {
         let read = |typed: &str| {
             Reference::read(&Params([("variable".into(), typed.into())].into()), &VARIABLE)
-                .map(|it| it.to_string())
+                .map(|reference| reference.to_string())
         };
         for typed in ["ALD0/LLN0$ST$Beh$stVal", "ALD0/LLN0.Beh.stVal[st]", "ALD0/LLN0.ST.Beh.stVal"]
         {
             assert_eq!(read(typed).unwrap(), "ALD0/LLN0$ST$Beh$stVal");
         }
-        assert!(["ALD0/LLN0.Beh.stVal", "LLN0$ST$Beh", ""].iter().all(|it| read(it).is_err()));
+        assert!(
+            ["ALD0/LLN0.Beh.stVal", "LLN0$ST$Beh", ""].iter().all(|typed| read(typed).is_err())
+        );
     }
 }

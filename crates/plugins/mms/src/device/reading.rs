@@ -17,7 +17,7 @@ pub(super) struct Reading {
 impl Protocol for Reading {
     fn dialogue(&self, _: Role) -> Box<dyn Dialogue> {
         let mut variables = Vec::new();
-        self.variable.iter().for_each(|it| it.encode(None, &mut variables));
+        self.variable.iter().for_each(|variable| variable.encode(None, &mut variables));
         Box::new(Reader {
             client: Client::calling(self.called.clone()),
             variables,

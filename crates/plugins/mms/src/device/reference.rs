@@ -19,12 +19,12 @@ impl Reference {
         let typed = params.find::<&str>(key).ok_or_else(missing)?.replace('.', "$");
         let parse = || {
             let (domain, item) = typed.split_once('/')?;
-            let item = match item.strip_suffix(']').and_then(|it| it.split_once('[')) {
+            let item = match item.strip_suffix(']').and_then(|rest| rest.split_once('[')) {
                 Some((path, fc)) => path.replacen('$', &format!("${}$", fc.to_uppercase()), 1),
                 None => item.into(),
             };
             let fc = item.split('$').nth(1)?;
-            (CONSTRAINTS.split(' ').any(|it| it == fc) && typed.len() <= 255)
+            (CONSTRAINTS.split(' ').any(|constraint| constraint == fc) && typed.len() <= 255)
                 .then(|| Self { domain: domain.into(), item: item.clone() })
         };
         parse().ok_or_else(|| {
@@ -40,7 +40,8 @@ impl Reference {
 
     /// Appends it, or one of its attributes, to a list of variables.
     pub(crate) fn encode(&self, attribute: Option<&str>, out: &mut Vec<u8>) {
-        let item = attribute.map_or(self.item.clone(), |it| format!("{}${it}", self.item));
+        let item =
+            attribute.map_or(self.item.clone(), |attribute| format!("{}${attribute}", self.item));
         Name { domain: &self.domain, item: &item }.encode_as_variable(out);
     }
 }

@@ -160,8 +160,11 @@ pub(crate) struct Socket {
 
 impl Socket {
     pub(crate) fn connect(address: SocketAddr, tls: Option<&Context>) -> Self {
-        let (mut stream, mut tls, mut hello) =
-            (TcpStream::connect(address).unwrap(), tls.map(|it| it.session().unwrap()), Vec::new());
+        let (mut stream, mut tls, mut hello) = (
+            TcpStream::connect(address).unwrap(),
+            tls.map(|context| context.session().unwrap()),
+            Vec::new(),
+        );
         stream.set_read_timeout(Some(LIMIT)).unwrap();
         tls.iter_mut().for_each(|tls| tls.receive(&[], &mut Vec::new(), &mut hello).unwrap());
         stream.write_all(&hello).unwrap();
@@ -292,8 +295,8 @@ impl<W: Wire> Scripted<W> {
             let page: Vec<_>;
             (page, more) = self.response(
                 Request::NameList { class, domain, after: names.last().map(String::as_str) },
-                |it| {
-                    let Response::NameList(page, more) = it else { return None };
+                |response| {
+                    let Response::NameList(page, more) = response else { return None };
                     Some((page.into_iter().map(Into::into).collect(), more))
                 },
             );
@@ -307,8 +310,8 @@ impl<W: Wire> Scripted<W> {
         Name { domain, item }.encode_as_variable(&mut list);
         self.response(
             Request::Read { access: Access::Variables(Variables(&list)), echo: false },
-            |it| {
-                let Response::Read(mut results) = it else { return None };
+            |response| {
+                let Response::Read(mut results) = response else { return None };
                 Some(results.next()?.unwrap().map(|data| data.into_value().unwrap()))
             },
         )
@@ -318,8 +321,8 @@ impl<W: Wire> Scripted<W> {
         let (mut list, mut values) = (Vec::new(), Vec::new());
         Name { domain, item }.encode_as_variable(&mut list);
         encode_all(&[value], &mut values);
-        self.response(Request::Write(Access::Variables(Variables(&list)), &values), |it| {
-            if let Response::Write(outcomes) = it { outcomes.first().copied() } else { None }
+        self.response(Request::Write(Access::Variables(Variables(&list)), &values), |response| {
+            if let Response::Write(outcomes) = response { outcomes.first().copied() } else { None }
         })
     }
 

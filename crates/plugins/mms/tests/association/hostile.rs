@@ -28,7 +28,9 @@ fn assert_is_served(served: &mut Served, bystander: &mut Scripted<Socket>) {
     bystander.wire.exchange(&out, &mut inbox);
     served.run_until(|_| bystander.wire.has_input());
     assert!(
-        bystander.hear(|it| Some(matches!(it, triptime_mms::Incoming::Response(1, _)))).unwrap()
+        bystander
+            .hear(|incoming| Some(matches!(incoming, triptime_mms::Incoming::Response(1, _))))
+            .unwrap()
     );
 }
 

@@ -94,11 +94,9 @@ fn our_client_browses_reads_writes_and_takes_reports_from_other_servers() {
         let setting = "GGIO1$SP$SetPt1$setVal";
         assert!(client.names(Class::VARIABLE, LD).contains(&setting.into()));
         let described = Request::VariableAttributes(Name { domain: LD, item: setting });
-        assert!(
-            client.response(described, |it| Some(
-                it == Response::VariableAttributes(Type::Integer(32))
-            ))
-        );
+        assert!(client.response(described, |response| Some(
+            response == Response::VariableAttributes(Type::Integer(32))
+        )));
         assert_eq!(client.write(LD, setting, Value::Integer(4711)), Ok(()));
         assert_eq!(client.read(LD, setting), Ok(Value::Integer(4711)));
 
@@ -113,12 +111,12 @@ fn our_client_browses_reads_writes_and_takes_reports_from_other_servers() {
         }
         for reason in [DATA_CHANGE, INTERROGATION] {
             assert!(
-                client.reports.iter().any(|it| it.reason.unwrap() & reason != 0),
+                client.reports.iter().any(|report| report.reason.unwrap() & reason != 0),
                 "{:?}",
                 client.reports
             );
         }
-        assert!(client.reports.iter().all(|it| matches!(it.first, Value::Integer(_))));
+        assert!(client.reports.iter().all(|report| matches!(report.first, Value::Integer(_))));
         assert!(client.reports.is_sorted_by(|a, b| a.sequence.unwrap() + 1 == b.sequence.unwrap()));
         client.conclude();
         drop(peer.stdin.take());

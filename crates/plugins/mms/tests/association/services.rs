@@ -118,7 +118,10 @@ fn a_client_with_small_tpdus_and_pdus_browses_the_same_names_in_pages() {
     );
 
     let whole_node = Request::VariableAttributes(Name { domain: LD, item: "LLN0" });
-    assert!(small.ask(whole_node, |it| matches!(it, Incoming::Error(_, ServiceError::TOO_LARGE))));
+    assert!(small.ask(whole_node, |incoming| matches!(
+        incoming,
+        Incoming::Error(_, ServiceError::TOO_LARGE)
+    )));
 }
 
 #[test]
@@ -127,13 +130,13 @@ fn every_variable_holds_a_value_of_the_type_that_it_declares() {
     let mut client = device.client(&[]);
     for item in client.names(Class::VARIABLE, LD) {
         let request = Request::VariableAttributes(Name { domain: LD, item: &item });
-        let declared: Type = client.response(request, |it| {
-            if let Response::VariableAttributes(of) = it { Some(of) } else { None }
+        let declared: Type = client.response(request, |response| {
+            if let Response::VariableAttributes(of) = response { Some(of) } else { None }
         });
         assert!(declared.admits(&client.read(LD, &item).unwrap()), "{item}");
     }
-    assert!(client.response(Request::Identify, |it| Some(matches!(
-        it,
+    assert!(client.response(Request::Identify, |response| Some(matches!(
+        response,
         Response::Identify(["triptime", ..])
     ))));
 }
@@ -160,7 +163,7 @@ fn reads_and_writes_fail_for_their_own_reasons() {
         echo: true,
     };
     assert_eq!(
-        client.response(data_set, |it| if let Response::Read(all) = it {
+        client.response(data_set, |response| if let Response::Read(all) = response {
             Some(all.count())
         } else {
             None
@@ -170,7 +173,12 @@ fn reads_and_writes_fail_for_their_own_reasons() {
     let mut many = Vec::new();
     (0..1000).for_each(|_| Name { domain: LD, item: "GGIO1" }.encode_as_variable(&mut many));
     let greedy = Request::Read { access: Access::Variables(Variables(&many)), echo: false };
-    assert!(client.ask(greedy, |it| matches!(it, Incoming::Error(_, ServiceError::TOO_LARGE))));
+    assert!(
+        client.ask(greedy, |incoming| matches!(
+            incoming,
+            Incoming::Error(_, ServiceError::TOO_LARGE)
+        ))
+    );
 }
 
 #[test]
@@ -194,7 +202,7 @@ fn what_the_server_lacks_or_cannot_read_is_rejected_and_the_association_goes_on(
     ] {
         client.say(|_, out| wrapped(&hex::decode(&pdu).unwrap(), out));
         assert!(
-            client.hear(|it| Some(it == Incoming::Reject(invoke_id, reject))).unwrap(),
+            client.hear(|incoming| Some(incoming == Incoming::Reject(invoke_id, reject))).unwrap(),
             "{pdu}"
         );
     }
@@ -222,7 +230,7 @@ fn reports_follow_the_trigger_options() {
     let found: Vec<_> = client
         .reports
         .drain(..)
-        .map(|it| (it.sequence.unwrap(), it.reason.unwrap(), it.first))
+        .map(|report| (report.sequence.unwrap(), report.reason.unwrap(), report.first))
         .collect();
     let expected =
         [(INTERROGATION, 1), (DATA_CHANGE, 2), (DATA_CHANGE, 3), (INTEGRITY, 3), (INTEGRITY, 3)];
@@ -255,14 +263,16 @@ fn one_write_cannot_queue_interrogations_without_end() {
         Name { domain: LD, item: "LLN0$RP$urcb01$GI" }.encode_as_variable(&mut names);
         YES.encode(&mut values);
     }
-    let granted =
-        client.response(Request::Write(Access::Variables(Variables(&names)), &values), |it| {
-            if let Response::Write(outcomes) = it {
+    let granted = client.response(
+        Request::Write(Access::Variables(Variables(&names)), &values),
+        |response| {
+            if let Response::Write(outcomes) = response {
                 Some(outcomes.iter().flatten().count())
             } else {
                 None
             }
-        });
+        },
+    );
     assert_eq!(granted, 2);
 }
 

@@ -56,7 +56,10 @@ impl Hello {
 fn group_name(number: u16) -> String {
     let known =
         [(23, "secp256r1"), (24, "secp384r1"), (25, "secp521r1"), (29, "x25519"), (30, "x448")];
-    known.into_iter().find(|it| it.0 == number).map_or(format!("number {number}"), |it| it.1.into())
+    known
+        .into_iter()
+        .find(|group| group.0 == number)
+        .map_or(format!("number {number}"), |group| group.1.into())
 }
 
 fn take<'a>(octets: &mut &'a [u8], count: usize) -> Option<&'a [u8]> {
@@ -64,7 +67,7 @@ fn take<'a>(octets: &mut &'a [u8], count: usize) -> Option<&'a [u8]> {
 }
 
 fn number(octets: &mut &[u8]) -> Option<u16> {
-    take(octets, 2).map(|it| u16::from_be_bytes([it[0], it[1]]))
+    take(octets, 2).map(|two| u16::from_be_bytes([two[0], two[1]]))
 }
 
 /// What follows a length of `width` octets.

@@ -45,7 +45,7 @@ impl Shared for Connected<Mms> {
             (policy.version.as_str() < "1.2", "has no TLS before 1.2"),
             (suite_number(&policy).is_none(), "does not have this suite"),
             (
-                !["rsa", "ecdsa"].iter().any(|it| policy.certificate.name().starts_with(it)),
+                !["rsa", "ecdsa"].iter().any(|kind| policy.certificate.name().starts_with(kind)),
                 "has only RSA and ECDSA certificates",
             ),
             (

@@ -131,8 +131,8 @@ impl Place {
         self.evidence.details.extend(
             found
                 .into_iter()
-                .chain(group.as_deref().map(|it| ("group", it)))
-                .map(|(name, it)| (name.into(), it.into())),
+                .chain(group.as_deref().map(|group| ("group", group)))
+                .map(|(name, value)| (name.into(), value.into())),
         );
         Ok(())
     }

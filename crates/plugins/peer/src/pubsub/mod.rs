@@ -34,14 +34,16 @@ impl Shared for PubSub {
             (self.service() == Service::Sv, "simulation", Value::Boolean(false)),
         ];
         for (_, name, value) in fixed.into_iter().filter(|(applies, ..)| *applies) {
-            params.0.entry(name.into()).and_modify(|it| *it = value);
+            params.0.entry(name.into()).and_modify(|slot| *slot = value);
         }
         let (plan, outline) = (self.resolve(params, files)?, self.outline(params)?);
-        let (is_routed, algorithm) =
-            (plan.layer != Layer::Ethernet, outline.protection.map(|it| it.algorithm));
+        let (is_routed, algorithm) = (
+            plan.layer != Layer::Ethernet,
+            outline.protection.map(|protection| protection.algorithm),
+        );
         refuse([
             (
-                ["sample_bytes", "sv_options"].iter().any(|it| params.0.contains_key(*it)),
+                ["sample_bytes", "sv_options"].iter().any(|name| params.0.contains_key(*name)),
                 "is set up here for the ASDUs of 9-2LE alone",
             ),
             (!is_routed && algorithm.is_some(), "protects only routed messages"),

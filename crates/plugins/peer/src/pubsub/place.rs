@@ -22,8 +22,9 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn new(transport: PubSub, setup: &Setup, site: &Site) -> Result<Self> {
         let outline = transport.outline(&setup.params)?;
-        let addresses = site.addresses().map(|it| [&[it.own], &it.others[..]].concat());
-        let key = outline.protection.map(|it| it.symmetric_key(&setup.credentials));
+        let addresses =
+            site.addresses().map(|addresses| [&[addresses.own], &addresses.others[..]].concat());
+        let key = outline.protection.map(|protection| protection.symmetric_key(&setup.credentials));
         Ok(Self {
             transport,
             setup: setup.clone(),
@@ -39,7 +40,7 @@ impl Place {
     }
 
     pub(crate) fn scheme(&self) -> Scheme<'_> {
-        match self.outline.protection.map(|it| it.algorithm) {
+        match self.outline.protection.map(|protection| protection.algorithm) {
             None => Scheme::None,
             Some(Algorithm::Hmac(octets)) => Scheme::Hmac(octets, self.key.expose()),
             Some(_) => Scheme::Gcm(self.key.expose()),
@@ -49,8 +50,9 @@ impl Place {
     /// Where a publisher's datagrams go, or else a reflector's.
     pub(crate) fn destinations(&self, is_publisher: bool) -> Vec<SocketAddr> {
         let Target::Datagrams { group, port, .. } = self.outline.target else { return Vec::new() };
-        let hosts =
-            group.filter(|_| is_publisher).map_or(self.addresses[1..].into(), |it| vec![it]);
+        let hosts = group
+            .filter(|_| is_publisher)
+            .map_or(self.addresses[1..].into(), |address| vec![address]);
         hosts.into_iter().map(|host| SocketAddr::new(host, port)).collect()
     }
 }

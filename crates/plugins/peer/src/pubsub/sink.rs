@@ -74,15 +74,15 @@ impl Sink {
         for &direction in directions {
             let (specimens, mut asdus_a_frame) =
                 (place.transport.specimens(&place.setup, direction)?, 1);
-            for it in &specimens {
+            for specimen in &specimens {
                 let mut reference = Vec::new();
-                match it.label.service {
+                match specimen.label.service {
                     Service::Goose => {
-                        reference.extend(goose::Pdu::decode(&it.pdus[0])?.fields.gocb_ref)
+                        reference.extend(goose::Pdu::decode(&specimen.pdus[0])?.fields.gocb_ref)
                     }
-                    Service::Sv => asdus_a_frame = sv::Pdu::decode(&it.pdus[0])?.count(),
+                    Service::Sv => asdus_a_frame = sv::Pdu::decode(&specimen.pdus[0])?.count(),
                 }
-                streams.push((it.label.appid.0, reference));
+                streams.push((specimen.label.appid.0, reference));
             }
             blank.push(Assembly {
                 asdus_a_frame,
@@ -126,7 +126,7 @@ impl Sink {
             Service::Goose => Receiver::goose(inlet, &self.streams, &self.listener),
             Service::Sv => Receiver::samples(
                 inlet,
-                &Vec::from_iter(self.streams.iter().map(|it| it.0)),
+                &Vec::from_iter(self.streams.iter().map(|stream| stream.0)),
                 &self.listener,
             ),
         };
@@ -139,7 +139,8 @@ impl Sink {
         let Some((receiver, before)) = self.running.take() else { return Ok(0) };
         drop(receiver);
         let (now, assemblies) = (counter::udp()?, lock(&self.assemblies));
-        let decoded: u64 = assemblies.iter().map(|it| it.calls / it.asdus_a_frame as u64).sum();
+        let decoded: u64 =
+            assemblies.iter().map(|assembly| assembly.calls / assembly.asdus_a_frame as u64).sum();
         self.discarded = (now[0] - before[0]).saturating_sub(decoded);
         Ok(now[1] - before[1])
     }
@@ -150,10 +151,10 @@ mod tests {
     use super::*;
 
     fn delivered(mut assembly: Assembly, calls: &[Received]) -> Vec<(u64, bool)> {
-        let heard = calls.iter().filter_map(|&it| assembly.add(it));
+        let heard = calls.iter().filter_map(|&call| assembly.add(call));
         heard
-            .filter_map(|it| {
-                if let Heard::Delivered { identity, recovered } = it {
+            .filter_map(|heard| {
+                if let Heard::Delivered { identity, recovered } = heard {
                     Some((identity.0, recovered))
                 } else {
                     None

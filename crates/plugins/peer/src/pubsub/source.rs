@@ -35,7 +35,7 @@ impl Source {
             Target::Frames { destination, vlan } => outlets.push(Outlet::Ethernet {
                 interface: &place.interface,
                 destination: destination.octets(),
-                tag: vlan.map(|it| (it.id(), it.priority())),
+                tag: vlan.map(|vlan| (vlan.id(), vlan.priority())),
             }),
             Target::Datagrams { ttl, .. } => {
                 for to in place.destinations(direction == Direction::Out) {
@@ -45,8 +45,9 @@ impl Source {
                 outlets.extend(sessions.iter().map(|(session, _)| Outlet::Routed(session)));
             }
         }
-        let streams =
-            outlets.iter().flat_map(|outlet| specimens.iter().map(|it| stream(outlet, it)));
+        let streams = outlets
+            .iter()
+            .flat_map(|outlet| specimens.iter().map(|specimen| stream(outlet, specimen)));
         Ok(Self { streams: streams.collect::<Result<_>>()?, sessions, sent: 0 })
     }
 
@@ -119,7 +120,7 @@ fn stream(outlet: &Outlet<'_>, Specimen { label, pdus }: &Specimen) -> Result<Li
     let asdus = sv::Pdu::decode(&pdus[1])?.collect::<Result<Vec<_>, _>>()?;
     let (first, sizes) = (
         asdus.first().ok_or(Error::NotReady("no ASDU"))?,
-        Vec::from_iter(asdus.iter().map(|it| it.samples.len())),
+        Vec::from_iter(asdus.iter().map(|asdu| asdu.samples.len())),
     );
     let words = std::array::from_fn(|at| i32::from_be_bytes(first.samples.as_chunks().0[at]));
     Ok(LibraryPublisher::Samples(

@@ -250,10 +250,10 @@ mod tests {
     #[test]
     fn a_replay_is_refused_and_other_frames_pass() {
         let (mut guard, clock) = (guard("hmac-sha256-128"), VirtualClock::default());
-        let [mut old, mut new] = [1, 2].map(|it| frame(&[], it, 1, &[]));
-        [&mut old, &mut new].into_iter().for_each(|it| drop(guard.secure(it, &clock)));
+        let [mut old, mut new] = [1, 2].map(|st_num| frame(&[], st_num, 1, &[]));
+        [&mut old, &mut new].into_iter().for_each(|secured| drop(guard.secure(secured, &clock)));
         assert_eq!(
-            [&mut new, &mut old].map(|it| guard.strip(it, &clock)),
+            [&mut new, &mut old].map(|secured| guard.strip(secured, &clock)),
             [Fate::Stripped, Fate::Refused(Refusal::Stale)]
         );
 

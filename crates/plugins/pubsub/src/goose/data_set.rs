@@ -56,7 +56,8 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Value>, String> {
 
 /// Whether it is one type's name and no more.
 pub(crate) fn is_a_type(text: &str) -> bool {
-    let is_a_word = text.trim().chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+    let is_a_word =
+        text.trim().chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
     is_a_word && parse(text.trim()).is_ok_and(|values| values.len() == 1)
 }
 

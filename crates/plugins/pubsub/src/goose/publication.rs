@@ -15,7 +15,7 @@ pub(crate) struct Publishing {
     stream: ControlBlock,
     /// For even and for odd stNums.
     values: [Values; 2],
-    /// The same, for an event's first frame. A reflector has no use for them.
+    /// An event's first frame, for even and for odd stNums. A reflector has no use for them.
     templates: [Template; 2],
     min_time: Nanos,
     max_time: Nanos,

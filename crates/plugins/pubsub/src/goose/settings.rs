@@ -152,7 +152,8 @@ impl Settings {
 
     /// Whether its first value is also the last in its PDU.
     pub(crate) fn is_one_value(&self) -> bool {
-        matches!(self.values, Values::Plain(_)) && self.first_values().all(|it| it.len() == 1)
+        matches!(self.values, Values::Plain(_))
+            && self.first_values().all(|values| values.len() == 1)
     }
 
     /// The data set, then the members of its first value, and so on.

@@ -71,7 +71,7 @@ impl Planning for PingPong {
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<TransportPlan, Objection> {
         let plan = GOOSE.resolve(params, files)?;
         let Plan { ping, .. } = Plan::read(params)?;
-        if !matches!(&ping.content, Content::Goose(it) if it.begins_with_a_boolean()) {
+        if !matches!(&ping.content, Content::Goose(goose) if goose.begins_with_a_boolean()) {
             return Err(PONG.invalid(
                 "the device copies the first value of `data_set`, which is no boolean",
                 "put one first",
@@ -84,7 +84,7 @@ impl Planning for PingPong {
             ));
         }
         if params.get(&CHALLENGE)?
-            && matches!(&ping.content, Content::Goose(it) if it.is_one_value())
+            && matches!(&ping.content, Content::Goose(goose) if goose.is_one_value())
         {
             return Err(CHALLENGE.invalid(
                 "altering a lone boolean undoes the ping, so a device that took it would not show it",

@@ -42,7 +42,7 @@ impl Plan {
     pub(crate) fn read(params: &Params) -> Result<Self, Objection> {
         let with = |values: &[(&str, Value)]| {
             params.overlaid(&Params(
-                values.iter().map(|(name, it)| (name.to_string(), it.clone())).collect(),
+                values.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
             ))
         };
         let appid: u16 = params.get(&APPID)?;

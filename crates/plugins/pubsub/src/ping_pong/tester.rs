@@ -81,9 +81,9 @@ impl Tester {
         let Self { plan: Plan { pong: (name, _, member), .. }, pongs, opener, heard, .. } = self;
         let found = pongs.receive(|mut arrival| {
             let is_pong = |body: &Body<'_>| {
-                let (_, pdu) = find_pdu(body, |it| it.service == Service::Goose).ok()??;
+                let (_, pdu) = find_pdu(body, |label| label.service == Service::Goose).ok()??;
                 let pdu =
-                    Pdu::decode(pdu).ok().filter(|it| it.fields.gocb_ref == name.as_bytes())?;
+                    Pdu::decode(pdu).ok().filter(|pdu| pdu.fields.gocb_ref == name.as_bytes())?;
                 Some((first_boolean(pdu.values(), *member), pdu.fields.sq_num))
             };
             let (value, sq_num) = is_pong(&arrival.body)?;
@@ -101,10 +101,12 @@ impl Tester {
         // A retransmission of what it had before is no answer. Some devices begin a state at 1.
         let is_old = std::mem::take(&mut self.is_assumed) && sq_num.0 > 1;
         let has_changed = std::mem::replace(&mut self.copy, value) != value && !is_old;
-        let answered = self.awaited.take_if(|it| has_changed && value == is_odd(it.identity));
+        let answered =
+            self.awaited.take_if(|awaited| has_changed && value == is_odd(awaited.identity));
         self.was_answered |= answered.is_some();
         watch.stamp(self.pongs.arrival());
-        Ok(answered.map(|it| Heard::Delivered { identity: it.identity, recovered: false }))
+        Ok(answered
+            .map(|awaited| Heard::Delivered { identity: awaited.identity, recovered: false }))
     }
 }
 
@@ -143,7 +145,7 @@ impl Endpoint for Tester {
             return Ok(Some(heard));
         }
         if let Some(Awaited { identity, is_forged: true, .. }) =
-            self.awaited.take_if(|it| watch.last() >= it.until)
+            self.awaited.take_if(|awaited| watch.last() >= awaited.until)
         {
             return Ok(Some(Heard::Refused {
                 identity: Some(identity),
@@ -160,7 +162,7 @@ impl Endpoint for Tester {
     fn interest(&self) -> Interest<'_> {
         let timers = [
             self.outlet.next_repeat,
-            self.awaited.map(|it| it.until),
+            self.awaited.map(|awaited| awaited.until),
             self.untimed.as_ref().and_then(UntimedFlows::next_due),
         ];
         Interest {

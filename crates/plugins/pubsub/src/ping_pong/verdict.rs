@@ -105,7 +105,7 @@ mod tests {
             .findings
             .into_iter()
             .skip(1)
-            .map(|it| it.1)
+            .map(|finding| finding.1)
             .collect()
     }
 

@@ -56,8 +56,8 @@ pub(crate) const ASSUMED_FREQUENCY: Key = Key {
 pub(crate) fn options(params: &Params) -> Result<[bool; 5], Objection> {
     const NAMES: [&str; 5] = ["datset", "refrtm", "smprate", "smpmod", "gmidentity"];
     let typed = params.find::<&str>(&OPTIONS).unwrap_or_default().to_lowercase();
-    let given = Vec::from_iter(typed.split([',', ' ']).filter(|it| !it.is_empty()));
-    match given.iter().find(|it| !NAMES.contains(it)) {
+    let given = Vec::from_iter(typed.split([',', ' ']).filter(|word| !word.is_empty()));
+    match given.iter().find(|word| !NAMES.contains(word)) {
         Some(stray) => {
             Err(OPTIONS.invalid(format!("an ASDU has no member {stray:?}"), OPTIONS.help))
         }

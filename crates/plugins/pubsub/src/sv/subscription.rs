@@ -84,7 +84,7 @@ impl Subscription for Subscribing {
         watch: &Stopwatch<'_>,
     ) -> Result<Option<Heard>, Refusal> {
         let stream =
-            self.streams.index_of(label.appid).filter(|&it| self.streams.label(it) == label);
+            self.streams.index_of(label.appid).filter(|&index| self.streams.label(index) == label);
         let stream = stream.ok_or(Refusal::Mismatch)?;
         let count = self.decode(stream, pdu)?;
         self.judge(stream, count.1, watch.last())?;

@@ -78,7 +78,7 @@ impl Pair {
         self.wire.sent.take()
     }
 
-    /// The same where there is one.
+    /// Publishes a message of one frame, and returns that frame.
     fn change(&mut self) -> Vec<u8> {
         self.publish().remove(0)
     }

@@ -21,7 +21,7 @@ fn secured() -> impl Iterator<Item = (PubSub, Values)> {
     let all = ALL.into_iter().flat_map(move |transport| {
         let layouts = layouts[..if transport.is_routed() { 3 } else { 1 }].to_vec();
         layouts.into_iter().flat_map(move |layout| {
-            schemes.map(|it| (transport, [&layout[..], &[("security", it)]].concat()))
+            schemes.map(|scheme| (transport, [&layout[..], &[("security", scheme)]].concat()))
         })
     });
     let supported: Vec<_> =
@@ -52,8 +52,8 @@ fn each_forgery_is_refused_for_its_own_cause_and_changes_no_state() {
 
 #[test]
 fn no_bit_after_the_addresses_can_be_changed_and_none_cut_off() {
-    for (transport, values) in secured().filter(|(it, values)| {
-        it.name.ends_with("goose") || !values.contains(&("security", "ed25519"))
+    for (transport, values) in secured().filter(|(transport, values)| {
+        transport.name.ends_with("goose") || !values.contains(&("security", "ed25519"))
     }) {
         let mut pair = Pair::new(transport, &values);
         let (genuine, from) = (pair.change(), if transport.is_routed() { 0 } else { ADDRESSES });

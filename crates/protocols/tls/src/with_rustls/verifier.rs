@@ -37,7 +37,8 @@ impl Verifier {
         let roots = Arc::new(roots);
         let of_clients =
             || WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone()).build();
-        let chains = (!roots.is_empty()).then(of_clients).transpose()?.map(|it| (roots, it));
+        let chains =
+            (!roots.is_empty()).then(of_clients).transpose()?.map(|verifier| (roots, verifier));
         Ok(Self { trust, algorithms: provider.signature_verification_algorithms, chains })
     }
 
@@ -51,8 +52,8 @@ impl Verifier {
 }
 
 fn name_in(certificate: &CertificateDer<'_>, error: &Error) -> Error {
-    let name =
-        X509::from_der(certificate).map_or_else(|_| "a certificate".into(), |it| describe(&it));
+    let name = X509::from_der(certificate)
+        .map_or_else(|_| "a certificate".into(), |certificate| describe(&certificate));
     let why = match error {
         Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
             "its issuer is unknown".into()

@@ -46,7 +46,7 @@ fn encode_arcs(out: &mut Vec<u8>, arcs: &[u32]) {
     let [first, second, rest @ ..] = arcs else { return };
     for arc in [40 * u64::from(*first) + u64::from(*second)]
         .into_iter()
-        .chain(rest.iter().map(|&it| it.into()))
+        .chain(rest.iter().map(|&arc| arc.into()))
     {
         let digits = (0..=arc.max(1).ilog(128)).rev();
         out.extend(

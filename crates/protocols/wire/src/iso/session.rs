@@ -54,7 +54,7 @@ pub fn encode(out: &mut Vec<u8>, kind: Kind, user_data: impl FnOnce(&mut Vec<u8>
     encode_to(out, kind, &SELECTOR, user_data);
 }
 
-/// The same for a session with this selector.
+/// Appends a session PDU as [`encode`] does, for a session with this selector.
 pub fn encode_to(
     out: &mut Vec<u8>,
     kind: Kind,

@@ -123,7 +123,7 @@ impl Outgoing<'_> {
             out.extend(self.members.chunks(8).map(|eight| {
                 (0..)
                     .zip(eight)
-                    .fold(0, |octet, (place, it)| octet | u8::from(it.reason != 0) << (7 - place))
+                    .fold(0, |octet, (place, bit)| octet | u8::from(bit.reason != 0) << (7 - place))
             }));
         });
         let included = || self.members.iter().filter(|member| member.reason != 0);

@@ -63,7 +63,7 @@ pub enum Response<'a> {
     NameList(Vec<&'a str>, bool),
     /// A result for each variable.
     Read(Results<'a>),
-    /// The same.
+    /// An outcome for each variable that was written.
     Write(Vec<Outcome<()>>),
     /// A variable's type.
     VariableAttributes(Type),
