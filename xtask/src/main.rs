@@ -3,6 +3,8 @@
 mod bench;
 mod dist;
 mod gate;
+#[cfg(test)]
+mod layers;
 mod licences;
 mod peers;
 mod run_scenario;
@@ -15,6 +17,7 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 cargo xtask run-scenario [SCENARIO] [FLAGS]   build, then `triptime run` (by default the quickstart)
 cargo xtask test [FILTER]                     install the test peers; check format and lints; test
+cargo xtask test --fast                       run the tests that need no namespace and no peer
 cargo xtask bench [NAME]                      measure the instrument itself, on an idle host
 cargo xtask gate --against REV [FLAGS]        build REV and the working tree, then `triptime gate`
 cargo xtask dist                              build a tarball and a Debian package in target/dist

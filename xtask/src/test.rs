@@ -4,10 +4,11 @@ use std::path::Path;
 use std::process::Command;
 use std::thread;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use crate::peers;
-use crate::shell::{cargo, command, run};
+use crate::shell::{cargo, command, output, root, run};
 
 const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
@@ -17,8 +18,40 @@ const SLEEPERS: [&str; 3] = ["lan::", "stacks::", "tunnels::strongswan"];
 /// offers for milliseconds, so they run first, one by one, with nothing beside them.
 const ALONE: &str = "alone::";
 
+/// The tests of the built binary that need no namespace and no peer.
+const OFFLINE: [&str; 3] = ["offline::", "limits::", "spellings::"];
+
+/// Runs everything that needs no namespace and no peer.
+fn fast() -> Result<()> {
+    // Building all of them at once keeps the features of the full run, and so its artefacts.
+    let built = output(&mut cargo(
+        "test --workspace --locked --no-run --message-format json-render-diagnostics",
+    ))?;
+    let mut outcome = Ok(());
+    for line in built.lines() {
+        let artefact: Value = serde_json::from_str(line)?;
+        let (Some(binary), Some(manifest)) =
+            (artefact["executable"].as_str(), artefact["manifest_path"].as_str())
+        else {
+            continue;
+        };
+        let package = Path::new(manifest).parent().context("a manifest has no folder")?;
+        let drives_a_binary =
+            artefact["target"]["kind"][0] == "test" && package.starts_with(root().join("bins"));
+        if artefact["profile"]["test"] == true {
+            let mut tests = command(binary, "--quiet");
+            tests.current_dir(package).env("TRIPTIME_FAST", "1").env_remove("CI");
+            outcome = outcome.and(run(tests.args(OFFLINE.iter().filter(|_| drives_a_binary))));
+        }
+    }
+    outcome
+}
+
 /// With a filter, only the matching tests run.
 pub(crate) fn test(filter: &[OsString]) -> Result<()> {
+    if filter == ["--fast"] {
+        return fast();
+    }
     let mut build = cargo("test --workspace --locked --no-run").spawn()?;
     let python = peers::install();
     ensure!(build.wait()?.success(), "the tests do not build");

@@ -1,7 +1,7 @@
 //! What the tests share: independent peers, the corpus and property-test settings.
 //!
 //! A test whose peer or corpus is absent says so on the terminal and passes. With `CI` set, it
-//! fails.
+//! fails. `cargo xtask test --fast` treats every peer, the corpus and namespaces as absent.
 
 pub mod keys;
 pub mod run;
@@ -27,12 +27,14 @@ pub fn root() -> PathBuf {
 
 /// The folder of public captures and logs that `TRIPTIME_CORPUS` names.
 pub fn corpus() -> Option<PathBuf> {
+    unless_fast()?;
     let folder = env::var_os("TRIPTIME_CORPUS").map(PathBuf::from).filter(|path| path.is_dir());
     folder.or_else(|| absent("TRIPTIME_CORPUS does not name the corpus folder"))
 }
 
 /// A command that runs one of the scripts in `tests/peers`, with the packages they need.
 pub fn python_peer(script: &str) -> Option<Command> {
+    unless_fast()?;
     let Some(python) = env::var_os("TRIPTIME_PYTHON") else {
         return absent("TRIPTIME_PYTHON is not set; `cargo xtask test` sets it");
     };
@@ -43,6 +45,7 @@ pub fn python_peer(script: &str) -> Option<Command> {
 
 /// The build of libiec61850 that the product will load.
 pub fn libiec61850() -> Option<PathBuf> {
+    unless_fast()?;
     env::var_os("LIBIEC61850_PATH")
         .map(PathBuf::from)
         .or_else(|| absent("LIBIEC61850_PATH is not set; `cargo xtask test` sets it"))
@@ -50,6 +53,7 @@ pub fn libiec61850() -> Option<PathBuf> {
 
 /// A command that runs `program`, if that is installed.
 pub fn installed(program: &str) -> Option<Command> {
+    unless_fast()?;
     match Command::new(program).arg("--version").output() {
         Ok(_) => Some(Command::new(program)),
         Err(_) => absent(&format!("{program} is not installed")),
@@ -83,6 +87,9 @@ pub fn in_own_network() -> bool {
     if env::var_os(MARK).is_some() {
         return true;
     }
+    if unless_fast().is_none() {
+        return false;
+    }
     let (thread, mut again) = (std::thread::current(), Command::new("unshare"));
     again.args(["--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]);
     again.args(["sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
@@ -95,6 +102,11 @@ pub fn in_own_network() -> bool {
     ]));
     assert!(printed.contains("1 passed"), "{printed}");
     false
+}
+
+/// Reports that the calling test is left out, if only the fast tests are to run.
+pub(crate) fn unless_fast() -> Option<()> {
+    env::var_os("TRIPTIME_FAST").map_or(Some(()), |_| absent("it is not a fast test"))
 }
 
 /// Reports that the calling test cannot run here.

@@ -35,6 +35,7 @@ pub struct Uml(());
 impl Uml {
     /// Finds Debian's.
     pub fn find() -> Option<Self> {
+        crate::unless_fast()?;
         Path::new(KERNEL)
             .exists()
             .then_some(Self(()))

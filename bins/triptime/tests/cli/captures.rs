@@ -248,57 +248,6 @@ fn survey(frames: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Value {
 }
 
 #[test]
-fn a_scenario_from_a_capture_offers_the_senders_rate_and_size_through_an_outage() {
-    // Half a minute of a stream at 25 frames a second, with 10 s missing, and a frame of another kind.
-    let numbers = (0..250).chain(500..750);
-    let mut file = pcap(
-        numbers
-            .clone()
-            .map(|number| (number / 25, sample(1, number as u16)))
-            .chain([(30, vec![9; 60])]),
-    );
-    let record = 16 + sample(1, 0).len();
-    for (place, number) in numbers.enumerate() {
-        file[24 + place * record + 4..][..4].copy_from_slice(&(number % 25 * 40_000).to_le_bytes());
-    }
-    let workspace = Workspace::new(crate::BINARY, file);
-    let printed =
-        Printed::of(&mut workspace.command(&["init", "like", "--from", "scenario.toml"]), 0);
-    assert_has(&printed.stdout, "Frames passed over: 1 × Ethertype 0x0909.");
-    let cells = json_of(&workspace, &["check", "like.toml"])["cells"].take();
-    assert!(cells.as_array().unwrap().iter().all(|cell| cell["status"] == "ok"), "{cells}");
-    // Its ASDU has no samples, and ours has at least four octets of them.
-    let pdu = sample(1, 0).len() - 22;
-    assert_eq!(
-        json!([cells[1]["params"]["rate"], cells[1]["params"]["size"]]),
-        json!([25, pdu + 4])
-    );
-}
-
-#[test]
-fn a_file_of_another_format_is_called_by_its_name() {
-    let workspace = Workspace::new(crate::BINARY, b"GMBU\0\x02\x01\0\xe9\x07");
-    let refusal = Printed::of(&mut workspace.command(&["inspect", "scenario.toml"]), 2).stderr;
-    assert_has(&refusal, "Microsoft Network Monitor; convert it with `editcap -F pcapng");
-}
-
-#[test]
-fn a_fragment_that_was_left_over_completes_no_later_datagram() {
-    let fragment = |flags_and_offset: [u8; 2]| {
-        let header = [
-            &[0x45, 0, 0, 28, 0, 7][..],
-            &flags_and_offset,
-            &[1, 17, 0, 0, 10, 0, 0, 1, 10, 0, 0, 2],
-        ];
-        [&[2; 12][..], &[8, 0], &header.concat(), &[0; 8]].concat()
-    };
-    let incomplete = |later| {
-        survey([(0, fragment([0x20, 0])), (later, fragment([0, 1]))])["incomplete_datagrams"].take()
-    };
-    assert_eq!([1, 16].map(incomplete), [0, 2]);
-}
-
-#[test]
 fn a_frame_that_has_lost_its_tag_fails_and_a_snap_length_is_no_missing_segment() {
     let Some(mut editcap) = installed("editcap") else { return };
     let (secured, capture) = captured("transport = 'sv'\nsecurity = 'hmac-sha256-128'");
@@ -319,4 +268,61 @@ fn a_frame_that_has_lost_its_tag_fails_and_a_snap_length_is_no_missing_segment()
     let found = json_of(&plain, &["inspect", "a.pcap"]);
     assert_eq!(streams(&found)[0]["faults"], json!({}));
     assert_has(&found["faults"][0].to_string(), "only 300 of its");
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn a_file_of_another_format_is_called_by_its_name() {
+        let workspace = Workspace::new(crate::BINARY, b"GMBU\0\x02\x01\0\xe9\x07");
+        let refusal = Printed::of(&mut workspace.command(&["inspect", "scenario.toml"]), 2).stderr;
+        assert_has(&refusal, "Microsoft Network Monitor; convert it with `editcap -F pcapng");
+    }
+
+    #[test]
+    fn a_fragment_that_was_left_over_completes_no_later_datagram() {
+        let fragment = |flags_and_offset: [u8; 2]| {
+            let header = [
+                &[0x45, 0, 0, 28, 0, 7][..],
+                &flags_and_offset,
+                &[1, 17, 0, 0, 10, 0, 0, 1, 10, 0, 0, 2],
+            ];
+            [&[2; 12][..], &[8, 0], &header.concat(), &[0; 8]].concat()
+        };
+        let incomplete = |later| {
+            survey([(0, fragment([0x20, 0])), (later, fragment([0, 1]))])["incomplete_datagrams"]
+                .take()
+        };
+        assert_eq!([1, 16].map(incomplete), [0, 2]);
+    }
+
+    #[test]
+    fn a_scenario_from_a_capture_offers_the_senders_rate_and_size_through_an_outage() {
+        // Half a minute of a stream at 25 frames a second, with 10 s missing, and a frame of another kind.
+        let numbers = (0..250).chain(500..750);
+        let mut file = pcap(
+            numbers
+                .clone()
+                .map(|number| (number / 25, sample(1, number as u16)))
+                .chain([(30, vec![9; 60])]),
+        );
+        let record = 16 + sample(1, 0).len();
+        for (place, number) in numbers.enumerate() {
+            file[24 + place * record + 4..][..4]
+                .copy_from_slice(&(number % 25 * 40_000).to_le_bytes());
+        }
+        let workspace = Workspace::new(crate::BINARY, file);
+        let printed =
+            Printed::of(&mut workspace.command(&["init", "like", "--from", "scenario.toml"]), 0);
+        assert_has(&printed.stdout, "Frames passed over: 1 × Ethertype 0x0909.");
+        let cells = json_of(&workspace, &["check", "like.toml"])["cells"].take();
+        assert!(cells.as_array().unwrap().iter().all(|cell| cell["status"] == "ok"), "{cells}");
+        // Its ASDU has no samples, and ours has at least four octets of them.
+        let pdu = sample(1, 0).len() - 22;
+        assert_eq!(
+            json!([cells[1]["params"]["rate"], cells[1]["params"]["size"]]),
+            json!([25, pdu + 4])
+        );
+    }
 }

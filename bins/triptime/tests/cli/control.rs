@@ -88,28 +88,6 @@ fn open(more: &str) -> Request {
 }
 
 #[tokio::test]
-async fn a_daemon_without_a_configuration_sends_nothing_and_opens_no_path_that_a_caller_names() {
-    let daemon = Daemon::start();
-    let mut client = daemon.connect().await;
-    for (request, cause) in [
-        (begin(1, None, Some("./triptime.sock")), "has no peer"),
-        (begin(1, Some("lo"), None), "lo is not in `allow.interfaces`"),
-    ] {
-        assert_has(&refusal(&mut client, request).await, cause);
-    }
-    client.order(&begin(1, None, None)).await.unwrap();
-    for (more, cause) in [
-        (r#""size": 64, "rate": 1"#, "not in `allow.groups`"),
-        (r#""size": 9000"#, "`size` cannot be 9000"),
-        (r#""novelty": 1"#, "does not know the key `novelty`"),
-    ] {
-        assert_has(&refusal(&mut client, open(more)).await, cause);
-    }
-    let second = refusal(&mut daemon.connect().await, begin(2, None, None)).await;
-    assert_has(&second, "busy with another test");
-}
-
-#[tokio::test]
 async fn a_frame_or_a_job_past_its_limit_is_refused_within_2_gibibytes() {
     let daemon = Daemon::start();
     let mut stream = UnixStream::connect(daemon.workspace.path("triptime.sock")).unwrap();
@@ -151,19 +129,46 @@ fn a_mistake_in_the_configuration_is_named_and_nothing_listens() {
     }
 }
 
-#[tokio::test]
-async fn another_version_or_garbage_is_dropped_and_the_daemon_goes_on() {
-    let mut daemon = Daemon::start();
-    for greeting in [&[0, 0, 0, 1, VERSION as u8 + 1][..], b"GET / HTTP/1.1\r\n\r\n"] {
-        let (mut stream, mut answer) =
-            (UnixStream::connect(daemon.workspace.path("triptime.sock")).unwrap(), Vec::new());
-        stream.write_all(greeting).unwrap();
-        stream.read_to_end(&mut answer).unwrap();
-        assert_eq!(answer, [0, 0, 0, 1, VERSION as u8]);
-    }
-    daemon.connect().await.order(&begin(1, None, None)).await.unwrap();
+mod offline {
+    use super::*;
 
-    Process(daemon.child.id()).signal(Signal::SIGTERM);
-    assert!(daemon.child.wait().unwrap().success());
-    assert!(!fs::exists(daemon.workspace.path("triptime.sock")).unwrap());
+    #[tokio::test]
+    async fn a_daemon_without_a_configuration_sends_nothing_and_opens_no_path_that_a_caller_names()
+    {
+        let daemon = Daemon::start();
+        let mut client = daemon.connect().await;
+        for (request, cause) in [
+            (begin(1, None, Some("./triptime.sock")), "has no peer"),
+            (begin(1, Some("lo"), None), "lo is not in `allow.interfaces`"),
+        ] {
+            assert_has(&refusal(&mut client, request).await, cause);
+        }
+        client.order(&begin(1, None, None)).await.unwrap();
+        for (more, cause) in [
+            (r#""size": 64, "rate": 1"#, "not in `allow.groups`"),
+            (r#""size": 9000"#, "`size` cannot be 9000"),
+            (r#""novelty": 1"#, "does not know the key `novelty`"),
+        ] {
+            assert_has(&refusal(&mut client, open(more)).await, cause);
+        }
+        let second = refusal(&mut daemon.connect().await, begin(2, None, None)).await;
+        assert_has(&second, "busy with another test");
+    }
+
+    #[tokio::test]
+    async fn another_version_or_garbage_is_dropped_and_the_daemon_goes_on() {
+        let mut daemon = Daemon::start();
+        for greeting in [&[0, 0, 0, 1, VERSION as u8 + 1][..], b"GET / HTTP/1.1\r\n\r\n"] {
+            let (mut stream, mut answer) =
+                (UnixStream::connect(daemon.workspace.path("triptime.sock")).unwrap(), Vec::new());
+            stream.write_all(greeting).unwrap();
+            stream.read_to_end(&mut answer).unwrap();
+            assert_eq!(answer, [0, 0, 0, 1, VERSION as u8]);
+        }
+        daemon.connect().await.order(&begin(1, None, None)).await.unwrap();
+
+        Process(daemon.child.id()).signal(Signal::SIGTERM);
+        assert!(daemon.child.wait().unwrap().success());
+        assert!(!fs::exists(daemon.workspace.path("triptime.sock")).unwrap());
+    }
 }

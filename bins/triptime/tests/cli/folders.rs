@@ -60,11 +60,15 @@ fn a_read_only_folder_of_any_kind_is_reported_on() {
     shell(&workspace, "umount stored");
 }
 
-#[test]
-fn the_folder_of_a_gate_that_was_killed_is_explained() {
-    let workspace = workspace("");
-    assert_has(
-        &triptime(&workspace, &["report", "."], 2).stderr,
-        "was killed before it could write",
-    );
+mod offline {
+    use super::*;
+
+    #[test]
+    fn the_folder_of_a_gate_that_was_killed_is_explained() {
+        let workspace = workspace("");
+        assert_has(
+            &triptime(&workspace, &["report", "."], 2).stderr,
+            "was killed before it could write",
+        );
+    }
 }

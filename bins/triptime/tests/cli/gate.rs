@@ -82,21 +82,6 @@ fn a_baseline_that_cannot_be_driven_is_an_error_in_every_output() {
 }
 
 #[test]
-fn bad_usage_is_refused_before_a_folder_is_made() {
-    for (settings, flags, cause) in [
-        ("", &["--baseline", "missing"][..], "cannot read missing"),
-        ("", &["--baseline-lib", "scenario.toml"], "--candidate-lib"),
-        ("[gate]\ntreshold = '5%'\n", &[], "did you mean `threshold`?"),
-        ("[gate]\nthreshold = 5\n", &[], "such as 0.01 or \"1%\""),
-        ("[gate]\npercentiles = ['P99', 'p99.99']\n", &[], "p9999 needs 29956 messages"),
-    ] {
-        let workspace = workspace(&format!("{settings}{CRYPTO}"));
-        assert_has(&gate(&workspace, flags, 2).stderr, cause);
-        assert!(!workspace.path("out").exists());
-    }
-}
-
-#[test]
 fn a_tests_own_settings_and_tails_are_judged() {
     let workspace = workspace(&format!(
         "{LENIENT}{CRYPTO}rate = 20000\nmessages = 300\ngate = {{ percentiles = 'p99', looks = 1, floor = '1s' }}"
@@ -173,4 +158,23 @@ fn compare_lists_what_differs_first_and_gives_no_verdict() {
         &Printed::of(&mut workspace.command(&["compare", "out", "none"]), 2).stderr,
         "none/results.json",
     );
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn bad_usage_is_refused_before_a_folder_is_made() {
+        for (settings, flags, cause) in [
+            ("", &["--baseline", "missing"][..], "cannot read missing"),
+            ("", &["--baseline-lib", "scenario.toml"], "--candidate-lib"),
+            ("[gate]\ntreshold = '5%'\n", &[], "did you mean `threshold`?"),
+            ("[gate]\nthreshold = 5\n", &[], "such as 0.01 or \"1%\""),
+            ("[gate]\npercentiles = ['P99', 'p99.99']\n", &[], "p9999 needs 29956 messages"),
+        ] {
+            let workspace = workspace(&format!("{settings}{CRYPTO}"));
+            assert_has(&gate(&workspace, flags, 2).stderr, cause);
+            assert!(!workspace.path("out").exists());
+        }
+    }
 }

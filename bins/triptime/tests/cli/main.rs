@@ -1,7 +1,8 @@
 //! The built binary, used as the manual says.
 //!
 //! Nothing here asserts a speed. Outside the modules named `alone`, runs share the host with other
-//! tests.
+//! tests. The modules named `offline` need no namespace and no peer, and neither do `limits` and
+//! `spellings`. `cargo xtask test --fast` runs those.
 #![cfg(test)]
 
 mod answers;

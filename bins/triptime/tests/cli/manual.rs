@@ -21,31 +21,6 @@ fn scenario_files() -> impl Iterator<Item = PathBuf> {
     files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
 }
 
-#[test]
-fn the_key_reference_is_current() {
-    let stored = fs::read_to_string(root().join("docs/keys.md")).unwrap();
-    assert!(
-        stored == stdout(&["list", "--markdown"]),
-        "run: cargo run -- list --markdown > docs/keys.md"
-    );
-}
-
-#[test]
-fn every_scenario_file_is_valid_and_all_but_the_template_are_bundled() {
-    let list = stdout(&["list"]);
-    for path in scenario_files() {
-        let (name, by_path) = (
-            path.file_stem().unwrap().to_str().unwrap(),
-            stdout(&["check", path.to_str().unwrap()]),
-        );
-        assert!(!by_path.contains("unsupported"), "{by_path}");
-        if name != "template" {
-            assert_has(&list, name);
-            assert_eq!(stdout(&["check", name]), by_path);
-        }
-    }
-}
-
 /// Each page's path and text.
 fn pages() -> Vec<(PathBuf, String)> {
     let files =
@@ -76,17 +51,6 @@ fn scenarios() -> Vec<String> {
 }
 
 #[test]
-fn every_scenario_in_the_manual_is_valid() {
-    let workspace = workspace("");
-    Printed::of(&mut workspace.command(&["certs"]), 0);
-    fs::write(workspace.path("station.scd"), crate::scl::STATION).unwrap();
-    for scenario in scenarios() {
-        fs::write(workspace.path("scenario.toml"), scenario).unwrap();
-        Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 0);
-    }
-}
-
-#[test]
 fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
     let Some(mut validate) = python_peer("validate_scenarios.py") else { return };
     let workspace = workspace("");
@@ -114,73 +78,6 @@ fn the_schema_takes_every_scenario_and_refuses_a_wrong_key_or_value() {
     let printed = stdout_of(&mut validate);
     let expected = [vec![true; right.len()], vec![false; wrong.len()]].concat();
     assert_eq!(Vec::from_iter(printed.lines().map(|line| line == "ok")), expected, "{printed}");
-}
-
-#[test]
-fn every_command_in_the_manual_is_one_that_the_binary_or_a_task_takes() {
-    const SPELLINGS: [(&str, &str); 4] = [
-        ("triptime ", ""),
-        ("target/release/triptime ", ""),
-        ("cargo run --release -- ", ""),
-        ("cargo xtask run-scenario", "run"),
-    ];
-    let source = |file: &str| fs::read_to_string(root().join(file)).unwrap();
-    let (tasks, benches) = (
-        source("xtask/src/main.rs"),
-        source("benches/src/main.rs") + &source("xtask/src/bench.rs"),
-    );
-    let scripts = [blocks("sh"), blocks("yaml")].concat().concat();
-    let (bundled, mut checked) = (stdout(&["list"]), 0);
-    for (page, text) in pages() {
-        for command in text
-            .split(['\n', '`'])
-            .map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: "))
-        {
-            let place = format!("{}: {command}", page.display());
-            if !scripts.contains(command) && !text.contains(&format!("`{command}`")) {
-                continue;
-            }
-            match Vec::from_iter(command.split_whitespace())[..] {
-                ["cargo", "xtask", "bench", name, ..] if name.starts_with(char::is_lowercase) => {
-                    assert!(benches.contains(&format!("\"{name}\"")), "{place}");
-                }
-                ["cargo", "xtask", task, ..] => {
-                    assert!(tasks.contains(&format!("cargo xtask {task} ")), "{place}")
-                }
-                _ => {}
-            }
-            let spelt = SPELLINGS.iter().find_map(|(typed, meant)| {
-                Some(format!("triptime {meant}{}", command.strip_prefix(typed)?))
-            });
-            let Some(line) = spelt else { continue };
-            let words = shlex::split(line.trim_end_matches('\\'))
-                .unwrap()
-                .into_iter()
-                .take_while(|word| !word.starts_with(['>', '|']));
-            match triptime::grammar().try_get_matches_from(words) {
-                Ok(found) => {
-                    let scenario = found.subcommand().and_then(|(_, arguments)| {
-                        arguments.try_get_one::<PathBuf>("scenario").ok()?
-                    });
-                    let name = scenario
-                        .and_then(|path| path.to_str())
-                        .filter(|name| !name.contains('.') && *name != name.to_uppercase());
-                    assert!(
-                        name.is_none_or(|name| bundled.contains(&format!(" {name} "))),
-                        "{place}"
-                    );
-                }
-                // Prose names a command without its arguments.
-                Err(why) => assert!(
-                    why.kind() == ErrorKind::MissingRequiredArgument
-                        && command.split(' ').count() <= 3,
-                    "{place}\n{why}"
-                ),
-            }
-            checked += 1;
-        }
-    }
-    assert!(checked > 40, "{checked}");
 }
 
 #[test]
@@ -218,20 +115,130 @@ fn every_shell_block_passes_shellcheck_and_every_link_leads_somewhere() {
     );
 }
 
-#[test]
-fn the_quickstart_is_planned_to_take_under_25_seconds() {
-    let plan: Value = serde_json::from_str(&stdout(&["check", "quickstart", "--json"])).unwrap();
-    assert!(plan["expected_seconds"].as_f64().unwrap() < 25.0, "{}", plan["expected_seconds"]);
-}
+mod offline {
+    use super::*;
 
-#[test]
-fn init_writes_a_scenario_and_never_over_another() {
-    let workspace = workspace("mine");
-    assert_has(&Printed::of(&mut workspace.command(&["init"]), 2).stderr, "scenario.toml");
-    assert_eq!(fs::read_to_string(workspace.path("scenario.toml")).unwrap(), "mine");
-    for (name, source) in [("bay.7", "template"), ("trip-signal", "trip-signal")] {
-        Printed::of(&mut workspace.command(&["init", name]), 0);
-        let expected = fs::read(root().join(format!("scenarios/{source}.toml"))).unwrap();
-        assert_eq!(fs::read(workspace.path(format!("{name}.toml"))).unwrap(), expected);
+    #[test]
+    fn every_command_in_the_manual_is_one_that_the_binary_or_a_task_takes() {
+        const SPELLINGS: [(&str, &str); 4] = [
+            ("triptime ", ""),
+            ("target/release/triptime ", ""),
+            ("cargo run --release -- ", ""),
+            ("cargo xtask run-scenario", "run"),
+        ];
+        let source = |file: &str| fs::read_to_string(root().join(file)).unwrap();
+        let (tasks, benches) = (
+            source("xtask/src/main.rs"),
+            source("benches/src/main.rs") + &source("xtask/src/bench.rs"),
+        );
+        let scripts = [blocks("sh"), blocks("yaml")].concat().concat();
+        let (bundled, mut checked) = (stdout(&["list"]), 0);
+        for (page, text) in pages() {
+            for command in text
+                .split(['\n', '`'])
+                .map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: "))
+            {
+                let place = format!("{}: {command}", page.display());
+                if !scripts.contains(command) && !text.contains(&format!("`{command}`")) {
+                    continue;
+                }
+                match Vec::from_iter(command.split_whitespace())[..] {
+                    ["cargo", "xtask", "bench", name, ..]
+                        if name.starts_with(char::is_lowercase) =>
+                    {
+                        assert!(benches.contains(&format!("\"{name}\"")), "{place}");
+                    }
+                    ["cargo", "xtask", task, ..] => {
+                        assert!(tasks.contains(&format!("cargo xtask {task} ")), "{place}")
+                    }
+                    _ => {}
+                }
+                let spelt = SPELLINGS.iter().find_map(|(typed, meant)| {
+                    Some(format!("triptime {meant}{}", command.strip_prefix(typed)?))
+                });
+                let Some(line) = spelt else { continue };
+                let words = shlex::split(line.trim_end_matches('\\'))
+                    .unwrap()
+                    .into_iter()
+                    .take_while(|word| !word.starts_with(['>', '|']));
+                match triptime::grammar().try_get_matches_from(words) {
+                    Ok(found) => {
+                        let scenario = found.subcommand().and_then(|(_, arguments)| {
+                            arguments.try_get_one::<PathBuf>("scenario").ok()?
+                        });
+                        let name = scenario
+                            .and_then(|path| path.to_str())
+                            .filter(|name| !name.contains('.') && *name != name.to_uppercase());
+                        assert!(
+                            name.is_none_or(|name| bundled.contains(&format!(" {name} "))),
+                            "{place}"
+                        );
+                    }
+                    // Prose names a command without its arguments.
+                    Err(why) => assert!(
+                        why.kind() == ErrorKind::MissingRequiredArgument
+                            && command.split(' ').count() <= 3,
+                        "{place}\n{why}"
+                    ),
+                }
+                checked += 1;
+            }
+        }
+        assert!(checked > 40, "{checked}");
+    }
+
+    #[test]
+    fn every_scenario_file_is_valid_and_all_but_the_template_are_bundled() {
+        let list = stdout(&["list"]);
+        for path in scenario_files() {
+            let (name, by_path) = (
+                path.file_stem().unwrap().to_str().unwrap(),
+                stdout(&["check", path.to_str().unwrap()]),
+            );
+            assert!(!by_path.contains("unsupported"), "{by_path}");
+            if name != "template" {
+                assert_has(&list, name);
+                assert_eq!(stdout(&["check", name]), by_path);
+            }
+        }
+    }
+
+    #[test]
+    fn every_scenario_in_the_manual_is_valid() {
+        let workspace = workspace("");
+        Printed::of(&mut workspace.command(&["certs"]), 0);
+        fs::write(workspace.path("station.scd"), crate::scl::STATION).unwrap();
+        for scenario in scenarios() {
+            fs::write(workspace.path("scenario.toml"), scenario).unwrap();
+            Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 0);
+        }
+    }
+
+    #[test]
+    fn init_writes_a_scenario_and_never_over_another() {
+        let workspace = workspace("mine");
+        assert_has(&Printed::of(&mut workspace.command(&["init"]), 2).stderr, "scenario.toml");
+        assert_eq!(fs::read_to_string(workspace.path("scenario.toml")).unwrap(), "mine");
+        for (name, source) in [("bay.7", "template"), ("trip-signal", "trip-signal")] {
+            Printed::of(&mut workspace.command(&["init", name]), 0);
+            let expected = fs::read(root().join(format!("scenarios/{source}.toml"))).unwrap();
+            assert_eq!(fs::read(workspace.path(format!("{name}.toml"))).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn the_quickstart_is_planned_to_take_under_25_seconds() {
+        let plan: Value =
+            serde_json::from_str(&stdout(&["check", "quickstart", "--json"])).unwrap();
+        assert!(plan["expected_seconds"].as_f64().unwrap() < 25.0, "{}", plan["expected_seconds"]);
+    }
+
+    #[test]
+    fn the_key_reference_is_current() {
+        let stored = fs::read_to_string(root().join("docs/keys.md")).unwrap();
+        assert!(
+            stored == stdout(&["list", "--markdown"]),
+            "run: cargo run -- list --markdown > docs/keys.md"
+        );
     }
 }

@@ -81,36 +81,6 @@ fn the_page_opens_with_the_answer_and_what_supports_it() {
 }
 
 #[test]
-fn each_layer_of_a_profile_must_be_standard_and_the_shortest_tag_counts() {
-    let cases = [
-        (
-            "transport = 'goose'\nsecurity = 'hmac-sha256-80'",
-            json!(["IEC 62351-6:2020", 80, false]),
-        ),
-        ("transport = 'goose'\nsecurity = 'rsa-pss'", json!([null, 2048, false])),
-        (
-            "transport = 'mms'\nsecurity = 'TLS_RSA_WITH_AES_128_CBC_SHA256'",
-            json!(["IEC 62351-4:2018", 256, true]),
-        ),
-        ("transport = 'mms'\nsecurity = 'TLS_RSA_WITH_AES_128_CBC_SHA'", json!([null, 160, true])),
-        ("transport = 'udp'\ntunnel = 'aes128-sha1'", json!(["RFC 8221", 96, true])),
-        ("transport = 'udp'\ntunnel = 'ah-sha256'", json!(["RFC 8221", 128, false])),
-        (
-            "transport = 'r-goose'\nsecurity = 'ed25519'\ntunnel = 'aes128gcm16'",
-            json!([null, 128, true]),
-        ),
-    ];
-    let scenario = String::from_iter(cases.iter().map(|(keys, _)| format!("[[test]]\n{keys}\n")));
-    let printed =
-        Printed::of(&mut workspace(&scenario).command(&["check", "scenario.toml", "--json"]), 0);
-    let plan: Value = serde_json::from_str(&printed.stdout).unwrap();
-    for (pair, (keys, expected)) in plan["cells"].as_array().unwrap().chunks(2).zip(cases) {
-        let found = ["standard", "tag_bits", "encrypts"].map(|name| &pair[1]["standing"][name]);
-        assert_eq!((&pair[0]["standing"], json!(found)), (&Value::Null, expected), "{keys}");
-    }
-}
-
-#[test]
 fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
     let Some(mut browser) = python_peer("browse_report.py") else { return };
     let hostile = "<script>alert(1)</script><img src=x onerror=alert(1)>";
@@ -160,4 +130,44 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
     assert_eq!(found["saved"]["tag"], "{http://www.w3.org/2000/svg}svg");
     assert_has(found["saved"]["text"].as_str().unwrap(), "ed25519 size=120");
     assert!(found["printed_octets"].as_u64().unwrap() > 10_000);
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn each_layer_of_a_profile_must_be_standard_and_the_shortest_tag_counts() {
+        let cases = [
+            (
+                "transport = 'goose'\nsecurity = 'hmac-sha256-80'",
+                json!(["IEC 62351-6:2020", 80, false]),
+            ),
+            ("transport = 'goose'\nsecurity = 'rsa-pss'", json!([null, 2048, false])),
+            (
+                "transport = 'mms'\nsecurity = 'TLS_RSA_WITH_AES_128_CBC_SHA256'",
+                json!(["IEC 62351-4:2018", 256, true]),
+            ),
+            (
+                "transport = 'mms'\nsecurity = 'TLS_RSA_WITH_AES_128_CBC_SHA'",
+                json!([null, 160, true]),
+            ),
+            ("transport = 'udp'\ntunnel = 'aes128-sha1'", json!(["RFC 8221", 96, true])),
+            ("transport = 'udp'\ntunnel = 'ah-sha256'", json!(["RFC 8221", 128, false])),
+            (
+                "transport = 'r-goose'\nsecurity = 'ed25519'\ntunnel = 'aes128gcm16'",
+                json!([null, 128, true]),
+            ),
+        ];
+        let scenario =
+            String::from_iter(cases.iter().map(|(keys, _)| format!("[[test]]\n{keys}\n")));
+        let printed = Printed::of(
+            &mut workspace(&scenario).command(&["check", "scenario.toml", "--json"]),
+            0,
+        );
+        let plan: Value = serde_json::from_str(&printed.stdout).unwrap();
+        for (pair, (keys, expected)) in plan["cells"].as_array().unwrap().chunks(2).zip(cases) {
+            let found = ["standard", "tag_bits", "encrypts"].map(|name| &pair[1]["standing"][name]);
+            assert_eq!((&pair[0]["standing"], json!(found)), (&Value::Null, expected), "{keys}");
+        }
+    }
 }

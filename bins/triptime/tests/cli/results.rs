@@ -72,63 +72,69 @@ fn the_study_runs_and_shows_published_figures_beside_ours() {
     );
 }
 
-/// `tests/stored` holds a folder in each format that a release has written. None may change.
-#[test]
-fn a_folder_of_format_1_opens_whole() {
-    let workspace = workspace("");
-    let stored = triptime_testkit::root().join("tests/stored/format-1");
-    triptime_testkit::stdout_of(
-        std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
-    );
-    let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
-    for cell in workspace.cells() {
-        assert_has(
-            &table,
-            &triptime_measure::Nanos(cell["metrics"]["latency"]["max_ns"].as_u64().unwrap())
-                .to_string(),
-        );
-    }
-    for part in ["hmac-sha256-128", "Mbit/s", "16 µs", "Every requirement held"] {
-        assert_has(&table, part);
-    }
-    let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
-    assert_eq!(page.matches("Latency, by percentile").count(), 2);
-}
+mod offline {
+    use super::*;
 
-#[test]
-fn a_gates_folder_of_format_1_opens_whole() {
-    let (workspace, stored) =
-        (workspace(""), triptime_testkit::root().join("tests/stored/format-1-gate"));
-    triptime_testkit::stdout_of(
-        std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
-    );
-    let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
-    for part in
-        ["old/triptime", "+16.5 % (13.7 to 19.3)", "REGRESSION (cells: 1 regressed, 1 inconclusive"]
-    {
-        assert_has(&table, part);
-    }
-}
-
-#[test]
-fn a_stored_folder_cannot_make_the_report_touch_a_file_outside_it_or_exhaust_memory() {
-    let stored = triptime_testkit::root().join("tests/stored/format-1-soak");
-    for (pointer, value, cause) in [
-        ("/run/cells/0/id", serde_json::json!("../../victim"), "outside the folder"),
-        ("/calendar/interval_ns", serde_json::json!(1), "at least a second"),
-    ] {
-        let workspace = crate::workspace("");
+    /// `tests/stored` holds a folder in each format that a release has written. None may change.
+    #[test]
+    fn a_folder_of_format_1_opens_whole() {
+        let workspace = workspace("");
+        let stored = triptime_testkit::root().join("tests/stored/format-1");
         triptime_testkit::stdout_of(
-            std::process::Command::new("cp").arg("-r").arg(&stored).arg(workspace.path("out")),
+            std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
         );
-        let (file, victim) = (workspace.path("out/soak.json"), workspace.path("victim.hlog"));
-        let mut soak: serde_json::Value =
-            serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
-        *soak.pointer_mut(pointer).unwrap() = value;
-        fs::write(file, soak.to_string()).unwrap();
-        fs::write(&victim, "mine").unwrap();
-        let output = workspace.capped(256, &["report", "out"]).output().unwrap();
-        assert_has(&String::from_utf8_lossy(&output.stderr), cause);
-        assert_eq!(fs::read_to_string(victim).unwrap(), "mine");
+        let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
+        for cell in workspace.cells() {
+            assert_has(
+                &table,
+                &triptime_measure::Nanos(cell["metrics"]["latency"]["max_ns"].as_u64().unwrap())
+                    .to_string(),
+            );
+        }
+        for part in ["hmac-sha256-128", "Mbit/s", "16 µs", "Every requirement held"] {
+            assert_has(&table, part);
+        }
+        let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
+        assert_eq!(page.matches("Latency, by percentile").count(), 2);
+    }
+
+    #[test]
+    fn a_gates_folder_of_format_1_opens_whole() {
+        let (workspace, stored) =
+            (workspace(""), triptime_testkit::root().join("tests/stored/format-1-gate"));
+        triptime_testkit::stdout_of(
+            std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
+        );
+        let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
+        for part in [
+            "old/triptime",
+            "+16.5 % (13.7 to 19.3)",
+            "REGRESSION (cells: 1 regressed, 1 inconclusive",
+        ] {
+            assert_has(&table, part);
+        }
+    }
+
+    #[test]
+    fn a_stored_folder_cannot_make_the_report_touch_a_file_outside_it_or_exhaust_memory() {
+        let stored = triptime_testkit::root().join("tests/stored/format-1-soak");
+        for (pointer, value, cause) in [
+            ("/run/cells/0/id", serde_json::json!("../../victim"), "outside the folder"),
+            ("/calendar/interval_ns", serde_json::json!(1), "at least a second"),
+        ] {
+            let workspace = crate::workspace("");
+            triptime_testkit::stdout_of(
+                std::process::Command::new("cp").arg("-r").arg(&stored).arg(workspace.path("out")),
+            );
+            let (file, victim) = (workspace.path("out/soak.json"), workspace.path("victim.hlog"));
+            let mut soak: serde_json::Value =
+                serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+            *soak.pointer_mut(pointer).unwrap() = value;
+            fs::write(file, soak.to_string()).unwrap();
+            fs::write(&victim, "mine").unwrap();
+            let output = workspace.capped(256, &["report", "out"]).output().unwrap();
+            assert_has(&String::from_utf8_lossy(&output.stderr), cause);
+            assert_eq!(fs::read_to_string(victim).unwrap(), "mine");
+        }
     }
 }

@@ -160,20 +160,6 @@ fn a_background_load_that_the_host_cannot_send_fails_the_cell() {
     crate::assert_has(&workspace.run(&[], 4).stdout, "% of the background load");
 }
 
-#[test]
-fn each_primitive_gives_its_published_answer() {
-    let workspace = workspace(
-        "[[test]]\ntransport = 'crypto'\nmessages = 8\nkey_bits = [128, 256]\nbackend = ['ring', 'openssl', 'libsodium']
-         security = ['salsa20', 'poly1305', 'sha1', 'sha256', 'aes-ctr']",
-    );
-    workspace.run(&[], 0);
-    let proved = workspace
-        .cells()
-        .into_iter()
-        .filter(|cell| cell["evidence"]["proof"][0]["known_answer"].is_string());
-    assert_eq!(proved.map(|cell| delivered(&cell)).collect::<Vec<_>>(), [8; 8]);
-}
-
 /// These need the host to keep a pace, so `cargo xtask test` runs nothing beside them.
 mod alone {
     use super::*;
@@ -212,5 +198,23 @@ mod alone {
         workspace.run(&[], 0);
         // By itself it takes 114 µs.
         assert!(number(&workspace.cells()[0]["metrics"]["latency"]["mean_ns"]) > 166_000);
+    }
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn each_primitive_gives_its_published_answer() {
+        let workspace = workspace(
+        "[[test]]\ntransport = 'crypto'\nmessages = 8\nkey_bits = [128, 256]\nbackend = ['ring', 'openssl', 'libsodium']
+         security = ['salsa20', 'poly1305', 'sha1', 'sha256', 'aes-ctr']",
+    );
+        workspace.run(&[], 0);
+        let proved = workspace
+            .cells()
+            .into_iter()
+            .filter(|cell| cell["evidence"]["proof"][0]["known_answer"].is_string());
+        assert_eq!(proved.map(|cell| delivered(&cell)).collect::<Vec<_>>(), [8; 8]);
     }
 }

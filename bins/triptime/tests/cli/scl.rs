@@ -86,78 +86,6 @@ fn numbers_are_hex_names_hold_within_their_ied_and_a_faulty_block_is_placed_and_
 }
 
 #[test]
-fn a_file_gives_the_same_however_it_was_saved() {
-    let declaring = |name: &str| STATION.replace("UTF-8", name);
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
-        Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order))
-    };
-    let latin1 =
-        |text: &str| Vec::from_iter(text.chars().map(|letter| u8::try_from(letter).unwrap()));
-    let prefixed =
-        (STATION.replace('<', "<scl:").replace("<scl:/", "</scl:").replace("<scl:?", "<?"))
-            .replace("scl:v:", "v:")
-            .replace("xmlns=", "xmlns:scl=");
-    let clean = inspect(STATION);
-    for (name, file) in [
-        ("BOM and CRLF", format!("\u{feff}{}", STATION.replace('\n', "\r\n")).into_bytes()),
-        ("UTF-16LE", utf16(&declaring("UTF-16"), u16::to_le_bytes)),
-        ("UTF-16BE", utf16(&declaring("utf-16"), u16::to_be_bytes)),
-        ("UTF-16 that says UTF-8", utf16(STATION, u16::to_le_bytes)),
-        ("UTF-8 that says UTF-16", declaring("UTF-16").into_bytes()),
-        ("Latin-1", latin1(&declaring("ISO-8859-1"))),
-        ("Windows", latin1(&declaring("windows-1252"))),
-        ("prefixes", prefixed.into_bytes()),
-        (
-            "references",
-            STATION.replace('ü', "&#252;").replace(">1000<", "> &#49;000 <").into_bytes(),
-        ),
-    ] {
-        assert_eq!(inspect(file), clean, "{name}");
-    }
-}
-
-#[test]
-fn entities_cyclic_types_and_broken_files_are_refused_with_their_cause() {
-    let laughs =
-        STATION.replace("<SCL ", "<!DOCTYPE SCL [<!ENTITY a 'ha'><!ENTITY b '&a;&a;'>]><SCL ");
-    let cyclic = STATION.replace(
-        r#"<BDA name="i" bType="INT32"/>"#,
-        r#"<BDA name="i" bType="Struct" type="Analogue"/>"#,
-    );
-    for (file, cause) in [
-        (laughs, "line 2: it declares entities".to_owned()),
-        (cyclic, format!("line {}: the type Analogue is cyclic", line_of("<DAType"))),
-        (
-            STATION[..STATION.find("<IED name=\"B").unwrap()].into(),
-            "it ends before its SCL element does".into(),
-        ),
-        (
-            STATION.replace("</Communication>", "</Comms>"),
-            format!("line {}", line_of("</Communication>")),
-        ),
-        ("<html/>".into(), "its root element is html".into()),
-        (String::new(), "neither an SCL file nor a capture".into()),
-    ] {
-        assert_has(&refusal(&file), &cause);
-    }
-}
-
-#[test]
-fn a_type_that_doubles_at_every_level_is_summed_up_and_not_expanded() {
-    let level = |number: usize| {
-        let half = |name| format!(r#"<BDA name="{name}" bType="Struct" type="L{}"/>"#, number + 1);
-        format!(r#"<DAType id="L{number}">{}{}</DAType>"#, half("a"), half("b"))
-    };
-    let types = String::from_iter((0..50).map(level))
-        + r#"<DAType id="L50"><BDA name="a" bType="INT8"/></DAType></DataTypeTemplates>"#;
-    let file = STATION
-        .replace("</DataTypeTemplates>", &types)
-        .replace(r#"bType="VisString64""#, r#"bType="Struct" type="L0""#);
-    let full = &inspect(file)["control_blocks"][2];
-    assert!(number(&full["pdu_bytes"]) > 1 << 50 && full["data_set"]["layout"].is_null());
-}
-
-#[test]
 fn a_test_publishes_the_control_blocks_very_data_set_as_tshark_reads_it() {
     let Some(tshark) = Tshark::find() else { return };
     let workspace = with(
@@ -226,25 +154,6 @@ fn a_test_publishes_the_control_blocks_very_data_set_as_tshark_reads_it() {
 }
 
 #[test]
-fn a_control_block_that_is_ambiguous_or_unknown_is_a_mistake_and_a_faulty_one_is_unsupported() {
-    let check = |keys: &str, code| {
-        let workspace = with(STATION, &format!("[[test]]\ntransport = 'goose'\n{keys}"));
-        let printed = Printed::of(&mut workspace.command(&["check", "scenario.toml"]), code);
-        printed.stdout + &printed.stderr
-    };
-    for (keys, code, cause) in [
-        ("scl = 'a.scd'\ncontrol_block = 'trip'", 2, "several goose control blocks"),
-        ("scl = 'a.scd'\ncontrol_block = 'brokn'", 2, "did you mean \"broken\""),
-        ("scl = 'a.scd'", 2, "needs a `control_block`"),
-        ("control_block = 'trip'", 2, "add `scl`"),
-        ("scl = 'b.scd'\ncontrol_block = 'trip'", 2, "cannot read"),
-        ("scl = 'a.scd'\ncontrol_block = 'broken'", 4, "unsupported: line"),
-    ] {
-        assert_has(&check(keys, code), cause);
-    }
-}
-
-#[test]
 fn init_writes_a_scenario_for_the_station_and_names_the_frames_that_would_exceed_the_mtu() {
     let workspace = with(STATION, "");
     let printed = Printed::of(&mut workspace.command(&["init", "--from", "a.scd"]), 0).stdout;
@@ -268,30 +177,6 @@ fn init_and_check(file: &str) -> (Workspace, String, Vec<Value>) {
 }
 
 #[test]
-fn a_control_block_that_cannot_run_costs_only_itself_and_is_named() {
-    let routed_to = |address: &str| {
-        STATION.replacen(
-            r#"<P type="MAC-Address">"#,
-            &format!(r#"<P type="IP">{address}</P><P type="x">"#),
-            1,
-        )
-    };
-    let (_, _, cells) = init_and_check(&routed_to("192.0.2.9"));
-    assert!(
-        cells
-            .iter()
-            .any(|cell| cell["params"]["destination"] == "unicast" && cell["status"] == "ok")
-    );
-
-    let (workspace, printed, cells) = init_and_check(&routed_to("ff01::9"));
-    assert!(cells.iter().all(|cell| cell["test"] != "r-goose"));
-    for text in [printed, fs::read_to_string(workspace.path("a.toml")).unwrap()] {
-        assert_has(&text, "ALD0/LLN0$RG$trip: \"ff01::9\" never leaves its host");
-        assert_has(&text, "BLD0/LLN0$GO$broken: line");
-    }
-}
-
-#[test]
 fn only_does_not_match_the_name_of_a_file() {
     let scenario = "[defaults]\nscl = 'goose-sv.scd'\nmessages = 4\n\
         [[test]]\ntransport = 'goose'\ncontrol_block = 'A/trip'\n[[test]]\ntransport = 'sv'\ncontrol_block = 'samples'";
@@ -299,44 +184,6 @@ fn only_does_not_match_the_name_of_a_file() {
     fs::write(workspace.path("goose-sv.scd"), STATION).unwrap();
     workspace.run(&["--only", "sv"], 0);
     assert!(workspace.cells().iter().all(|cell| cell["params"]["transport"] == "sv"));
-}
-
-#[test]
-fn an_assumed_frequency_is_shown_and_can_be_changed() {
-    let per_period = STATION
-        .replace("SmpPerSec", "SmpPerPeriod")
-        .replace(r#"smpRate="4800""#, r#"smpRate="80""#);
-    let (workspace, printed, _) = init_and_check(&per_period);
-    assert_has(&printed, "taken at 50 Hz, which is assumed");
-    assert_has(&Printed::of(&mut workspace.command(&["check", "a.toml"]), 0).stdout, "50 Hz");
-
-    let sv = "[[test]]\ntransport = 'sv'\nscl = 'a.scd'\ncontrol_block = 'samples'\nsecurity = 'aes-gmac-128'\nassumed_frequency = 60";
-    let values = |file: &str| {
-        let cells = json_of(&with(file, sv), &["check", "scenario.toml"])["cells"].take();
-        json!([0, 1].map(|cell| [
-            &cells[cell]["params"]["rate"],
-            &cells[cell]["params"]["assumed_frequency"]
-        ]))
-    };
-    assert_eq!(values(&per_period), json!([[2400, "60 Hz"], [2400, "60 Hz"]]));
-    assert_eq!(
-        values(&per_period.replace("</SCL>", "<Line nomFreq='50'/></SCL>")),
-        json!([[2000, null], [2000, null]])
-    );
-}
-
-#[test]
-fn a_control_block_with_fixed_offsets_is_sent_at_its_full_size() {
-    let file = STATION
-        .replace(r#"<GSEControl name="trip""#, r#"<GSEControl fixedOffs="true" name="trip""#);
-    let block = inspect(&file)["control_blocks"][1].take();
-    let (_, _, cells) = init_and_check(&file);
-    let control =
-        cells.iter().find(|cell| cell["params"]["control_block"] == block["reference"]).unwrap();
-    assert!(
-        number(&block["pdu_bytes"]) > number(&inspect(STATION)["control_blocks"][1]["pdu_bytes"])
-    );
-    assert_eq!(control["frame_bytes"], block["frame_bytes"]);
 }
 
 #[test]
@@ -379,4 +226,165 @@ fn every_file_in_the_corpus_loads_as_an_xml_parser_reads_it_and_its_frames_have_
         }
     }
     assert!(sized > 50, "{sized}");
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn a_control_block_that_cannot_run_costs_only_itself_and_is_named() {
+        let routed_to = |address: &str| {
+            STATION.replacen(
+                r#"<P type="MAC-Address">"#,
+                &format!(r#"<P type="IP">{address}</P><P type="x">"#),
+                1,
+            )
+        };
+        let (_, _, cells) = init_and_check(&routed_to("192.0.2.9"));
+        assert!(
+            cells
+                .iter()
+                .any(|cell| cell["params"]["destination"] == "unicast" && cell["status"] == "ok")
+        );
+
+        let (workspace, printed, cells) = init_and_check(&routed_to("ff01::9"));
+        assert!(cells.iter().all(|cell| cell["test"] != "r-goose"));
+        for text in [printed, fs::read_to_string(workspace.path("a.toml")).unwrap()] {
+            assert_has(&text, "ALD0/LLN0$RG$trip: \"ff01::9\" never leaves its host");
+            assert_has(&text, "BLD0/LLN0$GO$broken: line");
+        }
+    }
+
+    #[test]
+    fn a_control_block_that_is_ambiguous_or_unknown_is_a_mistake_and_a_faulty_one_is_unsupported() {
+        let check = |keys: &str, code| {
+            let workspace = with(STATION, &format!("[[test]]\ntransport = 'goose'\n{keys}"));
+            let printed = Printed::of(&mut workspace.command(&["check", "scenario.toml"]), code);
+            printed.stdout + &printed.stderr
+        };
+        for (keys, code, cause) in [
+            ("scl = 'a.scd'\ncontrol_block = 'trip'", 2, "several goose control blocks"),
+            ("scl = 'a.scd'\ncontrol_block = 'brokn'", 2, "did you mean \"broken\""),
+            ("scl = 'a.scd'", 2, "needs a `control_block`"),
+            ("control_block = 'trip'", 2, "add `scl`"),
+            ("scl = 'b.scd'\ncontrol_block = 'trip'", 2, "cannot read"),
+            ("scl = 'a.scd'\ncontrol_block = 'broken'", 4, "unsupported: line"),
+        ] {
+            assert_has(&check(keys, code), cause);
+        }
+    }
+
+    #[test]
+    fn a_control_block_with_fixed_offsets_is_sent_at_its_full_size() {
+        let file = STATION
+            .replace(r#"<GSEControl name="trip""#, r#"<GSEControl fixedOffs="true" name="trip""#);
+        let block = inspect(&file)["control_blocks"][1].take();
+        let (_, _, cells) = init_and_check(&file);
+        let control = cells
+            .iter()
+            .find(|cell| cell["params"]["control_block"] == block["reference"])
+            .unwrap();
+        assert!(
+            number(&block["pdu_bytes"])
+                > number(&inspect(STATION)["control_blocks"][1]["pdu_bytes"])
+        );
+        assert_eq!(control["frame_bytes"], block["frame_bytes"]);
+    }
+
+    #[test]
+    fn a_file_gives_the_same_however_it_was_saved() {
+        let declaring = |name: &str| STATION.replace("UTF-8", name);
+        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+            Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order))
+        };
+        let latin1 =
+            |text: &str| Vec::from_iter(text.chars().map(|letter| u8::try_from(letter).unwrap()));
+        let prefixed =
+            (STATION.replace('<', "<scl:").replace("<scl:/", "</scl:").replace("<scl:?", "<?"))
+                .replace("scl:v:", "v:")
+                .replace("xmlns=", "xmlns:scl=");
+        let clean = inspect(STATION);
+        for (name, file) in [
+            ("BOM and CRLF", format!("\u{feff}{}", STATION.replace('\n', "\r\n")).into_bytes()),
+            ("UTF-16LE", utf16(&declaring("UTF-16"), u16::to_le_bytes)),
+            ("UTF-16BE", utf16(&declaring("utf-16"), u16::to_be_bytes)),
+            ("UTF-16 that says UTF-8", utf16(STATION, u16::to_le_bytes)),
+            ("UTF-8 that says UTF-16", declaring("UTF-16").into_bytes()),
+            ("Latin-1", latin1(&declaring("ISO-8859-1"))),
+            ("Windows", latin1(&declaring("windows-1252"))),
+            ("prefixes", prefixed.into_bytes()),
+            (
+                "references",
+                STATION.replace('ü', "&#252;").replace(">1000<", "> &#49;000 <").into_bytes(),
+            ),
+        ] {
+            assert_eq!(inspect(file), clean, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_type_that_doubles_at_every_level_is_summed_up_and_not_expanded() {
+        let level = |number: usize| {
+            let half =
+                |name| format!(r#"<BDA name="{name}" bType="Struct" type="L{}"/>"#, number + 1);
+            format!(r#"<DAType id="L{number}">{}{}</DAType>"#, half("a"), half("b"))
+        };
+        let types = String::from_iter((0..50).map(level))
+            + r#"<DAType id="L50"><BDA name="a" bType="INT8"/></DAType></DataTypeTemplates>"#;
+        let file = STATION
+            .replace("</DataTypeTemplates>", &types)
+            .replace(r#"bType="VisString64""#, r#"bType="Struct" type="L0""#);
+        let full = &inspect(file)["control_blocks"][2];
+        assert!(number(&full["pdu_bytes"]) > 1 << 50 && full["data_set"]["layout"].is_null());
+    }
+
+    #[test]
+    fn an_assumed_frequency_is_shown_and_can_be_changed() {
+        let per_period = STATION
+            .replace("SmpPerSec", "SmpPerPeriod")
+            .replace(r#"smpRate="4800""#, r#"smpRate="80""#);
+        let (workspace, printed, _) = init_and_check(&per_period);
+        assert_has(&printed, "taken at 50 Hz, which is assumed");
+        assert_has(&Printed::of(&mut workspace.command(&["check", "a.toml"]), 0).stdout, "50 Hz");
+
+        let sv = "[[test]]\ntransport = 'sv'\nscl = 'a.scd'\ncontrol_block = 'samples'\nsecurity = 'aes-gmac-128'\nassumed_frequency = 60";
+        let values = |file: &str| {
+            let cells = json_of(&with(file, sv), &["check", "scenario.toml"])["cells"].take();
+            json!([0, 1].map(|cell| [
+                &cells[cell]["params"]["rate"],
+                &cells[cell]["params"]["assumed_frequency"]
+            ]))
+        };
+        assert_eq!(values(&per_period), json!([[2400, "60 Hz"], [2400, "60 Hz"]]));
+        assert_eq!(
+            values(&per_period.replace("</SCL>", "<Line nomFreq='50'/></SCL>")),
+            json!([[2000, null], [2000, null]])
+        );
+    }
+
+    #[test]
+    fn entities_cyclic_types_and_broken_files_are_refused_with_their_cause() {
+        let laughs =
+            STATION.replace("<SCL ", "<!DOCTYPE SCL [<!ENTITY a 'ha'><!ENTITY b '&a;&a;'>]><SCL ");
+        let cyclic = STATION.replace(
+            r#"<BDA name="i" bType="INT32"/>"#,
+            r#"<BDA name="i" bType="Struct" type="Analogue"/>"#,
+        );
+        for (file, cause) in [
+            (laughs, "line 2: it declares entities".to_owned()),
+            (cyclic, format!("line {}: the type Analogue is cyclic", line_of("<DAType"))),
+            (
+                STATION[..STATION.find("<IED name=\"B").unwrap()].into(),
+                "it ends before its SCL element does".into(),
+            ),
+            (
+                STATION.replace("</Communication>", "</Comms>"),
+                format!("line {}", line_of("</Communication>")),
+            ),
+            ("<html/>".into(), "its root element is html".into()),
+            (String::new(), "neither an SCL file nor a capture".into()),
+        ] {
+            assert_has(&refusal(&file), &cause);
+        }
+    }
 }

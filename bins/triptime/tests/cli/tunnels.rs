@@ -171,33 +171,6 @@ fn an_interface_stands_for_its_sets_and_each_result_is_set_against_it() {
 }
 
 #[test]
-fn what_no_engine_has_is_refused_by_name() {
-    for (keys, cause) in [
-        ("tunnel = 'seal-sha1'", "SEAL"),
-        ("tunnel = 'aes128-sha1'\ntunnel_engine = 'strongswan'\nike_group = 7", "DH group 7"),
-    ] {
-        assert_has(
-            &Printed::of(&mut udp(keys).command(&["check", "scenario.toml"]), 2).stderr,
-            cause,
-        );
-    }
-}
-
-#[test]
-fn a_key_for_another_engine_is_a_mistake() {
-    let mut check = udp("tunnel = 'aes128-sha1'\nike_group = [2, 14]");
-    assert_has(
-        &Printed::of(&mut check.command(&["check", "scenario.toml"]), 2).stderr,
-        "`ike_group` applies to no cell",
-    );
-    check = udp("tunnel = 'aes128gcm16'\ntunnel_mtu = [1400, 1450, 1500]");
-    assert_has(
-        &Printed::of(&mut check.command(&["check", "scenario.toml"]), 0).stdout,
-        "Cells: 3.",
-    );
-}
-
-#[test]
 fn gateways_that_cannot_keep_up_are_overloaded() {
     // 3DES takes about a millisecond for so much.
     let workspace = udp("tunnel = '3des-sha1'\nsize = 16000\nrate = 10_000\nmessages = 50");
@@ -324,6 +297,37 @@ mod alone {
         assert!(number(&cell["metrics"]["jitter"]["mean_ns"]) > 0);
         for heading in [" loss ", " jitter ", " added ", " deviation"] {
             assert_has(&printed.stdout, heading);
+        }
+    }
+}
+
+mod offline {
+    use super::*;
+
+    #[test]
+    fn a_key_for_another_engine_is_a_mistake() {
+        let mut check = udp("tunnel = 'aes128-sha1'\nike_group = [2, 14]");
+        assert_has(
+            &Printed::of(&mut check.command(&["check", "scenario.toml"]), 2).stderr,
+            "`ike_group` applies to no cell",
+        );
+        check = udp("tunnel = 'aes128gcm16'\ntunnel_mtu = [1400, 1450, 1500]");
+        assert_has(
+            &Printed::of(&mut check.command(&["check", "scenario.toml"]), 0).stdout,
+            "Cells: 3.",
+        );
+    }
+
+    #[test]
+    fn what_no_engine_has_is_refused_by_name() {
+        for (keys, cause) in [
+            ("tunnel = 'seal-sha1'", "SEAL"),
+            ("tunnel = 'aes128-sha1'\ntunnel_engine = 'strongswan'\nike_group = 7", "DH group 7"),
+        ] {
+            assert_has(
+                &Printed::of(&mut udp(keys).command(&["check", "scenario.toml"]), 2).stderr,
+                cause,
+            );
         }
     }
 }

@@ -163,8 +163,10 @@ pub(crate) struct Blocks {
     is_connected: bool,
     implementation: Implementation,
     is_throughput: bool,
-    /// The proof's messages a second.
-    untimed_rate: f64,
+    /// The messages a second of the proof's first block.
+    trial_rate: f64,
+    /// The messages a second before a challenge to the other end.
+    challenge_rate: f64,
     primes: bool,
     /// A soak's last message is due this long before its end, so that it has its chance by then.
     last_call: Nanos,
@@ -195,10 +197,12 @@ impl Blocks {
         } else {
             2000.0
         };
-        // A challenge must not wait behind retransmissions until its key is retired.
-        let proof_rate = match cell.plan.key_overlap {
-            Some(_) => highest_rate(cell, line / 2.0).max(1.0),
-            None => line / 2.0,
+        // No message of the proof may wait behind retransmissions until its key is retired. So a
+        // challenge's three follow each other too closely to be repeated, and a trial's leave room.
+        let half_line = most_untimed.min(line / 2.0);
+        let (trial_rate, challenge_rate) = match cell.plan.key_overlap {
+            Some(_) => (highest_rate(cell, line / 2.0).clamp(1.0, most_untimed), most_untimed),
+            None => (half_line, half_line),
         };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
         Ok(Self {
@@ -221,7 +225,8 @@ impl Blocks {
             untimed_patience: patience(cell, &ways, Way::full_queue_time)?,
             rests: cell.host.is_some(),
             is_throughput,
-            untimed_rate: proof_rate.min(most_untimed),
+            trial_rate,
+            challenge_rate,
             last_call: params.get::<Nanos>(&DEADLINE)? + Nanos::millis(100),
             // Priming that is still in a queue would count in the timed messages' time.
             primes: !saturating
@@ -247,7 +252,7 @@ impl Blocks {
 
     /// A few messages, to see that they arrive and what they cost.
     pub(crate) fn trial(&self) -> BlockRun {
-        self.untimed(5, 20, self.untimed_rate)
+        self.untimed(5, 20, self.trial_rate)
     }
 
     /// A few messages at a rate that might become the cell's own.
@@ -256,7 +261,7 @@ impl Blocks {
     }
 
     pub(crate) fn challenge(&self, challenge: Challenge) -> BlockRun {
-        let block_run = self.untimed(2, 1, self.untimed_rate);
+        let block_run = self.untimed(2, 1, self.challenge_rate);
         BlockRun {
             block: Block { afresh: true, challenge: Some(challenge), ..block_run.block },
             ..block_run
@@ -269,7 +274,7 @@ impl Blocks {
         element: &'static str,
         challenge: Challenge,
     ) -> BlockRun {
-        BlockRun { challenge: Some((element, challenge)), ..self.untimed(0, 10, self.untimed_rate) }
+        BlockRun { challenge: Some((element, challenge)), ..self.untimed(0, 10, self.trial_rate) }
     }
 
     /// For a block whose figures count.

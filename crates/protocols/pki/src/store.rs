@@ -50,7 +50,7 @@ impl Store {
     /// Adds `NAME.pem` to the CRL, unless it is there.
     pub fn revoke(&self, name: &str) -> Result<()> {
         let certificate = certificate(&self.folder, name)?;
-        if !(name != CA && certificate.verify(&self.authority.key).unwrap_or(false)) {
+        if name == CA || !certificate.verify(&self.authority.key).unwrap_or(false) {
             return Err(Error::NotIssued(format!("this authority did not issue {name}.pem")));
         }
         let earlier = read(&self.folder, CRL, load::crls)?.swap_remove(0);
@@ -93,7 +93,7 @@ fn write_identity(
     name: &str,
     make: impl FnOnce() -> Result<Identity>,
 ) -> Result<Identity> {
-    if !(!name.is_empty() && !name.contains('/')) {
+    if name.is_empty() || name.contains('/') {
         return Err(Error::BadName(format!("{name:?} cannot name a file")));
     }
     let paths = ["key", "pem"].map(|extension| folder.join(format!("{name}.{extension}")));

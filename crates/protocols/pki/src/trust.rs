@@ -53,7 +53,7 @@ impl Trust {
         pin: bool,
         check_dates: bool,
     ) -> Result<Self> {
-        if !(!expected.is_empty() && (pin || !authorities.is_empty())) {
+        if expected.is_empty() || (!pin && authorities.is_empty()) {
             return Err(Error::AcceptsAnyone);
         }
         Ok(Self {
