@@ -49,7 +49,7 @@ impl Tls {
 
             let give = |what: &str, pem: &[u8], take: &dyn Fn(*const u8, c_int) -> bool| {
                 let file = text(pem)?.into_bytes_with_nul();
-                if !(pem.is_empty() || take(file.as_ptr(), file.len() as c_int)) {
+                if !pem.is_empty() && !take(file.as_ptr(), file.len() as c_int) {
                     return Err(Error::Unreadable(format!("libiec61850 cannot read {what}")));
                 }
                 Ok(())

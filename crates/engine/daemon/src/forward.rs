@@ -27,7 +27,7 @@ impl Forward {
         allow: &Allowed,
         registry: Registry,
     ) -> Result<(&'static dyn PathElement, ElementSetup)> {
-        if !(allow.live || allow.isolated) {
+        if !allow.live && !allow.isolated {
             return Err(Error::Configuration(
                 "[forward] passes on real devices' messages, which needs `allow.live`".into(),
             ));

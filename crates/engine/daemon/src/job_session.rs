@@ -110,7 +110,7 @@ impl JobSession {
         element: String,
         element_setup: ElementSetup,
     ) -> Result<Option<JobNetwork>> {
-        if !(element_setup.beside_end.is_some() || self.daemon.config.allow.isolated) {
+        if element_setup.beside_end.is_none() && !self.daemon.config.allow.isolated {
             return Err(Error::Forbidden(
                 "only an isolated daemon passes on others' frames".into(),
             ));

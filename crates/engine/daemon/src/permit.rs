@@ -137,7 +137,7 @@ impl Allowed {
                 )));
             }
         }
-        if !(self.isolated || network.router_links.is_none()) {
+        if network.router_links.is_some() && !self.isolated {
             return Err(Error::Forbidden("only an isolated daemon routes".into()));
         }
         network
@@ -182,10 +182,10 @@ impl Allowed {
                 "the destination {group} is not in `allow.groups`"
             )));
         }
-        if !(!is_live || frames == 0.0 || self.live || self.isolated) {
+        if is_live && frames != 0.0 && !self.live && !self.isolated {
             return Err(Error::Forbidden("a relay would take messages with its own names, or without the simulation flag, for real; that needs `allow.live`".into()));
         }
-        if !(frames.is_finite() || self.rate == f64::INFINITY) {
+        if !frames.is_finite() && self.rate != f64::INFINITY {
             return Err(Error::Forbidden(
                 "sending as fast as it can needs `allow.rate = inf`".into(),
             ));

@@ -46,7 +46,7 @@ impl Session {
     async fn answer(&mut self, request: Request) -> Result<Reply> {
         let is_for_peers =
             matches!(request, Request::Enquire(Enquiry::Time | Enquiry::Visit { .. }));
-        if !(is_for_peers || self.caller == Caller::Runner) {
+        if !is_for_peers && self.caller != Caller::Runner {
             return Err(Error::Forbidden(
                 "a daemon's certificate cannot control another daemon".into(),
             ));

@@ -37,7 +37,7 @@ pub(crate) struct Stamping {
 impl Stamping {
     pub(crate) fn new(by: Option<Stamper>, site: &Site) -> Result<Self> {
         let interface = site.interface(0)?;
-        if !(by != Some(Stamper::Adapter) || adapter::stamps_everything(interface)) {
+        if by == Some(Stamper::Adapter) && !adapter::stamps_everything(interface) {
             return Err(Error::HostLacks(format!(
                 "{interface} does not stamp every packet; if `ethtool -T {interface}` says that it can, run `hwstamp_ctl -i {interface} -t 1 -r 1`"
             )));

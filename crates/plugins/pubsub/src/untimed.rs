@@ -221,7 +221,7 @@ impl UntimedFlows {
             return Ok(());
         };
         let (lag, lasted) = ((due + std::mem::take(&mut self.stall)).until(last), last - first);
-        if !(lag < MOST_LAG || lag.0 < lasted.0 / 20) {
+        if lag >= MOST_LAG && lag.0 >= lasted.0 / 20 {
             return Err(Error::NotAsNamed(format!(
                 "this host could send only {} % of the background load; ask for less",
                 100 - lag.0 * 100 / lasted.0

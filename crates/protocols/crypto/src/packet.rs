@@ -109,7 +109,7 @@ impl Cbc {
         /// Single DES is only there, and only while it stays loaded.
         static LEGACY: LazyLock<Option<Provider>> =
             LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
-        if !(block != Block::Des || LEGACY.is_some()) {
+        if block == Block::Des && LEGACY.is_none() {
             return Err(Error::Unavailable("OpenSSL's legacy provider does not load"));
         }
         let cipher = match block {

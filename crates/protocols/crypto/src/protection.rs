@@ -202,7 +202,7 @@ impl Protection {
     pub(crate) fn checked<'a>(&self, secret: &'a Secret) -> Result<&'a Secret> {
         let bits = key::bits(self.algorithm, secret)?;
         let fixed_length = !self.algorithm.is_symmetric() && !self.algorithm.is_rsa();
-        if !(fixed_length || bits == self.key_bits) {
+        if !fixed_length && bits != self.key_bits {
             return Err(Error::BadKey(format!("the key has {bits} bits, not {}", self.key_bits)));
         }
         Ok(secret)

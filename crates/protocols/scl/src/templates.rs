@@ -229,7 +229,7 @@ impl<'a> Templates<'a> {
                 .get(name)
                 .ok_or_else(|| Error::Inconsistent(format!("its type has no {name}")))?;
             let member = &within.members[*place];
-            if !(member.fc.is_empty() || member.fc == fc) {
+            if !member.fc.is_empty() && member.fc != fc {
                 return Err(Error::Inconsistent(format!(
                     "{name} has the functional constraint {}, and not {fc}",
                     member.fc

@@ -98,7 +98,7 @@ impl Policy {
                 "a handshake that should have been full was resumed".into(),
             ));
         }
-        if !(!self.resumption || found.resumed || first) {
+        if self.resumption && !found.resumed && !first {
             return Err(Error::NotAsNamed(
                 "a handshake that should have been resumed was full".into(),
             ));

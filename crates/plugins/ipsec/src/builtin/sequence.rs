@@ -22,7 +22,7 @@ impl Sequence {
 
     /// The number to send next. It never cycles, since that would repeat a nonce.
     pub(super) fn next(&mut self) -> Result<u64> {
-        if !(self.is_extended || self.highest < u32::MAX.into()) {
+        if !self.is_extended && self.highest >= u32::MAX.into() {
             return Err(Error::Unsupported(
                 "the tunnel has used up its sequence numbers; add -esn, or `rekey_every`".into(),
             ));

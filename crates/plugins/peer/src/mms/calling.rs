@@ -205,7 +205,7 @@ impl Publisher for Calling {
     }
 
     fn challenge(&mut self, _: Challenge, _: &mut Stopwatch<'_>) -> Result<Identity> {
-        if !(self.is_up() || self.connect()?) {
+        if !self.is_up() && !self.connect()? {
             return Err(Error::Broken("no association could be made for the proof".into()));
         }
         self.place.alter()?;
