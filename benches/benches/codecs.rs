@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use triptime_measure::{Nanos, Stopwatch, VirtualClock};
+use triptime_measure::{Instant, Stopwatch, VirtualClock};
 use triptime_plugin::{Credentials, Planning, Secrets, Setup};
 use triptime_pubsub::{Direction, GOOSE, Message, PubSub, SV};
 use triptime_wire::data::Value;
@@ -31,7 +31,7 @@ fn pdu(
         export_keys: false,
     };
     let mut publication = transport.publication(&setup, Direction::Out).unwrap();
-    publication.advance(&Stopwatch::polling(&VirtualClock::default(), Nanos(0)));
+    publication.advance(&Stopwatch::polling(&VirtualClock::default(), Instant::ORIGIN));
     both(criterion, name, |out| publication.encode(Message::Current, 0, out), decode);
 }
 

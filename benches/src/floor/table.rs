@@ -74,11 +74,14 @@ pub(super) fn print(found: &[(&Work, Cast<&Series>)]) -> Result<Vec<Row>> {
     for (work, Cast { ours, blocking, theirs, .. }) in
         found.iter().filter(|(work, _)| work.wait == "spin")
     {
-        let share =
-            |part: Nanos| part.0 as f64 * 100.0 / ours.median().until(theirs.median()).0 as f64;
+        let share = |part: Nanos| {
+            part.0 as f64 * 100.0 / theirs.median().saturating_sub(ours.median()).0 as f64
+        };
         // It cannot have been running for longer than both its ends took of the processor.
-        let (woken, asleep) =
-            (ours.median().until(blocking.median()), theirs.cpu().until(theirs.median()));
+        let (woken, asleep) = (
+            blocking.median().saturating_sub(ours.median()),
+            theirs.median().saturating_sub(theirs.cpu()),
+        );
         println!(
             "| {} | {} | {} | {} | {} | {} | {:.0} % | {:.0} % |",
             work.name.trim_end_matches(", spinning"),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_ipsec::Ipsec;
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant, Nanos};
 use triptime_plugin::{
     ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, Interest, Key, Kind,
     Objection, Params, PathElement, Result, Secrets, Site, TransportPlan,
@@ -119,7 +119,7 @@ impl Forwarder for Watched {
         Ok(has_worked || has_seen_one)
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.gateway.wanted_since(clock)
     }
 
@@ -127,7 +127,7 @@ impl Forwarder for Watched {
         self.gateway.interest()
     }
 
-    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<ElementReport> {
+    fn end(&mut self, timed: Range<Instant>, discard: bool) -> Result<ElementReport> {
         let mut element_report = self.gateway.end(timed, discard)?;
         element_report.counts.insert("allocations".into(), json!(self.allocations));
         Ok(element_report)

@@ -1,7 +1,7 @@
 //! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
 use serde_json::json;
-use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, Stopwatch};
 use triptime_plugin::{
     Challenge, Description, Endpoint, Ends, Error, Evidence, GroupKey, Interest, Key, Kind,
     Objection, Params, Planning, Publisher, Result, Secrets, Setup, Site, Transport, TransportPlan,
@@ -105,7 +105,7 @@ struct Probed<E: ?Sized> {
     plant_share: f64,
     slow_cryptography: Option<Slowness>,
     /// At a publisher: when it took its last message up.
-    taken_up: Option<Nanos>,
+    taken_up: Option<Instant>,
     has_delivered: bool,
     fault: Fault,
     /// The whole thread's counts as the block began, so that the daemon's loop is counted too.
@@ -215,6 +215,6 @@ impl Publisher for Probed<dyn Publisher> {
     }
 }
 
-fn spin_until(time: Nanos) {
+fn spin_until(time: Instant) {
     while monotonic() < time {}
 }

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use ring::hmac;
 use serde_json::json;
 use triptime_framing::ethernet::Frame;
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Error, Forwarder, HostRole,
     Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
@@ -128,7 +128,7 @@ impl Forwarder for Tampering {
         Interest { readable: Some(self.from.as_fd()), timer: None }
     }
 
-    fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<ElementReport> {
+    fn end(&mut self, _: Range<Instant>, _: bool) -> Result<ElementReport> {
         let counts = Details::from_iter([("forwarded".into(), json!(self.forwarded))]);
         Ok(ElementReport { counts, ..ElementReport::default() })
     }

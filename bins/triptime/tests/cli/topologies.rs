@@ -9,7 +9,9 @@ use triptime_control::{
 };
 use triptime_daemon::{Allowed, Config};
 use triptime_lab::{Host, Lab, Layout, NodeId, NodeKind, Topology};
-use triptime_measure::{Core, Detail, Measurement, Metric, Nanos, Pace, Spacing, ThreadRole};
+use triptime_measure::{
+    Core, Detail, Instant, Measurement, Metric, Nanos, Pace, Spacing, ThreadRole,
+};
 use triptime_plugin::{ElementBlock, ElementSetup, HostRole, Layer, Role, Setup};
 use triptime_scenario::{Cell, Source};
 
@@ -162,7 +164,7 @@ async fn two_publishers_on_different_hosts_contend_for_one_queue_where_their_way
     }
     let found = join_all(flows.iter_mut().map(publish)).await;
 
-    let report = link.end_element_block(Nanos(0)..Nanos::NEVER, false).await.unwrap();
+    let report = link.end_element_block(Instant::ORIGIN..Instant::NEVER, false).await.unwrap();
     assert_eq!(report.counts["forward"]["frames"], 2 * MESSAGES);
     assert!(found.iter().all(|flow| flow.ledger.delivered() == MESSAGES));
     // The line sends one frame at a time, whichever flow it is of. A busy host only adds to that.

@@ -70,7 +70,7 @@ pub fn is_overloaded(workload: &Workload) -> bool {
 /// Gives each verdict among one test's `cells` its outcome and its cause.
 pub fn judge_cells(cells: &mut [Cell]) {
     let observe = |cell: &Cell| {
-        let deadline = cell.verdict.as_ref().map_or(Nanos::NEVER, |verdict| verdict.deadline_ns);
+        let deadline = cell.verdict.as_ref().map_or(Nanos::MAX, |verdict| verdict.deadline_ns);
         (cell.id.clone(), Observation::of(cell, deadline))
     };
     let measured = cells.iter().filter(|cell| cell.ledger.scheduled > 0);

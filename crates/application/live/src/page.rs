@@ -49,7 +49,8 @@ pub(crate) fn draw(board: &Board) -> Result<String> {
 
 fn row(row: &Row) -> (&str, String, bool, Vec<String>) {
     let (calendar, reached) = (row.header.calendar, row.reached().unwrap_or_default());
-    let (state, is_bad) = match reached.until(calendar.elapsed().min(calendar.duration_ns)) {
+    let (state, is_bad) = match calendar.elapsed().min(calendar.duration_ns).saturating_sub(reached)
+    {
         _ if reached == calendar.duration_ns => ("complete".into(), false),
         // Unless it has been started again, and has logged a later interval.
         _ if row.ended.is_some_and(|at| reached <= at + calendar.interval_ns) => {

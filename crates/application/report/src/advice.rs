@@ -193,7 +193,7 @@ fn names(choice: &Choice<'_>, is_wanted: impl Fn(&Contender<'_>) -> bool) -> Opt
 /// What the slowest message left of the deadline, rounded down to the three digits shown.
 fn margin(cell: &Cell) -> Option<Nanos> {
     let deadline = cell.verdict.as_ref().filter(|verdict| verdict.met)?.deadline_ns;
-    let Nanos(left) = words::worst(cell, Metric::SinceDue)?.until(deadline);
+    let Nanos(left) = deadline.saturating_sub(words::worst(cell, Metric::SinceDue)?);
     let step = 10u64.pow(left.max(1).ilog10().saturating_sub(2));
     Some(Nanos(left / step * step))
 }

@@ -17,7 +17,7 @@ pub(crate) fn assess(
     let worst = result
         .metric(Metric::SinceDue)
         .filter(|_| is_whole)
-        .map_or(Nanos::NEVER, |summary| summary.max_ns);
+        .map_or(Nanos::MAX, |summary| summary.max_ns);
     let figures = Figures {
         worst: result.verdict.as_ref().map(|verdict| (worst, verdict.met)),
         throughput_bps: result.throughput_bps,

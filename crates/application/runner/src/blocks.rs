@@ -204,7 +204,7 @@ impl Blocks {
             Some(_) => (highest_rate(cell, line / 2.0).clamp(1.0, most_untimed), most_untimed),
             None => (half_line, half_line),
         };
-        let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::NEVER));
+        let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::MAX));
         Ok(Self {
             stream,
             pace,
@@ -315,7 +315,7 @@ impl Blocks {
 
     /// For a soak that lasts so long from the block's start.
     pub(crate) fn soak(&self, lasts: Nanos, seed: u64) -> Block {
-        let periods = self.last_call.until(lasts).0 as f64 * self.pace.rate / 1e9;
+        let periods = lasts.saturating_sub(self.last_call).0 as f64 * self.pace.rate / 1e9;
         let pace = Pace { messages: periods as u64, seed, ..self.pace };
         Block { blame: Some(self.blame), ..self.block(0, pace, Detail::Distributions) }
     }

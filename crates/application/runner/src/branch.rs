@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use triptime_control::{Block, Captured, Client, EndReport, Request};
-use triptime_measure::{Measurement, Nanos, Refusal, Workload};
+use triptime_measure::{Instant, Measurement, Nanos, Refusal, Workload};
 use triptime_plugin::{ElementBlock, ElementReport, Secrets};
 use triptime_results::Cpu;
 use triptime_scenario::Cell;
@@ -178,7 +178,7 @@ impl Branch {
     pub(crate) async fn end(
         &mut self,
         finding: &mut Finding,
-        timed: Range<Nanos>,
+        timed: Range<Instant>,
         discard: bool,
     ) -> Result<()> {
         finding.subscriber = self.subscriber.park().await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use triptime_measure::{Distribution, Measurement, Metric, Nanos, Stall};
+use triptime_measure::{Distribution, Instant, Measurement, Metric, Nanos, Stall};
 use triptime_results::{Rekey, Repetitions, Spread};
 
 use crate::branch::Finding;
@@ -64,7 +64,7 @@ impl Collected {
         // The publisher may have another clock, so its times are placed by the stretch's end.
         let its_end = found.timed_from.unwrap_or_default() + found.span;
         for Stall { at, .. } in &mut found.stalls {
-            *at = its_end.until(*at + ended);
+            *at = Instant::ORIGIN + its_end.until(*at + ended);
         }
         if let Some(rate) = finding.rate.filter(|_| self.payload_bytes.is_some()) {
             found.span = time_taken(found, rate);
@@ -144,7 +144,7 @@ impl Collected {
             .flat_map(|(_, element_report)| &element_report.rekeys)
             .map(|&time| start.until(time));
         let times: Vec<_> =
-            times.take(MOST_REKEYS - self.rekeys.len()).chain([Nanos::NEVER]).collect();
+            times.take(MOST_REKEYS - self.rekeys.len()).chain([Nanos::MAX]).collect();
         self.rekeys.extend(times.windows(2).map(|pair| {
             let found = timeline.during(pair[0]..pair[1]);
             Rekey { at_ns: so_far + pair[0], gap_ns: found.gap, lost: found.lost }
@@ -158,7 +158,7 @@ fn time_taken(measurement: &Measurement, rate: f64) -> Nanos {
         measurement.metrics.get(&Metric::Latency).map_or(Nanos(0), |latency| latency.min()),
         measurement.ledger.scheduled as f64,
     );
-    let each = delay.until(measurement.span).0 as f64 / (count - 1.0).max(1.0);
+    let each = measurement.span.saturating_sub(delay).0 as f64 / (count - 1.0).max(1.0);
     Nanos((each.max(1e9 / rate) * count).ceil() as u64)
 }
 

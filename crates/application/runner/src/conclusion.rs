@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use triptime_judge::{is_overloaded, judge_limit};
-use triptime_measure::{Metric, Nanos, Stall, ThreadRole};
+use triptime_measure::{Instant, Metric, Nanos, Stall, ThreadRole};
 use triptime_plugin::keys::{DEADLINE, MESSAGES, Pattern, REPETITIONS};
 use triptime_plugin::{Arrangement, HostRole};
 use triptime_results::{
@@ -145,7 +145,11 @@ fn host_stall(stall: &Stall) -> HostStall {
         ThreadRole::Element(_) => PATH,
         ThreadRole::Subscriber(_) => SUBSCRIBER,
     };
-    HostStall { thread: thread.into(), at_ns: stall.at, length_ns: stall.length }
+    HostStall {
+        thread: thread.into(),
+        at_ns: Instant::ORIGIN.until(stall.at),
+        length_ns: stall.length,
+    }
 }
 
 /// The subscriber's share is timed from the send call, and would hold a network's or a tunnel's time.

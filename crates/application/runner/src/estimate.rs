@@ -158,7 +158,7 @@ fn proof(cell: &Cell, ways: &[Way], blocks: &Blocks) -> Duration {
 fn queued(cell: &Cell, way: &Way, block: &Block) -> Duration {
     let Some(load) = way.line_load(block.pace.rate) else { return Duration::ZERO };
     let backlog = match block.saturate_for {
-        Some(Nanos::NEVER) | None => {
+        Some(Nanos::MAX) | None => {
             Duration::from(block.pace.periods(messages_of(block))).mul_f64((load - 1.0).max(0.0))
         }
         Some(_) => Duration::MAX,

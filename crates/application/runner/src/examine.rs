@@ -105,7 +105,7 @@ async fn examine_host(host: &Host) -> Result<Vec<Remark>> {
     let found = format!(
         "{name}'s clock is {offset} {side} this machine's, give or take {within}.{vouched}"
     );
-    remarks.push(match within.until(offset) > NOTEWORTHY_OFFSET {
+    remarks.push(match offset.saturating_sub(within) > NOTEWORTHY_OFFSET {
         true => Remark::Note(
             found + " Group keys and timestamps in messages need the hosts to agree; run chrony or PTP.",
         ),

@@ -8,7 +8,7 @@ use triptime_control::{
     Block, Captured, Client, DaemonAddress, EndReport, Reply, Request, SoakAssignment,
 };
 use triptime_lab::Lab;
-use triptime_measure::{Interval, Measurement, Nanos};
+use triptime_measure::{Instant, Interval, Measurement, Nanos};
 use triptime_plugin::{Challenge, ElementBlock, Role, Secrets, Setup};
 use triptime_results::CellEvidence;
 use triptime_scenario::Cell;
@@ -166,7 +166,7 @@ impl Path {
         }
         self.on_each_branch(async |index, branch| {
             let Some(finding) = &mut findings[index] else { return Ok(()) };
-            let from = finding.measurement.timed_from.unwrap_or(Nanos::NEVER);
+            let from = finding.measurement.timed_from.unwrap_or(Instant::NEVER);
             let Measurement { ledger, span, .. } = &finding.measurement;
             let lasted =
                 if finding.rate.is_some() { block.pace.periods(ledger.scheduled) } else { *span };

@@ -74,7 +74,7 @@ mod tests {
             }
             rival.join().unwrap()
         });
-        let off_core = (account.running() - running).until(monotonic() - began);
+        let off_core = (monotonic() - began).saturating_sub(account.running() - running);
         assert!(off_core >= Nanos(rivals_time.0 * 9 / 10), "{off_core}");
         assert!(account.queueing() - queueing >= Nanos(rivals_time.0 * 9 / 10));
     }

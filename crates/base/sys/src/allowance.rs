@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use triptime_framing::packet::Packet;
-use triptime_time::Nanos;
+use triptime_time::{Instant, Nanos};
 
 use crate::clock::monotonic;
 
@@ -41,7 +41,7 @@ struct Binding {
     mtu: usize,
     /// For how long the thread has waited since `waiting_from`.
     waited: Nanos,
-    waiting_from: Nanos,
+    waiting_from: Instant,
     exceeded: Option<Exceeded>,
 }
 
@@ -66,11 +66,11 @@ impl Allowance {
 
     /// Takes a place for one frame that is ready at `now`, and returns when it may go. Returns
     /// `None`, and takes nothing, if that would be after `latest`.
-    fn reserve(&self, now: Nanos, latest: Nanos) -> Option<Nanos> {
+    fn reserve(&self, now: Instant, latest: Instant) -> Option<Instant> {
         loop {
             let number = self.next.load(Ordering::SeqCst);
             let slot = &self.slots[number % self.slots.len()];
-            let at = now.max(Nanos(slot.load(Ordering::SeqCst)));
+            let at = now.max(Instant(slot.load(Ordering::SeqCst)));
             // Another thread may have taken this slot meanwhile, and its time then says nothing.
             let is_free = at <= latest;
             let after = number.wrapping_add(is_free.into());
@@ -87,16 +87,16 @@ impl Allowance {
 
 impl Binding {
     fn new(allowance: Arc<Allowance>, mtu: usize) -> Self {
-        Self { allowance, mtu, waited: Nanos(0), waiting_from: Nanos(0), exceeded: None }
+        Self { allowance, mtu, waited: Nanos(0), waiting_from: Instant::ORIGIN, exceeded: None }
     }
 
     /// Returns when so many frames may go that are ready at `now`.
-    fn reserve(&mut self, frames: usize, now: Nanos) -> Result<Nanos, Exceeded> {
+    fn reserve(&mut self, frames: usize, now: Instant) -> Result<Instant, Exceeded> {
         if self.waiting_from.until(now) >= Nanos::seconds(1) {
             self.waiting_from = now;
             self.waited = Nanos(0);
         }
-        let latest = now + self.waited.until(MOST_WAITING);
+        let latest = now + MOST_WAITING.saturating_sub(self.waited);
         let reserved = (0..frames).try_fold(now, |at, _| self.allowance.reserve(at, latest));
         let at = reserved.ok_or_else(|| *self.exceeded.insert(Exceeded(self.allowance.rate)))?;
         self.waited += at - now;
@@ -139,11 +139,13 @@ mod tests {
 
     /// Two threads take turns to send `frames` at once, `gap` apart. Returns when each frame went,
     /// until one was stopped.
-    fn send(rate: f64, frames: usize, gap: Nanos) -> Vec<Nanos> {
+    fn send(rate: f64, frames: usize, gap: Nanos) -> Vec<Instant> {
         let allowance = Allowance::new(rate).unwrap();
         let mut threads = [(); 2].map(|()| Binding::new(allowance.clone(), 1500));
         let turns = (0..1000).map_while(|turn: u64| {
-            threads[turn as usize % 2].reserve(frames, Nanos::seconds(5) + Nanos(gap.0 * turn)).ok()
+            threads[turn as usize % 2]
+                .reserve(frames, Instant::seconds(5) + Nanos(gap.0 * turn))
+                .ok()
         });
         turns.flat_map(|at| vec![at; frames]).collect()
     }
@@ -151,12 +153,12 @@ mod tests {
     #[test]
     fn threads_that_race_for_a_place_are_not_stopped_while_there_are_places() {
         let allowance = Allowance::new(1e6).unwrap();
-        let take = || (0..250_000).all(|_| allowance.reserve(Nanos(1), Nanos(1)).is_some());
+        let take = || (0..250_000).all(|_| allowance.reserve(Instant(1), Instant(1)).is_some());
         std::thread::scope(|scope| {
             let threads = [(); 4].map(|()| scope.spawn(take));
             assert!(threads.into_iter().all(|thread| thread.join().unwrap()));
         });
-        assert_eq!(allowance.reserve(Nanos(1), Nanos(1)), None);
+        assert_eq!(allowance.reserve(Instant(1), Instant(1)), None);
     }
 
     #[test]

@@ -12,12 +12,12 @@ use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::time::ClockId;
 use nix::unistd::Pid;
 use socket2::{Domain, SockRef};
-use triptime_time::{Clock, Nanos};
+use triptime_time::{Clock, Instant, Nanos};
 
 /// `CLOCK_MONOTONIC`, which every process on a host shares.
-pub fn monotonic() -> Nanos {
+pub fn monotonic() -> Instant {
     let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has CLOCK_MONOTONIC");
-    Nanos::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
+    Instant::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
 }
 
 /// For how long the host has been suspended since it started, give or take a constant.
@@ -25,7 +25,7 @@ pub fn suspended() -> Nanos {
     /// A time namespace can put either clock ahead.
     const BIAS: Nanos = Nanos(1 << 62);
     let since_boot = ClockId::CLOCK_BOOTTIME.now().expect("Linux always has CLOCK_BOOTTIME");
-    BIAS + Duration::from(since_boot).into() - monotonic()
+    Instant::ORIGIN + BIAS + Duration::from(since_boot).into() - monotonic()
 }
 
 /// How far the wall clock may be off, if a time service has told the kernel.
@@ -68,7 +68,7 @@ const ANCHOR_LASTS: Nanos = Nanos::millis(100);
 pub struct SystemClock {
     wake: Arc<EventFd>,
     /// A reading of the monotonic clock, and the wall clock then.
-    anchor: Cell<Option<(Nanos, Duration)>>,
+    anchor: Cell<Option<(Instant, Duration)>>,
 }
 
 impl SystemClock {
@@ -86,7 +86,7 @@ impl SystemClock {
 }
 
 impl Clock for SystemClock {
-    fn now(&self) -> Nanos {
+    fn now(&self) -> Instant {
         monotonic()
     }
 
@@ -95,14 +95,14 @@ impl Clock for SystemClock {
     }
 
     /// The two clocks run at one rate, unless the wall clock is stepped.
-    fn wall_at(&self, now: Nanos) -> Duration {
+    fn wall_at(&self, now: Instant) -> Duration {
         match self.anchor.get().filter(|&(at, _)| (at..at + ANCHOR_LASTS).contains(&now)) {
             Some((at, wall)) => wall + (now - at).into(),
             None => self.wall(),
         }
     }
 
-    fn tend(&self, now: Nanos) {
+    fn tend(&self, now: Instant) {
         if self.anchor.get().is_none_or(|(at, _)| at.until(now).0 > ANCHOR_LASTS.0 / 2) {
             let (before, wall, after) = (self.now(), self.wall(), self.now());
             // A pause between the readings would shift every time until the next anchor.
@@ -114,11 +114,11 @@ impl Clock for SystemClock {
         std::thread::yield_now();
     }
 
-    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
+    fn wait(&self, until: Instant, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
         let wake = self.wake.as_fd();
         let mut watched =
             [wake, readable.unwrap_or(wake)].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        let timeout = (until != Nanos::NEVER).then(|| {
+        let timeout = (until != Instant::NEVER).then(|| {
             // The kernel lets a poll overrun by a thousandth of its length (`select_estimate_accuracy`).
             // Stopping short of that leaves the caller a much shorter, and so exact, second wait.
             let left = Duration::from(self.now().until(until));
@@ -162,9 +162,11 @@ impl Meter {
     /// Does `work`, and returns what that took of the calling thread, and of all the others.
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> io::Result<(T, [Nanos; 2])> {
         let (before, done, after) = (self.read()?, work(), self.read()?);
-        let [left_out, own, all] = [0, 1, 2].map(|field| before[field].until(after[field]));
+        let [left_out, own, all] =
+            [0, 1, 2].map(|field| after[field].saturating_sub(before[field]));
         // The readings are not simultaneous. So little is no thread's work.
-        let others = Some((left_out + own).until(all)).filter(|&gap| gap > Nanos::micros(50));
+        let others =
+            Some(all.saturating_sub(left_out + own)).filter(|&gap| gap > Nanos::micros(50));
         Ok((done, [own, others.unwrap_or_default()]))
     }
 

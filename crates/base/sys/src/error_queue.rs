@@ -5,7 +5,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use libc::{IP_RECVERR, IPV6_RECVERR, SOL_IP, SOL_IPV6, SOL_PACKET, SOL_SOCKET};
 use nix::errno::Errno;
-use triptime_time::Nanos;
+use triptime_time::{Instant, Nanos};
 
 /// From `linux/if_packet.h`.
 const PACKET_TX_TIMESTAMP: libc::c_int = 16;
@@ -13,7 +13,7 @@ const PACKET_TX_TIMESTAMP: libc::c_int = 16;
 /// One entry of the queue.
 pub(crate) enum Entry {
     /// The stamp on a packet that has left, and that packet's number among the stamped ones.
-    Stamp { number: u32, time: Nanos },
+    Stamp { number: u32, time: Instant },
     /// An error that concerns an earlier packet.
     Error,
 }
@@ -66,6 +66,6 @@ pub(crate) fn clear(socket: BorrowedFd<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn nanos(time: libc::timespec) -> Nanos {
-    Nanos::seconds(time.tv_sec as u64) + Nanos(time.tv_nsec as u64)
+fn nanos(time: libc::timespec) -> Instant {
+    Instant::seconds(time.tv_sec as u64) + Nanos(time.tv_nsec as u64)
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
-use triptime_time::{Clock, Nanos};
+use triptime_time::{Clock, Instant};
 
 use crate::packet::Port;
 
@@ -48,7 +48,7 @@ impl Ports {
 
     /// When the kernel had the first of the frames that were received since the last call, on the
     /// monotonic clock.
-    pub fn take_first_arrival(&self, clock: &dyn Clock) -> Option<Nanos> {
+    pub fn take_first_arrival(&self, clock: &dyn Clock) -> Option<Instant> {
         let first = self.ports.iter().filter_map(Port::take_first_arrival).min()?;
         Some(clock.monotonic_at(first))
     }

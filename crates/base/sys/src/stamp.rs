@@ -10,7 +10,7 @@ use nix::sys::socket::{
     sockopt,
 };
 use socket2::{MsgHdr, SockAddr, SockRef};
-use triptime_time::Nanos;
+use triptime_time::Instant;
 
 use crate::error_queue::{self, Entry};
 
@@ -70,7 +70,7 @@ pub(crate) fn send(
 
 /// The stamp on the packet with this number, once it has left. A stamp can come long after the next
 /// packet was sent, so those on other packets are thrown away.
-pub fn departure(socket: BorrowedFd<'_>, wanted: u32) -> io::Result<Option<Nanos>> {
+pub fn departure(socket: BorrowedFd<'_>, wanted: u32) -> io::Result<Option<Instant>> {
     while let Some(entry) = error_queue::pop(socket)? {
         match entry {
             Entry::Stamp { number, time } if number == wanted => return Ok(Some(time)),
@@ -81,7 +81,7 @@ pub fn departure(socket: BorrowedFd<'_>, wanted: u32) -> io::Result<Option<Nanos
 }
 
 /// A datagram's size, its sender, and its stamp.
-pub(crate) type Received = (usize, Option<SocketAddr>, Option<Nanos>);
+pub(crate) type Received = (usize, Option<SocketAddr>, Option<Instant>);
 
 /// Receives a datagram with its stamp.
 pub(crate) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Received> {
@@ -97,7 +97,7 @@ pub(crate) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<R
     // Only the kind that was asked for is filled in.
     let stamp = message.cmsgs()?.find_map(|control| match control {
         ControlMessageOwned::ScmTimestampsns(control) => {
-            Some(Nanos::from(Duration::from(control.system.max(control.hw_raw))))
+            Some(Instant::ORIGIN + Duration::from(control.system.max(control.hw_raw)).into())
         }
         _ => None,
     });

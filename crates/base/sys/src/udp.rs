@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::sys::socket::{setsockopt, sockopt};
 use socket2::{Domain, InterfaceIndexOrAddress, SockRef, Socket, Type};
 use triptime_framing::packet::Packet;
-use triptime_time::Nanos;
+use triptime_time::Instant;
 
 use crate::sending::SendDrops;
 use crate::stamp::{self, Stamper};
@@ -105,7 +105,7 @@ impl Udp {
     pub fn receive_stamped(
         &self,
         buffer: &mut [u8],
-    ) -> io::Result<Option<(usize, SocketAddr, Option<Nanos>)>> {
+    ) -> io::Result<Option<(usize, SocketAddr, Option<Instant>)>> {
         let received = self.despite_earlier_errors(|| stamp::receive(self.as_fd(), buffer));
         Ok(unless_empty(received)?.and_then(|(size, from, stamp)| Some((size, from?, stamp))))
     }

@@ -3,36 +3,36 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use crate::Nanos;
+use crate::{Instant, Nanos};
 
 /// The measured path's only source of time, and its only way to wait.
 pub trait Clock {
     /// The monotonic clock.
-    fn now(&self) -> Nanos;
+    fn now(&self) -> Instant;
 
     /// The time since 1970, for timestamps inside messages. Nothing is measured with it.
     fn wall(&self) -> Duration;
 
     /// The reading of the monotonic clock at a recent time since 1970, such as the kernel's stamp on
     /// a frame. A pause between the two readings that it takes can only make the result later.
-    fn monotonic_at(&self, wall: Duration) -> Nanos {
+    fn monotonic_at(&self, wall: Duration) -> Instant {
         let age = Nanos::from(self.wall().saturating_sub(wall));
-        age.until(self.now())
+        self.now() - age
     }
 
     /// The time since 1970 at a recent reading of the monotonic clock, without the cost of another.
-    fn wall_at(&self, now: Nanos) -> Duration {
+    fn wall_at(&self, now: Instant) -> Duration {
         let _ = now;
         self.wall()
     }
 
     /// Between two messages: prepares for that.
-    fn tend(&self, now: Nanos) {
+    fn tend(&self, now: Instant) {
         let _ = now;
     }
 
     /// Returns at `until`, or when `readable` has input, or earlier.
-    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
+    fn wait(&self, until: Instant, readable: Option<BorrowedFd<'_>>) -> io::Result<()>;
 
     /// Lets any other thread on this core run, and returns at once if there is none.
     fn give_way(&self);
@@ -41,7 +41,7 @@ pub trait Clock {
 /// A clock for tests, which moves only when it is read, waited on or advanced.
 #[derive(Debug, Default)]
 pub struct VirtualClock {
-    now: Cell<Nanos>,
+    now: Cell<Instant>,
     step: Nanos,
 }
 
@@ -58,16 +58,16 @@ impl VirtualClock {
 }
 
 impl Clock for VirtualClock {
-    fn now(&self) -> Nanos {
+    fn now(&self) -> Instant {
         self.advance(self.step);
         self.now.get()
     }
 
     fn wall(&self) -> Duration {
-        Duration::from_secs(1_700_000_000) + self.now.get().into()
+        Duration::from_secs(1_700_000_000) + Duration::from_nanos(self.now.get().0)
     }
 
-    fn wait(&self, until: Nanos, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
+    fn wait(&self, until: Instant, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
         self.now.set(self.now.get().max(until));
         Ok(())
     }

@@ -1,7 +1,9 @@
-//! Times in nanoseconds, and the clocks that give them. A [`VirtualClock`] stands in for the system's in tests.
+//! Instants and lengths of time in nanoseconds, and the clocks that give them. A [`VirtualClock`] stands in for the system's in tests.
 
 mod clock;
+mod instant;
 mod nanos;
 
 pub use clock::{Clock, ThreadAccount, VirtualClock};
+pub use instant::Instant;
 pub use nanos::Nanos;

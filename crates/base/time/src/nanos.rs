@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// A length of time, or a reading of the monotonic clock.
+/// A length of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Nanos(pub u64);
 
 impl Nanos {
-    /// Later than any reading.
-    pub const NEVER: Self = Self(u64::MAX);
+    /// Longer than any other.
+    pub const MAX: Self = Self(u64::MAX);
 
     /// So many microseconds.
     pub const fn micros(count: u64) -> Self {
@@ -28,10 +28,10 @@ impl Nanos {
         Self(count * 1_000_000_000)
     }
 
-    /// How long remains until `later`; zero once it has passed.
+    /// By how much it is longer than `other`; zero if it is not.
     #[must_use]
-    pub fn until(self, later: Self) -> Self {
-        Self(later.0.saturating_sub(self.0))
+    pub fn saturating_sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
     }
 }
 
@@ -52,7 +52,7 @@ impl AddAssign for Nanos {
 impl Sub for Nanos {
     type Output = Self;
 
-    /// Wraps if `other` is later. An impossible sample then shows as an enormous one, where
+    /// Wraps if `other` is longer. An impossible sample then shows as an enormous one, where
     /// clamping would show a perfect one.
     fn sub(self, other: Self) -> Self {
         Self(self.0.wrapping_sub(other.0))

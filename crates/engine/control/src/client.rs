@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 use triptime_logbook::LogName;
-use triptime_measure::{Nanos, Reading};
+use triptime_measure::{Instant, Nanos, Reading};
 use triptime_plugin::{ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, Secrets};
 
 use crate::{
@@ -170,7 +170,7 @@ impl Client {
     /// [`Request::EndElementBlock`].
     pub async fn end_element_block(
         &mut self,
-        timed: Range<Nanos>,
+        timed: Range<Instant>,
         discard: bool,
     ) -> Result<ElementReport> {
         let pick =

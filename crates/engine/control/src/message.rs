@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use triptime_logbook::{Header, Host, LogName};
 use triptime_measure::{
-    BlameRules, Core, Detail, Interval, Load, Measurement, Nanos, Note, Pace, Reading, ThreadRole,
+    BlameRules, Core, Detail, Instant, Interval, Load, Measurement, Nanos, Note, Pace, Reading,
+    ThreadRole,
 };
 use triptime_plugin::{
     Challenge, ElementBlock, ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, Role,
@@ -131,7 +132,7 @@ pub enum Request {
     /// Tells it that the block is over. Answered with [`Reply::ElementReport`].
     EndElementBlock {
         /// When its timed messages were due.
-        timed: Range<Nanos>,
+        timed: Range<Instant>,
         /// Whether to forget the frames that it holds.
         discard: bool,
     },
@@ -270,9 +271,9 @@ pub struct Notes {
     /// In order of writing.
     pub notes: Vec<Note>,
     /// No later batch has a note from before this time.
-    pub horizon: Nanos,
+    pub horizon: Instant,
     /// When the batch was taken.
-    pub taken: Nanos,
+    pub taken: Instant,
     /// The first one's number in its block.
     pub first: u64,
     /// Whether the end has stopped, so that no more will follow.

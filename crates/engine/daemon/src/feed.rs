@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::timeout;
 use triptime_control::Notes;
-use triptime_measure::{Doubt, Nanos, Note, Offset, Stalls, ThreadId};
+use triptime_measure::{Doubt, Instant, Note, Offset, Stalls, ThreadId};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
@@ -30,10 +30,10 @@ pub(crate) struct Feed {
 /// What one visit brought, on our clock.
 pub(crate) struct Batch {
     /// When the visit began.
-    pub(crate) at: Nanos,
+    pub(crate) at: Instant,
     pub(crate) notes: Vec<Note>,
     /// No later batch has a note from before this time.
-    pub(crate) horizon: Nanos,
+    pub(crate) horizon: Instant,
     /// If the notes come from another clock: how far they can be trusted.
     pub(crate) doubt: Option<Doubt>,
     /// The last key that the visit has handed over.
@@ -63,7 +63,7 @@ impl Feed {
 
     /// Starts a visit that hands over `keys`, unless one is under way. In a soak, `end` is when that
     /// ends.
-    pub(crate) fn start(&mut self, keys: &[GroupKey], end: Option<Nanos>) {
+    pub(crate) fn start(&mut self, keys: &[GroupKey], end: Option<Instant>) {
         self.soak_request.get_or_insert_with(|| {
             let visit = self.peer.clone().visit(keys.to_vec(), self.cursor, end);
             (spawn_local(visit), keys.last().map(|key| key.id))
@@ -85,7 +85,7 @@ impl Feed {
         let has_lost_notes = first > self.cursor;
         self.cursor = first + notes.len() as u64;
 
-        let at_home = horizon.until(taken).until(at);
+        let at_home = at - horizon.until(taken);
         let translation = self.offset.exchange(&probes, at_home);
         if let Some(translation) = translation {
             notes.iter_mut().for_each(|note| *note = translation.apply(*note));
@@ -102,6 +102,6 @@ impl Feed {
     /// For a thread that has ended or failed: nothing more will come of it.
     pub(crate) fn give_up(&self, stalls: &mut Stalls) {
         stalls.lose_until(self.thread, clock::monotonic());
-        stalls.add(self.thread, [], Nanos::NEVER);
+        stalls.add(self.thread, [], Instant::NEVER);
     }
 }

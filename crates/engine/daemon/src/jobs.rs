@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use tokio::sync::watch;
 use triptime_control::JobId;
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 use triptime_plugin::{JobNetwork, StreamName};
 use triptime_sys::clock;
 
@@ -33,7 +33,7 @@ pub(crate) struct Job {
     /// Its stream, once it is part of a soak.
     pub(crate) stream: Cell<Option<u16>>,
     /// With that: the most that another host can put its end off to.
-    pub(crate) latest_end: Cell<Nanos>,
+    pub(crate) latest_end: Cell<Instant>,
     pub(crate) phase: watch::Sender<Phase>,
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::sleep;
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 use triptime_plugin::{Claim, Listener, Place, StreamName};
 use triptime_sys::clock;
 
@@ -35,7 +35,7 @@ type Watch = (Box<dyn Listener>, Record);
 pub(crate) struct Lookout {
     posts: RefCell<HashMap<ListeningPost, Watch>>,
     has_posts: Notify,
-    last_needed: Cell<Nanos>,
+    last_needed: Cell<Instant>,
 }
 
 /// An end's streams, which nobody else had when it was opened.
@@ -43,7 +43,7 @@ pub(crate) struct Lookout {
 pub(crate) struct Clearance {
     post: ListeningPost,
     streams: Vec<StreamName>,
-    asked_at: Nanos,
+    asked_at: Instant,
 }
 
 impl Lookout {
@@ -138,16 +138,16 @@ impl Lookout {
 /// What has been heard at one place.
 struct Record {
     /// No packet has been missed since this time.
-    listening_since: Nanos,
-    heard_at: HashMap<StreamName, Nanos>,
+    listening_since: Instant,
+    heard_at: HashMap<StreamName, Instant>,
 }
 
 impl Record {
-    fn new(now: Nanos) -> Self {
+    fn new(now: Instant) -> Self {
         Self { listening_since: now, heard_at: HashMap::new() }
     }
 
-    fn hear(&mut self, name: StreamName, now: Nanos) {
+    fn hear(&mut self, name: StreamName, now: Instant) {
         if self.heard_at.len() == MOST_NAMES {
             *self = Self::new(now);
         }
@@ -155,7 +155,7 @@ impl Record {
     }
 
     /// When one of `streams` was last heard, and which. A stream that cannot be read may be any.
-    fn last_heard(&self, streams: &[StreamName]) -> Option<(Nanos, StreamName)> {
+    fn last_heard(&self, streams: &[StreamName]) -> Option<(Instant, StreamName)> {
         let unreadable = streams.iter().map(|&name| StreamName { application: None, ..name });
         let rivals = streams.iter().copied().chain(unreadable);
         let heard = rivals.filter_map(|name| Some((*self.heard_at.get(&name)?, name)));
@@ -163,8 +163,8 @@ impl Record {
     }
 
     /// Since when none of `streams` is known to have been sent.
-    fn silent_since(&self, streams: &[StreamName]) -> Nanos {
-        self.last_heard(streams).map_or(Nanos(0), |(at, _)| at).max(self.listening_since)
+    fn silent_since(&self, streams: &[StreamName]) -> Instant {
+        self.last_heard(streams).map_or(Instant::ORIGIN, |(at, _)| at).max(self.listening_since)
     }
 }
 
@@ -181,14 +181,14 @@ mod tests {
 
     #[test]
     fn only_the_same_or_an_unreadable_stream_at_the_destination_breaks_the_silence() {
-        let (mut record, own) = (Record::new(Nanos(1)), [stream(1, Some(7))]);
-        record.hear(stream(1, Some(8)), Nanos(2));
-        record.hear(stream(2, Some(7)), Nanos(3));
-        record.hear(stream(2, None), Nanos(4));
-        assert_eq!(record.silent_since(&own), Nanos(1));
-        record.hear(stream(1, Some(7)), Nanos(5));
-        assert_eq!(record.silent_since(&own), Nanos(5));
-        record.hear(stream(1, None), Nanos(6));
-        assert_eq!(record.last_heard(&own), Some((Nanos(6), stream(1, None))));
+        let (mut record, own) = (Record::new(Instant(1)), [stream(1, Some(7))]);
+        record.hear(stream(1, Some(8)), Instant(2));
+        record.hear(stream(2, Some(7)), Instant(3));
+        record.hear(stream(2, None), Instant(4));
+        assert_eq!(record.silent_since(&own), Instant(1));
+        record.hear(stream(1, Some(7)), Instant(5));
+        assert_eq!(record.silent_since(&own), Instant(5));
+        record.hear(stream(1, None), Instant(6));
+        assert_eq!(record.last_heard(&own), Some((Instant(6), stream(1, None))));
     }
 }

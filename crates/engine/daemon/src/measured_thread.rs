@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use triptime_control::{Block, EndReport};
-use triptime_measure::{Clock, Load, Nanos, Route, ThreadAccount, time_fixed_work};
+use triptime_measure::{Clock, Instant, Load, Nanos, Route, ThreadAccount, time_fixed_work};
 use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_plugin::{
     ElementSetup, Endpoint, Evidence, Forwarder, JobNetwork, Publisher, Reach, Registry, Role,
@@ -121,7 +121,11 @@ impl MeasuredThread {
     }
 
     /// With `soak_from`, its first message is due then.
-    pub(crate) fn publish(&mut self, block: &Block, soak_from: Option<Nanos>) -> Result<EndReport> {
+    pub(crate) fn publish(
+        &mut self,
+        block: &Block,
+        soak_from: Option<Instant>,
+    ) -> Result<EndReport> {
         let (publisher, terms) = self
             .publishers
             .get_mut(&block.stream)

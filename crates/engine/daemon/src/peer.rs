@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use tokio::sync::Mutex;
 use triptime_control::{self as control, Client, DaemonAddress, JobId, Notes};
-use triptime_measure::{Core, Nanos, Probe, ThreadRole};
+use triptime_measure::{Core, Instant, Probe, ThreadRole};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
@@ -41,7 +41,7 @@ struct Remote {
 /// What one visit brought.
 pub(crate) struct Visit {
     /// When it began.
-    pub(crate) at: Nanos,
+    pub(crate) at: Instant,
     pub(crate) notes: Notes,
     /// None if both read the same clock.
     pub(crate) probes: Vec<Probe>,
@@ -93,7 +93,7 @@ impl Peer {
         self: Rc<Self>,
         keys: Vec<GroupKey>,
         from: u64,
-        end: Option<Nanos>,
+        end: Option<Instant>,
     ) -> Result<Visit> {
         match &self.whereabouts {
             Whereabouts::Elsewhere(remote) => remote.visit(keys, from, end).await,
@@ -110,7 +110,7 @@ impl Remote {
         matches!(self.dial, DaemonAddress::Tls(..))
     }
 
-    async fn visit(&self, keys: Vec<GroupKey>, from: u64, end: Option<Nanos>) -> Result<Visit> {
+    async fn visit(&self, keys: Vec<GroupKey>, from: u64, end: Option<Instant>) -> Result<Visit> {
         let mut slot = self.client.lock().await;
         let mut client = match slot.take() {
             Some(client) => client,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::sleep;
 use triptime_control::{Assignment, CpuAssignment, JobId};
-use triptime_measure::Nanos;
+use triptime_measure::Instant;
 use triptime_plugin::ElementBlock;
 
 use crate::Result;
@@ -46,7 +46,7 @@ impl PermanentElement {
             if has_ended || seconds == 0 {
                 let element_report = self
                     .0
-                    .tell_element(|element, _| element.end(Nanos(0)..Nanos::NEVER, false))
+                    .tell_element(|element, _| element.end(Instant::ORIGIN..Instant::NEVER, false))
                     .await?;
                 let (frames, refused) =
                     (json!(element_report.counts_and_evidence()), json!(element_report.refused));

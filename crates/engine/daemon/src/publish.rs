@@ -4,9 +4,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
-use triptime_measure::{Detail, Measurement, Nanos, Pace, Stalls, Tally};
+use triptime_measure::{Detail, Instant, Measurement, Pace, Stalls, Tally};
 use triptime_sys::clock;
 
 use crate::driver::CellTerms;
@@ -80,7 +80,7 @@ impl<'a> Publishing<'a> {
 
         let stalls = &mut self.threads.stalls;
         let tallies = Vec::from_iter(self.legs.into_iter().map(|leg| Ok(leg?.finish(stalls))));
-        stalls.forget_before(Nanos::NEVER, &timed(tallies.iter().flatten()));
+        stalls.forget_before(Instant::NEVER, &timed(tallies.iter().flatten()));
         let mut measurements = Vec::new();
         for (number, mut tally) in tallies.into_iter().enumerate() {
             if let Ok(tally) = &mut tally {
@@ -94,7 +94,7 @@ impl<'a> Publishing<'a> {
 
     async fn follow(&mut self) -> Result<()> {
         let (block, mut stopped) = (self.block, None::<Instant>);
-        let (mut last_progress, mut last_interval) = (Instant::now(), Instant::now());
+        let (mut last_progress, mut last_interval) = (clock::monotonic(), clock::monotonic());
         let mut next_pause = match block.is_short() && !self.group.has_changing_keys() {
             true => PAUSE_IN_A_SHORT_BLOCK,
             false => pause(&block.pace),
@@ -105,7 +105,7 @@ impl<'a> Publishing<'a> {
                 () = sleep(next_pause) => {}
                 request = self.caller.receive() => {
                     if !matches!(request?, Some(Request::Stop)) { return Err(Error::Broken("the caller left in the middle of a block".into())); }
-                    stopped = Some(Instant::now());
+                    stopped = Some(clock::monotonic());
                     next_pause = SHORTEST_PAUSE;
                     self.worker.order(Order::Halt)?;
                 }
@@ -113,7 +113,9 @@ impl<'a> Publishing<'a> {
             self.hand_out_keys()?;
             self.advance().await;
 
-            if stopped.is_some_and(|since| since.elapsed() > DRAIN_AFTER_STOP) {
+            if stopped
+                .is_some_and(|since| since.until(clock::monotonic()) > DRAIN_AFTER_STOP.into())
+            {
                 self.legs.iter_mut().flatten().for_each(|leg| leg.join.abandon());
             }
             if lap(&mut last_interval, INTERVAL_EVERY) {
@@ -175,9 +177,10 @@ impl<'a> Publishing<'a> {
 }
 
 /// When any of the subscribers' timed messages were under way, as far as they are settled.
-fn timed<'t>(tallies: impl Iterator<Item = &'t Tally>) -> Range<Nanos> {
-    let hull =
-        |one: Range<Nanos>, other: Range<Nanos>| one.start.min(other.start)..one.end.max(other.end);
+fn timed<'t>(tallies: impl Iterator<Item = &'t Tally>) -> Range<Instant> {
+    let hull = |one: Range<Instant>, other: Range<Instant>| {
+        one.start.min(other.start)..one.end.max(other.end)
+    };
     tallies.filter_map(Tally::timed).reduce(hull).unwrap_or_default()
 }
 
@@ -225,9 +228,9 @@ async fn send_interval(
 
 /// Whether `period` has passed since `last`, which then starts again.
 fn lap(last: &mut Instant, period: Duration) -> bool {
-    let over = last.elapsed() >= period;
+    let over = last.until(clock::monotonic()) >= period.into();
     if over {
-        *last = Instant::now();
+        *last = clock::monotonic();
     }
     over
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use rtrb::{Consumer, Producer, RingBuffer};
 use tokio::sync::Notify;
 use triptime_control::Notes;
-use triptime_measure::{Nanos, Note};
+use triptime_measure::{Instant, Note};
 use triptime_plugin::GroupKey;
 
 /// A tenth of a second at the highest rate that one thread reaches.
@@ -25,7 +25,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Signals {
     order: AtomicU8,
-    /// Every note from before this time is in the ring. [`Nanos::NEVER`] while the thread sleeps.
+    /// Every note from before this time is in the ring. [`Instant::NEVER`] while the thread sleeps.
     horizon: AtomicU64,
     /// From this time on the thread parks itself, whatever becomes of the rest of the daemon.
     end: AtomicU64,
@@ -42,21 +42,21 @@ impl Signals {
         self.order.load(Ordering::Acquire) == order as u8
     }
 
-    pub(crate) fn end_at(&self, time: Nanos) {
+    pub(crate) fn end_at(&self, time: Instant) {
         self.end.store(time.0, Ordering::Relaxed);
     }
 
-    pub(crate) fn end(&self) -> Nanos {
-        Nanos(self.end.load(Ordering::Relaxed))
+    pub(crate) fn end(&self) -> Instant {
+        Instant(self.end.load(Ordering::Relaxed))
     }
 
-    pub(crate) fn park_if_over(&self, now: Nanos) {
+    pub(crate) fn park_if_over(&self, now: Instant) {
         if now >= self.end() {
             self.order(Order::Park);
         }
     }
 
-    pub(crate) fn reach(&self, time: Nanos) {
+    pub(crate) fn reach(&self, time: Instant) {
         self.horizon.store(time.0, Ordering::Release);
     }
 
@@ -80,16 +80,16 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Empties the ring. `now` must have been read before the call.
-    pub(crate) fn take(&mut self, now: Nanos) -> Notes {
+    pub(crate) fn take(&mut self, now: Instant) -> Notes {
         let (is_told, horizon) =
-            (self.signals.is(Order::Park), Nanos(self.signals.horizon.load(Ordering::SeqCst)));
+            (self.signals.is(Order::Park), Instant(self.signals.horizon.load(Ordering::SeqCst)));
         let notes = self.notes.read_chunk(self.notes.slots()).into_iter().flatten().collect();
         Notes {
             notes,
             horizon: horizon.min(now),
             taken: now,
             first: 0,
-            is_parked: is_told && horizon == Nanos::NEVER,
+            is_parked: is_told && horizon == Instant::NEVER,
         }
     }
 }
@@ -98,13 +98,13 @@ pub(crate) fn ring() -> (Writer, Reader) {
     let (mut producer, mut consumer) = RingBuffer::new(CAPACITY);
     // Once round, so that no page is touched for the first time on the measured path.
     for _ in 0..CAPACITY {
-        producer.push(Note::Finished { at: Nanos(0), unsent: 0 }).ok();
+        producer.push(Note::Finished { at: Instant::ORIGIN, unsent: 0 }).ok();
         consumer.pop().ok();
     }
     let signals = Arc::new(Signals {
         order: AtomicU8::new(Order::Park as u8),
-        horizon: AtomicU64::new(Nanos::NEVER.0),
-        end: AtomicU64::new(Nanos::NEVER.0),
+        horizon: AtomicU64::new(Instant::NEVER.0),
+        end: AtomicU64::new(Instant::NEVER.0),
         sent: Notify::new(),
     });
     let (giver, taker) = RingBuffer::new(KEYS);

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use triptime_control::{Block, Notes};
-use triptime_measure::{Blame, Book, Detail, Event, Join, Nanos, Side, Stalls};
+use triptime_measure::{Blame, Book, Detail, Event, Instant, Join, Nanos, Side, Stalls};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
@@ -26,11 +26,11 @@ pub(crate) struct SubscriberJoin<B> {
     /// What the clocks were doing at the last visit.
     clocks: Option<Event>,
     /// The subscriber has been heard up to this time, on our clock.
-    pub(crate) far_horizon: Nanos,
+    pub(crate) far_horizon: Instant,
     /// In a soak: when that ends.
-    pub(crate) end: Option<Nanos>,
+    pub(crate) end: Option<Instant>,
     /// The time up to which the notes have been joined.
-    pub(crate) reached: Nanos,
+    pub(crate) reached: Instant,
 }
 
 /// What a visit showed, besides its notes.
@@ -64,7 +64,7 @@ impl<B: Book> SubscriberJoin<B> {
             keys: Vec::new(),
             clocks: None,
             end: None,
-            far_horizon: if is_alone { Nanos::NEVER } else { clock::monotonic() },
+            far_horizon: if is_alone { Instant::NEVER } else { clock::monotonic() },
             reached: clock::monotonic(),
         };
         (0..peers.subscribers.len().max(1)).map(leg).collect()
@@ -78,9 +78,9 @@ impl<B: Book> SubscriberJoin<B> {
     }
 
     /// When a key came into use that the subscriber may not have, if one has.
-    pub(crate) fn without_key_since(&self) -> Option<Nanos> {
+    pub(crate) fn without_key_since(&self) -> Option<Instant> {
         let ago = SystemTime::UNIX_EPOCH.elapsed().ok()?.checked_sub(self.keys.first()?.from)?;
-        Some(Nanos::from(ago).until(clock::monotonic()))
+        Some(clock::monotonic() - Nanos::from(ago))
     }
 
     /// Whether it must be visited before the first message: for its keys, or for its clock.
@@ -128,7 +128,7 @@ impl<B: Book> SubscriberJoin<B> {
     ///
     /// A whole batch takes about a millisecond, and this thread may share the publisher's core.
     /// Where the publisher leaves gaps, it gets the core back between slices.
-    pub(crate) fn replay(&mut self, horizon: Nanos, threads: &Threads) {
+    pub(crate) fn replay(&mut self, horizon: Instant, threads: &Threads) {
         let slice = self.reached.until(horizon).0 / SLICES;
         for done in (1..SLICES).filter(|_| self.is_sliced && slice > 0) {
             self.join.advance(self.reached + Nanos(slice * done));
@@ -141,7 +141,7 @@ impl<B: Book> SubscriberJoin<B> {
 
     /// Settles whatever is still open.
     pub(crate) fn finish(mut self, stalls: &Stalls) -> B {
-        self.join.blame_until(Nanos::NEVER, stalls);
+        self.join.blame_until(Instant::NEVER, stalls);
         self.join.finish()
     }
 }

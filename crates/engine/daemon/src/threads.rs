@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use triptime_control::Notes;
-use triptime_measure::{Core, Event, Heard, Nanos, Note, Stalls, ThreadId, ThreadRole};
+use triptime_measure::{Core, Event, Heard, Instant, Nanos, Note, Stalls, ThreadId, ThreadRole};
 use triptime_sys::clock;
 
 use crate::feed::Feed;
@@ -32,7 +32,7 @@ pub(crate) struct Threads {
 /// Something that a path element did on the way to one subscriber.
 pub(crate) struct PathEvent {
     pub(crate) subscriber: usize,
-    pub(crate) at: Nanos,
+    pub(crate) at: Instant,
     pub(crate) event: Event,
 }
 
@@ -69,8 +69,8 @@ impl Threads {
     }
 
     /// The messages that arrived before this time can be matched against the stalls.
-    pub(crate) fn horizon(&self) -> Nanos {
-        self.stalls.known_until().max(MOST_WAITING.until(clock::monotonic()))
+    pub(crate) fn horizon(&self) -> Instant {
+        self.stalls.known_until().max(clock::monotonic() - MOST_WAITING)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::tally::MessageWork;
-use crate::{Ledger, Nanos, Stalls, ThreadRole};
+use crate::{Instant, Ledger, Nanos, Stalls, ThreadRole};
 
 /// What must be known of a cell to find out why its messages were late.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,13 +82,13 @@ impl Reason {
 /// The times of one delivered message.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Journey {
-    pub(crate) due: Nanos,
+    pub(crate) due: Instant,
     /// The send call's start and its return.
-    handed_over: Nanos,
-    sent: Nanos,
+    handed_over: Instant,
+    sent: Instant,
     /// When the receiving end last found nothing. The message was not there yet.
-    receiver_idle_at: Nanos,
-    pub(crate) arrived: Nanos,
+    receiver_idle_at: Instant,
+    pub(crate) arrived: Instant,
     /// How long the ends had it in hand, with any stall in that time.
     in_hand: Nanos,
     recovered: bool,
@@ -162,7 +162,7 @@ impl Blame {
 
     /// How much sooner the message would have arrived without the host's stalls.
     fn lost_to_stalls(&self, journey: &Journey, stalls: &Stalls) -> Nanos {
-        let stalled_from = |from: Nanos| {
+        let stalled_from = |from: Instant| {
             stalls.stalled(|role| {
                 let window = self.window(journey, role);
                 window.start.max(from)..window.end
@@ -173,19 +173,22 @@ impl Blame {
         let inherited =
             self.ahead_of(journey).filter(|ahead| ahead.stalled > Nanos(0)).map(|ahead| {
                 let meanwhile = stalled_from(ahead.journey.arrived);
-                let served_in = meanwhile.until(ahead.journey.arrived.until(journey.arrived));
-                let caught_up = served_in.until(ahead.journey.due.until(journey.due));
+                let served_in =
+                    ahead.journey.arrived.until(journey.arrived).saturating_sub(meanwhile);
+                let caught_up = ahead.journey.due.until(journey.due).saturating_sub(served_in);
                 let waited_behind_it = journey.due.until(ahead.journey.arrived);
-                caught_up.until(ahead.stalled + meanwhile).min(waited_behind_it + meanwhile)
+                (ahead.stalled + meanwhile)
+                    .saturating_sub(caught_up)
+                    .min(waited_behind_it + meanwhile)
             });
         let stalled = stalled_from(journey.due).max(inherited.unwrap_or_default());
         // No stall makes a message quicker than the path allows.
         let floor = self.quickest.unwrap_or(self.rules.least_transit);
-        stalled.min(floor.until(journey.since_due()))
+        stalled.min(journey.since_due().saturating_sub(floor))
     }
 
     fn reason(&self, journey: &Journey, stalled: Nanos, stalls: &Stalls) -> Reason {
-        let remaining = stalled.until(journey.since_due());
+        let remaining = journey.since_due().saturating_sub(stalled);
         if remaining <= self.deadline {
             return Reason::Host;
         }
@@ -194,7 +197,7 @@ impl Blame {
         };
         let held = stalls.held(|role| self.window(journey, role));
         let of_ends = work_of(|role| !matches!(role, ThreadRole::Element(_)))
-            .max(held.until(journey.in_hand));
+            .max(journey.in_hand.saturating_sub(held));
         let of_elements = work_of(|role| matches!(role, ThreadRole::Element(_)));
         let is_most = |part: Nanos| part + part >= remaining;
 
@@ -205,8 +208,8 @@ impl Blame {
             // It has queued behind a message that was late for a known reason.
             Some(known @ (Reason::Ends | Reason::PathElements)) => known,
             _ if self.rules.excuses
-                && is_most(stalled.until(held))
-                && held.until(journey.since_due()) <= self.deadline =>
+                && is_most(held.saturating_sub(stalled))
+                && journey.since_due().saturating_sub(held) <= self.deadline =>
             {
                 Reason::SharedCore
             }
@@ -224,7 +227,7 @@ impl Blame {
     }
 
     /// When the message may have depended on a thread.
-    fn window(&self, journey: &Journey, role: ThreadRole) -> Range<Nanos> {
+    fn window(&self, journey: &Journey, role: ThreadRole) -> Range<Instant> {
         let is_one_frame = self.rules.is_one_way_datagram && !journey.recovered;
         match role {
             ThreadRole::Publisher if is_one_frame => journey.due..journey.sent,
@@ -243,4 +246,4 @@ impl Blame {
     }
 }
 
-const NOTHING: Range<Nanos> = Nanos(0)..Nanos(0);
+const NOTHING: Range<Instant> = Instant::ORIGIN..Instant::ORIGIN;

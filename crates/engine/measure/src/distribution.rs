@@ -52,7 +52,7 @@ pub struct Distribution {
 
 impl Default for Distribution {
     fn default() -> Self {
-        Self { histogram: histogram(), min: Nanos::NEVER, max: Nanos(0), mean: 0.0, spread: 0.0 }
+        Self { histogram: histogram(), min: Nanos::MAX, max: Nanos(0), mean: 0.0, spread: 0.0 }
     }
 }
 

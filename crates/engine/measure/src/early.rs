@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::{Identity, Nanos, Timing};
+use crate::{Identity, Instant, Timing};
 
 /// What the far end has said of a message.
 #[derive(Clone, Copy, Default)]
@@ -10,18 +10,18 @@ pub(crate) struct Told {
     /// Its work on it, and whether a retransmission brought it.
     pub(crate) delivered: Option<(Timing, bool)>,
     /// The kernel's stamp on its answer.
-    pub(crate) departed: Option<Nanos>,
+    pub(crate) departed: Option<Instant>,
 }
 
 /// Those, until their messages are settled or they are too old.
 #[derive(Default)]
 pub(crate) struct Early {
     told: HashMap<Identity, Told>,
-    since: VecDeque<(Nanos, Identity)>,
+    since: VecDeque<(Instant, Identity)>,
 }
 
 impl Early {
-    pub(crate) fn entry(&mut self, identity: Identity, now: Nanos) -> &mut Told {
+    pub(crate) fn entry(&mut self, identity: Identity, now: Instant) -> &mut Told {
         self.told.entry(identity).or_insert_with(|| {
             self.since.push_back((now, identity));
             Told::default()
@@ -37,7 +37,7 @@ impl Early {
     }
 
     /// Forgets what was told before `time`. Returns how many deliveries no message claimed.
-    pub(crate) fn expire(&mut self, time: Nanos) -> u64 {
+    pub(crate) fn expire(&mut self, time: Instant) -> u64 {
         let mut unclaimed = 0;
         while let Some((_, identity)) = self.since.pop_front_if(|(since, _)| *since < time) {
             unclaimed += u64::from(self.take(identity).delivered.is_some());

@@ -1,5 +1,7 @@
 //! What goes on a timeline.
 
+use std::ops::Add;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Nanos;
@@ -48,20 +50,22 @@ impl Event {
     }
 }
 
-/// The slowest message of an episode.
+/// The slowest message of an episode. It is placed by a clock's reading, or in a soak's log by the time
+/// since the soak's start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "they are the metrics of those names")]
-pub struct Spike {
+pub struct Spike<At = Nanos> {
     /// When it was due.
-    pub at_ns: Nanos,
+    pub at_ns: At,
     pub since_due_ns: Nanos,
     pub latency_ns: Nanos,
 }
 
-impl Spike {
+impl<At: Copy + Ord + Add<Nanos, Output = At>> Spike<At> {
     /// Enters it among the `most` worst episodes so far, which are in the order of their coming.
     pub fn rank(self, worst: &mut Vec<Self>, most: usize) {
-        match worst.last_mut().filter(|last| last.at_ns.0.abs_diff(self.at_ns.0) < EPISODE.0) {
+        let is_near = |other: At| self.at_ns.max(other) < self.at_ns.min(other) + EPISODE;
+        match worst.last_mut().filter(|last| is_near(last.at_ns)) {
             Some(last) if last.since_due_ns >= self.since_due_ns => {}
             Some(last) => *last = self,
             None => worst.push(self),

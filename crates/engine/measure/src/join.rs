@@ -6,7 +6,8 @@ use crate::blame::Journey;
 use crate::early::Early;
 use crate::tally::MessageWork;
 use crate::{
-    Blame, Book, Doubt, Event, Heard, Identity, Nanos, Note, Refusal, Stalls, Tally, Timing,
+    Blame, Book, Doubt, Event, Heard, Identity, Instant, Nanos, Note, Refusal, Stalls, Tally,
+    Timing,
 };
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
@@ -37,9 +38,9 @@ pub enum Route {
 
 struct InFlight {
     identity: Identity,
-    due: Option<Nanos>,
+    due: Option<Instant>,
     sent: Timing,
-    departed: Option<Nanos>,
+    departed: Option<Instant>,
     reflected: Option<Timing>,
     recovered: bool,
     refused: bool,
@@ -58,7 +59,7 @@ pub struct Join<B = Tally> {
     serials: HashMap<Identity, usize>,
     early: Early,
     /// Of the latest timed message. What priming stirs up before the first is not counted.
-    last_due: Option<Nanos>,
+    last_due: Option<Instant>,
     finished: bool,
     /// `None` if nobody asks why messages were late.
     blame: Option<Blame>,
@@ -122,7 +123,7 @@ impl<B: Book> Join<B> {
     }
 
     /// Replays the notes from before `horizon`, all of which both ends must have handed in.
-    pub fn advance(&mut self, horizon: Nanos) {
+    pub fn advance(&mut self, horizon: Instant) {
         self.waiting.sort_by_key(|(_, note)| note.time());
         let ready = self.waiting.partition_point(|(_, note)| note.time() < horizon);
         for index in 0..ready {
@@ -136,7 +137,7 @@ impl<B: Book> Join<B> {
     }
 
     /// Finds out why messages were late, for those that arrived before `time`.
-    pub fn blame_until(&mut self, time: Nanos, stalls: &Stalls) {
+    pub fn blame_until(&mut self, time: Instant, stalls: &Stalls) {
         let Some(blame) = &mut self.blame else { return };
         while let Some(journey) = self.awaiting_blame.pop_front_if(|journey| journey.arrived < time)
         {
@@ -147,7 +148,7 @@ impl<B: Book> Join<B> {
     }
 
     /// When the first of the late messages was due that [`Self::blame_until`] has not reached.
-    fn first_unblamed(&self) -> Option<Nanos> {
+    fn first_unblamed(&self) -> Option<Instant> {
         let blame = self.blame.as_ref()?;
         self.awaiting_blame
             .iter()
@@ -157,11 +158,11 @@ impl<B: Book> Join<B> {
     }
 
     /// No stall from before this time can bear on a message any more.
-    pub fn needs_stalls_from(&self) -> Nanos {
+    pub fn needs_stalls_from(&self) -> Instant {
         self.awaiting_blame
             .iter()
             .map(|journey| journey.due)
-            .fold(self.settled_before(), Nanos::min)
+            .fold(self.settled_before(), Instant::min)
     }
 
     /// Whether the publisher has sent its last message.
@@ -171,14 +172,14 @@ impl<B: Book> Join<B> {
 
     /// Whether every timed message is settled, too.
     pub fn is_drained(&self) -> bool {
-        self.settled_before() == Nanos::NEVER
+        self.settled_before() == Instant::NEVER
     }
 
     /// Every message that was due before this time is settled.
-    pub fn settled_before(&self) -> Nanos {
+    pub fn settled_before(&self) -> Instant {
         let oldest = self.in_flight.iter().flatten().find_map(|message| message.due);
-        let settled = oldest.or(self.finished.then_some(Nanos::NEVER)).or(self.last_due);
-        settled.unwrap_or_default().min(self.first_unblamed().unwrap_or(Nanos::NEVER))
+        let settled = oldest.or(self.finished.then_some(Instant::NEVER)).or(self.last_due);
+        settled.unwrap_or_default().min(self.first_unblamed().unwrap_or(Instant::NEVER))
     }
 
     /// Whether the last message is settled. Any before it that are not have been overtaken.
@@ -201,8 +202,8 @@ impl<B: Book> Join<B> {
 
     /// Gives up whatever is still in flight.
     pub fn finish(mut self) -> B {
-        self.give_up_by(Nanos::NEVER);
-        self.forget_by(Nanos::NEVER);
+        self.give_up_by(Instant::NEVER);
+        self.forget_by(Instant::NEVER);
         self.book
     }
 
@@ -237,7 +238,7 @@ impl<B: Book> Join<B> {
         }
     }
 
-    fn send(&mut self, identity: Identity, due: Option<Nanos>, sent: Timing) {
+    fn send(&mut self, identity: Identity, due: Option<Instant>, sent: Timing) {
         // The identity has wrapped, and a late arrival could no longer be told from this message.
         self.give_up(identity);
         if let Some(due) = due {
@@ -295,7 +296,7 @@ impl<B: Book> Join<B> {
         }
     }
 
-    fn refuse(&mut self, side: Side, identity: Option<Identity>, cause: Refusal, at: Nanos) {
+    fn refuse(&mut self, side: Side, identity: Option<Identity>, cause: Refusal, at: Instant) {
         if self.last_due.is_none() {
             return;
         }
@@ -316,7 +317,7 @@ impl<B: Book> Join<B> {
         *page.ledger.refused.entry(cause).or_default() += 1;
     }
 
-    fn give_up_by(&mut self, now: Nanos) {
+    fn give_up_by(&mut self, now: Instant) {
         while let Some(oldest) = self.in_flight.front() {
             if let Some(message) = oldest {
                 let crowded = self.in_flight.len() > MAX_IN_FLIGHT;
@@ -330,8 +331,8 @@ impl<B: Book> Join<B> {
         }
     }
 
-    fn forget_by(&mut self, now: Nanos) {
-        let unclaimed = self.early.expire(self.patience.until(now));
+    fn forget_by(&mut self, now: Instant) {
+        let unclaimed = self.early.expire(now - self.patience);
         if unclaimed > 0 && self.route == Route::OneWay && self.last_due.is_some() {
             self.book.page(now).ledger.unmatched += unclaimed;
         }

@@ -48,4 +48,4 @@ pub use stalls::{Core, Stall, Stalls, ThreadId, ThreadRole};
 pub use stopwatch::{MAX_STAGES, Stage, Stopwatch, Timing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};
 pub use timeline::{Disturbance, Timeline};
-pub use triptime_time::{Clock, Nanos, ThreadAccount, VirtualClock};
+pub use triptime_time::{Clock, Instant, Nanos, ThreadAccount, VirtualClock};

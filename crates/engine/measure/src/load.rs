@@ -50,7 +50,7 @@ impl Load {
 
     /// All of that, less the pacing.
     pub fn processor_time(&self) -> Nanos {
-        self.pacing.until(self.own) + self.elsewhere
+        self.own.saturating_sub(self.pacing) + self.elsewhere
     }
 
     /// Adds a later block's.

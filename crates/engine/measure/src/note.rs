@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Nanos, Spell, Timing};
+use crate::{Event, Instant, Spell, Timing};
 
 /// What a protocol itself calls a message: stNum, smpCnt, a report's sequence number. It may wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ pub enum Note {
         /// Which one.
         identity: Identity,
         /// When it was due; `None` for an untimed one.
-        due: Option<Nanos>,
+        due: Option<Instant>,
         /// The publisher's work.
         timing: Timing,
     },
@@ -92,16 +92,16 @@ pub enum Note {
     /// In a soak: the publisher could not take a message up in time, and has gone on to the next.
     Skipped {
         /// When it was due.
-        due: Nanos,
+        due: Instant,
         /// When it was given up.
-        at: Nanos,
+        at: Instant,
     },
     /// How the thread itself has fared.
     Spell(Spell),
     /// The publisher will send no more.
     Finished {
         /// When it stopped.
-        at: Nanos,
+        at: Instant,
         /// Scheduled messages that it never took up.
         unsent: u64,
     },
@@ -120,7 +120,7 @@ impl Note {
 
     /// Orders the notes of all ends by cause and effect: a send call can return after its message
     /// has arrived, so a note counts from before that call.
-    pub fn time(&self) -> Nanos {
+    pub fn time(&self) -> Instant {
         match self {
             Self::Sent { timing, .. } => timing.began,
             Self::Heard { timing, .. } => timing.handed_over,

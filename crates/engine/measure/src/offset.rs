@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Clock, Event, Nanos, Note, Spell, Timing};
+use crate::{Clock, Event, Instant, Nanos, Note, Spell, Timing};
 
 /// Allows for a drift that turns between two exchanges: 100 ppm.
 const WANDER_IN: i64 = 10_000;
@@ -27,7 +27,7 @@ const MOST_EXCHANGES: usize = 64;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Reading {
     /// The clock that notes are stamped with.
-    pub monotonic: Nanos,
+    pub monotonic: Instant,
     /// The wall clock less that one. It changes only when the wall clock is stepped.
     pub lead: i64,
     /// How far `lead` may be off, since the two cannot be read at once.
@@ -39,7 +39,8 @@ pub struct Reading {
 impl Reading {
     /// Reads `clock`.
     pub fn of(clock: &dyn Clock, bound: Option<Nanos>) -> Self {
-        let (monotonic, wall, after) = (clock.now(), Nanos::from(clock.wall()), clock.now());
+        let (monotonic, wall, after) =
+            (clock.now(), Instant::ORIGIN + clock.wall().into(), clock.now());
         Self {
             monotonic,
             lead: signed(wall) - signed(monotonic),
@@ -61,7 +62,7 @@ pub struct Probe {
     /// The other host's.
     pub far: Reading,
     /// Ours again.
-    pub answered: Nanos,
+    pub answered: Instant,
 }
 
 impl Probe {
@@ -80,7 +81,8 @@ impl Probe {
 
     /// The first, if both time services are as good as they say.
     fn claimed(&self) -> Option<[i64; 2]> {
-        let reach = signed(self.asked.bound? + self.far.bound?) + self.asked.blur + self.far.blur;
+        let reach =
+            (self.asked.bound? + self.far.bound?).0.cast_signed() + self.asked.blur + self.far.blur;
         Some([-reach, reach].map(|bound| self.asked.lead - self.far.lead + bound))
     }
 }
@@ -99,7 +101,7 @@ pub struct Doubt {
 pub struct Translation {
     least_offset: i64,
     /// Whatever the other clock says, the notes were written before they were handed over.
-    latest: Nanos,
+    latest: Instant,
     /// What then holds for them.
     pub doubt: Doubt,
 }
@@ -107,10 +109,10 @@ pub struct Translation {
 impl Translation {
     /// A note's times all move alike, so the lengths within it stay as they were measured.
     pub fn apply(&self, mut note: Note) -> Note {
-        let translate = |times: &mut [&mut Nanos], last: Nanos| {
+        let translate = |times: &mut [&mut Instant], last: Instant| {
             let shift = self.least_offset.max(signed(last) - signed(self.latest));
             for time in times {
-                **time = Nanos((signed(**time) - shift).max(0).cast_unsigned());
+                **time = Instant((signed(**time) - shift).max(0).cast_unsigned());
             }
         };
         match &mut note {
@@ -143,12 +145,12 @@ pub struct Offset(VecDeque<Exchange>);
 impl Offset {
     /// Takes `probes` that were made just after fetching a batch. No later batch has a note from
     /// before `horizon`, on our clock. `None` without a probe.
-    pub fn exchange(&mut self, probes: &[Probe], horizon: Nanos) -> Option<Translation> {
+    pub fn exchange(&mut self, probes: &[Probe], horizon: Instant) -> Option<Translation> {
         let exchange = self.judge(probes)?;
         let latest = exchange.last.answered;
         self.0.push_back(exchange);
         let [low, high] = self.0.iter().map(|exchange| exchange.range).reduce(hull)?;
-        let wander = signed(self.0[0].last.asked.monotonic.until(latest)) / 2 / WANDER_IN;
+        let wander = self.0[0].last.asked.monotonic.until(latest).0.cast_signed() / 2 / WANDER_IN;
         let wandered = [low - wander, high + wander];
         // A time service keeps its bound between two exchanges as well.
         let vouched = self
@@ -174,7 +176,7 @@ impl Offset {
 
     fn judge(&self, probes: &[Probe]) -> Option<Exchange> {
         let (first, &last) = probes.first().zip(probes.last())?;
-        let slack = signed(first.asked.monotonic.until(last.answered)) / SLEW_IN;
+        let slack = first.asked.monotonic.until(last.answered).0.cast_signed() / SLEW_IN;
         let all = || probes.iter().map(Probe::range).map(|[low, high]| [low - slack, high + slack]);
         let (mut range, mut event) = match all().try_fold([i64::MIN, i64::MAX], overlap) {
             Some(common) => (common, None),
@@ -187,7 +189,7 @@ impl Offset {
         }
         let has_stepped =
             self.0.back().is_some_and(|Exchange { last: before, range: [low, high], .. }| {
-                let slew = signed(before.answered.until(last.answered)) / SLEW_IN;
+                let slew = before.answered.until(last.answered).0.cast_signed() / SLEW_IN;
                 overlap(range, [low - slew, high + slew]).is_none()
                     || last.asked.has_stepped_since(&before.asked)
                     || last.far.has_stepped_since(&before.far)
@@ -205,6 +207,6 @@ fn overlap(one: [i64; 2], other: [i64; 2]) -> Option<[i64; 2]> {
     Some([one[0].max(other[0]), one[1].min(other[1])]).filter(|[low, high]| low <= high)
 }
 
-fn signed(time: Nanos) -> i64 {
+fn signed(time: Instant) -> i64 {
     time.0.cast_signed()
 }

@@ -3,23 +3,23 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::{Measurement, Nanos, Tally};
+use crate::{Instant, Measurement, Nanos, Tally};
 
 /// A tally for every time.
 pub trait Book {
     /// The one for a message that was due `at`, or for something that happened then.
-    fn page(&mut self, at: Nanos) -> &mut Tally;
+    fn page(&mut self, at: Instant) -> &mut Tally;
 }
 
 impl Book for Tally {
-    fn page(&mut self, _: Nanos) -> &mut Tally {
+    fn page(&mut self, _: Instant) -> &mut Tally {
         self
     }
 }
 
 /// A tally for each interval of a span, of which only the open ones are held.
 pub struct Pages {
-    span: Range<Nanos>,
+    span: Range<Instant>,
     length: Nanos,
     deadline: Nanos,
     /// How many have been closed.
@@ -40,7 +40,7 @@ pub struct Page {
     /// Counted from the span's start.
     pub number: u64,
     /// When it ended.
-    pub end: Nanos,
+    pub end: Instant,
     /// What was found.
     pub found: Measurement,
     /// Why nothing can be said of its undelivered messages, which are then left out.
@@ -49,12 +49,12 @@ pub struct Page {
 
 impl Pages {
     /// The last interval may be shorter than `length`.
-    pub fn new(span: Range<Nanos>, length: Nanos, deadline: Nanos) -> Self {
+    pub fn new(span: Range<Instant>, length: Nanos, deadline: Nanos) -> Self {
         Self { span, length, deadline, closed: 0, open: VecDeque::new() }
     }
 
     /// Nothing can be said of what did not arrive in the open intervals that `stretch` touches.
-    pub fn spoil(&mut self, stretch: &Range<Nanos>, why: &str) {
+    pub fn spoil(&mut self, stretch: &Range<Instant>, why: &str) {
         for place in self.place(stretch.start)..=self.place(stretch.end) {
             self.open[place].spoilt.get_or_insert_with(|| why.into());
         }
@@ -62,14 +62,14 @@ impl Pages {
 
     /// What was sent and did not arrive in the open intervals that `stretch` touches, was sent under
     /// a key that could not be brought to the subscriber.
-    pub fn note_missing_key(&mut self, stretch: &Range<Nanos>) {
+    pub fn note_missing_key(&mut self, stretch: &Range<Instant>) {
         for place in self.place(stretch.start)..=self.place(stretch.end) {
             self.open[place].lacks_key = true;
         }
     }
 
     /// Closes the oldest interval, if it ends by `settled`.
-    pub fn close(&mut self, settled: Nanos) -> Option<Page> {
+    pub fn close(&mut self, settled: Instant) -> Option<Page> {
         let [start, end] =
             [0, 1].map(|edge| self.span.start + Nanos(self.length.0 * (self.closed + edge)));
         let end = end.min(self.span.end);
@@ -89,8 +89,8 @@ impl Pages {
     }
 
     /// What comes too late for its own interval goes into the oldest that is open.
-    fn place(&mut self, at: Nanos) -> usize {
-        let within = self.span.start.until(at.min(Nanos(1).until(self.span.end)));
+    fn place(&mut self, at: Instant) -> usize {
+        let within = self.span.start.until(at.min(self.span.end - Nanos(1)));
         let place = (within.0 / self.length.0).saturating_sub(self.closed) as usize;
         let blank =
             || OpenPage { tally: Tally::for_log(self.deadline), spoilt: None, lacks_key: false };
@@ -100,7 +100,7 @@ impl Pages {
 }
 
 impl Book for Pages {
-    fn page(&mut self, at: Nanos) -> &mut Tally {
+    fn page(&mut self, at: Instant) -> &mut Tally {
         let place = self.place(at);
         &mut self.open[place].tally
     }

@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 use triptime_settings::{FromValue, Value};
 
-use crate::Nanos;
+use crate::{Instant, Nanos};
 
 /// How messages are spread in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,27 +52,27 @@ impl Pace {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pace: Pace,
-    start: Nanos,
+    start: Instant,
     issued: u64,
     jitter: Xoshiro256PlusPlus,
 }
 
 impl Schedule {
     /// A schedule whose first period begins at `start`.
-    pub fn new(pace: Pace, start: Nanos) -> Self {
+    pub fn new(pace: Pace, start: Instant) -> Self {
         Self { pace, start, issued: 0, jitter: Xoshiro256PlusPlus::seed_from_u64(pace.seed) }
     }
 
     /// When the last period is over.
-    pub fn end(&self) -> Nanos {
+    pub fn end(&self) -> Instant {
         self.start + self.pace.periods(self.pace.messages)
     }
 }
 
 impl Iterator for Schedule {
-    type Item = Nanos;
+    type Item = Instant;
 
-    fn next(&mut self) -> Option<Nanos> {
+    fn next(&mut self) -> Option<Instant> {
         if self.issued == self.pace.messages {
             return None;
         }
@@ -90,14 +90,14 @@ impl Iterator for Schedule {
 mod tests {
     use super::*;
 
-    fn times(rate: f64, messages: u64, spacing: Spacing, seed: u64) -> Vec<Nanos> {
-        Schedule::new(Pace { rate, messages, spacing, seed }, Nanos(0)).collect()
+    fn times(rate: f64, messages: u64, spacing: Spacing, seed: u64) -> Vec<Instant> {
+        Schedule::new(Pace { rate, messages, spacing, seed }, Instant::ORIGIN).collect()
     }
 
     #[test]
     fn a_period_that_is_no_whole_nanosecond_does_not_drift() {
         let times = times(4800.0, 4800 * 60 + 1, Spacing::Periodic, 0);
-        assert_eq!(times.last(), Some(&Nanos::seconds(60)));
+        assert_eq!(times.last(), Some(&Instant::seconds(60)));
     }
 
     #[test]
@@ -107,7 +107,7 @@ mod tests {
         let (shortest, longest) = (*gaps.iter().min().unwrap(), *gaps.iter().max().unwrap());
         assert!((Nanos::millis(10)..Nanos::millis(12)).contains(&shortest), "{shortest}");
         assert!((Nanos::millis(28)..=Nanos::millis(30)).contains(&longest), "{longest}");
-        assert!(jittered[999] < Nanos::seconds(20));
+        assert!(jittered[999] < Instant::seconds(20));
         assert_eq!(jittered, times(50.0, 1000, Spacing::Jittered, 7));
         assert_ne!(jittered, times(50.0, 1000, Spacing::Jittered, 8));
     }

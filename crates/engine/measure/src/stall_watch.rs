@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::{Nanos, Spell, ThreadAccount};
+use crate::{Instant, Nanos, Spell, ThreadAccount};
 
 /// A stall that is shorter than this is not recorded.
 pub const SHORTEST_STALL: Nanos = Nanos::micros(100);
@@ -51,9 +51,9 @@ pub struct StallWatch<'a> {
     /// that its time is not taken for a stall of its neighbours.
     reports_running: bool,
     /// The end of the last step.
-    last: Nanos,
+    last: Instant,
     /// All time before this has been reported.
-    reported: Nanos,
+    reported: Instant,
     /// The work since then, outside `long_steps`.
     worked: Nanos,
     /// The steps since the last reading that were long enough to hold a stall, as one spell.
@@ -61,11 +61,11 @@ pub struct StallWatch<'a> {
     /// The other time since the last reading in which the thread may have been off its core.
     uncertainty: Nanos,
     /// When the last reading was taken, moved on by the time that the thread has slept since.
-    awake_since: Nanos,
+    awake_since: Instant,
     running_then: Nanos,
     /// The part of the last sleep that is not known to have been a wait for the core.
-    last_sleep: Range<Nanos>,
-    woke_at: Nanos,
+    last_sleep: Range<Instant>,
+    woke_at: Instant,
     /// Whether only the kernel can say how long the thread waited for its core after that sleep.
     has_unknown_wait: bool,
     queueing_then: Nanos,
@@ -75,7 +75,7 @@ pub struct StallWatch<'a> {
 
 impl<'a> StallWatch<'a> {
     /// Begins to watch the calling thread at `now`.
-    pub fn new(account: &'a dyn ThreadAccount, now: Nanos, reports_running: bool) -> Self {
+    pub fn new(account: &'a dyn ThreadAccount, now: Instant, reports_running: bool) -> Self {
         Self {
             account,
             reports_running,
@@ -96,7 +96,7 @@ impl<'a> StallWatch<'a> {
 
     /// Ends a step at `now`.
     #[inline]
-    pub fn step(&mut self, step: Step, now: Nanos) {
+    pub fn step(&mut self, step: Step, now: Instant) {
         let from = std::mem::replace(&mut self.last, now);
         let took = from.until(now);
         let worked = if step == Step::Work { took } else { Nanos(0) };
@@ -113,7 +113,7 @@ impl<'a> StallWatch<'a> {
     /// No spell that is still to be reported begins before this time, unless it is a wait for the
     /// core in the thread's last sleep.
     #[inline]
-    pub fn horizon(&self) -> Nanos {
+    pub fn horizon(&self) -> Instant {
         match self.long_steps {
             _ if self.has_unknown_wait => self.woke_at,
             _ if self.reports_running => self.reported,
@@ -161,7 +161,7 @@ impl<'a> StallWatch<'a> {
     }
 
     /// Ends a sleep at `now`. It began when the last step ended.
-    pub fn woke(&mut self, now: Nanos) {
+    pub fn woke(&mut self, now: Instant) {
         self.queueing_elsewhere += self.last_sleep.end.until(self.woke_at);
         self.last_sleep = self.last..now;
         self.woke_at = now;
@@ -173,7 +173,7 @@ impl<'a> StallWatch<'a> {
 
     /// Notes that the thread should have been running from `time` on: its timer expired then, or
     /// a frame arrived. Whatever part of its last sleep came after that was a wait for the core.
-    pub fn was_wanted_since(&mut self, time: Nanos, report: &mut impl FnMut(Spell)) {
+    pub fn was_wanted_since(&mut self, time: Instant, report: &mut impl FnMut(Spell)) {
         let wait = Spell::waiting(time.max(self.last_sleep.start)..self.last_sleep.end);
         if wait.held >= SHORTEST_STALL {
             report(wait);
@@ -189,25 +189,28 @@ impl<'a> StallWatch<'a> {
     /// The queueing since the last such reading, if the last sleep needs it.
     fn read_queueing(&mut self) -> Option<Nanos> {
         let total = std::mem::take(&mut self.has_unknown_wait).then(|| self.account.queueing())?;
-        Some(std::mem::replace(&mut self.queueing_then, total).until(total))
+        Some(total.saturating_sub(std::mem::replace(&mut self.queueing_then, total)))
     }
 
     fn report_unknown_wait(&mut self, queued: Option<Nanos>, report: &mut impl FnMut(Spell)) {
         let Some(queued) = queued else { return };
-        let waited = std::mem::take(&mut self.queueing_elsewhere).until(queued);
-        self.was_wanted_since(waited.until(self.woke_at), report);
+        let waited = queued.saturating_sub(std::mem::take(&mut self.queueing_elsewhere));
+        self.was_wanted_since(self.woke_at - waited, report);
         self.last_sleep = self.woke_at..self.woke_at;
     }
 
     fn read_running(&mut self, report: &mut impl FnMut(Spell)) {
         let running = self.account.running();
-        let off_core = self.running_then.until(running).until(self.awake_since.until(self.last));
+        let off_core = self
+            .awake_since
+            .until(self.last)
+            .saturating_sub(running.saturating_sub(self.running_then));
         if let Some(steps) = self.long_steps.take() {
             // Work must never pass for a stall, so with work in it the doubt goes against the stall.
             let doubt = if steps.worked > Nanos(0) { self.uncertainty } else { Nanos(0) };
-            let held = doubt.until(off_core).min(steps.length());
+            let held = off_core.saturating_sub(doubt).min(steps.length());
             self.report_running_until(steps.from, report);
-            report(Spell { held, worked: held.until(steps.worked), ..steps });
+            report(Spell { held, worked: steps.worked.saturating_sub(held), ..steps });
             self.reported = steps.until;
         }
         self.report_running_until(self.last, report);
@@ -217,7 +220,7 @@ impl<'a> StallWatch<'a> {
         self.running_then = running;
     }
 
-    fn report_running_until(&mut self, until: Nanos, report: &mut impl FnMut(Spell)) {
+    fn report_running_until(&mut self, until: Instant, report: &mut impl FnMut(Spell)) {
         let from = std::mem::replace(&mut self.reported, until);
         let worked = std::mem::take(&mut self.worked).min(from.until(until));
         if self.reports_running && from < until {
@@ -243,15 +246,15 @@ mod tests {
 
     impl Thread {
         /// Runs for so many microseconds, is off its core for so many, and returns the time then.
-        fn pass(&self, running: u64, queueing: u64) -> Nanos {
+        fn pass(&self, running: u64, queueing: u64) -> Instant {
             self.running.update(|total| total + running);
             self.queueing.update(|total| total + queueing);
             self.sleep(running + queueing)
         }
 
-        fn sleep(&self, micros: u64) -> Nanos {
+        fn sleep(&self, micros: u64) -> Instant {
             self.now.update(|now| now + micros);
-            Nanos::micros(self.now.get())
+            Instant::micros(self.now.get())
         }
     }
 
@@ -273,11 +276,12 @@ mod tests {
         act: impl FnOnce(&Thread, &mut StallWatch<'_>, &mut dyn FnMut(Spell)),
     ) -> Vec<[u64; 4]> {
         let thread = Thread::default();
-        let mut watch = StallWatch::new(&thread, Nanos(0), reports_running);
+        let mut watch = StallWatch::new(&thread, Instant::ORIGIN, reports_running);
         let mut found = Vec::new();
         act(&thread, &mut watch, &mut |spell| {
             found.push(
-                [spell.from, spell.until, spell.held, spell.worked].map(|time| time.0 / 1000),
+                [spell.from.0, spell.until.0, spell.held.0, spell.worked.0]
+                    .map(|nanos| nanos / 1000),
             );
         });
         found
@@ -291,7 +295,7 @@ mod tests {
                 assert!(!watch.wants_reading(Moment::Quiet));
             }
             watch.step(Step::Idle, thread.pass(1, 4000));
-            assert_eq!(watch.horizon(), Nanos::millis(20));
+            assert_eq!(watch.horizon(), Instant::millis(20));
             assert!(watch.wants_reading(Moment::Busy));
             watch.read(&mut report);
         });
@@ -325,7 +329,7 @@ mod tests {
             watch.step(Step::Work, thread.pass(20, 0));
             assert!(!watch.before_sleep(&mut report));
             watch.woke(thread.sleep(5000));
-            watch.was_wanted_since(Nanos::millis(1), &mut report);
+            watch.was_wanted_since(Instant::millis(1), &mut report);
             assert_eq!(thread.readings.get(), 2, "only those that began the watch");
         });
         assert_eq!(found, [[0, 20, 0, 20], [1000, 5020, 4020, 0]]);
@@ -337,7 +341,7 @@ mod tests {
             // Its timer wakes it 2 ms late.
             thread.sleep(1000);
             watch.woke(thread.pass(0, 2000));
-            watch.was_wanted_since(Nanos::millis(1), &mut report);
+            watch.was_wanted_since(Instant::millis(1), &mut report);
             watch.before_sleep(&mut report);
             // Input wakes it 3 ms late, and then it loses 1 ms more in the middle of its work.
             thread.sleep(10_000);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::spell::length;
-use crate::{Nanos, SHORTEST_STALL, Spell};
+use crate::{Instant, Nanos, SHORTEST_STALL, Spell};
 
 /// What it takes to switch to a thread and away from it, which lies outside its spell.
 const SWITCHING: Nanos = Nanos::micros(5);
@@ -51,7 +51,7 @@ pub struct Stall {
     /// Whose it was.
     pub thread: ThreadRole,
     /// When it began.
-    pub at: Nanos,
+    pub at: Instant,
     /// How long it lasted.
     pub length: Nanos,
 }
@@ -76,7 +76,7 @@ struct Thread {
     /// Those of them in which it was held up.
     held: VecDeque<Spell>,
     /// All its spells from before this time are in.
-    known_until: Nanos,
+    known_until: Instant,
     /// Of the stalls that have been forgotten: the longest few, and the sum.
     longest: Vec<Stall>,
     stalled: Nanos,
@@ -96,7 +96,7 @@ impl Stalls {
             core,
             spells: VecDeque::new(),
             held: VecDeque::new(),
-            known_until: Nanos(0),
+            known_until: Instant::ORIGIN,
             longest: Vec::new(),
             stalled: Nanos(0),
         });
@@ -104,7 +104,7 @@ impl Stalls {
     }
 
     /// Takes a batch of a thread's spells, after which all from before `horizon` are in.
-    pub fn add(&mut self, id: ThreadId, spells: impl IntoIterator<Item = Spell>, horizon: Nanos) {
+    pub fn add(&mut self, id: ThreadId, spells: impl IntoIterator<Item = Spell>, horizon: Instant) {
         let thread = &mut self.threads[id.0];
         for spell in spells {
             insert(&mut thread.spells, spell);
@@ -116,7 +116,7 @@ impl Stalls {
     }
 
     /// Notes that the thread's spells up to `time` were lost. It may have run all that while.
-    pub fn lose_until(&mut self, id: ThreadId, time: Nanos) {
+    pub fn lose_until(&mut self, id: ThreadId, time: Instant) {
         let from = self.threads[id.0].known_until;
         self.add(
             id,
@@ -126,13 +126,13 @@ impl Stalls {
     }
 
     /// Every thread's spells from before this time are in.
-    pub fn known_until(&self) -> Nanos {
-        self.threads.iter().map(|thread| thread.known_until).min().unwrap_or(Nanos::NEVER)
+    pub fn known_until(&self) -> Instant {
+        self.threads.iter().map(|thread| thread.known_until).min().unwrap_or(Instant::NEVER)
     }
 
     /// Frees the memory of the spells that ended before `time`. The stalls among them that touch
     /// `timed` are summed up first. Outside it, triptime's own bookkeeping takes the cores.
-    pub fn forget_before(&mut self, time: Nanos, timed: &Range<Nanos>) {
+    pub fn forget_before(&mut self, time: Instant, timed: &Range<Instant>) {
         for index in 0..self.threads.len() {
             while let Some(spell) = self.threads[index].held.pop_front_if(|held| held.until < time)
             {
@@ -167,7 +167,7 @@ impl Stalls {
     }
 
     /// For how long the host surely stalled at least one thread, each within its own window.
-    pub(crate) fn stalled(&self, window_of: impl Fn(ThreadRole) -> Range<Nanos>) -> Nanos {
+    pub(crate) fn stalled(&self, window_of: impl Fn(ThreadRole) -> Range<Instant>) -> Nanos {
         self.longest_cover(window_of, |index, spell, window| {
             self.stalled_within(index, spell, window)
         })
@@ -175,12 +175,12 @@ impl Stalls {
 
     /// For how long at least one thread was surely kept from running, by the host or by our own
     /// threads, each within its own window.
-    pub(crate) fn held(&self, window_of: impl Fn(ThreadRole) -> Range<Nanos>) -> Nanos {
+    pub(crate) fn held(&self, window_of: impl Fn(ThreadRole) -> Range<Instant>) -> Nanos {
         self.longest_cover(window_of, |_, spell, window| spell.surely_within(spell.held, window))
     }
 
     /// How long the threads surely worked on frames, each within its own window.
-    pub(crate) fn worked(&self, window_of: impl Fn(ThreadRole) -> Range<Nanos>) -> Nanos {
+    pub(crate) fn worked(&self, window_of: impl Fn(ThreadRole) -> Range<Instant>) -> Nanos {
         let of_thread = |thread: &Thread| {
             let window = window_of(thread.role);
             let spells = overlapping(&thread.spells, window.clone());
@@ -193,8 +193,8 @@ impl Stalls {
     /// when the whole host stands still, no moment is counted twice.
     fn longest_cover(
         &self,
-        window_of: impl Fn(ThreadRole) -> Range<Nanos>,
-        share: impl Fn(usize, &Spell, &Range<Nanos>) -> Nanos,
+        window_of: impl Fn(ThreadRole) -> Range<Instant>,
+        share: impl Fn(usize, &Spell, &Range<Instant>) -> Nanos,
     ) -> Nanos {
         let mut pieces = Vec::new();
         for (index, thread) in self.threads.iter().enumerate() {
@@ -205,7 +205,7 @@ impl Stalls {
         pieces.sort_by_key(|(_, _, piece)| piece.end);
 
         // The most that can be counted up to each piece's end.
-        let mut totals = vec![(Nanos(0), Nanos(0))];
+        let mut totals = vec![(Instant::ORIGIN, Nanos(0))];
         let mut best = Nanos(0);
         for (index, spell, piece) in pieces {
             for &(counted_until, total) in totals.iter().rev() {
@@ -221,7 +221,7 @@ impl Stalls {
     }
 
     /// How much of one thread's spell the host surely took within `window`.
-    fn stalled_within(&self, index: usize, spell: &Spell, window: &Range<Nanos>) -> Nanos {
+    fn stalled_within(&self, index: usize, spell: &Spell, window: &Range<Instant>) -> Nanos {
         let core = self.threads[index].core;
         let shared = spell.within(window);
         let neighbours = self
@@ -230,16 +230,16 @@ impl Stalls {
             .enumerate()
             .filter(|&(other, thread)| other != index && thread.core.may_be(core));
         let ours = neighbours.map(|(_, thread)| thread.may_have_run(&shared).0).sum();
-        Nanos(ours).until(spell.surely_within(spell.held, window))
+        spell.surely_within(spell.held, window).saturating_sub(Nanos(ours))
     }
 }
 
 impl Thread {
     /// The most that it can have run within `window`.
-    fn may_have_run(&self, window: &Range<Nanos>) -> Nanos {
+    fn may_have_run(&self, window: &Range<Instant>) -> Nanos {
         let unknown = window.start.max(self.known_until)..window.end;
         let reported = overlapping(&self.spells, window.clone()).map(|spell| {
-            let running = spell.held.until(spell.length());
+            let running = spell.length().saturating_sub(spell.held);
             (running.min(length(&spell.within(window))) + SWITCHING).0
         });
         length(&unknown) + Nanos(reported.sum())
@@ -252,7 +252,7 @@ fn insert(spells: &mut VecDeque<Spell>, spell: Spell) {
     spells.insert(spells.len() - later, spell);
 }
 
-fn overlapping(spells: &VecDeque<Spell>, window: Range<Nanos>) -> impl Iterator<Item = &Spell> {
+fn overlapping(spells: &VecDeque<Spell>, window: Range<Instant>) -> impl Iterator<Item = &Spell> {
     let first = spells.partition_point(|spell| spell.until <= window.start);
     spells.range(first..).take_while(move |spell| !window.is_empty() && spell.from < window.end)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Clock, Nanos};
+use crate::{Clock, Instant, Nanos};
 
 /// How many stages a transport may name.
 pub const MAX_STAGES: usize = 4;
@@ -17,22 +17,22 @@ pub struct Stage(pub usize);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timing {
     /// At a receiving end: when it had last looked, and found nothing.
-    pub idle_at: Nanos,
+    pub idle_at: Instant,
     /// The end took the message up.
-    pub began: Nanos,
+    pub began: Instant,
     /// Its last stage was over. What follows is the call that sends it.
-    pub handed_over: Nanos,
+    pub handed_over: Instant,
     /// The end was done.
-    pub ended: Nanos,
+    pub ended: Instant,
     /// The time in each stage.
     pub stages: [Nanos; MAX_STAGES],
     /// The kernel's or the adapter's stamp on the packet, by a clock of their own; 0 for none.
-    pub stamp: Nanos,
+    pub stamp: Instant,
 }
 
 impl Timing {
-    pub(crate) fn stamp(&self) -> Option<Nanos> {
-        Some(self.stamp).filter(|&stamp| stamp != Nanos(0))
+    pub(crate) fn stamp(&self) -> Option<Instant> {
+        Some(self.stamp).filter(|&stamp| stamp != Instant::ORIGIN)
     }
 }
 
@@ -42,26 +42,26 @@ impl Timing {
 pub struct Stopwatch<'a> {
     clock: &'a dyn Clock,
     timing: Timing,
-    last: Nanos,
+    last: Instant,
     open: Option<Stage>,
     taken_up: bool,
 }
 
 impl<'a> Stopwatch<'a> {
     /// For a message taken up at `now`. The transport's first stage is open.
-    pub fn publishing(clock: &'a dyn Clock, now: Nanos) -> Self {
+    pub fn publishing(clock: &'a dyn Clock, now: Instant) -> Self {
         Self { open: Some(Stage(0)), taken_up: true, ..Self::polling(clock, now) }
     }
 
     /// For looking at the network at `now`. Work begins with the first stage that is entered.
     #[inline]
-    pub fn polling(clock: &'a dyn Clock, now: Nanos) -> Self {
+    pub fn polling(clock: &'a dyn Clock, now: Instant) -> Self {
         let timing = Timing { began: now, ..Timing::default() };
         Self { clock, timing, last: now, open: None, taken_up: false }
     }
 
     /// The latest reading, without the cost of a new one.
-    pub fn last(&self) -> Nanos {
+    pub fn last(&self) -> Instant {
         self.last
     }
 
@@ -94,7 +94,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// Notes the stamp on the packet that arrived or left, if it has one.
-    pub fn stamp(&mut self, stamp: Option<Nanos>) {
+    pub fn stamp(&mut self, stamp: Option<Instant>) {
         self.timing.stamp = stamp.unwrap_or_default();
     }
 
@@ -105,26 +105,26 @@ impl<'a> Stopwatch<'a> {
 
     /// Ends the open stage and forgets all stage times, for work that is divided in another way.
     /// Returns the reading. The work's start and end are not affected.
-    pub fn redivide(&mut self) -> Nanos {
+    pub fn redivide(&mut self) -> Instant {
         self.read();
         self.timing.stages = Default::default();
         self.last
     }
 
     /// For work that a foreign stack's own thread did, and finished at this reading of the same clock.
-    pub fn ended_elsewhere(&mut self, at: Nanos) {
+    pub fn ended_elsewhere(&mut self, at: Instant) {
         self.timing = Timing { began: at, handed_over: at, ended: at, ..Timing::default() };
     }
 
     /// Ends the open stage and the work.
     #[inline]
     pub fn stop(mut self) -> Timing {
-        if self.timing.ended != Nanos(0) {
+        if self.timing.ended != Instant::ORIGIN {
             return self.timing;
         }
         self.read();
         self.timing.ended = self.last;
-        if self.timing.handed_over == Nanos(0) {
+        if self.timing.handed_over == Instant::ORIGIN {
             self.timing.handed_over = self.last;
         }
         self.timing
@@ -156,7 +156,7 @@ mod tests {
         watch.hand_over();
         clock.advance(Nanos(500));
         let stages = [10, 20, 0, 0].map(Nanos);
-        let (began, handed_over, ended) = (Nanos(100), Nanos(130), Nanos(630));
+        let (began, handed_over, ended) = (Instant(100), Instant(130), Instant(630));
         assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, ..Timing::default() });
     }
 
@@ -168,7 +168,7 @@ mod tests {
         watch.enter(Stage(2));
         clock.advance(Nanos(7));
         let stages = [0, 0, 7, 0].map(Nanos);
-        let (began, handed_over, ended) = (Nanos(40), Nanos(47), Nanos(47));
+        let (began, handed_over, ended) = (Instant(40), Instant(47), Instant(47));
         assert_eq!(watch.stop(), Timing { began, handed_over, ended, stages, ..Timing::default() });
     }
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::distribution::{encoded, record};
 use crate::{
-    Distribution, Disturbance, Doubt, Event, Histogram, Ledger, MAX_STAGES, Nanos, Spike, Stall,
-    Timeline, Timing, histogram, median,
+    Distribution, Disturbance, Doubt, Event, Histogram, Instant, Ledger, MAX_STAGES, Nanos, Spike,
+    Stall, Timeline, Timing, histogram, median,
 };
 
 /// A tally keeps no more of these.
@@ -122,13 +122,13 @@ pub struct Measurement {
     /// From the first timed message being taken up to the last one's arrival.
     pub span: Nanos,
     /// When the first timed message was taken up.
-    pub timed_from: Option<Nanos>,
+    pub timed_from: Option<Instant>,
     /// With [`Detail::Distributions`].
     pub timeline: Timeline,
     /// With [`Detail::Distributions`]: the slowest messages, each of another episode.
-    pub worst: Vec<Spike>,
+    pub worst: Vec<Spike<Instant>>,
     /// What else happened, and when.
-    pub events: Vec<(Nanos, Event)>,
+    pub events: Vec<(Instant, Event)>,
     /// The host's longest stalls of the threads that the messages depended on, longest first.
     pub stalls: Vec<Stall>,
     /// The most time that the host took from any one of those threads.
@@ -159,12 +159,12 @@ impl Measurement {
 
 /// The work done on one delivered message.
 pub(crate) struct MessageWork {
-    pub(crate) due: Nanos,
+    pub(crate) due: Instant,
     pub(crate) sent: Timing,
     pub(crate) reflected: Option<Timing>,
     pub(crate) arrived: Timing,
     /// The stamps on the message as it left, and on its answer.
-    pub(crate) departed: [Option<Nanos>; 2],
+    pub(crate) departed: [Option<Instant>; 2],
     pub(crate) recovered: bool,
     /// No reflector of ours took part.
     pub(crate) is_alone: bool,
@@ -192,13 +192,13 @@ pub struct Tally {
     metrics: BTreeMap<Metric, Distribution>,
     interval: Interval,
     samples: Vec<f64>,
-    pub(crate) timed_from: Option<Nanos>,
+    pub(crate) timed_from: Option<Instant>,
     span: Nanos,
     /// The last delivery's latency and time.
-    last: Option<(Nanos, Nanos)>,
+    last: Option<(Nanos, Instant)>,
     timeline: Timeline,
-    worst: Vec<Spike>,
-    events: Vec<(Nanos, Event)>,
+    worst: Vec<Spike<Instant>>,
+    events: Vec<(Instant, Event)>,
 }
 
 impl Tally {
@@ -233,7 +233,7 @@ impl Tally {
     }
 
     /// From the first timed message being taken up to the last one that is settled so far.
-    pub fn timed(&self) -> Option<Range<Nanos>> {
+    pub fn timed(&self) -> Option<Range<Instant>> {
         self.timed_from.map(|start| start..start + self.span)
     }
 
@@ -258,7 +258,7 @@ impl Tally {
     }
 
     /// Notes something that happened.
-    pub fn note(&mut self, at: Nanos, event: Event) {
+    pub fn note(&mut self, at: Instant, event: Event) {
         if self.events.len() < MOST_EVENTS {
             self.events.push((at, event));
         }
@@ -276,7 +276,7 @@ impl Tally {
         self.ledger.negative += 1;
     }
 
-    pub(crate) fn give_up(&mut self, sent: Nanos, was_refused: bool) {
+    pub(crate) fn give_up(&mut self, sent: Instant, was_refused: bool) {
         self.ledger.scheduled += 1;
         *(if was_refused { &mut self.ledger.rejected } else { &mut self.ledger.lost }) += 1;
         // If deliveries never resume, nothing else would show the time that passes.
@@ -285,7 +285,7 @@ impl Tally {
         self.disturb(sent, Disturbance { gap, lost: 1 });
     }
 
-    fn disturb(&mut self, sent: Nanos, disturbance: Disturbance) {
+    fn disturb(&mut self, sent: Instant, disturbance: Disturbance) {
         if let (Detail::Distributions, Some(start)) = (self.detail, self.timed_from)
             && !self.is_for_log
         {
@@ -361,9 +361,9 @@ mod tests {
 
     #[test]
     fn an_interval_of_a_soak_stays_small_after_a_stall_of_a_second() {
-        let (mut tally, at) = (Tally::for_log(Nanos::millis(3)), Nanos::seconds(1));
+        let (mut tally, at) = (Tally::for_log(Nanos::millis(3)), Instant::seconds(1));
         tally.deliver(&MessageWork {
-            due: Nanos(0),
+            due: Instant::ORIGIN,
             sent: Timing::default(),
             reflected: None,
             arrived: Timing { ended: at, ..Timing::default() },
@@ -374,7 +374,7 @@ mod tests {
         });
         let Interval { latency, since_due } = tally.take_interval();
         let found = tally.finish().metrics;
-        assert_eq!(found[&Metric::SinceDue].max(), at);
+        assert_eq!(found[&Metric::SinceDue].max(), Nanos::seconds(1));
         let held = found.values().map(Distribution::histogram).chain([&latency, &since_due]);
         assert!(held.map(Histogram::distinct_values).sum::<usize>() * size_of::<u64>() < 100_000);
     }

@@ -75,7 +75,7 @@ mod tests {
             timeline.during(Nanos::seconds(10)..Nanos::seconds(20)),
             Disturbance { gap: Nanos(19), lost: 10 }
         );
-        assert_eq!(timeline.during(Nanos(0)..Nanos::NEVER).lost, 1000);
+        assert_eq!(timeline.during(Nanos(0)..Nanos::MAX).lost, 1000);
         assert!(timeline.slots.len() <= MOST_SLOTS);
     }
 }

@@ -4,8 +4,8 @@
 use proptest::prelude::*;
 use triptime_measure::ThreadRole::{Element, Publisher, Subscriber};
 use triptime_measure::{
-    Blame, BlameRules, Core, Detail, Heard, Identity, Join, LateBy, Ledger, Nanos, Note, Route,
-    Side, Spell, Stalls, Tally, ThreadRole, Timing,
+    Blame, BlameRules, Core, Detail, Heard, Identity, Instant, Join, LateBy, Ledger, Nanos, Note,
+    Route, Side, Spell, Stalls, Tally, ThreadRole, Timing,
 };
 
 const DEADLINE: u64 = 3000;
@@ -18,7 +18,7 @@ const THREADS: [(ThreadRole, usize); 4] =
 type Message = [u64; 4];
 
 fn held(from: u64, until: u64) -> Spell {
-    Spell::waiting(Nanos::micros(from)..Nanos::micros(until))
+    Spell::waiting(Instant::micros(from)..Instant::micros(until))
 }
 
 /// Work, with a stall of so many microseconds somewhere in it.
@@ -32,13 +32,13 @@ struct Case {
     /// The subscriber found nothing until so long before each arrival.
     idle_until_before: u64,
     /// The gateway's spells have come in up to this time.
-    gateway_known_until: Nanos,
+    gateway_known_until: Instant,
 }
 
 const USUAL: Case = Case {
     rules: BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) },
     idle_until_before: u64::MAX,
-    gateway_known_until: Nanos::NEVER,
+    gateway_known_until: Instant::NEVER,
 };
 
 impl Case {
@@ -47,27 +47,27 @@ impl Case {
         for (role, cpu) in THREADS {
             let thread = stalls.watch(role, Core { host: 0, cpu: Some(cpu) });
             let own = spells.iter().filter(|(whose, _)| *whose == role).map(|&(_, spell)| spell);
-            let known = if role == Element(0) { self.gateway_known_until } else { Nanos::NEVER };
+            let known = if role == Element(0) { self.gateway_known_until } else { Instant::NEVER };
             stalls.add(thread, own, known);
         }
         let deadline = Nanos::micros(DEADLINE);
-        let mut join = Join::new(Route::OneWay, Nanos::NEVER, Tally::new(deadline, Detail::Counts))
+        let mut join = Join::new(Route::OneWay, Nanos::MAX, Tally::new(deadline, Detail::Counts))
             .with_blame(Some(Blame::new(self.rules, 0, deadline)));
         for (number, message) in (0..).zip(messages) {
-            let [due, began, sent, arrived] = message.map(Nanos::micros);
+            let [due, began, sent, arrived] = message.map(Instant::micros);
             let identity = Identity(number);
             let timing = Timing { began, handed_over: sent, ended: sent, ..Timing::default() };
             join.add(Side::Near, [Note::Sent { identity, due: Some(due), timing }]);
-            let idle_at = Nanos::micros(message[3].saturating_sub(self.idle_until_before));
+            let idle_at = Instant::micros(message[3].saturating_sub(self.idle_until_before));
             let timing =
                 Timing { idle_at, began: arrived, handed_over: arrived, ended: arrived, ..timing };
             let heard = Heard::Delivered { identity, recovered: false };
             join.add(Side::Far, [Note::Heard { heard, from: 0, timing }]);
         }
-        join.add(Side::Near, [Note::Finished { at: Nanos::seconds(100), unsent: 0 }]);
-        join.advance(Nanos::NEVER);
+        join.add(Side::Near, [Note::Finished { at: Instant::seconds(100), unsent: 0 }]);
+        join.advance(Instant::NEVER);
         assert_eq!(join.is_drained(), join.book().ledger().late == 0, "late ones await blame");
-        join.blame_until(Nanos::NEVER, &stalls);
+        join.blame_until(Instant::NEVER, &stalls);
         assert!(join.is_drained());
         let ledger = join.finish().finish().ledger;
         assert!(ledger.is_balanced());
@@ -135,7 +135,7 @@ fn a_stall_excuses_only_if_it_was_at_that_moment_and_long_enough() {
 fn nothing_is_excused_where_the_evidence_is_missing() {
     let (message, spells) = ([1000, 6000, 6010, 6020], [(Publisher, held(500, 6000))]);
     let unseen_work = Case { rules: BlameRules { excuses: false, ..USUAL.rules }, ..USUAL };
-    let silent_neighbour = Case { gateway_known_until: Nanos(0), ..USUAL };
+    let silent_neighbour = Case { gateway_known_until: Instant::ORIGIN, ..USUAL };
     assert!(!unseen_work.excuses(message, &spells) && !silent_neighbour.excuses(message, &spells));
 }
 

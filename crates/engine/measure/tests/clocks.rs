@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use triptime_measure::{
-    Clock, Event, Heard, Identity, Join, Measurement, Metric, Nanos, Note, Offset, Pages, Probe,
-    Reading, Route, Side, Timing,
+    Clock, Event, Heard, Identity, Instant, Join, Measurement, Metric, Nanos, Note, Offset, Pages,
+    Probe, Reading, Route, Side, Timing,
 };
 
 const MILLISECOND: i64 = 1_000_000;
@@ -48,8 +48,8 @@ impl<'a> Host<'a> {
 }
 
 impl Clock for Host<'_> {
-    fn now(&self) -> Nanos {
-        Nanos((START + self.truth.get() + (self.monotonic)(self.truth.get())).cast_unsigned())
+    fn now(&self) -> Instant {
+        Instant((START + self.truth.get() + (self.monotonic)(self.truth.get())).cast_unsigned())
     }
 
     fn wall(&self) -> Duration {
@@ -57,7 +57,7 @@ impl Clock for Host<'_> {
         Duration::from_nanos(time.cast_unsigned())
     }
 
-    fn wait(&self, _: Nanos, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
+    fn wait(&self, _: Instant, _: Option<BorrowedFd<'_>>) -> io::Result<()> {
         Ok(())
     }
 
@@ -112,9 +112,9 @@ fn soak(far: &Host<'_>, Lab { ways: [there, back], bound }: Lab, route: Route) -
             triptime_measure::Book::page(join.book(), horizon).note(horizon, event)
         });
     }
-    join.advance(Nanos::NEVER);
+    join.advance(Instant::NEVER);
     let mut pages = join.finish();
-    std::iter::from_fn(|| pages.close(Nanos::NEVER)).map(|page| page.found).collect()
+    std::iter::from_fn(|| pages.close(Instant::NEVER)).map(|page| page.found).collect()
 }
 
 fn range(second: &Measurement, metric: Metric) -> [i64; 2] {

@@ -3,8 +3,8 @@
 
 use proptest::prelude::*;
 use triptime_measure::{
-    Detail, Heard, Identity, Join, Ledger, Measurement, Metric, Nanos, Note, Refusal, Route, Side,
-    Tally, Timing,
+    Detail, Heard, Identity, Instant, Join, Ledger, Measurement, Metric, Nanos, Note, Refusal,
+    Route, Side, Tally, Timing,
 };
 
 const DEADLINE: Nanos = Nanos::millis(3);
@@ -16,7 +16,7 @@ fn heard_at(heard: Heard, timing: Timing) -> Note {
 
 /// Ten microseconds of work from `micros` on, the last two in the send call.
 fn sending(micros: u64) -> Timing {
-    let [began, handed_over, ended] = [0, 8, 10].map(|after| Nanos::micros(micros + after));
+    let [began, handed_over, ended] = [0, 8, 10].map(|after| Instant::micros(micros + after));
     Timing {
         began,
         handed_over,
@@ -28,7 +28,7 @@ fn sending(micros: u64) -> Timing {
 
 /// A microsecond of work that ends at `micros`.
 fn receiving(micros: u64) -> Timing {
-    let (began, ended) = (Nanos::micros(micros - 1), Nanos::micros(micros));
+    let (began, ended) = (Instant::micros(micros - 1), Instant::micros(micros));
     Timing {
         began,
         handed_over: ended,
@@ -39,7 +39,7 @@ fn receiving(micros: u64) -> Timing {
 }
 
 fn sent(identity: u64, micros: u64) -> Note {
-    let due = Some(Nanos::micros(micros));
+    let due = Some(Instant::micros(micros));
     Note::Sent { identity: Identity(identity), due, timing: sending(micros) }
 }
 
@@ -59,7 +59,7 @@ fn join(route: Route, patience: Nanos) -> Join {
 fn joined(mut join: Join, near: &[Note], far: &[Note]) -> Measurement {
     join.add(Side::Far, far.iter().copied());
     join.add(Side::Near, near.iter().copied());
-    join.advance(Nanos::NEVER);
+    join.advance(Instant::NEVER);
     join.finish().finish()
 }
 
@@ -74,7 +74,7 @@ fn micros(measurement: &Measurement, metric: Metric) -> u64 {
 #[test]
 fn each_metric_spans_what_the_method_says() {
     let taken_up_late =
-        Note::Sent { identity: Identity(1), due: Some(Nanos::micros(60)), timing: sending(100) };
+        Note::Sent { identity: Identity(1), due: Some(Instant::micros(60)), timing: sending(100) };
     let found = one_way(&[taken_up_late], &[delivered(1, 125)]);
     assert_eq!(micros(&found, Metric::Latency), 25);
     assert_eq!(micros(&found, Metric::SendLag), 40);
@@ -87,7 +87,7 @@ fn each_metric_spans_what_the_method_says() {
 #[test]
 fn every_fate_has_its_own_line() {
     let near = [1, 2, 3, 4].map(|identity| sent(identity, identity * 10_000));
-    let finished = Note::Finished { at: Nanos::millis(50), unsent: 2 };
+    let finished = Note::Finished { at: Instant::millis(50), unsent: 2 };
     let far = [delivered(1, 13_000), delivered(2, 23_001), refused(3, 30_020, Refusal::BadTag)];
     let found = one_way(&[&near[..], &[finished]].concat(), &far);
     let refused = [(Refusal::BadTag, 1)].into();
@@ -131,7 +131,7 @@ fn an_overtaken_event_is_lost_and_a_replayed_one_is_a_duplicate() {
 fn an_outlier_is_counted_kept_exactly_and_misses_the_deadline() {
     let two_days = 2 * 86_400_000_000 + 123;
     let found =
-        joined(join(Route::OneWay, Nanos::NEVER), &[sent(1, 1)], &[delivered(1, 1 + two_days)]);
+        joined(join(Route::OneWay, Nanos::MAX), &[sent(1, 1)], &[delivered(1, 1 + two_days)]);
     assert_eq!((found.ledger.late, micros(&found, Metric::SinceDue)), (1, two_days));
 }
 
@@ -171,10 +171,10 @@ fn a_round_trip_ends_at_the_publisher() {
 #[test]
 fn draining_waits_out_the_patience_and_no_longer() {
     let mut join = join(Route::OneWay, PATIENCE);
-    join.add(Side::Near, [sent(1, 100), Note::Finished { at: Nanos::micros(200), unsent: 0 }]);
-    join.advance(PATIENCE);
+    join.add(Side::Near, [sent(1, 100), Note::Finished { at: Instant::micros(200), unsent: 0 }]);
+    join.advance(Instant::ORIGIN + PATIENCE);
     assert!(!join.is_drained());
-    join.advance(PATIENCE + Nanos::micros(110));
+    join.advance(Instant::micros(110) + PATIENCE);
     assert!(join.is_drained());
     assert_eq!(join.book().ledger().lost, 1);
 }
@@ -200,7 +200,7 @@ proptest! {
         for from in (0..3_000_000).step_by(batch_micros as usize) {
             batched.add(Side::Far, between(&far, from..from + batch_micros));
             batched.add(Side::Near, between(&near, from..from + batch_micros));
-            batched.advance(Nanos::micros(from + batch_micros));
+            batched.advance(Instant::micros(from + batch_micros));
         }
         let ledger = batched.finish().finish().ledger;
         prop_assert_eq!(&ledger, &one_way(&between(&near, 0..u64::MAX), &between(&far, 0..u64::MAX)).ledger);

@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use triptime_measure::{
-    Blame, BlameRules, Book, Core, Event, Heard, Identity, Join, Nanos, Note, Pages, Route, Side,
-    Spell, Stalls, ThreadId, ThreadRole, Timing,
+    Blame, BlameRules, Book, Core, Event, Heard, Identity, Instant, Join, Nanos, Note, Pages,
+    Route, Side, Spell, Stalls, ThreadId, ThreadRole, Timing,
 };
 
 const DAY: u64 = 24 * 60;
@@ -19,13 +19,13 @@ struct Soak {
     fates: [u64; 3],
 }
 
-fn instant(at: Nanos) -> Timing {
+fn instant(at: Instant) -> Timing {
     Timing { began: at, handed_over: at, ended: at, ..Timing::default() }
 }
 
 impl Soak {
     fn new() -> Self {
-        let pages = Pages::new(Nanos(0)..Nanos(MINUTE.0 * 31 * DAY), MINUTE, DEADLINE);
+        let pages = Pages::new(Instant::ORIGIN..Instant(MINUTE.0 * 31 * DAY), MINUTE, DEADLINE);
         let rules =
             BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) };
         let join = Join::new(Route::OneWay, Nanos::seconds(1), pages)
@@ -37,7 +37,7 @@ impl Soak {
 
     /// An interval with a key rollover and a stall, and with one message of each fate.
     fn pass_a_minute(&mut self) {
-        let start = Nanos(MINUTE.0 * self.minutes);
+        let start = Instant(MINUTE.0 * self.minutes);
         let end = start + MINUTE;
         for (second, takes) in
             [(1, Some(Nanos::micros(20))), (2, Some(Nanos::millis(9))), (3, None)]
@@ -62,8 +62,10 @@ impl Soak {
 
         self.join.advance(end);
         self.join.blame_until(end, &self.stalls);
-        self.stalls
-            .forget_before(self.join.needs_stalls_from().min(end), &(Nanos(0)..Nanos::NEVER));
+        self.stalls.forget_before(
+            self.join.needs_stalls_from().min(end),
+            &(Instant::ORIGIN..Instant::NEVER),
+        );
         let settled = self.join.settled_before().min(end);
         while let Some(page) = self.join.book().close(settled) {
             let ledger = page.found.ledger;

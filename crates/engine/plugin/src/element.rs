@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use triptime_measure::{Clock, Distribution, Event, Nanos, Refusal};
+use triptime_measure::{Clock, Distribution, Event, Instant, Nanos, Refusal};
 
 use crate::{
     BitRate, Challenge, Details, Encapsulation, Evidence, Interest, JobNetwork, Key, Objection,
@@ -173,7 +173,7 @@ pub trait Forwarder {
     /// After a poll that had something to do: since when it could have been done. That is when a
     /// frame arrived, or when one that was held back fell due. The daemon learns from it how long the
     /// element waited for its core. Without an answer it asks the kernel, which takes longer.
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         let _ = clock;
         None
     }
@@ -183,7 +183,7 @@ pub trait Forwarder {
 
     /// Ends a block whose timed messages were sent within `timed`. With `discard`, it forgets the
     /// frames that it still holds, which would otherwise arrive in another cell's block.
-    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<ElementReport>;
+    fn end(&mut self, timed: Range<Instant>, discard: bool) -> Result<ElementReport>;
 
     /// If it is beside an end: where that end is to stand.
     fn inside(&self) -> Option<JobNetwork> {
@@ -223,7 +223,7 @@ pub struct ElementReport {
     /// Whether IP fragments came to it or left it.
     pub fragmented: bool,
     /// When it changed keys during the timed messages.
-    pub rekeys: Vec<Nanos>,
+    pub rekeys: Vec<Instant>,
     /// Its own counts in this block, priming included. Those of a cell's blocks are added up.
     pub counts: Details,
     /// What it uses, and any counts since it was opened.
@@ -284,7 +284,7 @@ pub struct LinkLoss {
 /// What was measured at one subscriber.
 #[derive(Clone, Copy, Debug)]
 pub struct Figures {
-    /// For a cell with a deadline: the longest `since_due`, which is [`Nanos::NEVER`] if a message
+    /// For a cell with a deadline: the longest `since_due`, which is [`Nanos::MAX`] if a message
     /// never arrived, and whether the deadline was met.
     pub worst: Option<(Nanos, bool)>,
     /// For the throughput pattern.

@@ -1,7 +1,7 @@
 use std::os::fd::BorrowedFd;
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Refusal, Stopwatch};
 
 use crate::{Error, Evidence, GroupKey, Result, Secrets};
 
@@ -11,7 +11,7 @@ pub struct Interest<'a> {
     /// Input on this descriptor. Several go behind one epoll descriptor.
     pub readable: Option<BorrowedFd<'a>>,
     /// This time's arrival.
-    pub timer: Option<Nanos>,
+    pub timer: Option<Instant>,
 }
 
 /// One end of a cell.

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
 use triptime_framing::ethernet::{Header, MacAddr, Vlan, address, spell};
-use triptime_measure::Nanos;
+use triptime_measure::Instant;
 use triptime_plugin::{Key, Kind, Objection, Params, Result, Site};
 use triptime_sys::packet::Port;
 use triptime_sys::stamp::Stamper;
@@ -82,11 +82,13 @@ impl Link {
 
     pub(crate) fn receive<R>(
         &self,
-        stamp: Option<&mut Option<Nanos>>,
+        stamp: Option<&mut Option<Instant>>,
         read: impl FnOnce(Arrival<'_>) -> Option<R>,
     ) -> Option<R> {
         self.port.receive(|arrival| {
-            stamp.into_iter().for_each(|stamp| *stamp = Some(arrival.time.into()));
+            stamp
+                .into_iter()
+                .for_each(|stamp| *stamp = Some(Instant::ORIGIN + arrival.time.into()));
             let Header { destination, source, .. } = arrival.frame.header;
             let (body, is_background) = (Body::Frame(arrival.frame), source == BACKGROUND);
             (destination == self.addressing.destination)

@@ -2,7 +2,7 @@
 
 use std::os::fd::BorrowedFd;
 
-use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Stopwatch};
 use triptime_plugin::{Result, Role, Site};
 
 use crate::addressing::{Addressing, Either};
@@ -17,7 +17,7 @@ use crate::{ethernet, udp};
 pub struct Link {
     own: Either<ethernet::Link, udp::Link>,
     stamping: Stamping,
-    arrival: Option<Nanos>,
+    arrival: Option<Instant>,
 }
 
 impl Link {
@@ -41,7 +41,7 @@ impl Link {
     }
 
     /// If the cell has timestamps: the one on the last packet that was received.
-    pub fn arrival(&self) -> Option<Nanos> {
+    pub fn arrival(&self) -> Option<Instant> {
         self.arrival
     }
 

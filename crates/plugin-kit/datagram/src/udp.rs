@@ -7,7 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
-use triptime_measure::Nanos;
+use triptime_measure::Instant;
 use triptime_plugin::keys::TTL;
 use triptime_plugin::{
     Error, Key, Kind, Layer, Objection, Params, Result, Role, Site, TakenNumbers, Value,
@@ -181,7 +181,7 @@ impl Link {
 
     pub(crate) fn receive<R>(
         &mut self,
-        stamp: Option<&mut Option<Nanos>>,
+        stamp: Option<&mut Option<Instant>>,
         read: impl FnOnce(Arrival<'_>) -> Option<R>,
     ) -> Result<Option<R>> {
         let received = match stamp {

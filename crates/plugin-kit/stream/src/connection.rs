@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 
-use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Identity, Instant, Nanos, Refusal, Stopwatch};
 use triptime_plugin::Packet;
 use triptime_sys::allowance;
 use triptime_tls::{Context, Session};
@@ -22,8 +22,8 @@ enum State {
 /// When each part of the set-up was over.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Milestones {
-    pub(crate) connected: Nanos,
-    pub(crate) secured: Nanos,
+    pub(crate) connected: Instant,
+    pub(crate) secured: Instant,
 }
 
 /// How far a connection has got with its input.
@@ -47,7 +47,7 @@ pub(crate) struct Connection {
     /// How many of those the daemon's allowance has counted already.
     counted: usize,
     /// Since when the peer has owed us something without making progress.
-    waiting_since: Option<Nanos>,
+    waiting_since: Option<Instant>,
     announced: bool,
     /// Time spent decrypting that no message has been charged with.
     undivided: Nanos,
@@ -63,7 +63,7 @@ pub(crate) fn broken(error: &io::Error) -> Fault {
 }
 
 impl Connection {
-    pub(crate) fn new(socket: TcpStream, dialogue: Box<dyn Dialogue>, now: Nanos) -> Self {
+    pub(crate) fn new(socket: TcpStream, dialogue: Box<dyn Dialogue>, now: Instant) -> Self {
         let (tls, inbox, read, composed, outbox, milestones, wire_bytes) = Default::default();
         let (announced, undivided, consumed) = Default::default();
         let (state, waiting_since) = (State::Connecting, Some(now));
@@ -110,9 +110,9 @@ impl Connection {
     }
 
     /// When [`Self::tick`] has something to do.
-    pub(crate) fn timer(&self, limits: &Limits) -> Option<Nanos> {
+    pub(crate) fn timer(&self, limits: &Limits) -> Option<Instant> {
         if self.tls.as_ref().is_some_and(Session::needs_admitting) {
-            return Some(Nanos(0));
+            return Some(Instant::ORIGIN);
         }
         let own = self.dialogue.timer().filter(|_| self.state == State::Talking);
         own.into_iter().chain(self.waiting_since.map(|since| since + limits.patience)).min()

@@ -1,4 +1,4 @@
-use triptime_measure::{Identity, Nanos, Stopwatch};
+use triptime_measure::{Identity, Instant, Stopwatch};
 
 use crate::{Fault, Role};
 
@@ -62,7 +62,7 @@ pub trait Dialogue {
     }
 
     /// When it has something to send of its own accord.
-    fn timer(&self) -> Option<Nanos> {
+    fn timer(&self) -> Option<Instant> {
         None
     }
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::rc::Rc;
 
 use serde_json::json;
-use triptime_measure::{self as measure, Clock, Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_measure::{self as measure, Clock, Heard, Identity, Instant, Nanos, Stage, Stopwatch};
 use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result, Secrets};
 use triptime_sys::allowance;
 use triptime_sys::clock::SystemClock;
@@ -34,7 +34,7 @@ pub(crate) enum Side {
 /// The handshake that is being timed.
 #[derive(Clone, Copy)]
 struct Attempt {
-    began: Nanos,
+    began: Instant,
     /// It is only there to carry an altered message.
     challenge: bool,
 }
@@ -65,9 +65,9 @@ pub(crate) struct End {
     /// A new connection, to be looked over once it is no longer being timed.
     unchecked: Option<ConnectionId>,
     first_of_block: bool,
-    connect_at: Nanos,
-    look_at: Nanos,
-    rekey_at: Option<Nanos>,
+    connect_at: Instant,
+    look_at: Instant,
+    rekey_at: Option<Instant>,
     /// What was left of the interval at the last poll. Time spent parked does not count.
     rekey_in: Option<Nanos>,
     seen: Seen,
@@ -88,7 +88,7 @@ impl End {
             unchecked,
             first_of_block,
             connect_at,
-            look_at: Nanos(0),
+            look_at: Instant::ORIGIN,
             rekey_at,
             rekey_in,
             seen,
@@ -121,7 +121,7 @@ impl End {
         matches!(self.side, Side::Client { .. })
     }
 
-    fn connect(&mut self, now: Nanos) -> Result<()> {
+    fn connect(&mut self, now: Instant) -> Result<()> {
         let Side::Client { from, to } = self.side else { return Ok(()) };
         self.connect_at = now + if self.is_guest { GUESTS_RETRY_AFTER } else { RETRY_AFTER };
         self.hub.connect(from, to, now)
@@ -221,7 +221,7 @@ impl End {
 
 impl Endpoint for End {
     fn resume(&mut self, afresh: bool) -> Result<()> {
-        (self.first_of_block, self.connect_at, self.rekey_at) = (true, Nanos(0), None);
+        (self.first_of_block, self.connect_at, self.rekey_at) = (true, Instant::ORIGIN, None);
         if afresh {
             (self.seen, self.rekey_in) = (Seen::default(), None);
         }
@@ -280,7 +280,7 @@ impl Endpoint for End {
         let of_hub = self.hub.interest();
         let timers = [
             of_hub.timer,
-            self.unchecked.map(|_| Nanos(0)),
+            self.unchecked.map(|_| Instant::ORIGIN),
             self.lacks_connection().then_some(self.connect_at),
             self.rekey_at,
         ];

@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
-use triptime_measure::{Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Identity, Instant, Refusal, Stopwatch};
 use triptime_plugin::{Error, Interest, Result};
 use triptime_sys::allowance;
 use triptime_tls::Context;
@@ -113,7 +113,7 @@ impl Hub {
     }
 
     /// Begins to connect.
-    pub fn connect(&mut self, from: IpAddr, to: SocketAddr, now: Nanos) -> Result<()> {
+    pub fn connect(&mut self, from: IpAddr, to: SocketAddr, now: Instant) -> Result<()> {
         allowance::count_frames(FRAMES_WITHOUT_DATA)?;
         let socket = socket(self.confines.as_ref().map(|(interface, _)| interface.as_str()), to)?;
         // Leaves the choice of port to `connect`, which can reuse one that is waiting to close.
@@ -166,7 +166,8 @@ impl Hub {
 
     /// When polling next makes sense.
     pub fn interest(&self) -> Interest<'_> {
-        let at_once = (self.unfinished.is_some() || self.unreported.is_some()).then_some(Nanos(0));
+        let at_once =
+            (self.unfinished.is_some() || self.unreported.is_some()).then_some(Instant::ORIGIN);
         let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
         let sole = self.sole().and_then(|index| self.connection(ConnectionId(index)));
         Interest {
@@ -293,7 +294,7 @@ impl Hub {
         self.serve(index, EpollFlags::EPOLLOUT, watch)
     }
 
-    fn adopt(&mut self, socket: TcpStream, role: Role, now: Nanos) -> Result<usize> {
+    fn adopt(&mut self, socket: TcpStream, role: Role, now: Instant) -> Result<usize> {
         let patience = Duration::from(self.limits.patience).max(Duration::from_secs(1));
         let options = SockRef::from(&socket);
         options

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::BorrowedFd;
 
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant, Nanos};
 use triptime_plugin::{Challenge, Details, Error, JobNetwork, Result, Site};
 
 /// Where a gateway stands. Each pair is its own site's, then the other's.
@@ -83,7 +83,7 @@ pub(crate) trait Engine {
     }
 
     /// [`Forwarder::wanted_since`](triptime_plugin::Forwarder::wanted_since).
-    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Instant> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::json;
-use triptime_measure::{Clock, Event, Nanos, Refusal};
+use triptime_measure::{Clock, Event, Instant, Nanos, Refusal};
 use triptime_plugin::{
     ElementBlock, ElementReport, ElementSetup, Evidence, Forwarder, Interest, JobNetwork, Result,
     Secrets, Site,
@@ -32,9 +32,9 @@ pub(crate) struct Gateway {
     event: Option<Event>,
     tamper: Option<Tamper>,
     /// From which the rekeys are counted, during a block.
-    origin: Option<Nanos>,
+    origin: Option<Instant>,
     generation: u32,
-    rekeys: Vec<Nanos>,
+    rekeys: Vec<Instant>,
     /// As the block began.
     before: Account,
 }
@@ -89,7 +89,7 @@ impl Gateway {
         })
     }
 
-    fn next_rekey(&self) -> Option<Nanos> {
+    fn next_rekey(&self) -> Option<Instant> {
         Some(self.origin? + Nanos(self.settings.rekey_every?.0 * (u64::from(self.generation) + 1)))
     }
 
@@ -102,7 +102,7 @@ impl Gateway {
         // Two hosts' clocks drift apart, so the slower gateway takes up the other's schedule.
         if self.engine.peers_generation() > due {
             due = self.engine.peers_generation();
-            self.origin = Some(Nanos(every.0 * u64::from(due)).until(now));
+            self.origin = Some(now - Nanos(every.0 * u64::from(due)));
         }
         if due > self.generation {
             self.generation = due;
@@ -117,7 +117,7 @@ impl Gateway {
 
 impl Forwarder for Gateway {
     fn begin(&mut self, turn: ElementBlock, clock: &dyn Clock) -> Result<()> {
-        self.origin = Some(turn.active.until(clock.now()));
+        self.origin = Some(clock.now() - turn.active);
         self.rekey_if_due(clock)?;
         self.rekeys.clear();
         self.event = None;
@@ -141,7 +141,7 @@ impl Forwarder for Gateway {
         self.engine.poll()
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.engine.wanted_since(clock)
     }
 
@@ -152,11 +152,11 @@ impl Forwarder for Gateway {
                 Interest { readable: Some(tamper.readable()), timer: self.next_rekey() }
             }
             // A proof is short and untimed, so the two are simply polled without pause.
-            (Some(_), readable) => Interest { readable, timer: Some(Nanos(0)) },
+            (Some(_), readable) => Interest { readable, timer: Some(Instant::ORIGIN) },
         }
     }
 
-    fn end(&mut self, timed: Range<Nanos>, _: bool) -> Result<ElementReport> {
+    fn end(&mut self, timed: Range<Instant>, _: bool) -> Result<ElementReport> {
         (self.origin, self.tamper) = (None, None);
         let (Account { refusals, overlooks_unknown, own_drops, work, sent, mut evidence }, before) =
             (self.engine.account()?, self.before.refusals);

@@ -237,7 +237,7 @@ pub(crate) fn assess(params: &Params, figures: &Figures) -> Option<Assessment> {
                 format!("latency {low:#} to {high:#}")
             };
             let found = match worst {
-                Nanos::NEVER => "not every message arrived in turn".into(),
+                Nanos::MAX => "not every message arrived in turn".into(),
                 _ if worst > high => format!("{worst}: too slow for any"),
                 _ if worst > low => format!("{worst}: within"),
                 _ => format!("{worst}: fast enough for all"),

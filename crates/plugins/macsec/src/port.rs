@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
-use triptime_measure::{Clock, Event, Nanos, Refusal};
+use triptime_measure::{Clock, Event, Instant, Nanos, Refusal};
 use triptime_plugin::{
     Challenge, Details, ElementBlock, ElementReport, ElementSetup, Error, Evidence, Forwarder,
     Interest, Result, Secrets, Site,
@@ -31,7 +31,7 @@ pub(crate) struct SecuredPort {
     frame: Vec<u8>,
     forgery: Vec<u8>,
     /// From which the rekeys are counted, during a block.
-    origin: Option<Nanos>,
+    origin: Option<Instant>,
     event: Option<Event>,
     block: BlockState,
 }
@@ -45,7 +45,7 @@ struct BlockState {
     sent: u64,
     received: u64,
     refused: BTreeMap<Refusal, u64>,
-    rekeys: Vec<Nanos>,
+    rekeys: Vec<Instant>,
 }
 
 impl SecuredPort {
@@ -129,7 +129,7 @@ fn receive(port: &Port, frame: &mut Vec<u8>) -> bool {
 
 impl Forwarder for SecuredPort {
     fn begin(&mut self, block: ElementBlock, clock: &dyn Clock) -> Result<()> {
-        self.origin = Some(block.active.until(clock.now()));
+        self.origin = Some(clock.now() - block.active);
         self.rekey_if_due(clock)?;
         self.event = None;
         self.ports.take_drops()?;
@@ -155,7 +155,7 @@ impl Forwarder for SecuredPort {
         Ok(has_plain || has_secured || self.event.is_some())
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.ports.take_first_arrival(clock)
     }
 
@@ -173,7 +173,7 @@ impl Forwarder for SecuredPort {
         self.event.take()
     }
 
-    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<ElementReport> {
+    fn end(&mut self, timed: Range<Instant>, discard: bool) -> Result<ElementReport> {
         let BlockState { busy_from, sent, received, refused, mut rekeys, .. } =
             std::mem::take(&mut self.block);
         self.origin = None;

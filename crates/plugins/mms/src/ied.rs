@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use triptime_measure::{Nanos, Stopwatch};
+use triptime_measure::{Instant, Stopwatch};
 use triptime_wire::data::Value;
 use triptime_wire::mms::AccessError;
 use triptime_wire::mms::response::Outcome;
@@ -84,7 +84,7 @@ impl Ied {
             .map(|block| block.next_sequence(&self.model))
     }
 
-    pub(crate) fn timer(&self, owner: Owner) -> Option<Nanos> {
+    pub(crate) fn timer(&self, owner: Owner) -> Option<Instant> {
         self.owned(owner).filter_map(ControlBlock::timer).min()
     }
 
@@ -92,7 +92,7 @@ impl Ied {
     pub(crate) fn drain<E>(
         &mut self,
         owner: Owner,
-        now: Nanos,
+        now: Instant,
         wall: impl Fn() -> Duration,
         mut send: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 use triptime_wire::data::Value;
 use triptime_wire::mms::report::{Member, Outgoing, leading_bits, trigger};
 use triptime_wire::mms::response::Outcome;
@@ -16,7 +16,7 @@ pub(crate) struct Owner(pub(crate) u64);
 
 /// The monotonic time, and the time since 1970.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment(pub(crate) Nanos, pub(crate) Duration);
+pub(crate) struct Moment(pub(crate) Instant, pub(crate) Duration);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Attribute {
@@ -44,8 +44,8 @@ pub(crate) struct ControlBlock {
     members: [Variable; MEMBERS.len()],
     pub(crate) owner: Option<Owner>,
     /// When the change that is being held back for BufTm must go.
-    held_until: Option<Nanos>,
-    integrity_at: Option<Nanos>,
+    held_until: Option<Instant>,
+    integrity_at: Option<Instant>,
     /// Whole PDUs that its owner has yet to send.
     pub(crate) queue: Vec<u8>,
 }
@@ -138,12 +138,12 @@ impl ControlBlock {
         }
     }
 
-    pub(crate) fn timer(&self) -> Option<Nanos> {
-        let waiting = (!self.queue.is_empty()).then_some(Nanos(0));
+    pub(crate) fn timer(&self) -> Option<Instant> {
+        let waiting = (!self.queue.is_empty()).then_some(Instant::ORIGIN);
         [waiting, self.held_until, self.integrity_at].into_iter().flatten().min()
     }
 
-    pub(crate) fn has_timer_due(&self, now: Nanos) -> bool {
+    pub(crate) fn has_timer_due(&self, now: Instant) -> bool {
         [self.held_until, self.integrity_at].into_iter().flatten().any(|due| due <= now)
     }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use triptime_measure::{Identity, Nanos, Stopwatch};
+use triptime_measure::{Identity, Instant, Stopwatch};
 use triptime_stream::{Dialogue, ENCODE, Fault, Phase, Protocol, Role, Step};
 use triptime_wire::ber::Reader;
 use triptime_wire::iso::cotp::Connect;
@@ -274,7 +274,7 @@ impl Dialogue for Server {
         self.reassembly.is_within()
     }
 
-    fn timer(&self) -> Option<Nanos> {
+    fn timer(&self) -> Option<Instant> {
         self.association.shared.ied.borrow().timer(self.association.owner)
     }
 

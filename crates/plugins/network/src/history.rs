@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 
 /// Several times the frames that priming sends.
 const MOST_POINTS: usize = 1 << 14;
@@ -10,7 +10,7 @@ const MOST_POINTS: usize = 1 << 14;
 /// A count of frames that can leave out the first few.
 pub(crate) struct Drops {
     count: u64,
-    early: Vec<Nanos>,
+    early: Vec<Instant>,
 }
 
 impl Drops {
@@ -23,14 +23,14 @@ impl Drops {
         self.early.clear();
     }
 
-    pub(crate) fn add(&mut self, arrival: Nanos) {
+    pub(crate) fn add(&mut self, arrival: Instant) {
         self.count += 1;
         if self.early.len() < MOST_POINTS {
             self.early.push(arrival);
         }
     }
 
-    pub(crate) fn since(&self, time: Nanos) -> u64 {
+    pub(crate) fn since(&self, time: Instant) -> u64 {
         self.count - self.early.iter().filter(|&&arrival| arrival < time).count() as u64
     }
 }
@@ -39,7 +39,7 @@ impl Drops {
 /// second point, then every fourth, and so on.
 pub(crate) struct Demand {
     /// An arrival, and all that was asked for before it.
-    points: Vec<(Nanos, Nanos)>,
+    points: Vec<(Instant, Nanos)>,
     total: Nanos,
     frames: u64,
     stride: u64,
@@ -55,7 +55,7 @@ impl Demand {
         (self.total, self.frames, self.stride) = (Nanos(0), 0, 1);
     }
 
-    pub(crate) fn add(&mut self, arrival: Nanos, time: Nanos) {
+    pub(crate) fn add(&mut self, arrival: Instant, time: Nanos) {
         if self.points.len() == MOST_POINTS {
             let mut keep = false;
             self.points.retain(|_| {
@@ -71,7 +71,7 @@ impl Demand {
     }
 
     /// What was asked for within `window`, as a share of it.
-    pub(crate) fn share(&self, window: &Range<Nanos>) -> f64 {
+    pub(crate) fn share(&self, window: &Range<Instant>) -> f64 {
         let before = |time| {
             self.points
                 .iter()
@@ -93,9 +93,9 @@ mod tests {
             let mut demand = Demand::new();
             for frame in 0..3 * frames {
                 let is_timed = (frames..2 * frames).contains(&frame);
-                demand.add(Nanos::micros(frame), Nanos(if is_timed { 1500 } else { 100 }));
+                demand.add(Instant::micros(frame), Nanos(if is_timed { 1500 } else { 100 }));
             }
-            let share = demand.share(&(Nanos::micros(frames)..Nanos::micros(2 * frames)));
+            let share = demand.share(&(Instant::micros(frames)..Instant::micros(2 * frames)));
             assert!((share - 1.5).abs() < 0.001, "{share}");
         }
     }

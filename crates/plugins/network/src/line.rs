@@ -6,7 +6,7 @@ use std::io::Read;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_framing::ethernet::MIN_FRAME;
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 use triptime_plugin::{BitRate, FRAMING};
 
 use crate::history::{Demand, Drops};
@@ -35,9 +35,9 @@ pub(crate) struct Line {
     properties: Properties,
     chance: Option<Xoshiro256PlusPlus>,
     /// When each frame that the transmitter has or will get is through it.
-    sending: VecDeque<Nanos>,
+    sending: VecDeque<Instant>,
     /// Each frame's time of release and its size.
-    held: VecDeque<(Nanos, usize)>,
+    held: VecDeque<(Instant, usize)>,
     octets: VecDeque<u8>,
     pub(crate) offered: u64,
     pub(crate) lost: Drops,
@@ -51,7 +51,7 @@ impl Line {
     pub(crate) fn new(properties: Properties) -> Self {
         // Filled once, so that no page is touched for the first time with a frame waiting.
         let (mut held, mut octets) = (
-            VecDeque::from(vec![(Nanos(1), 1); MOST_FRAMES]),
+            VecDeque::from(vec![(Instant(1), 1); MOST_FRAMES]),
             VecDeque::from(vec![1; MOST_OCTETS]),
         );
         held.clear();
@@ -86,7 +86,7 @@ impl Line {
         self.octets.clear();
     }
 
-    pub(crate) fn offer(&mut self, arrival: Nanos, frame: &[u8]) {
+    pub(crate) fn offer(&mut self, arrival: Instant, frame: &[u8]) {
         let Properties { delay, jitter, loss, queue, .. } = self.properties;
         let serialization = self.properties.serialization(frame.len());
         // Drawn for every frame, so that a frame's luck depends on its number alone.
@@ -111,18 +111,18 @@ impl Line {
         } else if self.held.len() == MOST_FRAMES || self.octets.len() + frame.len() > MOST_OCTETS {
             self.own_drops += 1;
         } else {
-            let behind = self.held.back().map_or(Nanos(0), |&(release, _)| release);
+            let behind = self.held.back().map_or(Instant::ORIGIN, |&(release, _)| release);
             self.held.push_back(((through + delay + jitter).max(behind), frame.len()));
             self.octets.extend(frame);
         }
     }
 
-    pub(crate) fn next_release(&self) -> Option<Nanos> {
+    pub(crate) fn next_release(&self) -> Option<Instant> {
         Some(self.held.front()?.0)
     }
 
     /// Moves the next frame to `frame` if its time has come, and returns that time.
-    pub(crate) fn release(&mut self, now: Nanos, frame: &mut Vec<u8>) -> Option<Nanos> {
+    pub(crate) fn release(&mut self, now: Instant, frame: &mut Vec<u8>) -> Option<Instant> {
         let (due, size) = self.held.pop_front_if(|(due, _)| *due <= now)?;
         frame.resize(size, 0);
         self.octets.read_exact(frame).ok()?;
@@ -145,11 +145,11 @@ mod tests {
         seed: Option<u64>,
         size: usize,
         arrivals: impl IntoIterator<Item = u64>,
-    ) -> (Line, Vec<(u8, Nanos)>) {
+    ) -> (Line, Vec<(u8, Instant)>) {
         let (mut line, mut frame) = (Line::new(properties), Vec::new());
         line.begin(seed);
         for (number, arrival) in arrivals.into_iter().enumerate() {
-            line.offer(Nanos::micros(arrival), &vec![number as u8; size]);
+            line.offer(Instant::micros(arrival), &vec![number as u8; size]);
         }
         let mut released = Vec::new();
         while let Some(due) = line.next_release() {
@@ -164,8 +164,8 @@ mod tests {
     #[test]
     fn a_lone_frame_pays_its_serialization_and_then_the_delay() {
         let slow = Properties { delay: Nanos::micros(500), rate: TWO_MBIT, ..PLAIN };
-        assert_eq!(carry(slow, None, 1500, [100]).1, [(0, Nanos::micros(100 + 6096 + 500))]);
-        assert_eq!(carry(slow, None, 20, [100]).1, [(0, Nanos::micros(100 + 336 + 500))]);
+        assert_eq!(carry(slow, None, 1500, [100]).1, [(0, Instant::micros(100 + 6096 + 500))]);
+        assert_eq!(carry(slow, None, 20, [100]).1, [(0, Instant::micros(100 + 336 + 500))]);
     }
 
     #[test]
@@ -173,12 +173,12 @@ mod tests {
         let (line, released) =
             carry(Properties { rate: TWO_MBIT, ..PLAIN }, None, 226, [1, 1, 1, 1, 1001, 9000]);
         let expected = [(0, 1001), (1, 2001), (2, 3001), (4, 4001), (5, 10_000)];
-        assert_eq!(released, expected.map(|(number, micros)| (number, Nanos::micros(micros))));
+        assert_eq!(released, expected.map(|(number, micros)| (number, Instant::micros(micros))));
         assert_eq!(
-            [line.overflowed.since(Nanos(0)), line.overflowed.since(Nanos::micros(2))],
+            [line.overflowed.since(Instant::ORIGIN), line.overflowed.since(Instant::micros(2))],
             [1, 0]
         );
-        assert_eq!(line.demand.share(&(Nanos(0)..Nanos::micros(2500))), 2.0);
+        assert_eq!(line.demand.share(&(Instant::ORIGIN..Instant::micros(2500))), 2.0);
     }
 
     #[test]
@@ -186,8 +186,8 @@ mod tests {
         let (line, released) =
             carry(Properties { delay: Nanos::millis(1), ..PLAIN }, None, 1500, [7; 50]);
         assert_eq!(
-            (released.len(), released[49].1, line.overflowed.since(Nanos(0))),
-            (50, Nanos::micros(1007), 0)
+            (released.len(), released[49].1, line.overflowed.since(Instant::ORIGIN)),
+            (50, Instant::micros(1007), 0)
         );
     }
 
@@ -195,7 +195,7 @@ mod tests {
     fn loss_follows_the_seed_and_every_frame_is_accounted_for() {
         let run = |seed| carry(Properties { loss: 0.1, ..PLAIN }, seed, 60, 1..=10_000);
         let (line, released) = run(Some(1));
-        assert_eq!(released.len() as u64 + line.lost.since(Nanos(0)), line.offered);
+        assert_eq!(released.len() as u64 + line.lost.since(Instant::ORIGIN), line.offered);
         assert!((8900..9100).contains(&released.len()), "{}", released.len());
         assert!(released == run(Some(1)).1 && released != run(Some(2)).1);
         assert_eq!(run(None).1.len(), 10_000);
@@ -221,6 +221,9 @@ mod tests {
     fn what_its_memory_cannot_hold_is_not_passed_off_as_the_links_loss() {
         let (line, released) =
             carry(Properties { delay: Nanos::seconds(1), ..PLAIN }, Some(1), 1024, 1..=9000);
-        assert_eq!((released.len(), line.own_drops, line.lost.since(Nanos(0))), (8192, 808, 0));
+        assert_eq!(
+            (released.len(), line.own_drops, line.lost.since(Instant::ORIGIN)),
+            (8192, 808, 0)
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
-use triptime_measure::{Clock, Distribution, Nanos};
+use triptime_measure::{Clock, Distribution, Instant, Nanos};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, HostRole, Interest,
     Key, Kind, Objection, Params, PathElement, Result, Site,
@@ -78,7 +78,7 @@ impl PathElement for Link {
             last_arrivals: Default::default(),
             frame: Vec::with_capacity(MAX_FRAME),
             lateness: Distribution::default(),
-            first_release: Nanos::NEVER,
+            first_release: Instant::NEVER,
         }))
     }
 }
@@ -86,11 +86,11 @@ impl PathElement for Link {
 struct Emulator {
     ports: Ports,
     lines: [Line; 2],
-    last_arrivals: [Nanos; 2],
+    last_arrivals: [Instant; 2],
     frame: Vec<u8>,
     lateness: Distribution,
     /// When the first frame that the last poll released was due.
-    first_release: Nanos,
+    first_release: Instant,
 }
 
 impl Forwarder for Emulator {
@@ -107,7 +107,7 @@ impl Forwarder for Emulator {
     /// Releasing therefore comes first.
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
         let (frame, mut has_worked) = (&mut self.frame, false);
-        self.first_release = Nanos::NEVER;
+        self.first_release = Instant::NEVER;
         for (line, (_, to)) in self.lines.iter_mut().zip(self.ports.directions()) {
             let now = clock.now();
             if let Some(due) = line.release(now, frame) {
@@ -132,7 +132,7 @@ impl Forwarder for Emulator {
     }
 
     /// A frame that has only arrived is not kept waiting.
-    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, _: &dyn Clock) -> Option<Instant> {
         Some(self.first_release)
     }
 
@@ -143,7 +143,7 @@ impl Forwarder for Emulator {
         }
     }
 
-    fn end(&mut self, timed: Range<Nanos>, discard: bool) -> Result<ElementReport> {
+    fn end(&mut self, timed: Range<Instant>, discard: bool) -> Result<ElementReport> {
         let mut element_report = ElementReport {
             own_drops: self.ports.take_drops()?,
             lateness: Some(self.lateness.clone()),
@@ -155,7 +155,7 @@ impl Forwarder for Emulator {
             element_report.drops += lost + overflowed;
             element_report.own_drops += line.own_drops;
             element_report.chance.frames += line.offered;
-            element_report.chance.lost += line.lost.since(Nanos(0));
+            element_report.chance.lost += line.lost.since(Instant::ORIGIN);
             element_report.line_load = element_report.line_load.max(line.demand.share(&timed));
             let counts = [("frames", line.offered), ("lost", lost), ("queue_full", overflowed)];
             element_report.counts.insert(

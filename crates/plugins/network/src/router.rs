@@ -9,7 +9,7 @@ use pnet::packet::ipv4::{self, MutableIpv4Packet};
 use pnet::packet::ipv6::MutableIpv6Packet;
 use serde_json::json;
 use triptime_framing::ethernet::{MAX_FRAME, MacAddr};
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Evidence, Forwarder, HostRole,
     Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
@@ -114,7 +114,7 @@ impl Forwarder for Routing {
         Ok(has_worked)
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.ports.take_first_arrival(clock)
     }
 
@@ -122,7 +122,7 @@ impl Forwarder for Routing {
         Interest { readable: Some(self.ports.readable()), timer: None }
     }
 
-    fn end(&mut self, _: Range<Nanos>, _: bool) -> Result<ElementReport> {
+    fn end(&mut self, _: Range<Instant>, _: bool) -> Result<ElementReport> {
         let [forwarded, expired, link_local] = self.counts;
         let counts = Details::from_iter([
             ("multicast_forwarded".into(), json!(forwarded)),

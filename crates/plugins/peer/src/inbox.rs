@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::sys::eventfd::{EfdFlags, EventFd};
-use triptime_measure::{Heard, Nanos, Stopwatch};
+use triptime_measure::{Heard, Instant, Nanos, Stopwatch};
 use triptime_plugin::{Interest, Result};
 use triptime_sys::clock::monotonic;
 
@@ -14,7 +14,7 @@ const LOOK_EVERY: Nanos = Nanos::millis(20);
 
 pub(crate) struct Inbox {
     /// Each with its reflector's index.
-    waiting: Mutex<VecDeque<(Heard, usize, Nanos)>>,
+    waiting: Mutex<VecDeque<(Heard, usize, Instant)>>,
     /// Wakes a publisher, which must not wait for an answer beyond its next message's time.
     bell: Option<EventFd>,
 }
@@ -54,7 +54,7 @@ impl Inbox {
 
     pub(crate) fn interest(&self) -> Interest<'_> {
         let timer = match &self.bell {
-            _ if !lock(&self.waiting).is_empty() => Some(Nanos(0)),
+            _ if !lock(&self.waiting).is_empty() => Some(Instant::ORIGIN),
             Some(_) => None,
             None => Some(monotonic() + LOOK_EVERY),
         };

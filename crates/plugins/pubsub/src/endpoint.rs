@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use triptime_datagram::{self as datagram, Addressing, Link};
-use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Stopwatch};
 use triptime_plugin::{
     Challenge, Endpoint, Evidence, GroupKey, Interest, Publisher, Result, Role, Setup, Site,
 };
@@ -29,7 +29,7 @@ impl Wire for Link {
 }
 
 /// The earliest time at which either half has work without input.
-fn timer(outlet: Option<&Outlet>, inlet: Option<&Inlet>) -> Option<Nanos> {
+fn timer(outlet: Option<&Outlet>, inlet: Option<&Inlet>) -> Option<Instant> {
     let sending =
         outlet.into_iter().flat_map(|outlet| [outlet.next_repeat, outlet.sealer.next_change()]);
     sending.chain([inlet.and_then(|inlet| inlet.opener.next_change())]).flatten().min()

@@ -5,7 +5,7 @@ use std::mem;
 use std::time::{Duration, SystemTime};
 
 use triptime_crypto::Rekey;
-use triptime_measure::{Nanos, Refusal, Stopwatch};
+use triptime_measure::{Instant, Refusal, Stopwatch};
 use triptime_plugin::{Error, GroupKey, Result};
 
 use crate::rollover::{FIRST_ID, Rollover};
@@ -47,7 +47,7 @@ struct Rolling<T> {
     upcoming: VecDeque<GroupKey>,
     /// As of the last [`Keyring::roll`].
     wall: Duration,
-    change_at: Option<Nanos>,
+    change_at: Option<Instant>,
 }
 
 /// A protector or a verifier for each key that is valid.
@@ -121,7 +121,7 @@ impl<T: Rekey> Keyring<T> {
     }
 
     /// When [`roll`](Self::roll) next has work.
-    pub(crate) fn next_change(&self) -> Option<Nanos> {
+    pub(crate) fn next_change(&self) -> Option<Instant> {
         self.rolling.as_ref()?.change_at
     }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 use triptime_crypto::{Iv, Protection, Verifier};
 use triptime_datagram::Body;
-use triptime_measure::{Nanos, Refusal, Stopwatch};
+use triptime_measure::{Instant, Refusal, Stopwatch};
 use triptime_plugin::{Credentials, Details, Error, GroupKey, Result};
 use triptime_wire::envelope::{Envelope, Label};
 use triptime_wire::extension::{Extension, Layout};
@@ -44,7 +44,7 @@ impl Opener {
         self.keys.as_mut().map_or(Ok(()), |(_, ring)| ring.roll(watch))
     }
 
-    pub(crate) fn next_change(&self) -> Option<Nanos> {
+    pub(crate) fn next_change(&self) -> Option<Instant> {
         self.keys.as_ref()?.1.next_change()
     }
 

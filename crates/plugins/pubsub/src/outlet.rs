@@ -3,7 +3,7 @@
 use std::mem;
 
 use triptime_datagram::Sender;
-use triptime_measure::{Identity, Nanos, Stopwatch};
+use triptime_measure::{Identity, Instant, Stopwatch};
 use triptime_plugin::{Challenge, Result, Setup};
 
 use crate::keys::packet_buffer;
@@ -26,7 +26,7 @@ pub(crate) trait Wire {
 pub(crate) struct Outlet {
     pub(crate) publication: Box<dyn Publication>,
     pub(crate) sealer: Sealer,
-    pub(crate) next_repeat: Option<Nanos>,
+    pub(crate) next_repeat: Option<Instant>,
     pub(crate) retransmissions: u64,
     /// The last packet.
     pub(crate) packet: Vec<u8>,

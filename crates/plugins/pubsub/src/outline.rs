@@ -2,7 +2,7 @@
 
 use triptime_crypto::Protection;
 use triptime_datagram::Target;
-use triptime_measure::{Nanos, Stopwatch, VirtualClock};
+use triptime_measure::{Instant, Stopwatch, VirtualClock};
 use triptime_plugin::{Objection, Params, Result, Setup};
 use triptime_wire::envelope::{Label, Service};
 
@@ -67,7 +67,7 @@ impl PubSub {
         let (mut out, mut own) =
             (self.publication(setup, Direction::Out)?, self.publication(setup, direction)?);
         let clock = VirtualClock::default();
-        let watch = Stopwatch::polling(&clock, Nanos(0));
+        let watch = Stopwatch::polling(&clock, Instant::ORIGIN);
         let mut all: Vec<_> = (0..own.frames())
             .map(|frame| Specimen { label: own.label(frame), pdus: Default::default() })
             .collect();

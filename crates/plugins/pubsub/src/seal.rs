@@ -2,7 +2,7 @@
 
 use triptime_crypto::Protector;
 use triptime_datagram::Sender;
-use triptime_measure::{Nanos, Stopwatch};
+use triptime_measure::{Instant, Stopwatch};
 use triptime_plugin::{Challenge, Credentials, Error, GroupKey, Result};
 use triptime_wire::extension::{Authentication, KeyId};
 use triptime_wire::routed::Protected;
@@ -68,7 +68,7 @@ impl Sealer {
         Ok(Some(ring.current().1.id))
     }
 
-    pub(crate) fn next_change(&self) -> Option<Nanos> {
+    pub(crate) fn next_change(&self) -> Option<Instant> {
         self.keys.as_ref()?.ring.next_change()
     }
 

@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use triptime_datagram::Sender;
-use triptime_measure::{Nanos, Stopwatch};
+use triptime_measure::{Instant, Nanos, Stopwatch};
 use triptime_plugin::{Challenge, Error, Result, Timing};
 
 use crate::flows::{SV_PERIOD, UntimedFlow};
@@ -31,7 +31,7 @@ struct Source {
     publication: Option<Box<dyn Publication>>,
     timing: Timing,
     /// When its next frame is due. For a coincident flow, that is a retransmission.
-    due: Option<Nanos>,
+    due: Option<Instant>,
     /// The next frame of the current message.
     frame: usize,
     sent: u64,
@@ -42,7 +42,7 @@ pub(crate) struct UntimedFlows {
     sources: Vec<Source>,
     chance: Xoshiro256PlusPlus,
     /// The block's first poll and its last.
-    span: Option<[Nanos; 2]>,
+    span: Option<[Instant; 2]>,
     /// The longest time between two polls, with a frame due.
     stall: Nanos,
     packet: Vec<u8>,
@@ -58,7 +58,7 @@ impl UntimedFlows {
             name: flow.name,
             publication: flow.publication(number),
             timing: flow.timing,
-            due: flow.timing.own_rate().map(|_| Nanos(0)),
+            due: flow.timing.own_rate().map(|_| Instant::ORIGIN),
             frame: 0,
             sent: 0,
         };
@@ -78,7 +78,7 @@ impl UntimedFlows {
         self.sources.iter_mut().filter_map(|source| source.publication.as_mut())
     }
 
-    pub(crate) fn next_due(&self) -> Option<Nanos> {
+    pub(crate) fn next_due(&self) -> Option<Instant> {
         self.sources.iter().filter_map(|source| source.due).min()
     }
 
@@ -153,7 +153,7 @@ impl UntimedFlows {
         self.send_frame(index, outlet, wire, watch)
     }
 
-    fn begin_block(&mut self, now: Nanos) {
+    fn begin_block(&mut self, now: Instant) {
         for source in &mut self.sources {
             let phase = Nanos(self.chance.random_range(0..SV_PERIOD.0));
             match source.timing {

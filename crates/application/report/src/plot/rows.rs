@@ -68,7 +68,7 @@ pub(crate) fn shares(
             let (scale, mut so_far) =
                 (f64::from(PICTURE) / staged.max(*whole).0.max(1) as f64, 0.0);
             for (part, (fill, ink)) in
-                parts.iter().copied().chain([staged.until(*whole)]).zip(fills())
+                parts.iter().copied().chain([whole.saturating_sub(staged)]).zip(fills())
             {
                 let [left, right] =
                     [so_far, so_far + part.0 as f64].map(|time| (time * scale).round() as i32);

@@ -67,7 +67,7 @@ impl Soak {
         timeline: &mut TimelineFile,
     ) -> Result<Vec<Digest>> {
         let (log_folder, calendar) = (LogFolder::new(&folder.logs(), self.owner()?), self.calendar);
-        let passed = match LOGGED_WITHIN.until(calendar.elapsed()) {
+        let passed = match calendar.elapsed().saturating_sub(LOGGED_WITHIN) {
             _ if calendar.elapsed() >= calendar.duration_ns => calendar.intervals(),
             so_far => so_far.0 / calendar.interval_ns.0.max(1),
         };
@@ -95,7 +95,7 @@ impl Soak {
             })?;
         }
         for path in &logs {
-            sums.iter_mut().for_each(|sum| (sum.next, sum.end) = (0, Nanos::NEVER));
+            sums.iter_mut().for_each(|sum| (sum.next, sum.end) = (0, Nanos::MAX));
             each_line(path, |octets| {
                 let taken =
                     Line::parse(octets).map(|line| take(&mut sums, line, timeline)).transpose()?;
@@ -127,7 +127,7 @@ fn take(sums: &mut [Sum<'_>], line: Line, timeline: &mut TimelineFile) -> Result
             "it has format {format}, and this version of triptime reads {FORMAT}"
         );
         sums.iter_mut()
-            .for_each(|sum| sum.end = sum.ends.get(&first).copied().unwrap_or(Nanos::NEVER));
+            .for_each(|sum| sum.end = sum.ends.get(&first).copied().unwrap_or(Nanos::MAX));
         return Ok(true);
     }
     let Some(sum) = line.subscriber().and_then(|index| sums.get_mut(index)) else {
@@ -188,7 +188,7 @@ impl<'a> Sum<'a> {
             register: Register::new(calendar),
             next: 0,
             ends: BTreeMap::new(),
-            end: Nanos::NEVER,
+            end: Nanos::MAX,
             // If this host's clock is behind the daemons', more may have been logged than has passed.
             intervals_a_column: passed.max(calendar.intervals() / 16).div_ceil(MOST_COLUMNS).max(1),
             columns: Vec::new(),

@@ -149,8 +149,10 @@ impl<'a> SoakStream<'a> {
         } else {
             self.look(&LogFolder::new(&folder.logs(), soak.owner()?)).await
         };
-        let (cell, left) =
-            (&self.pristine.cell, soak.calendar.elapsed().until(soak.calendar.duration_ns));
+        let (cell, left) = (
+            &self.pristine.cell,
+            soak.calendar.duration_ns.saturating_sub(soak.calendar.elapsed()),
+        );
         let parts = 1 + cell
             .subscribers
             .iter()
@@ -256,8 +258,10 @@ impl<'a> SoakStream<'a> {
             rate: cell.params.get(&RATE)?,
         };
         let blocks = self.running.blocks(self.index)?;
-        let block_run = blocks
-            .timed(blocks.soak(calendar.offset(first).until(calendar.duration_ns), rand::random()));
+        let block_run = blocks.timed(
+            blocks
+                .soak(calendar.duration_ns.saturating_sub(calendar.offset(first)), rand::random()),
+        );
         let soak_assignment = |subscriber: usize, block: Option<Block>| {
             let starts_in = calendar.time(calendar.offset(first)).duration_since(SystemTime::now());
             let starts_in = starts_in.ok().context("its hosts were too slow to start it")?.into();

@@ -1,4 +1,4 @@
-use triptime_measure::{Clock, Heard, Moment, Nanos, Note, Stopwatch, ThreadAccount};
+use triptime_measure::{Clock, Heard, Instant, Moment, Nanos, Note, Stopwatch, ThreadAccount};
 use triptime_plugin::Forwarder;
 
 use super::reporter::Reporter;
@@ -19,7 +19,7 @@ pub(crate) fn forward(
     ring.signals.wake();
     let mut reporter = Reporter::new(clock, account, true);
     let forwarded = poll_until_parked(clock, &mut reporter, ring, forwarder);
-    ring.signals.reach(Nanos::NEVER);
+    ring.signals.reach(Instant::NEVER);
     forwarded
 }
 
@@ -52,14 +52,14 @@ fn poll_until_parked(
             continue;
         }
         let interest = forwarder.interest();
-        match interest.timer.map(|timer| WAKE_EARLY.until(timer)) {
+        match interest.timer.map(|timer| timer - WAKE_EARLY) {
             Some(wake_at) if now >= wake_at => {
                 reporter.give_way();
                 reporter.look_back(Moment::Busy, ring);
                 reporter.tick(ring);
             }
             wake_at => {
-                let until = wake_at.unwrap_or(Nanos::NEVER);
+                let until = wake_at.unwrap_or(Instant::NEVER);
                 reporter.sleep(ring, || clock.wait(until, interest.readable))?;
                 has_just_woken = true;
             }

@@ -10,8 +10,8 @@ use std::os::fd::BorrowedFd;
 
 use triptime_control::Block;
 use triptime_measure::{
-    Clock, Heard, Identity, Load, MAX_STAGES, Moment, Nanos, Note, Route, Schedule, Stopwatch,
-    ThreadAccount,
+    Clock, Heard, Identity, Instant, Load, MAX_STAGES, Moment, Nanos, Note, Route, Schedule,
+    Stopwatch, ThreadAccount,
 };
 use triptime_plugin::keys::Wait;
 use triptime_plugin::{Challenge, Endpoint, Publisher};
@@ -55,14 +55,14 @@ pub(crate) struct Driver<'a> {
     has_just_woken: bool,
     /// Then every message is due at once, and none is overdue.
     is_saturating: bool,
-    next_offer: Nanos,
+    next_offer: Instant,
     /// The turns in a row in which the publisher has had more to send.
     burst: u64,
-    busy_since: Option<Nanos>,
+    busy_since: Option<Instant>,
     /// Since when the thread has had nothing to do but read the clock again.
-    idle_since: Option<Nanos>,
+    idle_since: Option<Instant>,
     /// When a poll last found nothing.
-    idle_at: Nanos,
+    idle_at: Instant,
     /// The publisher's last message, while so many answers to it are out.
     awaited: Option<(Identity, usize)>,
     /// The stages of the parts of a message that is not complete yet.
@@ -96,7 +96,7 @@ impl<'a> Driver<'a> {
             burst: 0,
             busy_since: None,
             idle_since: None,
-            idle_at: Nanos(0),
+            idle_at: Instant::ORIGIN,
             awaited: None,
             carried: Default::default(),
             for_others: Nanos(0),
@@ -113,7 +113,7 @@ impl<'a> Driver<'a> {
                     }
                     self.look_back(Moment::Busy);
                 }
-                None if self.terms.wait == Wait::Block => self.rest(subscriber, Nanos::NEVER)?,
+                None if self.terms.wait == Wait::Block => self.rest(subscriber, Instant::NEVER)?,
                 None => self.look_back(Moment::Quiet),
             }
         }
@@ -127,7 +127,7 @@ impl<'a> Driver<'a> {
         mut self,
         publisher: &mut dyn Publisher,
         block: &Block,
-        soak_from: Option<Nanos>,
+        soak_from: Option<Instant>,
     ) -> Result<Load> {
         let start = soak_from.map_or_else(|| self.prime(publisher, block), Ok)?;
         let unsent = match block.saturate_for {
@@ -142,7 +142,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Returns when the first measured message is due. Priming passes no backlog on to it.
-    fn prime(&mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Nanos> {
+    fn prime(&mut self, publisher: &mut dyn Publisher, block: &Block) -> Result<Instant> {
         let mut due = self.tick() + block.rest;
         let enough = due + block.pace.periods(block.warm_up) + block.patience;
         for sent in 0..block.warm_up {
@@ -163,7 +163,7 @@ impl<'a> Driver<'a> {
         &mut self,
         publisher: &mut dyn Publisher,
         block: &Block,
-        start: Nanos,
+        start: Instant,
         skips: bool,
     ) -> Result<u64> {
         let mut schedule = Schedule::new(block.pace, start);
@@ -218,10 +218,10 @@ impl<'a> Driver<'a> {
         while let Some(now) = self.tick_unless_parked() {
             let is_idle = self.poll(publisher, now)?.is_none();
             let is_answered = self.terms.answers > 0 && self.awaited.is_none();
-            let is_announced = announce_at == Nanos::NEVER;
+            let is_announced = announce_at == Instant::NEVER;
             if !is_announced && (now >= announce_at || (is_idle && is_answered)) {
                 self.ring.signals.sent.notify_one();
-                announce_at = Nanos::NEVER;
+                announce_at = Instant::NEVER;
             }
             if is_idle {
                 self.idle(publisher, now, announce_at + SPIN_BEFORE_DUE)?;
@@ -235,9 +235,9 @@ impl<'a> Driver<'a> {
     fn await_turn(
         &mut self,
         publisher: &mut dyn Publisher,
-        due: Nanos,
-        give_up: Nanos,
-    ) -> Result<Option<Nanos>> {
+        due: Instant,
+        give_up: Instant,
+    ) -> Result<Option<Instant>> {
         let mut now = self.tick();
         loop {
             if self.poll(publisher, now)?.is_none() {
@@ -265,7 +265,7 @@ impl<'a> Driver<'a> {
     /// In a spinning cell the publisher never sleeps either: a core that has slept is slower for
     /// a while, and by varying amounts. It only offers its core to bookkeeping while there is time,
     /// and always to a path element, which has times of its own to keep, unless it is behind.
-    fn idle(&mut self, publisher: &dyn Publisher, now: Nanos, due: Nanos) -> Result<()> {
+    fn idle(&mut self, publisher: &dyn Publisher, now: Instant, due: Instant) -> Result<()> {
         let (has_worked, is_overdue) =
             (self.idle_since.is_none(), now >= due && !self.is_saturating);
         // Whoever has the core while a message is overdue limits the rate, as work does.
@@ -274,7 +274,7 @@ impl<'a> Driver<'a> {
         }
         self.burst = if has_worked || is_overdue { self.burst + 1 } else { 0 };
 
-        let free_until = SPIN_BEFORE_DUE.until(due);
+        let free_until = due - SPIN_BEFORE_DUE;
         match (self.terms.wait, self.awaited) {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
@@ -299,8 +299,8 @@ impl<'a> Driver<'a> {
     fn send(
         &mut self,
         publisher: &mut dyn Publisher,
-        now: Nanos,
-        due: Option<Nanos>,
+        now: Instant,
+        due: Option<Instant>,
         challenge: Option<Challenge>,
     ) -> Result<()> {
         let mut watch = Stopwatch::publishing(self.clock, now);
@@ -317,7 +317,7 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Nanos) -> Result<Option<Heard>> {
+    fn poll(&mut self, endpoint: &mut dyn Endpoint, now: Instant) -> Result<Option<Heard>> {
         self.install_keys(endpoint)?;
         let mut watch = Stopwatch::polling(self.clock, now);
         let heard = endpoint.poll(&mut watch)?;
@@ -375,12 +375,12 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn tick_unless_parked(&mut self) -> Option<Nanos> {
+    fn tick_unless_parked(&mut self) -> Option<Instant> {
         Some(self.tick()).filter(|_| !self.ring.signals.is(Order::Park))
     }
 
     /// Reads the clock between two pieces of work.
-    fn tick(&mut self) -> Nanos {
+    fn tick(&mut self) -> Instant {
         let now = self.reporter.tick(self.ring);
         self.ring.signals.park_if_over(now);
         if let Some(since) = self.busy_since.take() {
@@ -420,12 +420,12 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn rest(&mut self, endpoint: &dyn Endpoint, until: Nanos) -> Result<()> {
+    fn rest(&mut self, endpoint: &dyn Endpoint, until: Instant) -> Result<()> {
         let interest = endpoint.interest();
         self.sleep(interest.timer.map_or(until, |timer| timer.min(until)), interest.readable)
     }
 
-    fn sleep(&mut self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> Result<()> {
+    fn sleep(&mut self, until: Instant, readable: Option<BorrowedFd<'_>>) -> Result<()> {
         let clock = self.clock;
         let (reading, woke) = self.reporter.sleep(self.ring, || clock.wait(until, readable))?;
         self.spare_from_processor_time(reading);
@@ -439,7 +439,7 @@ impl<'a> Driver<'a> {
 
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
-        self.ring.signals.reach(Nanos::NEVER);
+        self.ring.signals.reach(Instant::NEVER);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Puts a thread's spells into its ring, and says how far the ring is complete.
 
-use triptime_measure::{Clock, Moment, Nanos, Note, Spell, StallWatch, Step, ThreadAccount};
+use triptime_measure::{
+    Clock, Instant, Moment, Nanos, Note, Spell, StallWatch, Step, ThreadAccount,
+};
 
 use crate::ring::Writer;
 
@@ -11,7 +13,7 @@ pub(super) struct Reporter<'a> {
     /// What the thread has done since the last step ended.
     step: Step,
     /// When the first spell began for which the ring had no room. Nothing is complete after that.
-    dropped_from: Nanos,
+    dropped_from: Instant,
 }
 
 impl<'a> Reporter<'a> {
@@ -22,7 +24,7 @@ impl<'a> Reporter<'a> {
         shares_core: bool,
     ) -> Self {
         let watch = account.map(|account| StallWatch::new(account, clock.now(), shares_core));
-        Self { clock, watch, step: Step::Idle, dropped_from: Nanos::NEVER }
+        Self { clock, watch, step: Step::Idle, dropped_from: Instant::NEVER }
     }
 
     /// Notes that the current step has worked on a frame.
@@ -39,7 +41,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// Ends the current step, and returns the time.
-    pub(super) fn tick(&mut self, ring: &Writer) -> Nanos {
+    pub(super) fn tick(&mut self, ring: &Writer) -> Instant {
         let (now, step) = (self.clock.now(), std::mem::replace(&mut self.step, Step::Idle));
         let horizon = self.watch.as_mut().map_or(now, |watch| {
             watch.step(step, now);
@@ -66,11 +68,11 @@ impl<'a> Reporter<'a> {
         &mut self,
         ring: &mut Writer,
         wait: impl FnOnce() -> std::io::Result<()>,
-    ) -> std::io::Result<(Nanos, Nanos)> {
+    ) -> std::io::Result<(Nanos, Instant)> {
         let began = self.tick(ring);
         let has_read = self.with_watch(ring, |watch, mut report| watch.before_sleep(&mut report));
         let reading = if has_read == Some(true) { self.clock.now() - began } else { Nanos(0) };
-        ring.signals.reach(Nanos::NEVER);
+        ring.signals.reach(Instant::NEVER);
         let waited = wait();
         ring.signals.wake();
         let woke = self.clock.now();
@@ -80,7 +82,7 @@ impl<'a> Reporter<'a> {
 
     /// Notes since when the thread was wanted after its last sleep. `None` means that input ended
     /// that sleep at an unknown time.
-    pub(super) fn was_wanted_since(&mut self, time: Option<Nanos>, ring: &mut Writer) {
+    pub(super) fn was_wanted_since(&mut self, time: Option<Instant>, ring: &mut Writer) {
         self.with_watch(ring, |watch, mut report| match time {
             Some(time) => watch.was_wanted_since(time, &mut report),
             None => watch.was_woken_by_input(),
@@ -96,7 +98,7 @@ impl<'a> Reporter<'a> {
         // A spell is not worth waiting for. The next one that fits stands for any that did not, as
         // time in which the thread may have run.
         let mut report = |spell: Spell| {
-            let from = std::mem::replace(dropped_from, Nanos::NEVER);
+            let from = std::mem::replace(dropped_from, Instant::NEVER);
             let sent =
                 if from < spell.from { Spell { from, held: Nanos(0), ..spell } } else { spell };
             if ring.notes.push(Note::Spell(sent)).is_err() {

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use triptime_control::Block;
 use triptime_measure::{
-    Blame, BlameRules, Clock, Core, Detail, Heard, Identity, Join, Load, Measurement, Metric,
-    Nanos, Note, Pace, Route, Side, Spacing, Stage, Stalls, Stopwatch, Tally, ThreadAccount,
-    ThreadId, ThreadRole, VirtualClock,
+    Blame, BlameRules, Clock, Core, Detail, Heard, Identity, Instant, Join, Load, Measurement,
+    Metric, Nanos, Note, Pace, Route, Side, Spacing, Stage, Stalls, Stopwatch, Tally,
+    ThreadAccount, ThreadId, ThreadRole, VirtualClock,
 };
 use triptime_plugin::keys::Wait;
 use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Result};
@@ -24,7 +24,7 @@ const PATIENCE: Nanos = Nanos::seconds(1);
 struct Contested<'a>(&'a VirtualClock, Nanos);
 
 impl Clock for Contested<'_> {
-    fn now(&self) -> Nanos {
+    fn now(&self) -> Instant {
         self.0.now()
     }
 
@@ -32,7 +32,7 @@ impl Clock for Contested<'_> {
         self.0.wall()
     }
 
-    fn wait(&self, until: Nanos, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
+    fn wait(&self, until: Instant, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
         self.0.wait(until, readable)
     }
 
@@ -49,7 +49,7 @@ struct Account<'a> {
 
 impl ThreadAccount for Account<'_> {
     fn running(&self) -> Nanos {
-        self.clock.now() - self.taken.get()
+        Instant::ORIGIN.until(self.clock.now()) - self.taken.get()
     }
 
     fn queueing(&self) -> Nanos {
@@ -65,7 +65,7 @@ struct Loopback<'a> {
     is_watched: bool,
     /// What the message with this number costs.
     cost: fn(u64) -> Nanos,
-    ready_from: Nanos,
+    ready_from: Instant,
     /// Taken by the host once, after the fifth message, while there is nothing to do.
     hiccup: Nanos,
     halt_after: u64,
@@ -78,7 +78,7 @@ struct Loopback<'a> {
     background_every: Option<Nanos>,
     background_sent: u64,
     sent: u64,
-    last_sent_at: Nanos,
+    last_sent_at: Instant,
     waiting: Option<Identity>,
     reader: Reader,
     signals: Arc<Signals>,
@@ -133,7 +133,7 @@ impl Endpoint for Loopback<'_> {
 
 impl Publisher for Loopback<'_> {
     fn is_ready(&self) -> bool {
-        self.ready_from == Nanos(0) || self.clock.now() >= self.ready_from
+        self.ready_from == Instant::ORIGIN || self.clock.now() >= self.ready_from
     }
 
     fn publish(&mut self, _: &mut Stopwatch<'_>) -> Result<Identity> {
@@ -150,7 +150,7 @@ struct Outcome {
     found: Measurement,
     load: Load,
     took: Nanos,
-    last_sent_at: Nanos,
+    last_sent_at: Instant,
     background_sent: u64,
 }
 
@@ -167,7 +167,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         thread: stalls.watch(ThreadRole::Publisher, Core::default()),
         stalls,
         cost: |_| Nanos::micros(10),
-        ready_from: Nanos(0),
+        ready_from: Instant::ORIGIN,
         hiccup: Nanos(0),
         halt_after: u64::MAX,
         is_answered: true,
@@ -176,7 +176,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         background_every: None,
         background_sent: 0,
         sent: 0,
-        last_sent_at: Nanos(0),
+        last_sent_at: Instant::ORIGIN,
         waiting: None,
         signals: reader.signals.clone(),
         reader,
@@ -211,7 +211,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
     Outcome {
         found: publisher.join.finish().finish(),
         load,
-        took: clock.now(),
+        took: Instant::ORIGIN.until(clock.now()),
         last_sent_at: publisher.last_sent_at,
         background_sent: publisher.background_sent,
     }
@@ -276,7 +276,7 @@ fn beside_a_busy_program(publisher: &mut Loopback<'_>) {
 #[test]
 fn a_publisher_catches_up_after_another_programs_turn_on_its_core() {
     let Outcome { load, last_sent_at, .. } = run(2000.0, 2000, 0, beside_a_busy_program);
-    assert!(last_sent_at < Nanos::millis(1005), "{last_sent_at}");
+    assert!(last_sent_at < Instant::millis(1005), "{last_sent_at:?}");
     assert!(load.capacity().unwrap() > 20_000.0, "{load:?}");
 }
 
@@ -312,9 +312,9 @@ fn slow_priming_is_neither_timed_nor_passed_on() {
 #[test]
 fn waiting_for_a_connection_counts_against_the_messages_that_were_due() {
     let Outcome { found, .. } =
-        run(100.0, 10, 0, |publisher| publisher.ready_from = Nanos::millis(45));
+        run(100.0, 10, 0, |publisher| publisher.ready_from = Instant::millis(45));
     assert_eq!((found.ledger.late, found.ledger.on_time), (5, 5));
-    let never = run(100.0, 10, 0, |publisher| publisher.ready_from = Nanos::NEVER);
+    let never = run(100.0, 10, 0, |publisher| publisher.ready_from = Instant::NEVER);
     assert_eq!(never.found.ledger.unsent, 10);
 }
 

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use tokio::task::spawn_local;
 use triptime_control::SoakAssignment;
 use triptime_logbook::{Header, Line, LogFolder, LogName};
-use triptime_measure::Nanos;
+use triptime_measure::{Instant, Nanos};
 use triptime_sys::clock;
 
 pub(crate) use self::holding::Holding;
@@ -36,7 +36,7 @@ pub(crate) struct Part {
     header: Header,
     /// From its first interval's start to the soak's end. It is on the monotonic clock, so that no
     /// step of the wall clock can move the end.
-    span: Range<Nanos>,
+    span: Range<Instant>,
     log: Log,
 }
 
@@ -52,7 +52,8 @@ impl Part {
         if starts_in > Nanos::seconds(3600) {
             return Err(Error::BadRequest("a soak starts within the hour".into()));
         }
-        let span = start..start + calendar.offset(header.first).until(calendar.duration_ns);
+        let span =
+            start..start + calendar.duration_ns.saturating_sub(calendar.offset(header.first));
         let log = Log::create(
             log_folder,
             LogName { stream, job: job.id.number },
@@ -92,11 +93,11 @@ impl Part {
     }
 
     /// A reading of our clock, as a time since the soak's start.
-    fn offset(&self, at: Nanos) -> Nanos {
+    fn offset(&self, at: Instant) -> Nanos {
         self.span.start.until(at + self.header.calendar.offset(self.header.first))
     }
 
-    fn note_end(&self, subscriber: usize, at: Nanos, reason: String) {
+    fn note_end(&self, subscriber: usize, at: Instant, reason: String) {
         tracing::warn!(cell = self.header.ids.get(subscriber), reason, "a stream ends early");
         self.log.write(&Line::Ended { subscriber, at_ns: self.offset(at), reason });
     }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use triptime_control::{Block, SILENCE};
 use triptime_logbook::Line;
-use triptime_measure::{Book, Event, Ledger, Nanos, Pages, Workload};
+use triptime_measure::{Book, Event, Instant, Ledger, Nanos, Pages, Workload};
 use triptime_sys::clock;
 
 use super::Part;
@@ -30,7 +30,7 @@ pub(crate) struct Publishing {
     group: Group,
     block: Block,
     /// When the keys that have been handed out come into use.
-    changes: Vec<Nanos>,
+    changes: Vec<Instant>,
 }
 
 impl Publishing {
@@ -79,7 +79,9 @@ impl Publishing {
         let mut ceased: Option<(&str, Instant)> = None;
         let report = loop {
             let left = Duration::from(clock::monotonic().until(part.span.end));
-            let has_drained = ceased.is_some_and(|(_, since)| since.elapsed() > DRAIN_AFTER_STOP);
+            let has_drained = ceased.is_some_and(|(_, since)| {
+                since.until(clock::monotonic()) > DRAIN_AFTER_STOP.into()
+            });
             let is_done = subscriber_logs.iter().all(SubscriberLog::is_over)
                 && (ceased.is_some() || left < LAST_STRETCH);
             if left.is_zero()
@@ -94,7 +96,7 @@ impl Publishing {
                 () = sleep(pause(&block.pace).min(left)) => {}
                 why = part.job.ceasing(), if ceased.is_none() => {
                     worker.order(Order::Halt)?;
-                    ceased = Some((why, Instant::now()));
+                    ceased = Some((why, clock::monotonic()));
                     subscriber_logs.iter_mut().for_each(SubscriberLog::halt);
                 }
                 report = &mut running => break report,

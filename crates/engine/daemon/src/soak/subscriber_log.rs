@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use triptime_control::Notes;
 use triptime_logbook::{Interval, Line};
-use triptime_measure::{Book, Event, Measurement, Nanos, Page, Pages, Route, Spike, Stalls};
+use triptime_measure::{
+    Book, Event, Instant, Measurement, Nanos, Page, Pages, Route, Spike, Stalls,
+};
 use triptime_sys::clock;
 
 use super::Part;
@@ -29,13 +31,13 @@ pub(super) struct SubscriberLog<'a> {
     pub(super) leg: SubscriberJoin<Pages>,
     terms: CellTerms,
     /// No message is due after this.
-    last_due: Nanos,
+    last_due: Instant,
     is_halted: bool,
     is_reachable: bool,
     /// Whether the subscriber has handed in its last notes.
     is_parked: bool,
     /// From when nothing more can be said, and why.
-    failure: Option<(Nanos, String)>,
+    failure: Option<(Instant, String)>,
 }
 
 impl<'a> SubscriberLog<'a> {
@@ -44,7 +46,7 @@ impl<'a> SubscriberLog<'a> {
         subscriber: usize,
         mut leg: SubscriberJoin<Pages>,
         terms: CellTerms,
-        last_due: Nanos,
+        last_due: Instant,
     ) -> Self {
         leg.end = Some(part.span.end);
         Self {
@@ -92,11 +94,11 @@ impl<'a> SubscriberLog<'a> {
             self.leg.join.book().page(at).note(at, event);
         }
         let without_it = match self.terms.route {
-            _ if self.has_failed() => Nanos(0),
+            _ if self.has_failed() => Instant::ORIGIN,
             _ if self.is_parked => now,
-            Route::Back | Route::Alone => SILENT.until(now),
+            Route::Back | Route::Alone => now - SILENT,
             Route::OneWay if self.leg.join.backlog() > MAX_BACKLOG => now,
-            Route::OneWay => MOST_WAITING.until(now),
+            Route::OneWay => now - MOST_WAITING,
         };
         if without_it > heard {
             self.go_without_notes(without_it);
@@ -108,7 +110,7 @@ impl<'a> SubscriberLog<'a> {
         // The last interval stays open for what its end may bring.
         let settled = self.leg.join.settled_before().min(self.last_due).min(now);
         while let Some(page) = self.leg.join.book().close(settled) {
-            write(self.part, self.subscriber, page, Nanos::NEVER);
+            write(self.part, self.subscriber, page, Instant::NEVER);
         }
         if let Some((at, why)) = self.failure.clone() {
             self.leg.give_up(&mut threads.stalls);
@@ -126,7 +128,7 @@ impl<'a> SubscriberLog<'a> {
         match self.leg.visit(patience, stalls).await {
             Ok(Some(news)) => {
                 if news.has_lost_notes && self.terms.route == Route::OneWay {
-                    let stretch = self.terms.deadline.until(before)..clock::monotonic();
+                    let stretch = (before - self.terms.deadline)..clock::monotonic();
                     self.leg
                         .join
                         .book()
@@ -148,13 +150,13 @@ impl<'a> SubscriberLog<'a> {
     }
 
     /// One way, the messages until then would pass for lost.
-    fn go_without_notes(&mut self, until: Nanos) {
+    fn go_without_notes(&mut self, until: Instant) {
         let heard = self.leg.far_horizon;
         if self.terms.route == Route::OneWay
             && !self.is_parked
             && heard < self.last_due + self.terms.deadline
         {
-            let stretch = self.terms.deadline.until(heard)..until;
+            let stretch = (heard - self.terms.deadline)..until;
             self.leg.join.book().spoil(&stretch, "the subscriber's daemon could not be reached");
         }
     }
@@ -169,14 +171,14 @@ impl<'a> SubscriberLog<'a> {
             self.go_without_notes(now);
             self.leg.replay(now, threads);
         }
-        self.leg.join.blame_until(Nanos::NEVER, &threads.stalls);
+        self.leg.join.blame_until(Instant::NEVER, &threads.stalls);
         // After a fault, what was in flight had no fair chance, and nothing says what was due since.
         let sent_until = self.leg.join.settled_before().min(self.last_due);
         let has_broken = early_end.is_some() && !self.is_halted && sent_until < self.last_due;
         let whole_until = match (has_broken, self.is_halted) {
             (true, _) => sent_until,
             (_, true) => self.last_due,
-            _ => Nanos::NEVER,
+            _ => Instant::NEVER,
         };
         if has_broken || (self.is_halted && self.terms.deadline > self.last_due.until(now)) {
             self.leg.join.abandon();
@@ -186,7 +188,7 @@ impl<'a> SubscriberLog<'a> {
         while let Some(page) = pages.close(whole_until + length) {
             write(self.part, self.subscriber, page, whole_until);
         }
-        if let Some(why) = early_end.filter(|_| whole_until < Nanos::NEVER) {
+        if let Some(why) = early_end.filter(|_| whole_until < Instant::NEVER) {
             self.part.note_end(self.subscriber, whole_until, why.into());
         }
     }
@@ -196,7 +198,7 @@ fn write(
     part: &Part,
     subscriber: usize,
     Page { number, end, found, spoilt }: Page,
-    whole_until: Nanos,
+    whole_until: Instant,
 ) {
     let (number, is_whole) = (part.header.first + number, end <= whole_until && spoilt.is_none());
     let Measurement { ledger, metrics, mut worst, events, .. } = found;
@@ -210,8 +212,14 @@ fn write(
     worst.retain(|spike| {
         spike.since_due_ns > part.header.deadline_ns || Some(spike.since_due_ns) == slowest
     });
-    let worst =
-        worst.into_iter().map(|spike| Spike { at_ns: part.offset(spike.at_ns), ..spike }).collect();
+    let worst = worst
+        .into_iter()
+        .map(|Spike { at_ns, since_due_ns, latency_ns }| Spike {
+            at_ns: part.offset(at_ns),
+            since_due_ns,
+            latency_ns,
+        })
+        .collect();
     let logged = metrics
         .into_iter()
         .filter_map(|(metric, samples)| Some((metric.name(&[])?.into(), samples)));

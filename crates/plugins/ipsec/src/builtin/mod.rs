@@ -20,7 +20,7 @@ mod tests;
 
 use std::os::fd::BorrowedFd;
 
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant};
 use triptime_plugin::Result;
 use triptime_sys::batch::Batch;
 use triptime_sys::clock::thread_time;
@@ -90,7 +90,7 @@ impl Engine for Builtin {
         Ok(has_worked)
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.ports.take_first_arrival(clock)
     }
 

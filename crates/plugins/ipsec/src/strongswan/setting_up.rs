@@ -1,6 +1,6 @@
 //! The handshake pattern: each message finds the tunnel down, and begins by bringing it up.
 
-use triptime_measure::{Heard, Identity, Nanos, Stage, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, Stage, Stopwatch};
 use triptime_plugin::keys::DEADLINE;
 use triptime_plugin::{
     Challenge, Endpoint, Evidence, GroupKey, Interest, Params, Publisher, Result, Secrets,
@@ -14,7 +14,7 @@ use super::vici::Vici;
 enum Tunnel {
     Down,
     /// For a message that is given up at this time.
-    InUse(Nanos),
+    InUse(Instant),
     /// Its message is done.
     Spent,
 }
@@ -86,7 +86,7 @@ impl Endpoint for SettingUp {
     fn interest(&self) -> Interest<'_> {
         let own = match self.tunnel {
             Tunnel::InUse(until) => Some(until),
-            Tunnel::Spent if self.publisher.is_ready() => Some(Nanos(0)),
+            Tunnel::Spent if self.publisher.is_ready() => Some(Instant::ORIGIN),
             Tunnel::Spent | Tunnel::Down => None,
         };
         let inner = self.publisher.interest();

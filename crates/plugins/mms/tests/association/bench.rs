@@ -5,10 +5,10 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::os::fd::BorrowedFd;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tempfile::TempDir;
-use triptime_measure::{Clock, Nanos, Stopwatch};
+use triptime_measure::{Clock, Instant, Nanos, Stopwatch};
 use triptime_mms::{Client, Incoming, SharedIed};
 use triptime_pki::{KeyKind, Profile, Store};
 use triptime_plugin::Secrets;
@@ -68,7 +68,7 @@ pub(crate) struct Skipping {
 }
 
 impl Clock for Skipping {
-    fn now(&self) -> Nanos {
+    fn now(&self) -> Instant {
         self.real.now() + self.skipped.get()
     }
 
@@ -76,7 +76,7 @@ impl Clock for Skipping {
         self.real.wall()
     }
 
-    fn wait(&self, _: Nanos, readable: Option<BorrowedFd<'_>>) -> std::io::Result<()> {
+    fn wait(&self, _: Instant, readable: Option<BorrowedFd<'_>>) -> std::io::Result<()> {
         self.real.wait(self.real.now() + Nanos::millis(1), readable)
     }
 
@@ -105,7 +105,7 @@ impl Served {
     }
 
     pub(crate) fn step(&mut self) {
-        self.clock.wait(Nanos::NEVER, self.hub.interest().readable).unwrap();
+        self.clock.wait(Instant::NEVER, self.hub.interest().readable).unwrap();
         if let Some(Event::Ended(Some(fault))) =
             self.hub.poll(&mut Stopwatch::polling(&self.clock, self.clock.now())).unwrap()
         {
@@ -115,7 +115,7 @@ impl Served {
 
     #[track_caller]
     pub(crate) fn run_until(&mut self, mut holds: impl FnMut(&mut Self) -> bool) {
-        let began = Instant::now();
+        let began = std::time::Instant::now();
         while !holds(self) {
             assert!(began.elapsed() < LIMIT, "gave up; faults: {:?}", self.faults);
             self.step();

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use libiec61850_sys::client::{Client, Event};
 use libiec61850_sys::server::{BLOCK, PAYLOAD};
-use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, Refusal, Stopwatch};
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result};
 use triptime_sys::clock::monotonic;
@@ -36,7 +36,7 @@ pub(super) struct Calling {
     client: Option<(Client, Arc<State>)>,
     /// Whether that one has been told to connect.
     is_used: bool,
-    connect_at: Nanos,
+    connect_at: Instant,
     numbered: u64,
 }
 
@@ -49,7 +49,7 @@ impl Calling {
             inbox,
             client: None,
             is_used: false,
-            connect_at: Nanos(0),
+            connect_at: Instant::ORIGIN,
             numbered: 0,
         })
     }
@@ -120,12 +120,12 @@ impl Calling {
     }
 
     /// When there is a connection to make, or a handshake's to close.
-    fn next_chore(&self) -> Option<Nanos> {
+    fn next_chore(&self) -> Option<Instant> {
         let is_reading =
             self.client.as_ref().is_some_and(|(_, state)| state.reads.load(SeqCst) > 0);
         match self.place.pattern {
             Pattern::Handshake => {
-                (self.is_used && !(is_reading && self.is_up())).then_some(Nanos(0))
+                (self.is_used && !(is_reading && self.is_up())).then_some(Instant::ORIGIN)
             }
             _ => (!self.is_up()).then_some(self.connect_at),
         }
@@ -135,7 +135,7 @@ impl Calling {
 impl Endpoint for Calling {
     fn resume(&mut self, _: bool) -> Result<()> {
         self.inbox.clear();
-        (self.server, self.connect_at) = (self.place.resume()?, Nanos(0));
+        (self.server, self.connect_at) = (self.place.resume()?, Instant::ORIGIN);
         self.renew()
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use triptime_measure::{Heard, Identity, Nanos, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, Stopwatch};
 use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result};
 use triptime_pubsub::{Direction, Message, Publication};
 use triptime_sys::counter;
@@ -18,7 +18,7 @@ pub(super) struct Sender {
     evidence: Evidence,
     /// Ours counts the messages and spaces their retransmissions, which the library leaves to its user.
     script: Box<dyn Publication>,
-    next_repeat: Option<Nanos>,
+    next_repeat: Option<Instant>,
     source: Source,
     echoes: Option<(Sink, Arc<Inbox>)>,
     last_from: usize,

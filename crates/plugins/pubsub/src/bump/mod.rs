@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_crypto::{KEY_FILE, Protection};
-use triptime_measure::{Clock, Nanos};
+use triptime_measure::{Clock, Instant, Nanos};
 use triptime_plugin::{
     Arrangement, Challenge, Details, ElementBlock, ElementPlan, ElementReport, ElementSetup,
     Encapsulation, Error, Evidence, Forwarder, HostRole, Interest, Key, Kind, Objection, Params,
@@ -196,7 +196,7 @@ impl Forwarder for Running {
         Ok(has_worked)
     }
 
-    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Nanos> {
+    fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {
         self.ports.take_first_arrival(clock)
     }
 
@@ -204,7 +204,7 @@ impl Forwarder for Running {
         Interest { readable: Some(self.ports.readable()), timer: None }
     }
 
-    fn end(&mut self, _: Range<Nanos>, discard: bool) -> Result<ElementReport> {
+    fn end(&mut self, _: Range<Instant>, discard: bool) -> Result<ElementReport> {
         let Counts { secured, stripped, untouched, too_long, added } = self.counts;
         let counts = [
             ("secured", secured),

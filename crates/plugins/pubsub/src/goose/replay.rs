@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use triptime_measure::{Nanos, Refusal};
+use triptime_measure::{Instant, Nanos, Refusal};
 use triptime_wire::goose::{Counter, Fields};
 
 /// What an accepted frame means.
@@ -31,7 +31,7 @@ pub(crate) struct ReplayGuard {
     max_skew: Duration,
     last: Option<Last>,
     /// When the last frame's timeAllowedtoLive runs out; `None` once it has.
-    alive_until: Option<Nanos>,
+    alive_until: Option<Instant>,
     /// Anything stamped before this is from before the publisher's restart.
     restarted: Duration,
 }
@@ -42,12 +42,12 @@ impl ReplayGuard {
     }
 
     /// Whether the last accepted frame's timeAllowedtoLive is still running.
-    pub(crate) fn is_alive(&self, now: Nanos) -> bool {
+    pub(crate) fn is_alive(&self, now: Instant) -> bool {
         self.alive_until.is_some_and(|until| now <= until)
     }
 
     /// Whether the data has become invalid since the last call.
-    pub(crate) fn expire(&mut self, now: Nanos) -> bool {
+    pub(crate) fn expire(&mut self, now: Instant) -> bool {
         self.alive_until.take_if(|until| now > *until).is_some()
     }
 
@@ -55,7 +55,7 @@ impl ReplayGuard {
     pub(crate) fn judge(
         &mut self,
         fields: &Fields<'_>,
-        now: Nanos,
+        now: Instant,
         wall: Duration,
     ) -> Result<Accepted, Refusal> {
         let alive = self.is_alive(now);

@@ -1,5 +1,5 @@
 use serde_json::json;
-use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Refusal, Stopwatch};
 use triptime_plugin::Details;
 use triptime_wire::envelope::{AppId, Label, Service};
 use triptime_wire::goose::{Counter, Pdu};
@@ -53,7 +53,7 @@ impl Subscription for Subscribing {
     }
 
     fn resume(&mut self) {
-        self.guard.expire(Nanos::NEVER);
+        self.guard.expire(Instant::NEVER);
     }
 
     fn evidence(&self) -> Details {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 use triptime_datagram::{Body, Link};
-use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Refusal, Stopwatch};
 use triptime_plugin::{
     Challenge, Endpoint, Evidence, Interest, Publisher, Result, Role, Setup, Site,
 };
@@ -30,7 +30,7 @@ struct Counters(RefCell<HashMap<u16, Identity>>);
 #[derive(Clone, Copy)]
 struct Awaited {
     identity: Identity,
-    until: Nanos,
+    until: Instant,
     is_forged: bool,
 }
 

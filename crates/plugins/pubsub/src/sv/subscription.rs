@@ -1,6 +1,6 @@
 use std::hint::black_box;
 
-use triptime_measure::{Heard, Identity, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, Refusal, Stopwatch};
 use triptime_wire::envelope::{AppId, Label, Service};
 use triptime_wire::sv::Pdu;
 
@@ -14,7 +14,7 @@ pub(crate) struct Subscribing {
     wrap: u32,
     half_wrap: Nanos,
     /// For each stream: its last accepted smpCnt, and when that came.
-    last: Vec<Option<(u16, Nanos)>>,
+    last: Vec<Option<(u16, Instant)>>,
     /// The message that is arriving, and how many of its frames have.
     arriving: (Identity, usize),
 }
@@ -59,7 +59,7 @@ impl Subscribing {
     }
 
     /// The replay check, on smpCnt alone as a relay's is.
-    fn judge(&mut self, stream: usize, smp_cnt: u16, now: Nanos) -> Result<(), Refusal> {
+    fn judge(&mut self, stream: usize, smp_cnt: u16, now: Instant) -> Result<(), Refusal> {
         if let Some((last, _)) = self.last[stream].filter(|&(_, at)| now < at + self.half_wrap) {
             match (u32::from(smp_cnt) + self.wrap - u32::from(last)) % self.wrap {
                 0 => return Err(Refusal::Duplicate),
