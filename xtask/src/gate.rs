@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::shell::{build, command, output, root, run, target};
 
-const VERSION_FILE: &str = "crates/engine/control/src/lib.rs";
+const VERSION_LINE: &str = "pub const VERSION: u32 = ";
 
 pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
     let (mut against, mut is_dev, mut or_itself, mut passed_on) = (None, false, false, Vec::new());
@@ -29,10 +29,7 @@ pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
             .arg(format!("{against}^{{commit}}")),
     )
     .with_context(|| format!("{against} is no commit here; a shallow clone must fetch it first"))?;
-    let (theirs, ours) = (
-        api_version(&output(&mut command("git", &format!("show {commit}:{VERSION_FILE}")))?)?,
-        api_version(&fs::read_to_string(root().join(VERSION_FILE))?)?,
-    );
+    let (theirs, ours) = (api_version(Some(&commit))?, api_version(None)?);
     let mismatch = format!(
         "{against} speaks version {theirs} of the control API, and the working tree {ours}"
     );
@@ -56,9 +53,12 @@ pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
         .context("cannot start the gate")
 }
 
-fn api_version(source: &str) -> Result<u32> {
-    let line = source.lines().find_map(|line| line.strip_prefix("pub const VERSION: u32 = "));
-    Ok(line.context("the control API states no version")?.trim_end_matches(';').parse()?)
+/// The version of the control API in a commit, or else in the working tree.
+fn api_version(commit: Option<&str>) -> Result<u32> {
+    let mut search = command("git", "grep -h --fixed-strings");
+    search.arg(VERSION_LINE).args(commit).args(["--", "*/control/src/lib.rs"]);
+    let line = output(&mut search).context("the control API states no version")?;
+    Ok(line.trim_start_matches(VERSION_LINE).trim_end_matches(';').parse()?)
 }
 
 /// Both builds share one target folder, and so their dependencies.

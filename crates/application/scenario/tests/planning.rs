@@ -158,7 +158,10 @@ fn axes_multiply_and_each_protected_cell_comes_after_its_control() {
         ),
         ("size = [50, 50]", "t"),
         ("size = 50; case = [{ size = 60 }, {}]", "t_size-60 t_size-50"),
-        ("case = [{ security = 'mac' }, { wrap = 'on' }]", "t_none_none t_mac_none<0 t_none_on<0"),
+        (
+            "case = [{ security = 'mac' }, { wrap = 'on' }]",
+            "t_none t_mac<0 t_none_none t_none_on<2",
+        ),
     ] {
         assert_eq!(outline(&cells(keys)), expected, "{keys}");
     }

@@ -8,8 +8,8 @@ pub enum Error {
     #[error("{0}")]
     OverLimit(String),
     /// It is not well-formed XML.
-    #[error(transparent)]
-    Xml(#[from] quick_xml::Error),
+    #[error("{0}")]
+    Xml(String),
     /// It is cut short, or uses XML that SCL has no use for.
     #[error("{0}")]
     Malformed(String),
@@ -29,3 +29,12 @@ pub enum Error {
 
 /// A value, or this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// quick-xml says what is wrong only in an error's sources.
+impl From<quick_xml::Error> for Error {
+    fn from(error: quick_xml::Error) -> Self {
+        let chain =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        Self::Xml(Vec::from_iter(chain.map(ToString::to_string)).join(": "))
+    }
+}

@@ -34,7 +34,7 @@ fn memory_and_descriptors_are_flat_after_the_first_minute() {
 #[ignore = "it takes a quarter of an hour"]
 fn memory_is_flat_over_a_months_intervals_and_rollovers() {
     let sizes = Vec::from_iter(128..158);
-    let keys = "transport = 'goose'\nsecurity = 'hmac-sha256-128'\nrekey_every = '500ms'\nrate = 5\nmin_time = '1s'\ndeadline = '2s'";
+    let keys = "transport = 'goose'\nsecurity = 'hmac-sha256-128'\nrekey_every = '500ms'\nrate = 5\nmin_time = '1s'\ndeadline = '800ms'";
     let Some(lan) = Lan::new(&format!("[[test]]\n{keys}\nsize = {sizes:?}")) else { return };
     watch(&lan, 13);
 }
