@@ -35,7 +35,7 @@ const LONGEST_SPIN: Nanos = Nanos::micros(5);
 /// Reading the kernel's account takes less than this, unless it is interrupted.
 const LONGEST_READING: Nanos = Nanos::micros(30);
 /// Under a real-time policy, bookkeeping on the publisher's core runs only when it is offered the
-/// core. So even a publisher that never catches up offers it this often.
+/// core. So even a publisher that never catches up, or awaits a lost answer, offers it this often.
 const LONGEST_HOLD: Nanos = Nanos::millis(250);
 /// With less than this until a message is due, the publisher has no quiet moment.
 const QUIET_BEFORE_DUE: Nanos = Nanos::micros(20);
@@ -221,7 +221,7 @@ impl<'a> Driver<'a> {
             let is_announced = announce_at == Instant::NEVER;
             if !is_announced && (now >= announce_at || (is_idle && is_answered)) {
                 self.ring.signals.sent.notify_one();
-                announce_at = Instant::NEVER;
+                (announce_at, self.awaited) = (Instant::NEVER, None);
             }
             if is_idle {
                 self.idle(publisher, now, announce_at + SPIN_BEFORE_DUE)?;
@@ -275,13 +275,14 @@ impl<'a> Driver<'a> {
         self.burst = if has_worked || is_overdue { self.burst + 1 } else { 0 };
 
         let free_until = due - SPIN_BEFORE_DUE;
+        let never_sleeps = self.terms.wait == Wait::Spin || self.burst >= LONGEST_BURST;
         match (self.terms.wait, self.awaited) {
             (Wait::Block, Some(_)) if now < due => self.rest(publisher, due)?,
             (Wait::Block, None) if now < free_until => self.rest(publisher, free_until)?,
             _ if self.terms.shares_core && self.burst.is_multiple_of(LONGEST_BURST) => {
                 self.reporter.give_way();
             }
-            _ if self.burst >= LONGEST_BURST && now > self.next_offer + LONGEST_HOLD => {
+            _ if never_sleeps && now > self.next_offer + LONGEST_HOLD => {
                 self.reporter.give_way();
                 self.next_offer = now;
             }

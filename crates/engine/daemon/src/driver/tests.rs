@@ -21,23 +21,28 @@ use crate::ring::{Order, Reader, Signals, ring};
 const PATIENCE: Nanos = Nanos::seconds(1);
 
 /// A core on which another program keeps each turn that it is offered for so long.
-struct Contested<'a>(&'a VirtualClock, Nanos);
+struct Contested<'a> {
+    clock: &'a VirtualClock,
+    rivals_turn: Nanos,
+    last_offered: Cell<Instant>,
+}
 
 impl Clock for Contested<'_> {
     fn now(&self) -> Instant {
-        self.0.now()
+        self.clock.now()
     }
 
     fn wall(&self) -> Duration {
-        self.0.wall()
+        self.clock.wall()
     }
 
     fn wait(&self, until: Instant, readable: Option<BorrowedFd<'_>>) -> io::Result<()> {
-        self.0.wait(until, readable)
+        self.clock.wait(until, readable)
     }
 
     fn give_way(&self) {
-        self.0.advance(self.1);
+        self.clock.advance(self.rivals_turn);
+        self.last_offered.set(self.clock.now());
     }
 }
 
@@ -151,6 +156,7 @@ struct Outcome {
     load: Load,
     took: Nanos,
     last_sent_at: Instant,
+    last_offered: Instant,
     background_sent: u64,
 }
 
@@ -205,7 +211,11 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
     };
     let (wait, route, deadline) = (Wait::Spin, Route::Back, Nanos::millis(3));
     let terms = CellTerms { wait, shares_core: publisher.shares_core, route, answers: 1, deadline };
-    let core = Contested(&clock, publisher.rivals_turn);
+    let core = Contested {
+        clock: &clock,
+        rivals_turn: publisher.rivals_turn,
+        last_offered: Cell::default(),
+    };
     let driver = Driver::new(&core, publisher.is_watched.then_some(&account), &mut writer, terms);
     let load = driver.publish(&mut publisher, &block, None).unwrap();
     Outcome {
@@ -213,6 +223,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         load,
         took: Instant::ORIGIN.until(clock.now()),
         last_sent_at: publisher.last_sent_at,
+        last_offered: core.last_offered.get(),
         background_sent: publisher.background_sent,
     }
 }
@@ -323,4 +334,12 @@ fn halting_schedules_nothing_that_was_not_yet_due() {
     let Outcome { found, .. } =
         run(1000.0, 1_000_000_000, 0, |publisher| publisher.halt_after = 25);
     assert_eq!((found.ledger.scheduled, found.ledger.on_time), (25, 25));
+}
+
+/// Under a real-time policy, nobody could otherwise tell it to stop.
+#[test]
+fn a_publisher_whose_last_answer_never_comes_still_offers_its_core() {
+    let Outcome { last_sent_at, last_offered, .. } =
+        run(1000.0, 10, 0, |publisher| publisher.is_answered = false);
+    assert!(last_offered > last_sent_at + Nanos::millis(500));
 }
