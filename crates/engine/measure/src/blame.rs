@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::tally::MessageWork;
 use crate::{Instant, Ledger, Nanos, Stalls, ThreadRole};
 
+/// A call that sends or takes one datagram has hung if it takes this much longer than it usually does.
+const HUNG_CALL: Nanos = Nanos::micros(500);
+
 /// What must be known of a cell to find out why its messages were late.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlameRules {
@@ -91,6 +94,8 @@ pub(crate) struct Journey {
     pub(crate) arrived: Instant,
     /// How long the ends had it in hand, with any stall in that time.
     in_hand: Nanos,
+    /// The part of the ends' time that lies in none of their stages, but in calls to the kernel.
+    in_kernel: Nanos,
     recovered: bool,
 }
 
@@ -101,8 +106,12 @@ impl Journey {
         let returned = sent.ended.min(arrived.ended);
         let reflecting =
             reflected.map_or(Nanos(0), |timing| timing.began.until(timing.handed_over));
+        let in_stages =
+            sent.stages.into_iter().chain(arrived.stages).fold(Nanos(0), |sum, stage| sum + stage);
+        let at_the_ends = sent.began.until(returned) + arrived.began.until(arrived.ended);
         Self {
             due,
+            in_kernel: at_the_ends.saturating_sub(in_stages),
             handed_over: sent.handed_over,
             sent: returned,
             receiver_idle_at: arrived.idle_at,
@@ -124,6 +133,7 @@ impl Journey {
 struct Previous {
     journey: Journey,
     stalled: Nanos,
+    lost_in_kernel: Nanos,
     reason: Option<Reason>,
 }
 
@@ -135,12 +145,14 @@ pub struct Blame {
     previous: Option<Previous>,
     /// The least time that a message has taken which met no stall.
     quickest: Option<Nanos>,
+    /// The least time that a message has spent in calls to the kernel.
+    least_in_kernel: Option<Nanos>,
 }
 
 impl Blame {
     /// For the subscriber with this number, counted from 0.
     pub fn new(rules: BlameRules, subscriber: usize, deadline: Nanos) -> Self {
-        Self { rules, subscriber, deadline, previous: None, quickest: None }
+        Self { rules, subscriber, deadline, previous: None, quickest: None, least_in_kernel: None }
     }
 
     pub(crate) fn is_late(&self, journey: &Journey) -> bool {
@@ -151,12 +163,17 @@ impl Blame {
     pub(crate) fn follow(&mut self, journey: Journey, stalls: &Stalls) -> Option<Reason> {
         let stalled =
             if self.rules.excuses { self.lost_to_stalls(&journey, stalls) } else { Nanos(0) };
-        let reason = self.is_late(&journey).then(|| self.reason(&journey, stalled, stalls));
+        let lost_in_kernel = self.lost_in_kernel(&journey, stalls);
+        let reason =
+            self.is_late(&journey).then(|| self.reason(&journey, stalled, lost_in_kernel, stalls));
         if stalled == Nanos(0) {
             let took = journey.since_due();
             self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
         }
-        self.previous = Some(Previous { journey, stalled, reason });
+        self.least_in_kernel = Some(
+            self.least_in_kernel.map_or(journey.in_kernel, |least| least.min(journey.in_kernel)),
+        );
+        self.previous = Some(Previous { journey, stalled, lost_in_kernel, reason });
         reason
     }
 
@@ -187,7 +204,29 @@ impl Blame {
         stalled.min(journey.since_due().saturating_sub(floor))
     }
 
-    fn reason(&self, journey: &Journey, stalled: Nanos, stalls: &Stalls) -> Reason {
+    /// The time for which a call that sends or takes one datagram hung, for this message or in the
+    /// backlog ahead of it. Linux charges a thread for the interrupts that it serves, so such a time
+    /// looks like the end's work. It is no evidence of a stall, but it is not the profile's either.
+    fn lost_in_kernel(&self, journey: &Journey, stalls: &Stalls) -> Nanos {
+        if !self.rules.is_one_way_datagram {
+            return Nanos(0);
+        }
+        let ahead = self.ahead_of(journey).map_or(Nanos(0), |ahead| ahead.lost_in_kernel);
+        let Some(usual) = self.least_in_kernel else { return ahead };
+        let excess = journey.in_kernel.saturating_sub(usual);
+        if excess < HUNG_CALL.max(usual) {
+            return ahead;
+        }
+        ahead + excess.saturating_sub(stalls.held(|role| self.window(journey, role)))
+    }
+
+    fn reason(
+        &self,
+        journey: &Journey,
+        stalled: Nanos,
+        lost_in_kernel: Nanos,
+        stalls: &Stalls,
+    ) -> Reason {
         let remaining = journey.since_due().saturating_sub(stalled);
         if remaining <= self.deadline {
             return Reason::Host;
@@ -197,7 +236,8 @@ impl Blame {
         };
         let held = stalls.held(|role| self.window(journey, role));
         let of_ends = work_of(|role| !matches!(role, ThreadRole::Element(_)))
-            .max(journey.in_hand.saturating_sub(held));
+            .max(journey.in_hand.saturating_sub(held))
+            .saturating_sub(lost_in_kernel);
         let of_elements = work_of(|role| matches!(role, ThreadRole::Element(_)));
         let is_most = |part: Nanos| part + part >= remaining;
 

@@ -33,12 +33,15 @@ struct Case {
     idle_until_before: u64,
     /// The gateway's spells have come in up to this time.
     gateway_known_until: Instant,
+    /// Whether the publisher's time is that of a stage, or else of the call that sends.
+    works_in_a_stage: bool,
 }
 
 const USUAL: Case = Case {
     rules: BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) },
     idle_until_before: u64::MAX,
     gateway_known_until: Instant::NEVER,
+    works_in_a_stage: true,
 };
 
 impl Case {
@@ -56,11 +59,19 @@ impl Case {
         for (number, message) in (0..).zip(messages) {
             let [due, began, sent, arrived] = message.map(Instant::micros);
             let identity = Identity(number);
-            let timing = Timing { began, handed_over: sent, ended: sent, ..Timing::default() };
+            let mut timing = Timing { began, handed_over: began, ended: sent, ..Timing::default() };
+            if self.works_in_a_stage {
+                (timing.handed_over, timing.stages[0]) = (sent, began.until(sent));
+            }
             join.add(Side::Near, [Note::Sent { identity, due: Some(due), timing }]);
             let idle_at = Instant::micros(message[3].saturating_sub(self.idle_until_before));
-            let timing =
-                Timing { idle_at, began: arrived, handed_over: arrived, ended: arrived, ..timing };
+            let timing = Timing {
+                idle_at,
+                began: arrived,
+                handed_over: arrived,
+                ended: arrived,
+                ..Timing::default()
+            };
             let heard = Heard::Delivered { identity, recovered: false };
             join.add(Side::Far, [Note::Heard { heard, from: 0, timing }]);
         }
@@ -165,6 +176,18 @@ fn the_backlog_from_a_stall_is_excused_and_a_slow_message_in_it_is_not() {
     let ledger = behind_a_backlog(u64::MAX);
     assert_eq!((ledger.late, ledger.disturbed), (79, 79));
     assert_eq!(behind_a_backlog(40).disturbed, 40);
+}
+
+#[test]
+fn a_call_that_hangs_in_the_kernel_is_neither_excused_nor_put_down_to_the_profile() {
+    let messages = [[0, 0, 10, 20], [1000, 1000, 5600, 5610], [2000, 5600, 5610, 5620]];
+    let charged = [(Publisher, working(1000, 5610, 0))];
+    let none = LateBy::default();
+    assert_eq!(USUAL.ledger(&messages, &charged).late_by, LateBy { ends: 2, ..none });
+
+    let in_the_call = Case { works_in_a_stage: false, ..USUAL }.ledger(&messages, &charged);
+    assert_eq!((in_the_call.late, in_the_call.disturbed), (2, 0));
+    assert_eq!(in_the_call.late_by, LateBy { unexplained_episodes: 1, ..none });
 }
 
 #[test]
