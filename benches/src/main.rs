@@ -16,9 +16,11 @@ mod month;
 mod network;
 mod planted;
 mod process;
+mod processors;
 mod resolution;
 mod samples;
 mod scale;
+mod searches;
 
 use std::process::ExitCode;
 
@@ -29,9 +31,11 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("answers", answers::rows),
     ("planted", planted::rows),
+    ("processors", processors::rows),
+    ("searches", searches::rows),
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),

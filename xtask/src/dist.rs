@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::licences;
 use crate::shell::{build, command, output, root, run, target, works};
+use crate::{board, licences};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The pages link to each other by these paths.
@@ -17,7 +17,8 @@ pub(crate) fn dist(arguments: &[OsString]) -> Result<()> {
     let is_dev = match arguments {
         [] => false,
         [flag] if flag == "--dev" => true,
-        _ => bail!("dist takes only --dev"),
+        [flag, board] if flag == "--target" => return board::dist(&board.to_string_lossy()),
+        _ => bail!("dist takes --dev, or --target with aarch64 or armv7"),
     };
     let (binary, folder) = (build(root(), is_dev, "--locked")?, target()?.join("dist"));
     let (package, name) =

@@ -1,6 +1,7 @@
 //! Project tasks: `cargo xtask COMMAND`. It depends on nothing of the product, so it starts at once.
 
 mod bench;
+mod board;
 mod dist;
 mod gate;
 #[cfg(test)]
@@ -21,6 +22,7 @@ cargo xtask test --fast                       run the tests that need no namespa
 cargo xtask bench [NAME]                      measure the instrument itself, on an idle host
 cargo xtask gate --against REV [FLAGS]        build REV and the working tree, then `triptime gate`
 cargo xtask dist                              build a tarball and a Debian package in target/dist
+cargo xtask dist --target aarch64|armv7       build a static binary for an ARM board in target/dist
 cargo xtask libiec61850                       fetch a build of libiec61850 (GPL), and print its path";
 
 fn main() -> ExitCode {

@@ -20,6 +20,7 @@ use triptime_stream::Connected;
 use crate::probe::Probe;
 
 const REGISTRY: Registry = Registry {
+    calibrations: triptime::REGISTRY.calibrations,
     transports: &[
         Probe(GOOSE).transport(),
         Probe(SV).transport(),

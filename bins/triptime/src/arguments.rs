@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use triptime_calibration::MASKED_COMMAND;
 use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
 use triptime_measure::Nanos;
 
@@ -71,6 +72,8 @@ pub(crate) enum Command {
     Gate(Gate),
     /// Run a scenario's cells side by side, for hours or days
     Soak(Soak),
+    /// Time every algorithm on this processor, and write a processor file; no network, no root
+    Calibrate(Calibrate),
     /// Say what this host lacks, or a scenario's hosts, and how to mend it
     Doctor {
         /// Also call on its hosts, and send a few messages of each of its tests
@@ -101,6 +104,8 @@ pub(crate) enum Command {
     },
     #[command(name = INIT_COMMAND, hide = true)]
     LabInit,
+    #[command(name = MASKED_COMMAND, hide = true)]
+    TimeSchemes,
 }
 
 #[derive(Args)]
@@ -126,6 +131,22 @@ pub(crate) struct Run {
     /// Repeat an earlier run's order of turns and jitter
     #[arg(long)]
     pub(crate) seed: Option<u32>,
+}
+
+#[derive(Args)]
+pub(crate) struct Calibrate {
+    /// A new file to write
+    #[arg(long, value_name = "FILE", default_value = "processor.toml")]
+    pub(crate) out: PathBuf,
+    /// What answers are to call this processor [default: its own name]
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// Also time this scenario's schemes, such as a longer RSA key or another library
+    #[arg(long = "for", value_name = "SCENARIO")]
+    pub(crate) scenario: Option<PathBuf>,
+    /// Keep OpenSSL from the crypto instructions, and leave out whatever still uses them
+    #[arg(long)]
+    pub(crate) without_crypto_instructions: bool,
 }
 
 #[derive(Args)]

@@ -17,7 +17,8 @@ use triptime_plugin::Registry;
 
 use crate::arguments::{Arguments, Command};
 use crate::commands::{
-    certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak, usage,
+    calibrate, certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak,
+    usage,
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
@@ -53,6 +54,8 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
             inspect::inspect(&file, json, &key).map_err(Failure::input)?
         }
         Command::Report { dir } => report::report(&dir, registry)?,
+        Command::Calibrate(arguments) => calibrate::calibrate(&arguments, registry)?,
+        Command::TimeSchemes => triptime_calibration::serve_masked(registry)?,
         Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
         Command::Schema => print(&format!("{:#}", triptime_scenario::schema(registry))),

@@ -7,8 +7,8 @@ use triptime_mms::{Mms, MmsClient};
 use triptime_network::{Link, Router};
 use triptime_peer::Stacked;
 use triptime_plugin::{Registry, Transport};
-use triptime_pubsub::{Bump, GOOSE, PingPong, R_GOOSE, R_SV, SV};
-use triptime_stream::Connected;
+use triptime_pubsub::{Bump, GOOSE, GooseCalibration, PingPong, R_GOOSE, R_SV, SV};
+use triptime_stream::{Connected, TlsCalibration};
 
 /// The product's transports and path elements.
 pub const REGISTRY: Registry = Registry {
@@ -26,4 +26,5 @@ pub const REGISTRY: Registry = Registry {
         Transport::of(&MmsClient),
     ],
     elements: &[&Link, &Macsec, &Router, &Ipsec, &Bump],
+    calibrations: &[&GooseCalibration, &TlsCalibration, &Ipsec, &Macsec],
 };

@@ -59,9 +59,16 @@ fn closing(plan: &Plan, cells: &[&Forecast<'_>], total: Duration) -> Vec<String>
         cells.len(),
         rounded(total)
     )];
+    let emulated = cells.iter().flat_map(|forecast| forecast.cell.processors());
+    let assumed = emulated.flat_map(|(_, processor)| {
+        processor.assumptions.iter().map(|assumption| format!("{}: {assumption}", processor.name))
+    });
+    lines.extend(BTreeSet::from_iter(assumed));
     let doubts = BTreeSet::from_iter(cells.iter().filter_map(|forecast| forecast.estimate.doubt));
     lines.extend(doubts.iter().map(|doubt| format!("It may take far longer, since {doubt}.")));
-    if cells.iter().any(|forecast| forecast.rate().is_none() && !forecast.cell.saturates()) {
+    if cells.iter().any(|forecast| {
+        forecast.rate().is_none() && !forecast.cell.saturates() && forecast.cell.search.is_none()
+    }) {
         lines.push("Where `rate` is left out, this assumes the highest that the path allows. A slow cell lowers its test's rate, and the run then takes longer.".into());
     }
     lines.push("The traffic includes Ethernet's framing, tunnels, retransmissions and background load. The messages sent include priming and the turns for comparison.".into());
@@ -115,6 +122,8 @@ impl<'a> Forecast<'a> {
             "status": if cell.unsupported.is_some() { "unsupported" } else { "ok" },
             "reason": cell.unsupported,
             "params": self.params,
+            "origin": triptime_runner::origin(cell),
+            "processors": triptime_runner::processors(cell),
             "weak": cell.plan.weak,
             "standing": cell.plan.security_properties,
             "control": cell.control.map(|control| &test.cells[control].subscribers[subscriber].id),
@@ -147,6 +156,7 @@ impl<'a> Forecast<'a> {
         let starved = cell.require.iter().find(|limit| messages < limit.samples_needed());
         let remarks = [
             controls.contains(cell.id.as_str()).then(|| "control".to_owned()),
+            cell.processors().next().map(|_| "emulated".to_owned()),
             self.overload().map(|why| format!("OVERLOADED: {why}")),
             cell.plan.weak.as_ref().map(|why| format!("weak: {why}")),
             starved.map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),

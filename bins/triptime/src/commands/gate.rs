@@ -23,7 +23,8 @@ pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<Exi
         only,
         seed,
     } = arguments;
-    let job = Job::plan(&scenario, only.as_deref(), registry)?;
+    let mut job = Job::plan(&scenario, only.as_deref(), registry)?;
+    job.plan.fit_for_gate();
     let contender = |binary: Option<PathBuf>, library: Option<PathBuf>| {
         let library = library.as_deref().map(|file| (PATH_VARIABLE, file));
         Contender::new(binary.as_deref(), library).map_err(Failure::input)

@@ -1,4 +1,4 @@
-use triptime_plugin::keys::COMMON;
+use triptime_plugin::keys::{COMMON, FIND_MAX, PROCESSORS};
 use triptime_plugin::{Key, Registry};
 use triptime_report::{Entry, Table, draw};
 use triptime_scenario::Source;
@@ -18,7 +18,7 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
         "Every transport but crypto, which has only the first: hosts and the network".to_owned(),
         registry.network_keys(),
     );
-    let groups = [("Every transport".to_owned(), COMMON.to_vec())]
+    let groups = [("Every transport".to_owned(), [COMMON, &PROCESSORS, &[FIND_MAX]].concat())]
         .into_iter()
         .chain([network])
         .chain(transports);

@@ -1,5 +1,6 @@
 //! A module for each subcommand.
 
+pub(crate) mod calibrate;
 pub(crate) mod certs;
 pub(crate) mod check;
 pub(crate) mod compare;

@@ -22,6 +22,7 @@ mod method;
 mod network;
 mod peers;
 mod processes;
+mod processors;
 mod report;
 mod results;
 mod routed;

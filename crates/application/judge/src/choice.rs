@@ -5,12 +5,15 @@ use std::collections::HashMap;
 
 use triptime_measure::Nanos;
 use triptime_plugin::keys::{DEADLINE, RATE};
-use triptime_results::{Answer, Cell, DeadlineOutcome, Status, Test};
+use triptime_results::{Answer, Cell, DeadlineOutcome, Found, Status, Test};
 
 use crate::settings::settings;
 
 /// Two costs are equivalent if they are no further apart than one in so many of the deadline.
 const EQUIVALENT_WITHIN_ONE_IN: u64 = 100;
+
+/// Two limits are equivalent if the lower is at least this share of the higher. Searches agree that closely.
+const EQUIVALENT_LIMIT: f64 = 0.95;
 
 /// A protected cell in one setting.
 #[derive(Clone, Copy)]
@@ -89,6 +92,16 @@ pub fn objection(cell: &Cell, min_tag_bits: u32) -> Option<String> {
     }
 }
 
+/// The contenders whose searches found the highest limit, or an equivalent one, in their own order.
+fn with_highest_limit(mut contenders: Vec<Contender<'_>>) -> Vec<Contender<'_>> {
+    let limit = |contender: &Contender<'_>| contender.cell.found.as_ref().map_or(0.0, Found::limit);
+    let highest = contenders.iter().map(limit).fold(0.0, f64::max);
+    contenders.retain(|contender| {
+        limit(contender) > 0.0 && limit(contender) >= EQUIVALENT_LIMIT * highest
+    });
+    contenders
+}
+
 impl<'a> Choice<'a> {
     /// The contenders against which there is no [`objection`], in the order of precedence.
     pub fn eligible(&self) -> Vec<Contender<'a>> {
@@ -105,6 +118,9 @@ impl<'a> Choice<'a> {
                 && !contender.has_missed()
                 && is_wanted(contender.cell)
         });
+        if self.contenders.iter().any(|contender| contender.cell.found.is_some()) {
+            return with_highest_limit(in_time.collect());
+        }
         let costed = Vec::from_iter(
             in_time.filter_map(|contender| Some((contender, contender.cell.overhead.as_ref()?))),
         );
@@ -128,6 +144,7 @@ impl<'a> Choice<'a> {
         left.retain(|contender| {
             !contender.has_missed()
                 && (contender.cell.overhead.is_none() || contender.cell.status != Status::Ok)
+                && contender.cell.found.is_none()
         });
         left
     }

@@ -18,4 +18,4 @@ mod settings;
 pub use choice::{Choice, Contender, choices, objection};
 pub use deadline::{Observation, is_overloaded, judge, judge_cells};
 pub use limits::{judge_limit, not_measured};
-pub use sentences::{abridged, explain, percent};
+pub use sentences::{abridged, emulation, explain, percent};

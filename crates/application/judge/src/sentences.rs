@@ -1,8 +1,9 @@
 //! Verdicts and choices, in words.
 
 use triptime_measure::Nanos;
+use triptime_plugin::Value;
 use triptime_plugin::keys::RATE;
-use triptime_results::{Cause, Cell, DeadlineOutcome, Status};
+use triptime_results::{Cause, Cell, DeadlineOutcome, Found, PUBLISHER, SUBSCRIBER, Status};
 
 use crate::{Choice, Contender};
 
@@ -37,6 +38,7 @@ impl Choice<'_> {
         if !left.is_empty() {
             sentences.push(format!("Could not be compared: {}.", names(&left)));
         }
+        sentences.extend(self.contenders.iter().find_map(|contender| emulation(contender.cell)));
         sentences.join(" ")
     }
 
@@ -68,7 +70,11 @@ fn recommend(first: &Contender<'_>, equivalents: &[Contender<'_>]) -> Vec<String
     let mut sentences = vec![format!("Choose {}.", first.name())];
     sentences.extend(explain("It", first.cell, first.control));
     if !equivalents.is_empty() {
-        sentences.push(format!("Equivalent in cost: {}.", names(equivalents)));
+        sentences.push(format!(
+            "Equivalent in {}: {}.",
+            if first.cell.found.is_some() { "capacity" } else { "cost" },
+            names(equivalents)
+        ));
     }
     sentences
 }
@@ -80,6 +86,9 @@ fn names(contenders: &[Contender<'_>]) -> String {
 /// A cell's verdict and the reason for it, in sentences about `subject`. `None` without a verdict.
 pub fn explain(subject: &str, cell: &Cell, control: Option<&Cell>) -> Option<String> {
     let (verdict, ledger) = (cell.verdict.as_ref()?, &cell.ledger);
+    if let Some(found) = &cell.found {
+        return Some(limit(subject, found, verdict.deadline_ns));
+    }
     let (deadline, all) = (verdict.deadline_ns, ledger.scheduled);
     let stalled = ledger.disturbed;
     Some(match verdict.outcome {
@@ -103,6 +112,53 @@ pub fn explain(subject: &str, cell: &Cell, control: Option<&Cell>) -> Option<Str
             format!("{subject} {what}{}.", why.unwrap_or_default())
         }
     })
+}
+
+/// Says for which processors a cell's figures hold, if they are emulated.
+pub fn emulation(cell: &Cell) -> Option<String> {
+    let ends = Vec::from_iter(
+        cell.processors
+            .iter()
+            .filter(|processor| [PUBLISHER, SUBSCRIBER].contains(&processor.of.as_str())),
+    );
+    let which = match &ends[..] {
+        [] => return None,
+        [one] if cell.link.is_empty() => one.name.clone(),
+        [one, other] if one.name == other.name => one.name.clone(),
+        _ => Vec::from_iter(ends.iter().map(|end| format!("{} at the {}", end.name, end.of)))
+            .join(" and "),
+    };
+    let scope = match cell.processors.iter().all(|processor| processor.covers_stack) {
+        true => "",
+        false => ", and for the cryptography alone",
+    };
+    Some(format!("This is emulated for {which}{scope}."))
+}
+
+/// What a search found, in sentences about `subject`.
+fn limit(subject: &str, found: &Found, deadline: Nanos) -> String {
+    let amount = |value: &Value| match found.key == RATE.name {
+        true => format!("{value} messages a second"),
+        false => format!("{value} {}", found.key),
+    };
+    let holds = match &found.holds {
+        Some(holds) => {
+            format!("{subject} met the deadline of {deadline:#} with {}.", amount(holds))
+        }
+        None => {
+            format!("{subject} met the deadline of {deadline:#} with no value of `{}`.", found.key)
+        }
+    };
+    let Some(fails) = &found.fails else { return holds + " No more can be tried." };
+    let why = match found.bottleneck {
+        Some(Cause::Line) => "the line is full",
+        Some(Cause::Loss) => "messages are lost",
+        Some(Cause::Processor | Cause::Security) => "the processor of an end is too slow",
+        Some(Cause::Path) => "the path is too slow",
+        Some(Cause::Keys) => "the subscriber lacks the key",
+        None => "this host disturbed every try, so the real limit may be higher",
+    };
+    format!("{holds} With {}, {why}.", amount(fails))
 }
 
 fn why_undecided(cell: &Cell) -> String {

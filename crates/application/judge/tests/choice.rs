@@ -3,8 +3,10 @@
 
 use triptime_judge::{Choice, choices};
 use triptime_measure::{Ledger, Nanos};
-use triptime_plugin::SecurityProperties;
-use triptime_results::{Answer, Cause, Cell, Comparison, DeadlineOutcome, Status, Test, Verdict};
+use triptime_plugin::{SecurityProperties, Value};
+use triptime_results::{
+    Answer, Cause, Cell, Comparison, DeadlineOutcome, Found, Status, Test, Verdict,
+};
 
 /// A standard profile with 128-bit tags and keys, which met 3 ms and costs so many microseconds.
 fn profile(name: &str, micros: i64) -> Cell {
@@ -157,4 +159,26 @@ fn a_circumstance_makes_settings_and_is_never_chosen() {
             "size=1400: tunnel-large"
         ]
     );
+}
+
+#[test]
+fn after_a_search_the_highest_limits_are_equivalent_and_the_bottleneck_is_named() {
+    let searched = |name: &str, holds: i64| {
+        with(profile(name, 1), |cell| {
+            cell.overhead = None;
+            cell.found = Some(Found {
+                key: "streams".into(),
+                holds: Some(Value::Integer(holds)),
+                fails: Some(Value::Integer(holds + 1)),
+                bottleneck: Some(Cause::Line),
+                repeated: 0,
+                trials: Vec::new(),
+            });
+        })
+    };
+    let Answer { choose, text, .. } =
+        answer(&[searched("a", 30), searched("b", 39), searched("c", 40)]);
+    assert_eq!(choose, ["b", "c"]);
+    assert!(text.contains("with 39 streams. With 40 streams, the line is full."), "{text}");
+    assert!(text.contains("Equivalent in capacity: c."), "{text}");
 }

@@ -1,6 +1,6 @@
 //! A test's answers, with what supports them.
 
-use triptime_judge::{Choice, Contender, abridged, choices, explain, objection};
+use triptime_judge::{Choice, Contender, abridged, choices, emulation, explain, objection};
 use triptime_measure::{Metric, Nanos};
 use triptime_results::{Cell, DeadlineOutcome, Status};
 
@@ -57,7 +57,9 @@ impl TestView<'_> {
                 Entry::text("Nothing was measured.").styled(Style::Bad)
             }
             Some(line) if alone.len() == 1 || gravity(gravest) > 0 => {
-                Entry::text(format!("No profile is compared here. {line}"))
+                let emulated =
+                    emulation(gravest).map(|sentence| format!(" {sentence}")).unwrap_or_default();
+                Entry::text(format!("No profile is compared here. {line}{emulated}"))
             }
             _ => Entry::text("No profile is compared here."),
         };
@@ -106,7 +108,10 @@ fn paragraph(choice: &Choice<'_>) -> Paragraph {
     if !choice.setting.is_empty() {
         headline.text = format!("For {}: {}", choice.setting, headline.text);
     }
-    let met = names(choice, has_met).map(|names| format!("Met the deadline: {names}."));
+    let is_search = choice.contenders.iter().any(|contender| contender.cell.found.is_some());
+    let met = names(choice, has_met)
+        .filter(|_| !is_search)
+        .map(|names| format!("Met the deadline: {names}."));
     let lines = choice.chosen.first().and_then(cost).into_iter().chain(met).chain(remarks(choice));
     Paragraph { headline, lines: lines.collect() }
 }
@@ -154,7 +159,10 @@ fn cost(chosen: &Contender<'_>) -> Option<String> {
 /// What became of the profiles that the headline does not speak of.
 fn remarks(choice: &Choice<'_>) -> Vec<String> {
     let text = choice.text();
-    let in_doubt = choice.contenders.iter().filter(|contender| gravity(contender.cell) > 0);
+    let in_doubt = choice
+        .contenders
+        .iter()
+        .filter(|contender| gravity(contender.cell) > 0 || contender.cell.found.is_some());
     let is_first = |candidate: &Contender<'_>| {
         choice.chosen.first().is_some_and(|first| first.cell.id == candidate.cell.id)
     };

@@ -9,7 +9,7 @@ use crate::plot::{self, MOST_SERIES, Point};
 use crate::view::TestView;
 
 /// As many as fit on a printed page.
-const MOST_ROWS: usize = 36;
+pub(crate) const MOST_ROWS: usize = 36;
 
 /// The keys that cost is plotted against, and how to name each.
 const COUNTS: [(&str, &str); 2] =
@@ -31,7 +31,7 @@ impl Figure {
 }
 
 /// Evenly, so that the last plot is not left with one.
-fn divided<T>(all: &[T], most: usize) -> impl Iterator<Item = &[T]> {
+pub(crate) fn divided<T>(all: &[T], most: usize) -> impl Iterator<Item = &[T]> {
     all.chunks(all.len().div_ceil(all.len().div_ceil(most).max(1)).max(1))
 }
 

@@ -86,6 +86,7 @@ fn section<'a>(
             figures: view.history_figures(columns)?,
             ..noted("Over time", view.coverage_table())
         },
+        Part { figures: view.limit_figures()?, ..noted("Limits", view.limit_table()) },
         noted("Gaps", view.gap_table()),
         part("The slowest messages", Vec::new(), view.worst_table()),
         noted("Against the requirements", view.assessment_table()),
@@ -116,7 +117,8 @@ fn keywords(view: &TestView<'_>, cell: &Cell) -> String {
         view.test.keys.iter().filter_map(|key| Some(format!("{key}={}", cell.params.0.get(key)?)));
     let others = [cell.test.clone(), words::verdict(cell)]
         .into_iter()
-        .chain(cell.weak.as_ref().map(|_| "weak".into()));
+        .chain(cell.weak.as_ref().map(|_| "weak".into()))
+        .chain(cell.processors.first().map(|_| "emulated".into()));
     Vec::from_iter(values.chain(others)).join(" ").to_lowercase()
 }
 

@@ -2,6 +2,7 @@
 //! `view` of it, so that they cannot disagree.
 
 mod advice;
+mod capacity;
 mod compare;
 mod figures;
 mod gate;

@@ -18,7 +18,8 @@ fn saturates(cell: &Cell) -> bool {
 impl TestView<'_> {
     /// What a reader must know beside the table.
     pub(crate) fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.shares());
+        let mut notes = self.processor_notes();
+        notes.extend(self.shares());
         notes.extend(self.test.resolution.iter().map(|resolution| {
             format!(
                 "Resolution: the control differed from itself by {}.",
@@ -142,7 +143,10 @@ impl TestView<'_> {
     /// For a measured cell of a run that has a control, and no overhead.
     fn why_no_overhead(&self, cell: &Cell) -> Option<String> {
         let is_measured = matches!(cell.status, Status::Ok | Status::Overloaded);
-        let wants_one = is_measured && cell.overhead.is_none() && self.calendar.is_none();
+        let wants_one = is_measured
+            && cell.overhead.is_none()
+            && cell.found.is_none()
+            && self.calendar.is_none();
         let id = cell.control().filter(|_| wants_one)?;
         let control = self.cells.iter().find(|other| other.id == id)?;
         let is_overloaded = |cell: &Cell| {

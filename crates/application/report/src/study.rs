@@ -12,6 +12,7 @@ impl TestView<'_> {
     /// Each with the lines that go under it.
     pub(crate) fn further_tables(&self) -> Vec<(Table, Vec<String>)> {
         let all = [
+            self.limit_table(),
             self.coverage_table(),
             self.gap_table(),
             self.repetition_table(),

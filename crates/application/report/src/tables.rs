@@ -1,7 +1,7 @@
 //! The tables that every test has.
 
 use triptime_measure::{Metric, Percentile};
-use triptime_results::{Cell, DeadlineOutcome, ProofStep, Status};
+use triptime_results::{Cell, DeadlineOutcome, Origin, ProofStep, Status};
 
 use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;
@@ -11,7 +11,10 @@ impl TestView<'_> {
     /// What a reader looks at first.
     pub(crate) fn main_table(&self) -> Table {
         type Column = (&'static str, fn(&Cell) -> Option<(String, i64)>);
-        let columns: [Column; 5] = [
+        let columns: [Column; 6] = [
+            ("origin", |cell| {
+                (cell.origin == Origin::EmulatedProcessor).then(|| ("emulated".into(), 1))
+            }),
             ("throughput", |cell| {
                 cell.throughput_bps.map(|rate| (words::throughput(rate), rate as i64))
             }),

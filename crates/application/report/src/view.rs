@@ -65,7 +65,9 @@ impl<'a> TestView<'a> {
     /// The values that set a cell apart in its test.
     pub(crate) fn label(&self, cell: &Cell) -> String {
         let label = self.parts(cell).join(" ");
-        if label.is_empty() { self.test.name.clone() } else { label }
+        let label = if label.is_empty() { self.test.name.clone() } else { label };
+        // A plot can be saved alone, so each of its names says so.
+        if cell.processors.is_empty() { label } else { label + " (emulated)" }
     }
 
     /// The values that set a cell apart in its test, one by one.

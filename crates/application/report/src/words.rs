@@ -149,6 +149,10 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
     }));
     let caveats = [
         (
+            run.cells.iter().any(|cell| !cell.processors.is_empty()),
+            "In the cells marked emulated, real frames were sent and checked, and each thread then waited until the named processor would have finished.",
+        ),
+        (
             run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
             "The link was virtual (veth): no adapter, cable or switch is in these figures.",
         ),

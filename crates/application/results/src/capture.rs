@@ -22,7 +22,7 @@ pub struct CaptureFile {
 impl CaptureFile {
     /// Starts a capture of one Ethernet interface, with nanosecond timestamps.
     pub fn create(folder: &Folder, name: &str) -> Result<Self> {
-        let mut writer = PcapNgWriter::new(folder.new_file(name)?)?;
+        let mut writer = PcapNgWriter::new(folder.rewrite(name)?)?;
         let options = vec![InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO)];
         writer.write_pcapng_block(InterfaceDescriptionBlock {
             linktype: DataLink::ETHERNET,

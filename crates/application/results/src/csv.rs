@@ -45,6 +45,10 @@ const COLUMNS: &[(&str, &str)] = &[
     ("outcome", "/verdict/outcome"),
     ("cause", "/verdict/cause"),
     ("disturbed", "/ledger/disturbed"),
+    ("origin", "/origin"),
+    ("holds", "/found/holds"),
+    ("fails", "/found/fails"),
+    ("bottleneck", "/found/bottleneck"),
 ];
 const FIGURES: [&str; 8] =
     ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "p9999_ns", "max_ns"];

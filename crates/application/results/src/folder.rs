@@ -221,6 +221,8 @@ impl Folder {
     pub fn export_keys(&self, cell: &str, keys: &Secrets) -> Result<()> {
         for (name, secret) in keys {
             let name = format!("keys/{cell}.{name}");
+            // Each trial of a search has keys of its own, and the last one's are kept.
+            fs::remove_file(self.inside(&name)?).ok();
             let mut file = self.new_file_with_mode(&name, 0o600)?;
             file.write_all(secret.expose()).with_context(|| self.cannot_write(&name))?;
         }

@@ -37,7 +37,7 @@ impl IntervalLog {
 
     /// Starts a log whose first interval begins now.
     pub fn create(folder: &Folder, name: &str) -> Result<Self> {
-        Self::begin(folder.new_file(name)?, folder.inside(name)?, SystemTime::now())
+        Self::rewrite(folder, name, SystemTime::now())
     }
 
     pub(crate) fn rewrite(folder: &Folder, name: &str, start: SystemTime) -> Result<Self> {

@@ -3,6 +3,7 @@
 //! A folder that a released version wrote must open in every later one. So a field is never
 //! removed or given another meaning within a [`FORMAT`], and a new field has a default.
 
+mod capacity;
 mod capture;
 mod csv;
 mod evidence;
@@ -13,6 +14,7 @@ mod model;
 pub mod soak;
 mod verdict;
 
+pub use capacity::{Found, Processor, Trial};
 pub use capture::CaptureFile;
 pub use evidence::{CellEvidence, PUBLISHER, ProofStep, SUBSCRIBER};
 pub use folder::{Folder, Stored};

@@ -10,7 +10,7 @@ use triptime_plugin::{Assessment, Params, SecurityProperties};
 use triptime_scenario::Published;
 
 use crate::soak::{Calendar, Coverage};
-use crate::{Answer, CellEvidence, DeadlineOutcome, Verdict};
+use crate::{Answer, CellEvidence, DeadlineOutcome, Found, Processor, Verdict};
 
 /// What a cell's `link` holds if it ran between named hosts.
 pub const LAN: &str = "lan";
@@ -150,6 +150,13 @@ pub struct Cell {
     /// How its figures are known.
     #[serde(default)]
     pub origin: Origin,
+    /// Each of its threads that emulated a slower processor.
+    #[serde(default)]
+    pub processors: Vec<Processor>,
+    /// With `find_max`: the limit. Its other figures are those of the confirming run, or if nothing
+    /// held, of the last trial.
+    #[serde(default)]
+    pub found: Option<Found>,
     /// Every resolved key.
     pub params: Params,
     /// If it is protected: the name of its profile in an answer.
@@ -394,6 +401,8 @@ pub enum Origin {
     /// Real frames were timed on the host's own processor.
     #[default]
     Measured,
+    /// Real frames were timed, while their threads took as long as a slower processor would.
+    EmulatedProcessor,
 }
 
 /// A cell's median latency minus another's, from rounds in which they took turns.

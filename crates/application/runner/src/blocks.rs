@@ -111,7 +111,12 @@ fn patience(cell: &Cell, ways: &[Way], queueing: impl Fn(&Way) -> Nanos) -> Resu
     // Any block may have to set its connection up, which takes up to six round trips.
     let crossings = if cell.plan.has_connection() { 12 } else { crossings(cell) };
     let one_way = longest(ways, |way| way.delay + way.jitter + queueing(way));
-    Ok(cell.params.get::<Nanos>(&DEADLINE)? + Nanos::seconds(1) + Nanos(one_way.0 * crossings))
+    // An emulated processor may first have to finish a retransmission, and the message before.
+    let emulated = Nanos(3 * cell.emulated_time()[0].0);
+    Ok(cell.params.get::<Nanos>(&DEADLINE)?
+        + Nanos::seconds(1)
+        + Nanos(one_way.0 * crossings)
+        + emulated)
 }
 
 /// The longest that a message waits for a line and spends on it, at the cell's own `rate`.
@@ -177,12 +182,14 @@ impl Blocks {
         let (params, ways) = (&cell.params, cell.ways());
         let is_throughput = cell.pattern() == Pattern::Throughput;
         let saturating = cell.saturates();
-        let line = ways.iter().map(Way::line_capacity).fold(f64::INFINITY, f64::min);
+        // The sendings a second that its slowest line or emulated processor can take.
+        let of_processors = 1e9 / cell.emulated_time()[1].0 as f64;
+        let capacity = ways.iter().map(Way::line_capacity).fold(of_processors, f64::min);
         let latency = Nanos(longest(&ways, |way| way.delay + way.line_time()).0 * crossings(cell));
         let guess = || match cell.pattern() {
-            _ if saturating => line.min(GUESSED_TOP_RATE),
-            Pattern::Handshake => default_rate(line.min(1e9 / latency.0 as f64)),
-            _ => default_rate(2.0 * highest_rate(cell, line / 2.0)),
+            _ if saturating => capacity.min(GUESSED_TOP_RATE),
+            Pattern::Handshake => default_rate(capacity.min(1e9 / latency.0 as f64)),
+            _ => default_rate(2.0 * highest_rate(cell, capacity / 2.0)),
         };
         let pace = Pace {
             rate: params.find(&RATE).unwrap_or_else(guess),
@@ -199,10 +206,10 @@ impl Blocks {
         };
         // No message of the proof may wait behind retransmissions until its key is retired. So a
         // challenge's three follow each other too closely to be repeated, and a trial's leave room.
-        let half_line = most_untimed.min(line / 2.0);
+        let half_capacity = most_untimed.min(capacity / 2.0);
         let (trial_rate, challenge_rate) = match cell.plan.key_overlap {
-            Some(_) => (highest_rate(cell, line / 2.0).clamp(1.0, most_untimed), most_untimed),
-            None => (half_line, half_line),
+            Some(_) => (highest_rate(cell, capacity / 2.0).clamp(1.0, most_untimed), most_untimed),
+            None => (half_capacity, half_capacity),
         };
         let saturate_for = saturating.then(|| params.find(&DURATION).unwrap_or(Nanos::MAX));
         Ok(Self {

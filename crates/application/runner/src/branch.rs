@@ -10,6 +10,8 @@ use triptime_results::Cpu;
 use triptime_scenario::Cell;
 
 use crate::blocks::highest_rate;
+use crate::emulation::ensure_slower;
+use crate::placement::SUBSCRIBER;
 
 /// What a block found at one subscriber, with every host's part.
 pub(crate) struct Finding {
@@ -182,6 +184,7 @@ impl Branch {
         discard: bool,
     ) -> Result<()> {
         finding.subscriber = self.subscriber.park().await?;
+        ensure_slower(SUBSCRIBER, finding.subscriber.too_fast)?;
         let ledger = &mut finding.measurement.ledger;
         ledger.socket_drops += finding.subscriber.socket_drops;
         let discarded = Some((Refusal::Unexplained, finding.subscriber.discarded))
@@ -189,6 +192,7 @@ impl Branch {
         ledger.add_refusals(&discarded.into_iter().collect());
         for ElementJob { name, client, .. } in &mut self.elements {
             let element_report = client.end_element_block(timed.clone(), discard).await?;
+            ensure_slower(name, element_report.too_fast)?;
             ledger.socket_drops += element_report.own_drops;
             ledger.link_drops += element_report.drops;
             ledger.add_refusals(&element_report.refused);

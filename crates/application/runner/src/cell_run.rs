@@ -6,6 +6,8 @@ use triptime_plugin::{Credentials, Params};
 use triptime_results::{self as results, Status};
 use triptime_scenario::{Cell, Test};
 
+use crate::emulation::{origin, processors};
+
 #[derive(Clone)]
 pub(crate) struct CellRun {
     pub(crate) cell: Cell,
@@ -24,6 +26,8 @@ pub(crate) struct Trial {
     pub(crate) capacity: f64,
     /// The median latency at its slowest subscriber.
     pub(crate) latency: Nanos,
+    /// The publisher's work for sending a message once.
+    pub(crate) sending: Nanos,
 }
 
 impl CellRun {
@@ -37,6 +41,7 @@ impl CellRun {
     pub(crate) fn record_params(&mut self) {
         for (result, subscriber) in self.results.iter_mut().zip(&self.cell.subscribers) {
             result.params = self.cell.params.overlaid(&subscriber.own);
+            result.processors = processors(&self.cell);
         }
     }
 
@@ -76,6 +81,8 @@ fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
         test: test.name.clone(),
         status,
         reason: Some(reason.into()),
+        origin: origin(cell),
+        processors: processors(cell),
         params: cell.params.overlaid(&subscriber.own),
         profile: cell.profile_name.clone(),
         setting: match cell.profile_name {

@@ -11,6 +11,7 @@ use triptime_plugin::Registry;
 use triptime_results::{Folder, Host};
 use triptime_sys::cpu;
 
+use crate::emulation::Timed;
 use crate::interrupt::Interrupt;
 use crate::progress::Progress;
 
@@ -41,6 +42,8 @@ pub(crate) struct Context<'a> {
     pub(crate) state: Option<PathBuf>,
     /// The named hosts that have been used so far.
     pub(crate) hosts: RefCell<BTreeMap<String, Host>>,
+    /// For the processors that are derived from this host.
+    pub(crate) timed: RefCell<Timed>,
     /// As they were before the runner confined itself.
     pub(crate) cores: Vec<Vec<usize>>,
     pub(crate) parallelism: usize,
@@ -67,6 +70,7 @@ impl<'a> Context<'a> {
             owner: rand::random(),
             state: None,
             hosts: RefCell::default(),
+            timed: RefCell::default(),
             cores: cpu::cores()?,
             parallelism: std::thread::available_parallelism()?.get(),
             progress: Progress::new(expected)?,

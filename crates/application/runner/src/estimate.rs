@@ -14,6 +14,9 @@ use crate::blocks::{Blocks, Lineup, crossings, rounds_of};
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
 
+/// A dozen short trials, and a confirming run.
+const USUAL_SEARCH: Duration = Duration::from_secs(8);
+
 /// What a cell will send and how long it will take, if its ends keep up. Where the rate is left to
 /// the runner, this assumes the highest that its path allows.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +61,16 @@ impl Estimate {
     }
 
     fn of_cell(cell: &Cell, rounds: u64, is_compared: bool, has_twin: bool) -> Result<Self> {
+        if cell.search.is_some() {
+            return Ok(Self {
+                sending: USUAL_SEARCH,
+                overloads: vec![None; cell.subscribers.len()],
+                doubt: Some(
+                    "a search goes on until it has found its limit, and overloads its path on purpose",
+                ),
+                ..Self::default()
+            });
+        }
         let (blocks, ways) = (Blocks::new(0, cell)?, cell.ways());
         // A throughput test may offer a line too much on purpose.
         let overload = |way| excess(cell, way).filter(|_| cell.pattern() != Pattern::Throughput);
@@ -105,6 +118,11 @@ fn excess(cell: &Cell, way: &Way) -> Option<String> {
     let handshake = Nanos(way.delay.0 * crossings(cell));
     if cell.pattern() == Pattern::Handshake && rate * handshake.0 as f64 > 1e9 {
         return Some(format!("handshakes go one at a time, and each takes at least {handshake}"));
+    }
+    // A processor that is behind has no time for retransmissions, so those do not count.
+    let busiest = cell.emulated_time()[1];
+    if rate * busiest.0 as f64 > 1e9 {
+        return Some(format!("an emulated processor takes {busiest} for each message"));
     }
     let load = way.line_load(rate).filter(|&load| load > 1.0)?;
     Some(format!("its line is offered {} of what it can carry", triptime_judge::percent(load)))

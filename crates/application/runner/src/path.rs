@@ -11,11 +11,12 @@ use triptime_lab::Lab;
 use triptime_measure::{Instant, Interval, Measurement, Nanos};
 use triptime_plugin::{Challenge, ElementBlock, Role, Secrets, Setup};
 use triptime_results::CellEvidence;
-use triptime_scenario::Cell;
+use triptime_scenario::{Cell, Emulated};
 use triptime_sys::clock;
 
 use crate::branch::{Branch, Finding};
 use crate::context::Context;
+use crate::emulation::ensure_slower;
 use crate::interrupt::Interrupt;
 use crate::launch::{Launched, Program, launch};
 use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
@@ -106,7 +107,12 @@ impl Path {
 
     /// Opens every end of a cell, unless they are open. On named hosts each listens for a while
     /// first, so all are asked at once.
-    pub(crate) async fn open(&mut self, stream: u16, setup: impl FnOnce() -> Setup) -> Result<()> {
+    pub(crate) async fn open(
+        &mut self,
+        stream: u16,
+        setup: impl FnOnce() -> Setup,
+        [of_publisher, of_subscribers]: &[Option<Emulated>; 2],
+    ) -> Result<()> {
         if !self.open.insert(stream) {
             return Ok(());
         }
@@ -123,7 +129,13 @@ impl Path {
         let request = Request::Open(Role::Publisher, setup.clone());
         let (_, opened) = join(subscribers, self.publisher.order(&request)).await;
         self.ensure_a_branch_is_left()?;
-        Ok(opened?)
+        opened?;
+        if let Some(Emulated { costs, .. }) = of_publisher {
+            self.publisher.order(&Request::Emulate(stream, costs.clone())).await?;
+        }
+        let Some(Emulated { costs, .. }) = of_subscribers else { return Ok(()) };
+        let request = Request::Emulate(stream, costs.clone());
+        self.on_each_branch(async |_, branch| Ok(branch.subscriber.order(&request).await?)).await
     }
 
     /// Returns what was found at each subscriber that has not failed.
@@ -147,6 +159,7 @@ impl Path {
                 .await?;
         }
         let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
+        ensure_slower(PUBLISHER, publisher.too_fast)?;
 
         let mut findings = Vec::new();
         for (index, measurement) in measurements.into_iter().enumerate() {

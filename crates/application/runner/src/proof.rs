@@ -50,6 +50,9 @@ impl Running<'_> {
                 .filter_map(|finding| finding.capacity(&self.cell_runs[index].cell))
                 .fold(f64::INFINITY, f64::min),
             latency: Nanos(latency as u64),
+            sending: found()
+                .find_map(|finding| finding.publisher.load.capacity())
+                .map_or(Nanos(0), |capacity| Nanos((1e9 / capacity) as u64)),
         };
         Ok(())
     }

@@ -12,6 +12,7 @@ use crate::blocks::Blocks;
 use crate::branch::Finding;
 use crate::cell_run::CellRun;
 use crate::context::Context;
+use crate::emulation::derive_costs;
 use crate::host_lacks::HostLacks;
 use crate::launch::Program;
 use crate::path::{BlockRun, Path};
@@ -89,6 +90,7 @@ impl<'a> Running<'a> {
             || !cell_run.cell.transport.has_subscriber()
             || cell_run.cell.host.is_some();
         cell_run.cell.params.default_to(&WAIT, if can_spin { "spin" } else { "block" });
+        derive_costs(self.context, &mut cell_run.cell)?;
         cell_run.record_params();
         let CellRun { cell, credentials, .. } = cell_run;
         ensure!(
@@ -173,7 +175,7 @@ impl<'a> Running<'a> {
         let done = async {
             tokio::select! {
                 biased;
-                opened = path.open(stream, setup) => opened?,
+                opened = path.open(stream, setup, &cell.emulated) => opened?,
                 () = self.context.interrupt.wait() => bail!("it was interrupted"),
             }
             work(&mut path).await

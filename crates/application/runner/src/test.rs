@@ -28,6 +28,7 @@ pub(crate) async fn run(
     let cells = running.cell_runs.iter().map(|cell_run| cell_run.cell.clone()).collect();
     let settled = Estimate::of_cells(&Test { cells, ..test.clone() })?;
     context.progress.expect(settled.iter().map(|estimate| estimate.sending).sum());
+    running.search_all().await;
     let played = running.play_rounds().await;
     summary.resolution = played.resolution;
     summary.fixed_work_ns = played.fixed_work;

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use triptime_measure::{Limit, Nanos};
-use triptime_plugin::keys::{COMMON, PATTERN, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT};
+use triptime_plugin::keys::{
+    COMMON, FIND_MAX, PATTERN, PROCESSORS, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
+};
 use triptime_plugin::{
     Implementation, Key, Kind, Objection, Params, Registry, Secrets, SecurityProperties, Transport,
     TransportPlan, Value,
@@ -12,6 +14,7 @@ use triptime_plugin::{
 
 use crate::matrix::Choice;
 use crate::plan::MODEST_RATE;
+use crate::processor::{self, Processors};
 use crate::setting::circumstances;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
@@ -23,6 +26,7 @@ pub(crate) struct Cells<'a> {
     /// What each `[[test.subscriber]]` sets.
     rows: &'a [Params],
     hosts: &'a [Host],
+    processors: Processors<'a>,
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
@@ -47,6 +51,7 @@ impl<'a> Cells<'a> {
             folder,
             rows,
             hosts,
+            processors: Processors::new(registry, folder),
             cells: Vec::new(),
             known: HashMap::new(),
             unlinked: Vec::new(),
@@ -74,7 +79,8 @@ impl<'a> Cells<'a> {
                 objection,
             )
         };
-        let (transport, params, files) = self.read(choices).map_err(blame)?;
+        let (transport, mut params, files) = self.read(choices).map_err(blame)?;
+        self.processors.load(choices, &mut params)?;
         for params in self.expand(params).map_err(blame)? {
             let mut cell = self.resolve(transport, params, files.clone()).map_err(blame)?;
             if cell.plan.security_properties.is_some() {
@@ -178,7 +184,7 @@ impl<'a> Cells<'a> {
             params.default_to(&PATTERN, "round-trip");
             params.default_to(&WAIT, "block");
         }
-        let keys = [COMMON, &transport.keys()].concat();
+        let keys = [COMMON, &transport.keys(), &PROCESSORS, &[FIND_MAX]].concat();
         params = params.only(&keys);
         if shape.element_plans().any(|element| element.needs_unicast) {
             transport.planning.prefer_unicast(&mut params);
@@ -235,7 +241,22 @@ impl<'a> Cells<'a> {
             (Default::default(), shape.subscribers);
         let is_on = |key: &Key| key.is_periodic && params.find::<Nanos>(key).is_some();
         let has_periodic_events = self.registry.keys(transport).iter().any(is_on);
-        Ok(Cell {
+        let search = params
+            .find::<&str>(&FIND_MAX)
+            .map(|name| (name, keys.iter().find(|key| key.name == name)));
+        match search {
+            Some((name, None)) => drop(
+                unsupported
+                    .get_or_insert(format!("`{}` has no `{name}` to search for", transport.name())),
+            ),
+            Some(_) if plan.has_device() => drop(
+                unsupported
+                    .get_or_insert("a search would overload someone's device on purpose".into()),
+            ),
+            _ => {}
+        }
+        let search = search.and_then(|(_, key)| key.copied());
+        let mut cell = Cell {
             id,
             number: 0,
             transport,
@@ -253,6 +274,12 @@ impl<'a> Cells<'a> {
             control,
             reference,
             require,
-        })
+            emulated: [None, None],
+            search,
+        };
+        if cell.unsupported.is_none() {
+            cell.unsupported = processor::assign(&mut cell, &self.processors).err();
+        }
+        Ok(cell)
     }
 }

@@ -2,19 +2,29 @@
 
 use triptime_measure::Nanos;
 use triptime_plugin::keys::{
-    DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
+    DEADLINE, DURATION, FIND_MAX, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
 };
 use triptime_plugin::{Objection, Params, TransportPlan, Value};
 
 pub(crate) fn resolve(params: &mut Params, plan: &TransportPlan) -> Result<(), Objection> {
     let pattern: Pattern = params.get(&PATTERN)?;
     params.default_to(&DEADLINE, if pattern == Pattern::Handshake { "1s" } else { "3ms" });
+    let is_search = params.0.contains_key(FIND_MAX.name);
+    if is_search && pattern == Pattern::Throughput {
+        let fix = "a search needs a deadline, so use another pattern";
+        return Err(FIND_MAX.invalid("`find_max` is not for the throughput pattern", fix));
+    }
     if pattern != Pattern::Throughput {
         if params.0.contains_key(TRANSFER_BYTES.name) {
             let fix = "give `messages`; [[test.case]] rows can differ in this";
             return Err(
                 TRANSFER_BYTES.invalid("`transfer_bytes` is only for the throughput pattern", fix)
             );
+        }
+        if is_search {
+            // Its rate may not be known yet, so its confirming run keeps a length in time.
+            params.default_to(&DURATION, "2s");
+            return Ok(());
         }
         count_messages(params)?;
         params.default_to(&MESSAGES, Value::Integer(3000));

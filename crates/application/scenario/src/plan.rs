@@ -13,7 +13,7 @@ use triptime_plugin::{
 
 use crate::setting::name_profiles;
 use crate::source::slug;
-use crate::{Gating, Host, Published, Way};
+use crate::{Emulated, Gating, Host, Published, Way};
 
 /// The shortest tags that an answer recommends, unless the scenario says otherwise.
 pub const DEFAULT_MIN_TAG_BITS: u32 = 128;
@@ -80,6 +80,10 @@ pub struct Cell {
     pub reference: Option<usize>,
     /// Its limits. A control that the runner added has none.
     pub require: Vec<Limit>,
+    /// The publisher's processor and the subscribers', unless they are the host's own.
+    pub emulated: [Option<Emulated>; 2],
+    /// The key whose limit is searched for, if any.
+    pub search: Option<Key>,
 }
 
 /// One of the ends that a cell's messages go to, and so one entry in the results.
@@ -108,9 +112,16 @@ pub struct Hop {
     pub plan: ElementPlan,
     /// That element's keys.
     pub params: Params,
+    /// Its processor, unless that is the host's own.
+    pub emulated: Option<Emulated>,
 }
 
 impl Hop {
+    /// What results call its host, such as `gateway-1`.
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.element, self.position + 1)
+    }
+
     /// What it is to its neighbours.
     pub fn host_role(&self) -> HostRole {
         self.plan.hosts[self.position]
@@ -131,6 +142,46 @@ impl Cell {
     /// Each subscriber's keys, in full.
     pub fn entries(&self) -> impl Iterator<Item = Params> {
         self.subscribers.iter().map(|subscriber| self.params.overlaid(&subscriber.own))
+    }
+
+    /// Each of its threads' processors that is emulated, with what a result calls the thread.
+    pub fn processors(&self) -> impl Iterator<Item = (String, &Emulated)> {
+        let ends = ["publisher", "subscriber"].into_iter().zip(&self.emulated);
+        let ends = ends.filter_map(|(end, emulated)| Some((end.to_owned(), emulated.as_ref()?)));
+        let hops = self.subscribers[0].path.iter();
+        ends.chain(hops.filter_map(|hop| Some((hop.name(), hop.emulated.as_ref()?))))
+    }
+
+    /// Every emulated processor of its ends and of all its paths, for the runner to fill in.
+    pub fn processors_mut(&mut self) -> impl Iterator<Item = &mut Emulated> {
+        let hops = self.subscribers.iter_mut().flat_map(|subscriber| &mut subscriber.path);
+        self.emulated.iter_mut().chain(hops.map(|hop| &mut hop.emulated)).flatten()
+    }
+
+    /// The time that its emulated processors take for one sending of a message: all of them together,
+    /// and the busiest. The boxes on a path share one core, and so count as one.
+    pub fn emulated_time(&self) -> [Nanos; 2] {
+        let packets = self.plan.message().count().max(1) as u64;
+        let time = |emulated: &Option<Emulated>| {
+            emulated.as_ref().map_or(0, |emulated| emulated.time_per_packet().0 * packets)
+        };
+        let of_path = self.subscribers[0].path.iter().map(|hop| time(&hop.emulated)).sum();
+        let parts = [time(&self.emulated[0]), time(&self.emulated[1]), of_path];
+        [parts.iter().sum(), parts.into_iter().max().unwrap_or(0)].map(Nanos)
+    }
+
+    /// This cell with another value of the key that it searches for. It sends for `length`, and at
+    /// least `fewest` messages.
+    pub fn at(&self, key: &Key, value: f64, length: Nanos, fewest: u64) -> Result<Self, Objection> {
+        let mut cell = self.clone();
+        cell.params.set(key, Value::number(value));
+        let messages = (cell.params.get::<f64>(&RATE)? * length.0 as f64 / 1e9).ceil();
+        cell.params.set(&MESSAGES, Value::number(messages.max(fewest as f64)));
+        cell.params.collapse(&DURATION);
+        let TransportPlan { flows, payload_bytes, .. } =
+            self.transport.planning.resolve(&mut cell.params, &self.files)?;
+        cell.plan = TransportPlan { flows, payload_bytes, ..cell.plan };
+        Ok(cell)
     }
 
     /// The way to each subscriber.
@@ -213,6 +264,10 @@ impl Plan {
                 cell.unsupported
                     .get_or_insert("a throughput test would fill the other streams' way".into());
             }
+            if cell.search.is_some() {
+                cell.unsupported
+                    .get_or_insert("a search would overload the other streams' way".into());
+            }
             [MESSAGES, DURATION, REPETITIONS].iter().for_each(|key| cell.params.collapse(key));
             cell.params.set(&WAIT, "block");
             cell.params.default_to(&RATE, MODEST_RATE);
@@ -224,6 +279,15 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    /// Leaves out the cells that say nothing of a build's own speed, which is what a gate judges.
+    pub fn fit_for_gate(&mut self) {
+        for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
+            if cell.search.is_some() || cell.processors().next().is_some() {
+                cell.unsupported.get_or_insert("a gate judges this build's own speed, without `find_max` or another `processor`".into());
+            }
+        }
     }
 
     /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64 or than its limits
@@ -283,6 +347,10 @@ impl Plan {
                 let mut stem =
                     [slug(&test.name)].into_iter().chain(parts).collect::<Vec<_>>().join("_");
                 stem.truncate(180);
+                // Logs, metrics and CI files know a cell by its id alone.
+                if cell.processors().next().is_some() {
+                    stem += "_emulated";
+                }
                 let numbered = (2..).map(|number| format!("{stem}_{number}"));
                 let mut ids = [stem.clone()].into_iter().chain(numbered);
                 cell.id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use toml::de::DeTable;
 use triptime_measure::Limit;
-use triptime_plugin::keys::{COMMON, PUBLISHER_HOST, REPETITIONS, SUBSCRIBER, TRANSPORT};
+use triptime_plugin::keys::{
+    COMMON, FIND_MAX, PROCESSORS, PUBLISHER_HOST, REPETITIONS, SUBSCRIBER, TRANSPORT,
+};
 use triptime_plugin::{Key, Kind, Registry};
 
 use crate::cells::Cells;
@@ -340,7 +342,8 @@ impl<'a> Reader<'a> {
         {
             let own = self.registry.keys(cell.transport).into_iter().skip(COMMON.len());
             for key in own.chain([SUBSCRIBER]).filter(|key| params.0.contains_key(key.name)) {
-                if params.0.get(key.name) != params.default_of(&key).as_ref()
+                let is_searched = cell.search.is_some_and(|searched| searched.name == key.name);
+                if (is_searched || params.0.get(key.name) != params.default_of(&key).as_ref())
                     && !cell.imported.contains(&key.name)
                     && !names.contains(&key.name)
                 {
@@ -355,6 +358,8 @@ impl<'a> Reader<'a> {
             .chain(own)
             .chain([SUBSCRIBER])
             .chain(self.registry.network_keys())
+            .chain(PROCESSORS)
+            .chain([FIND_MAX])
             .collect();
         names.sort_by_key(|name| order.iter().position(|key| key.name == *name));
         let repeats = cells.iter().any(|cell| cell.params.find(&REPETITIONS) > Some(1u32));

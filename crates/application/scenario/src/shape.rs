@@ -204,6 +204,7 @@ impl Shape {
                     position,
                     plan: plan.clone(),
                     params: params.clone(),
+                    emulated: None,
                 };
                 path.insert(
                     if plan.arrangement == Arrangement::Enclosing && position == 0 {

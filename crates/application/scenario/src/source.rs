@@ -37,13 +37,9 @@ impl Source {
     }
 
     pub(crate) fn mistake(&self, fault: Fault) -> Mistake {
-        let Fault { at, problem, fix } = fault;
-        Mistake {
-            problem,
-            fix,
-            at: at.into(),
-            text: NamedSource::new(&self.name, self.text.clone()),
-        }
+        let Fault { at, problem, fix, within } = fault;
+        let Self { name, text, .. } = within.as_deref().unwrap_or(self);
+        Mistake { problem, fix, at: at.into(), text: NamedSource::new(name, text.clone()) }
     }
 }
 
@@ -68,11 +64,18 @@ pub(crate) struct Fault {
     at: Span,
     problem: String,
     fix: String,
+    /// The file that it is in, unless that is the scenario.
+    within: Option<Box<Source>>,
 }
 
 impl Fault {
     pub(crate) fn new(at: &Span, problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { at: at.clone(), problem: problem.into(), fix: fix.into() }
+        Self { at: at.clone(), problem: problem.into(), fix: fix.into(), within: None }
+    }
+
+    /// This fault, as one in a file that the scenario names.
+    pub(crate) fn within(self, file: Source) -> Self {
+        Self { within: Some(file.into()), ..self }
     }
 
     pub(crate) fn from_objection(at: &Span, objection: Objection) -> Self {

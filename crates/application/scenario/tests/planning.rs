@@ -103,6 +103,7 @@ impl PathElement for Element {
 }
 
 const REGISTRY: Registry = Registry {
+    calibrations: &[],
     transports: &[Transport::of(&Toy)],
     elements: &[
         &Element(LINE, |params| {

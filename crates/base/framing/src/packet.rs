@@ -64,6 +64,15 @@ impl Encapsulation {
 }
 
 impl Packet {
+    /// The octets that it carries after its own headers.
+    pub fn payload(self) -> usize {
+        match self {
+            Self::Frame { payload, .. }
+            | Self::Datagram { payload, .. }
+            | Self::Segments(payload) => payload,
+        }
+    }
+
     /// How many frames it takes on an interface with this MTU.
     pub fn frame_count(self, mtu: usize) -> usize {
         self.pieces(mtu).count()

@@ -3,7 +3,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use crate::{Instant, Nanos};
+use crate::{Effort, Instant, Nanos};
 
 /// The measured path's only source of time, and its only way to wait.
 pub trait Clock {
@@ -36,6 +36,18 @@ pub trait Clock {
 
     /// Lets any other thread on this core run, and returns at once if there is none.
     fn give_way(&self);
+
+    /// Whether it wants to be told of work, so that it can make it take another processor's time.
+    fn emulates(&self) -> bool {
+        false
+    }
+
+    /// Is told that work which began at `began` is done. Returns once the processor that it emulates
+    /// would have finished, with the time then.
+    fn finish_work(&self, effort: Effort, began: Instant) -> Instant {
+        let _ = (effort, began);
+        self.now()
+    }
 }
 
 /// A clock for tests, which moves only when it is read, waited on or advanced.

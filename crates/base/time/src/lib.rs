@@ -3,7 +3,9 @@
 mod clock;
 mod instant;
 mod nanos;
+mod work;
 
 pub use clock::{Clock, ThreadAccount, VirtualClock};
 pub use instant::Instant;
 pub use nanos::Nanos;
+pub use work::{Effort, Work, WorkTimer};

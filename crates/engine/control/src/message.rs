@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use triptime_logbook::{Header, Host, LogName};
 use triptime_measure::{
-    BlameRules, Core, Detail, Instant, Interval, Load, Measurement, Nanos, Note, Pace, Reading,
-    ThreadRole,
+    BlameRules, Core, Costs, Detail, Instant, Interval, Load, Measurement, Nanos, Note, Pace,
+    Reading, ThreadRole, TooFast,
 };
 use triptime_plugin::{
     Challenge, ElementBlock, ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, Role,
@@ -125,6 +125,9 @@ pub enum Request {
     Enquire(Enquiry),
     /// Opens one end of a cell. Answered with [`Reply::Progress`] while that listens first.
     Open(Role, Setup),
+    /// Makes the work of the cell with this stream take as long as on another processor. For a path
+    /// element, the stream is 0, and this request comes before [`Request::Forward`].
+    Emulate(u16, Costs),
     /// Opens the path element of this name, and runs it from now on. Answered with [`Reply::Inside`].
     Forward(String, ElementSetup),
     /// Tells the path element that a block begins.
@@ -263,6 +266,8 @@ pub struct EndReport {
     pub shows_stalls: bool,
     /// How long its thread took for a fixed piece of work, just after the block.
     pub fixed_work: Nanos,
+    /// Work for which the processor that it was to emulate is faster than its host.
+    pub too_fast: Option<TooFast>,
 }
 
 /// A batch from one end's ring.

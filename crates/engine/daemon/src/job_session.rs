@@ -1,14 +1,16 @@
 //! A job, while it belongs to a connection. Whatever it is asked to send is checked here first.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use tokio::sync::oneshot;
 use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SoakAssignment};
-use triptime_measure::{Clock, Core, ThreadRole};
+use triptime_measure::{Clock, Core, Costs, Instant, ThreadRole};
 use triptime_plugin::keys::{RATE, TRANSPORT};
 use triptime_plugin::{
-    ElementSetup, Evidence, Forwarder, JobNetwork, Params, Role, Secrets, Setup, Transport,
+    ElementReport, ElementSetup, Evidence, Forwarder, JobNetwork, Params, Role, Secrets, Setup,
+    Transport,
 };
 use triptime_sys::adapter;
 
@@ -203,14 +205,43 @@ impl JobSession {
         Ok(())
     }
 
+    /// From the next block on, a cell's work takes these times. A path element is told before it is opened.
+    pub(crate) async fn emulate(&mut self, stream: u16, costs: Costs) -> Result<()> {
+        let store = move |measured_thread: &mut MeasuredThread| {
+            measured_thread.emulate(stream, costs);
+            Ok(())
+        };
+        self.idle_worker()?.run(store).await
+    }
+
+    /// Ends the path element's block, and lets it go on forwarding.
+    pub(crate) async fn end_element_block(
+        &mut self,
+        timed: Range<Instant>,
+        discard: bool,
+    ) -> Result<ElementReport> {
+        self.between_polls(move |measured_thread| {
+            let report = measured_thread.tell_element(|element, _| element.end(timed, discard))?;
+            Ok(measured_thread.with_emulation(report))
+        })
+        .await
+    }
+
     /// A path element pauses for this. The runner asks only between blocks.
     pub(crate) async fn tell_element<T: Send + 'static>(
         &mut self,
         tell: impl FnOnce(&mut dyn Forwarder, &dyn Clock) -> triptime_plugin::Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.between_polls(move |measured_thread| measured_thread.tell_element(tell)).await
+    }
+
+    /// Does `work` on the measured thread, and then lets the path element go on forwarding.
+    async fn between_polls<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&mut MeasuredThread) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.park().await?;
-        let answer =
-            self.job.worker.run(move |measured_thread| measured_thread.tell_element(tell)).await?;
+        let answer = self.job.worker.run(work).await?;
         self.running = Some(self.job.worker.run_block(MeasuredThread::forward));
         Ok(answer)
     }

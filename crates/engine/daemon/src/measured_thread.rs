@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use triptime_control::{Block, EndReport};
-use triptime_measure::{Clock, Instant, Load, Nanos, Route, ThreadAccount, time_fixed_work};
+use triptime_measure::{
+    Clock, Costs, EmulatingClock, Instant, Load, Nanos, Route, ThreadAccount, time_fixed_work,
+};
 use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_plugin::{
-    ElementSetup, Endpoint, Evidence, Forwarder, JobNetwork, Publisher, Reach, Registry, Role,
-    Secrets, Setup, Site,
+    ElementReport, ElementSetup, Endpoint, Evidence, Forwarder, JobNetwork, Publisher, Reach,
+    Registry, Role, Secrets, Setup, Site,
 };
 use triptime_sys::account::KernelAccount;
 use triptime_sys::clock::{Meter, SystemClock};
@@ -19,7 +21,9 @@ use crate::{Error, Result};
 pub(crate) struct MeasuredThread {
     registry: Registry,
     site: Site,
-    clock: SystemClock,
+    clock: EmulatingClock<SystemClock>,
+    /// By stream, for the cells whose processor is emulated.
+    costs: HashMap<u16, Costs>,
     /// `None` on a kernel that cannot show stalls.
     account: Option<KernelAccount>,
     /// Leaves out the bookkeeping.
@@ -45,7 +49,8 @@ impl MeasuredThread {
         Self {
             registry,
             site,
-            clock,
+            clock: EmulatingClock::new(clock),
+            costs: HashMap::new(),
             account: KernelAccount::of_this_thread(),
             meter,
             ring,
@@ -115,7 +120,16 @@ impl MeasuredThread {
         Ok(self.forwarder.insert(element.open(element_setup, &mut self.site)?).inside())
     }
 
+    pub(crate) fn emulate(&mut self, stream: u16, costs: Costs) {
+        self.costs.insert(stream, costs);
+    }
+
+    fn take_up_costs(&mut self, stream: u16) {
+        self.clock.emulate(self.costs.get(&stream).cloned().unwrap_or_default());
+    }
+
     pub(crate) fn close(&mut self) {
+        self.costs.clear();
         (self.publishers, self.subscribers, self.forwarder) = Default::default();
         self.site = JobNetwork::default().into();
     }
@@ -126,6 +140,7 @@ impl MeasuredThread {
         block: &Block,
         soak_from: Option<Instant>,
     ) -> Result<EndReport> {
+        self.take_up_costs(block.stream);
         let (publisher, terms) = self
             .publishers
             .get_mut(&block.stream)
@@ -148,6 +163,7 @@ impl MeasuredThread {
         afresh: bool,
         listening: impl FnOnce(),
     ) -> Result<EndReport> {
+        self.take_up_costs(stream);
         let (subscriber, terms) = self
             .subscribers
             .get_mut(&stream)
@@ -163,7 +179,12 @@ impl MeasuredThread {
     /// Adds what the host is like. The core is still as warm as it was for the messages.
     fn with_host(&self, report: EndReport) -> EndReport {
         let fixed_work = time_fixed_work(&self.clock);
-        EndReport { shows_stalls: self.account.is_some(), fixed_work, ..report }
+        EndReport {
+            shows_stalls: self.account.is_some(),
+            fixed_work,
+            too_fast: self.clock.take_too_fast(),
+            ..report
+        }
     }
 
     pub(crate) fn tell_element<T>(
@@ -174,7 +195,13 @@ impl MeasuredThread {
         Ok(tell(self.forwarder.as_deref_mut().ok_or_else(no_element)?, &self.clock)?)
     }
 
+    /// Adds to a path element's report whether its processor could be emulated.
+    pub(crate) fn with_emulation(&self, report: ElementReport) -> ElementReport {
+        ElementReport { too_fast: self.clock.take_too_fast(), ..report }
+    }
+
     pub(crate) fn forward(&mut self) -> Result<EndReport> {
+        self.take_up_costs(0);
         let forwarder = self
             .forwarder
             .as_deref_mut()

@@ -78,13 +78,10 @@ impl Session {
                 job_session?.tell_element(move |element, clock| element.begin(turn, clock)).await?
             }
             Request::EndElementBlock { timed, discard } => {
-                return Ok(Reply::ElementReport(
-                    job_session?
-                        .tell_element(move |element, _| element.end(timed, discard))
-                        .await?
-                        .into(),
-                ));
+                let report = job_session?.end_element_block(timed, discard).await?;
+                return Ok(Reply::ElementReport(report.into()));
             }
+            Request::Emulate(stream, costs) => job_session?.emulate(stream, costs).await?,
             Request::Listen { stream, afresh } => job_session?.listen(stream, afresh).await?,
             Request::Park => return job_session?.park().await.map(Reply::Parked),
             Request::Publish(block) => {

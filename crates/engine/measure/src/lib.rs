@@ -5,8 +5,10 @@
 //! [`Spell`]s, against which [`Blame`] matches the late messages.
 
 mod blame;
+mod cost;
 mod distribution;
 mod early;
+mod emulation;
 mod event;
 mod join;
 mod ledger;
@@ -28,7 +30,9 @@ mod tally;
 mod timeline;
 
 pub use blame::{Blame, BlameRules, LateBy};
+pub use cost::{Cost, Costs, SILENCE};
 pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
+pub use emulation::{EmulatingClock, TooFast};
 pub use event::{Event, Spike};
 pub use join::{Join, Route, Side};
 pub use ledger::Ledger;
@@ -48,4 +52,6 @@ pub use stalls::{Core, Stall, Stalls, ThreadId, ThreadRole};
 pub use stopwatch::{MAX_STAGES, Stage, Stopwatch, Timing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};
 pub use timeline::{Disturbance, Timeline};
-pub use triptime_time::{Clock, Instant, Nanos, ThreadAccount, VirtualClock};
+pub use triptime_time::{
+    Clock, Effort, Instant, Nanos, ThreadAccount, VirtualClock, Work, WorkTimer,
+};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Clock, Instant, Nanos};
+use crate::{Clock, Effort, Instant, Nanos};
 
 /// How many stages a transport may name.
 pub const MAX_STAGES: usize = 4;
@@ -43,6 +43,8 @@ pub struct Stopwatch<'a> {
     clock: &'a dyn Clock,
     timing: Timing,
     last: Instant,
+    /// When the last work ended that an emulated processor was charged with.
+    charged_until: Instant,
     open: Option<Stage>,
     taken_up: bool,
 }
@@ -57,7 +59,7 @@ impl<'a> Stopwatch<'a> {
     #[inline]
     pub fn polling(clock: &'a dyn Clock, now: Instant) -> Self {
         let timing = Timing { began: now, ..Timing::default() };
-        Self { clock, timing, last: now, open: None, taken_up: false }
+        Self { clock, timing, last: now, charged_until: now, open: None, taken_up: false }
     }
 
     /// The latest reading, without the cost of a new one.
@@ -91,6 +93,22 @@ impl<'a> Stopwatch<'a> {
     /// Ends the current stage before a further frame. The message was handed over with its first frame.
     pub fn pause(&mut self) {
         self.read();
+    }
+
+    /// Says what work has been done since the stage began, or since the last charge. If a slower
+    /// processor is emulated, it returns once that processor would have finished.
+    #[inline]
+    pub fn charge(&mut self, effort: Effort) {
+        self.charge_rest(effort, Nanos(0));
+    }
+
+    /// Charges work of which this host has spent `earlier` in earlier calls, as on a handshake.
+    #[inline]
+    pub fn charge_rest(&mut self, effort: Effort, earlier: Nanos) {
+        if self.clock.emulates() {
+            let began = self.last.max(self.charged_until) - earlier;
+            self.charged_until = self.clock.finish_work(effort, began);
+        }
     }
 
     /// Notes the stamp on the packet that arrived or left, if it has one.

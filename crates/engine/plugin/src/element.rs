@@ -3,11 +3,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use triptime_measure::{Clock, Distribution, Event, Instant, Nanos, Refusal};
+use triptime_measure::{Clock, Distribution, Event, Instant, Nanos, Refusal, TooFast};
 
 use crate::{
     BitRate, Challenge, Details, Encapsulation, Evidence, Interest, JobNetwork, Key, Objection,
-    Params, Publisher, Result, Secrets, SecurityProperties, Site, TransportPlan,
+    Params, Publisher, Result, Scheme, Secrets, SecurityProperties, Site, TransportPlan,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.
@@ -134,6 +134,9 @@ pub struct ElementPlan {
     pub weak: Option<String>,
     /// The properties of its protection, if it has any.
     pub security_properties: Option<SecurityProperties>,
+    /// Its cryptography, if it is a pair of boxes that [charge](triptime_measure::WorkTimer) their
+    /// work. Each box then has the processor of the end that it stands beside.
+    pub schemes: Option<Vec<Scheme>>,
 }
 
 /// What a daemon is told to open a path element.
@@ -226,6 +229,8 @@ pub struct ElementReport {
     pub rekeys: Vec<Instant>,
     /// Its own counts in this block, priming included. Those of a cell's blocks are added up.
     pub counts: Details,
+    /// The daemon sets this, if it could not emulate a processor.
+    pub too_fast: Option<TooFast>,
     /// What it uses, and any counts since it was opened.
     pub evidence: Evidence,
 }

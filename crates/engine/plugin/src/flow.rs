@@ -82,6 +82,21 @@ impl Repeats {
         count + if gap < left { (left.0 - 1) / gap.0 } else { 0 }
     }
 
+    /// The rates at which the last retransmission of a message only just fits before the next message,
+    /// in rising order. The load is higher there than at somewhat faster rates. Each sending takes `work`.
+    pub fn peaks(self, work: Nanos) -> Vec<f64> {
+        const ROOM: f64 = 1.02;
+        let gaps = std::iter::successors(Some(self.min_time), |&gap| Some(gap + gap));
+        let gaps = gaps.take_while(|&gap| Nanos(0) < gap && gap <= self.max_time);
+        let periods = gaps.scan(Nanos(0), |period, gap| {
+            *period += gap + work;
+            Some(*period)
+        });
+        let mut rates = Vec::from_iter(periods.map(|period| 1e9 / (period.0 as f64 * ROOM)));
+        rates.reverse();
+        rates
+    }
+
     /// The most sendings a second for `rate` messages a second, at any spacing.
     fn most_a_second(self, rate: f64) -> f64 {
         // Jitter can make a period half as long again.
@@ -117,6 +132,17 @@ mod tests {
     fn a_message_is_repeated_until_the_next_one_is_due() {
         let periods = [1, 2, 3, 6, 7, 20, 1022, 1023, 3500].map(Nanos::millis);
         assert_eq!(periods.map(|period| USUAL.sendings(period)), [1, 1, 2, 2, 3, 4, 9, 10, 12]);
+    }
+
+    #[test]
+    fn at_each_peak_one_more_retransmission_fits_than_a_little_above_it() {
+        let sendings = |rate: f64| USUAL.sendings(Nanos((1e9 / rate) as u64));
+        let peaks = USUAL.peaks(Nanos(0));
+        assert_eq!(
+            Vec::from_iter(peaks.iter().map(|&rate| sendings(rate))),
+            [10, 9, 8, 7, 6, 5, 4, 3, 2]
+        );
+        assert!(peaks.iter().all(|&rate| sendings(1.03 * rate) == sendings(rate) - 1));
     }
 
     #[test]

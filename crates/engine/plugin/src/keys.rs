@@ -88,6 +88,37 @@ pub const COMMON: &[Key] = &[
     DEADLINE,
 ];
 
+/// The processor of both ends.
+pub const PROCESSOR: Key = Key::new(
+    "processor",
+    Kind::Text,
+    "Makes both ends, and any gateways, bumps or MACsec ports, take as long as this processor would: host (the default), a processor file, cortex-a7, cortex-a8, cortex-a9, host-without-crypto-instructions, or a slowdown such as 10x",
+);
+
+/// The processor on the publisher's side, in place of [`PROCESSOR`].
+pub const PUBLISHER_PROCESSOR: Key = Key::new(
+    "publisher_processor",
+    Kind::Text,
+    "The processor of the publisher and of any box beside it, in place of processor",
+);
+
+/// The processor on the subscribers' side, in place of [`PROCESSOR`].
+pub const SUBSCRIBER_PROCESSOR: Key = Key::new(
+    "subscriber_processor",
+    Kind::Text,
+    "The processor of each subscriber and of any box beside it, in place of processor",
+);
+
+/// The keys that name a processor. Every transport takes them.
+pub const PROCESSORS: [Key; 3] = [PROCESSOR, PUBLISHER_PROCESSOR, SUBSCRIBER_PROCESSOR];
+
+/// Names the key whose limit is searched for. Every transport takes it.
+pub const FIND_MAX: Key = Key::new(
+    "find_max",
+    Kind::Choice(&["rate", "streams"]),
+    "Searches for the highest value of this key at which every message meets the deadline. The cell's figures are then those of a confirming run at that value",
+);
+
 /// The most subscribers in a cell.
 pub const MAX_SUBSCRIBERS: usize = 16;
 

@@ -3,6 +3,7 @@
 //! A [`Transport`] supplies the two ends of a path, and a [`PathElement`] something between them.
 //! Each declares its scenario [`Key`]s. Nothing else in triptime knows one from another.
 
+mod calibration;
 mod claim;
 mod element;
 mod emission;
@@ -16,6 +17,7 @@ mod registry;
 mod site;
 mod transport;
 
+pub use calibration::{Calibration, Rehearsal};
 pub use claim::{Claim, Listener, Place, StreamName};
 pub use element::{
     Arrangement, Assessment, ElementBlock, ElementPlan, ElementReport, ElementSetup, Figures,
@@ -35,6 +37,6 @@ pub use transport::{
 };
 pub use triptime_framing::packet::{Encapsulation, FRAMING, Packet};
 pub use triptime_settings::{
-    BitRate, Credentials, FromValue, Key, Kind, Objection, Params, Secret, Secrets,
+    BitRate, Credentials, FromValue, Key, Kind, Objection, Params, Scheme, Secret, Secrets,
     SecurityProperties, Value, names, nearest, variant,
 };

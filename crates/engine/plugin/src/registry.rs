@@ -1,5 +1,7 @@
-use crate::keys::{COMMON, PUBLISHER_HOST, SUBSCRIBER_HOST, SUBSCRIBERS, TRANSPORT};
-use crate::{Error, Key, Objection, Params, PathElement, Result, Transport, nearest};
+use crate::keys::{
+    COMMON, FIND_MAX, PROCESSORS, PUBLISHER_HOST, SUBSCRIBER_HOST, SUBSCRIBERS, TRANSPORT,
+};
+use crate::{Calibration, Error, Key, Objection, Params, PathElement, Result, Transport, nearest};
 
 /// The plug-ins of one binary.
 #[derive(Clone, Copy)]
@@ -8,6 +10,8 @@ pub struct Registry {
     pub transports: &'static [Transport],
     /// Its path elements, in their order on a path.
     pub elements: &'static [&'static dyn PathElement],
+    /// What can time their cryptography without a network.
+    pub calibrations: &'static [&'static dyn Calibration],
 }
 
 impl Registry {
@@ -62,6 +66,6 @@ impl Registry {
     pub fn keys(&self, transport: Transport) -> Vec<Key> {
         let network =
             if transport.has_subscriber() { self.network_keys() } else { vec![PUBLISHER_HOST] };
-        [COMMON, &transport.keys(), &network].concat()
+        [COMMON, &transport.keys(), &network, &PROCESSORS, &[FIND_MAX]].concat()
     }
 }

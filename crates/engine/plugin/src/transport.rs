@@ -6,8 +6,8 @@ use triptime_measure::{Nanos, Refusal};
 use crate::keys::Pattern;
 use crate::{
     Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Error, Flow, Key, KeySource,
-    Objection, Packet, Params, Publisher, Repeats, Result, Role, Secrets, SecurityProperties, Site,
-    TakenNumbers, Timing,
+    Objection, Packet, Params, Publisher, Repeats, Result, Role, Scheme, Secrets,
+    SecurityProperties, Site, TakenNumbers, Timing,
 };
 
 /// What a transport needs of the lab's network.
@@ -79,6 +79,9 @@ pub struct TransportPlan {
     pub delivery: Delivery,
     /// Whose code runs at its ends.
     pub implementation: Implementation,
+    /// The cryptography of its ends, if they [charge](triptime_measure::Stopwatch::charge) their work.
+    /// Without this, no other processor can be emulated for them.
+    pub schemes: Option<Vec<Scheme>>,
 }
 
 impl TransportPlan {

@@ -3,10 +3,10 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 
-use triptime_measure::{Identity, Instant, Nanos, Refusal, Stopwatch};
+use triptime_measure::{Identity, Instant, Nanos, Refusal, Stopwatch, Work};
 use triptime_plugin::Packet;
 use triptime_sys::allowance;
-use triptime_tls::{Context, Session};
+use triptime_tls::{Context, LONGEST_RECORD, Session};
 
 use crate::{DECODE, Dialogue, ENCODE, Fault, PROTECT, Phase, Step, VERIFY};
 
@@ -51,6 +51,8 @@ pub(crate) struct Connection {
     announced: bool,
     /// Time spent decrypting that no message has been charged with.
     undivided: Nanos,
+    /// Time spent on a handshake that has not ended yet.
+    in_handshake: Nanos,
     /// The octets that the dialogue has had since its last message.
     consumed: usize,
     pub(crate) milestones: Milestones,
@@ -80,6 +82,7 @@ impl Connection {
             waiting_since,
             announced,
             undivided,
+            in_handshake: Nanos(0),
             consumed,
             milestones,
             wire_bytes,
@@ -166,13 +169,28 @@ impl Connection {
     fn take(&mut self, wire: &[u8], watch: &mut Stopwatch<'_>) -> Result<(), Fault> {
         let (began, was_ready) = (watch.last(), self.is_secure());
         match &mut self.tls {
-            Some(tls) => tls.receive(wire, &mut self.inbox, &mut self.outbox)?,
+            Some(tls) => {
+                let (records, octets) = (tls.records_received(), self.inbox.len());
+                tls.receive(wire, &mut self.inbox, &mut self.outbox)?;
+                let (records, octets) =
+                    (tls.records_received().wrapping_sub(records), self.inbox.len() - octets);
+                if !was_ready && tls.is_ready() {
+                    watch.charge_rest(
+                        tls.handshake_work().on(0),
+                        std::mem::take(&mut self.in_handshake),
+                    );
+                } else if was_ready && octets > 0 {
+                    watch.charge(Work::Verify.on(octets).in_pieces(records));
+                }
+            }
             None => self.inbox.extend_from_slice(wire),
         }
         watch.enter(DECODE);
         // A renegotiation's signatures belong to no message.
         if was_ready && self.is_secure() {
             self.undivided += watch.last() - began;
+        } else if !self.is_secure() {
+            self.in_handshake += watch.last() - began;
         }
         if self.state == State::Securing && self.is_secure() {
             (self.state, self.milestones.secured) = (State::Talking, watch.last());
@@ -210,6 +228,7 @@ impl Connection {
                 self.waiting_since = None;
             }
             if let Some(identity) = message {
+                watch.charge(Work::Receive.on(self.consumed));
                 watch.assign(VERIFY, self.share_of_decryption());
                 return Ok(Some(Reached::Message(identity)));
             }
@@ -300,11 +319,14 @@ impl Connection {
         if self.composed.is_empty() {
             return Ok(());
         }
+        let octets = self.composed.len();
+        watch.charge(Work::Send.on(octets));
         watch.enter(PROTECT);
         match &mut self.tls {
             Some(tls) => tls.send(&self.composed, &mut self.outbox)?,
             None => self.outbox.extend_from_slice(&self.composed),
         }
+        watch.charge(Work::Protect.on(octets).in_pieces(octets.div_ceil(LONGEST_RECORD)));
         self.composed.clear();
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! dialogues on sockets, behind TLS if the cell has it, and holds peers to its [`Limits`].
 //! [`Connected`] makes a whole transport of that, with all four patterns.
 
+mod calibration;
 mod connection;
 mod dialogue;
 mod end;
@@ -11,6 +12,7 @@ mod fault;
 mod hub;
 mod transport;
 
+pub use calibration::TlsCalibration;
 pub use connection::Limits;
 pub use dialogue::{Dialogue, Phase, Protocol, Step};
 pub use fault::Fault;

@@ -196,6 +196,9 @@ impl<F: Family> Planning for Connected<F> {
             challenges: &[Challenge::Altered],
             layer: Layer::Ipv4,
             delivery: Delivery::Connection,
+            schemes: Some(
+                policy.map(|policy| policy.schemes(tls_usage(params))).unwrap_or_default(),
+            ),
             ..TransportPlan::default()
         })
     }

@@ -1,7 +1,7 @@
 use std::mem;
 
 use triptime_crypto::{COMPUTATION_KEYS, Iv, Pass, Primitive, Protection, Protector, Verifier};
-use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch};
+use triptime_measure::{Heard, Identity, Refusal, Stage, Stopwatch, Work};
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
     Challenge, Credentials, Description, Emission, Endpoint, Ends, Evidence, Interest, Key, Keying,
@@ -52,6 +52,8 @@ impl Planning for Crypto {
             weak: protection.and_then(|protection| protection.weakness()),
             security_properties: protection.map(|protection| protection.security_properties()),
             challenges: &[Challenge::Altered, Challenge::WrongKey],
+            payload_bytes: params.find(&SIZE),
+            schemes: Some(Vec::from_iter(protection.map(|protection| protection.scheme()))),
             ..TransportPlan::default()
         })
     }
@@ -72,11 +74,11 @@ impl LiveSafety for Crypto {
 impl Ends for Crypto {
     fn publisher(&self, setup: &Setup, _: &mut Site) -> Result<Box<dyn Publisher>> {
         let work = match (Primitive::read(&setup.params)?, Protection::read(&setup.params)?) {
-            (Some(primitive), _) => Work::Primitive(primitive, primitive.prepare()?),
+            (Some(primitive), _) => Computation::Primitive(primitive, primitive.prepare()?),
             (None, Some(protection)) => {
-                Work::Scheme(Keyed::new(&protection, &setup.credentials)?.into())
+                Computation::Scheme(Keyed::new(&protection, &setup.credentials)?.into())
             }
-            (None, None) => Work::Nothing,
+            (None, None) => Computation::Nothing,
         };
         let message = vec![0x5a; setup.params.get(&SIZE)?];
         Ok(Box::new(Loop { work, message, counter: 0, waiting: false }))
@@ -104,7 +106,7 @@ impl Keyed {
     }
 }
 
-enum Work {
+enum Computation {
     Nothing,
     Primitive(Primitive, Pass),
     Scheme(Box<Keyed>),
@@ -112,7 +114,7 @@ enum Work {
 
 /// Holds one message between its tagging and the poll that follows.
 struct Loop {
-    work: Work,
+    work: Computation,
     message: Vec<u8>,
     counter: u64,
     waiting: bool,
@@ -123,16 +125,17 @@ impl Loop {
         (self.counter, self.waiting) = (self.counter + 1, true);
         self.message[0] = self.counter as u8;
         match &mut self.work {
-            Work::Nothing => {}
-            Work::Primitive(_, pass) => {
+            Computation::Nothing => {}
+            Computation::Primitive(_, pass) => {
                 pass.run(&u128::from(self.counter).to_le_bytes(), &mut self.message)?
             }
-            Work::Scheme(keyed) => {
+            Computation::Scheme(keyed) => {
                 let protector = if genuine { &mut keyed.protector } else { &mut keyed.impostor };
                 keyed.iv = protector.next_iv();
                 protector.protect(&mut self.message, 0, &keyed.iv, &mut keyed.tag)?;
             }
         }
+        watch.charge(Work::Protect.on(self.message.len()));
         watch.hand_over();
         Ok(Identity(self.counter))
     }
@@ -151,11 +154,12 @@ impl Endpoint for Loop {
         watch.enter(VERIFY);
         let identity = Identity(self.counter);
         let is_right = match &mut self.work {
-            Work::Scheme(scheme) => {
+            Computation::Scheme(scheme) => {
                 scheme.verifier.open(&mut self.message, 0, scheme.iv.as_ref(), &scheme.tag)
             }
-            Work::Nothing | Work::Primitive(..) => true,
+            Computation::Nothing | Computation::Primitive(..) => true,
         };
+        watch.charge(Work::Verify.on(self.message.len()));
         Ok(Some(if is_right {
             Heard::Delivered { identity, recovered: false }
         } else {
@@ -173,12 +177,12 @@ impl Endpoint for Loop {
 
     fn evidence(&self) -> Evidence {
         match &self.work {
-            Work::Nothing => Evidence::default(),
-            Work::Primitive(primitive, _) => Evidence {
+            Computation::Nothing => Evidence::default(),
+            Computation::Primitive(primitive, _) => Evidence {
                 known_answer: Some(primitive.known_answer().into()),
                 ..primitive.evidence().into()
             },
-            Work::Scheme(keyed) => keyed.verifier.protection().evidence().into(),
+            Computation::Scheme(keyed) => keyed.verifier.protection().evidence().into(),
         }
     }
 }

@@ -1,6 +1,6 @@
 use triptime_datagram::{Addressing, Body, Link, Medium, Sender};
 use triptime_framing::ethernet::MTU;
-use triptime_measure::{Heard, Identity, Stage, Stopwatch};
+use triptime_measure::{Heard, Identity, Stage, Stopwatch, Work};
 use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_plugin::{
     Description, Emission, Endpoint, Ends, Evidence, Interest, Key, Keying, Kind, LiveSafety,
@@ -114,6 +114,7 @@ impl Planning for Numbered {
         let addressing = self.medium.resolve(params)?;
         Ok(TransportPlan {
             payload_bytes: params.find(&self.size).filter(|&size| size > 0),
+            schemes: Some(Vec::new()),
             ..addressing.plan(self.body_len(params)?)
         })
     }
@@ -173,6 +174,7 @@ impl Counter {
         label.copy_from_slice(&identity.0.to_be_bytes());
         label[REFLECTOR] = self.reflector.unwrap_or(0);
         self.link.follow(identity);
+        watch.charge(Work::Send.on(self.body_len - self.prefix.len()));
         watch.hand_over();
         self.link.send(&self.packet, Sender::Own)
     }
@@ -204,6 +206,7 @@ impl Endpoint for Counter {
         let Some(identity) = label.filter(|label| label >> 48 == self.stream).map(Identity) else {
             return Ok(None);
         };
+        watch.charge(Work::Receive.on(self.body_len - self.prefix.len()));
         watch.stamp(self.link.arrival());
         if self.reflector.is_some() {
             watch.enter(ENCODE);

@@ -78,7 +78,7 @@ pub(crate) trait Engine {
     fn rekey(&mut self, generation: u32) -> Result<bool>;
 
     /// Forwards what is waiting, unless something else does. Returns whether there was anything.
-    fn poll(&mut self) -> Result<bool> {
+    fn poll(&mut self, _: &dyn Clock) -> Result<bool> {
         Ok(false)
     }
 

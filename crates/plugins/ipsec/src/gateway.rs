@@ -138,7 +138,7 @@ impl Forwarder for Gateway {
         if self.tamper.as_mut().map(Tamper::poll).transpose()? == Some(true) {
             self.tamper = None;
         }
-        self.engine.poll()
+        self.engine.poll(clock)
     }
 
     fn wanted_since(&mut self, clock: &dyn Clock) -> Option<Instant> {

@@ -78,6 +78,8 @@ impl PathElement for Ipsec {
                 .and_then(|proposal| proposal.weakness())
                 .or(ike.and_then(|ike| ike.weakness())),
             security_properties: proposal.map(|proposal| proposal.security_properties()),
+            schemes: (engine == EngineKind::Builtin)
+                .then(|| Vec::from_iter(proposal.map(builtin::scheme))),
             ..ElementPlan::default()
         })
     }

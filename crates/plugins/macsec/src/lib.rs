@@ -6,9 +6,11 @@
 //! | `frame` | The security tag and the layout of a frame |
 //! | `association` | One key in one direction: protecting, verifying, and the replay window |
 //! | `channel` | The associations of one direction, through its rekeys |
+//! | `calibration` | Two ports' channels on one thread, to time a processor |
 //! | `port` | All that between two interfaces. Nothing else does I/O |
 
 mod association;
+mod calibration;
 mod channel;
 mod frame;
 mod port;
@@ -47,6 +49,7 @@ impl PathElement for Macsec {
         let in_the_clear = ElementPlan {
             hosts: vec![HostRole::Relay; 2],
             arrangement: Arrangement::Enclosing,
+            schemes: Some(Vec::new()),
             ..ElementPlan::default()
         };
         let Some(settings) = Settings::read(params)? else { return Ok(in_the_clear) };
@@ -54,6 +57,7 @@ impl PathElement for Macsec {
             frame_overhead: frame::OVERHEAD,
             challenges: if settings.replay_window == 0 { &CHALLENGES } else { &CHALLENGES[..2] },
             security_properties: Some(settings.security_properties()),
+            schemes: Some(vec![settings.scheme()]),
             ..in_the_clear
         })
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
-use triptime_measure::{Clock, Event, Instant, Nanos, Refusal};
+use triptime_measure::{Clock, Event, Instant, Nanos, Refusal, Work, WorkTimer};
 use triptime_plugin::{
     Challenge, Details, ElementBlock, ElementReport, ElementSetup, Error, Evidence, Forwarder,
     Interest, Result, Secrets, Site,
@@ -86,13 +86,17 @@ impl SecuredPort {
     }
 
     /// Secures the frame in hand, and sends it with any forgery that the block asks for.
-    fn send_secured(&mut self) -> Result<()> {
+    fn send_secured(&mut self, clock: &dyn Clock) -> Result<()> {
         let [(_, secured), _] = self.ports.directions();
         let challenge = self.block.challenge;
         if challenge == Some(Challenge::Unsigned) {
             secured.send(&self.frame)?;
         }
+        let (mut timer, octets) = (WorkTimer::start(clock), self.frame.len());
+        timer.charge(Work::Receive.on(0));
         self.channels.iter_mut().try_for_each(|channels| channels.protect(&mut self.frame))?;
+        timer.charge(Work::Protect.on(octets));
+        timer.charge(Work::Send.on(0));
         // It goes first, since after the genuine frame it would be refused as a replay.
         if challenge == Some(Challenge::Altered) {
             self.frame.clone_into(&mut self.forgery);
@@ -108,9 +112,15 @@ impl SecuredPort {
     }
 
     /// Verifies the frame in hand, and passes it on unless it is refused.
-    fn send_plain(&mut self) -> Result<()> {
-        match self.channels.iter_mut().try_for_each(|channels| channels.verify(&mut self.frame)) {
+    fn send_plain(&mut self, clock: &dyn Clock) -> Result<()> {
+        let mut timer = WorkTimer::start(clock);
+        timer.charge(Work::Receive.on(0));
+        let verified =
+            self.channels.iter_mut().try_for_each(|channels| channels.verify(&mut self.frame));
+        timer.charge(Work::Verify.on(self.frame.len()));
+        match verified {
             Ok(()) => {
+                timer.charge(Work::Send.on(0));
                 let [_, (_, plain)] = self.ports.directions();
                 plain.send(&self.frame)?;
                 self.block.received += 1;
@@ -146,11 +156,11 @@ impl Forwarder for SecuredPort {
         self.rekey_if_due(clock)?;
         let has_plain = receive(self.ports.directions()[0].0, &mut self.frame);
         if has_plain {
-            self.send_secured()?;
+            self.send_secured(clock)?;
         }
         let has_secured = receive(self.ports.directions()[1].0, &mut self.frame);
         if has_secured {
-            self.send_plain()?;
+            self.send_plain(clock)?;
         }
         Ok(has_plain || has_secured || self.event.is_some())
     }

@@ -3,10 +3,10 @@
 use triptime_crypto::packet::Combined;
 use triptime_measure::Nanos;
 use triptime_plugin::{
-    FromValue, Key, Kind, Objection, Params, SecurityProperties, Value, variant,
+    FromValue, Key, Kind, Objection, Params, Scheme, SecurityProperties, Value, variant,
 };
 
-const MACSEC: Key = Key {
+pub(crate) const MACSEC: Key = Key {
     default: None,
     ..Key::new(
         "macsec",
@@ -17,7 +17,7 @@ const MACSEC: Key = Key {
     // IEEE 802.1AE and Linux write gcm-aes-xpn-128.
     .also_known_as(|name, typed| typed.replace("-xpn-", "-") + "-xpn" == name && typed.contains("-xpn-"))
 };
-const ENCRYPT: Key = Key::new(
+pub(crate) const ENCRYPT: Key = Key::new(
     "macsec_encrypt",
     Kind::Boolean,
     "Whether MACsec encrypts. If not, it only protects integrity",
@@ -108,6 +108,17 @@ impl Settings {
             replay_window: params.get(&REPLAY_WINDOW)?,
             rekey_every: params.find(&REKEY_EVERY),
         }))
+    }
+
+    /// What a processor file calls it.
+    pub(crate) fn scheme(&self) -> Scheme {
+        let numbers = if self.suite.has_extended_numbers { "-xpn" } else { "" };
+        let name = format!("gcm-aes-{}{numbers}", self.suite.key_bits);
+        Scheme::new(&MACSEC, name.as_str()).with(
+            &ENCRYPT,
+            Value::Boolean(self.encrypts),
+            self.encrypts,
+        )
     }
 
     pub(crate) fn security_properties(&self) -> SecurityProperties {

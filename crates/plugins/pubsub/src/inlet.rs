@@ -3,7 +3,7 @@
 use serde_json::json;
 use triptime_datagram::{Arrival, Body};
 use triptime_framing::ethernet::Vlan;
-use triptime_measure::{Heard, Refusal, Stopwatch};
+use triptime_measure::{Heard, Refusal, Stopwatch, Work};
 use triptime_plugin::{Details, Result, Setup};
 use triptime_wire::envelope::{Envelope, Label};
 
@@ -18,6 +18,8 @@ pub(crate) struct Inlet {
     /// One at a subscriber; at a publisher, one for each reflector.
     subscriptions: Vec<Box<dyn Subscription>>,
     bystander: Option<Bystander>,
+    /// The octets around a PDU, with its tag.
+    wrapping_len: usize,
     /// The subscription that the last packet was for.
     pub(crate) last: usize,
     /// The tag of the last accepted frame, if it was a frame.
@@ -46,6 +48,7 @@ impl Inlet {
                 .map(|direction| settings.content.subscription(setup.stream, direction))
                 .collect(),
             bystander: None,
+            wrapping_len: settings.body_around(0),
             last: 0,
             vlan: None,
         })
@@ -63,10 +66,18 @@ impl Inlet {
         on_message: impl FnOnce(&[u8], &mut Stopwatch<'_>),
     ) -> Option<Heard> {
         let Arrival { mut body, is_background, peer } = arrival;
+        let body_len = match &body {
+            Body::Frame(frame) => frame.body.len(),
+            Body::Datagram(datagram) => datagram.len(),
+        };
+        let pdu_len = body_len.saturating_sub(self.wrapping_len);
         if is_background {
             let bystander = self.bystander.as_mut()?;
             watch.enter(VERIFY);
-            bystander.hear(self.opener.verify(&mut body), &body, watch);
+            let verified = self.opener.verify(&mut body);
+            watch.charge(Work::Verify.on(pdu_len));
+            bystander.hear(verified, &body, watch);
+            watch.charge(Work::Receive.on(pdu_len));
             return Some(Heard::Other);
         }
         // A frame names its stream in the clear. A datagram may not, but its sender is known.
@@ -83,6 +94,7 @@ impl Inlet {
 
         watch.enter(VERIFY);
         let verified = self.opener.verify(&mut body);
+        watch.charge(Work::Verify.on(pdu_len));
         watch.enter(DECODE);
         let found =
             find_pdu(&body, |Label { service, appid, .. }| subscription.covers(service, appid));
@@ -90,6 +102,7 @@ impl Inlet {
             let Some((label, pdu)) = found else { return Ok(None) };
             Ok(subscription.accept(label, pdu, watch)?.map(|heard| (heard, pdu)))
         });
+        watch.charge(Work::Receive.on(pdu_len));
         match accepted {
             Ok(accepted) => {
                 let (heard, pdu) = accepted?;

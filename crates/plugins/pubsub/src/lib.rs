@@ -13,12 +13,14 @@
 //! | `live_safety` | What an end says and checks before it sends among other devices |
 //! | `names`, `import` | A stream's own names, and a control block from an SCL file |
 //! | `ping_pong`, `bump` | The same parts against someone's device, and in its wire |
+//! | `calibration` | Both halves on one thread, to time a processor |
 //! | `outline` | What another stack must know to stand in for an end |
 //!
 //! `security = "none"` takes the same path as every scheme.
 
 mod bump;
 mod bystander;
+mod calibration;
 mod content;
 mod endpoint;
 mod flows;
@@ -55,6 +57,7 @@ use triptime_plugin::{
 use triptime_wire::envelope::Service;
 
 pub use crate::bump::Bump;
+pub use crate::calibration::GooseCalibration;
 use crate::endpoint::{Receiver, Sender};
 pub use crate::outline::{Outline, Specimen};
 pub use crate::ping_pong::PingPong;
@@ -108,6 +111,9 @@ impl Planning for PubSub {
             payload_bytes: Some(frames * settings.content.longest_pdu()),
             challenges: &CHALLENGES[..CHALLENGES.len() - usize::from(settings.rollover.is_none())],
             ethertype: (!self.is_routed()).then(|| self.service.ethertype()),
+            schemes: Some(Vec::from_iter(
+                settings.protection.map(|protection| protection.scheme()),
+            )),
             key_overlap: settings.rollover.map(Rollover::overlap),
             ..settings.addressing.plan(settings.longest_body()?)
         })

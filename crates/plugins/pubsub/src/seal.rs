@@ -1,8 +1,10 @@
 //! From a PDU to a protected packet.
 
+use std::cell::Cell;
+
 use triptime_crypto::Protector;
 use triptime_datagram::Sender;
-use triptime_measure::{Instant, Stopwatch};
+use triptime_measure::{Instant, Stopwatch, Work};
 use triptime_plugin::{Challenge, Credentials, Error, GroupKey, Result};
 use triptime_wire::extension::{Authentication, KeyId};
 use triptime_wire::routed::Protected;
@@ -82,11 +84,23 @@ impl Sealer {
         let Order { publication, frame, sender, forgery } = order;
         let (label, number) = (publication.label(frame), self.numbers[sender as usize]);
         let message = if forgery.is_some() { Message::Next } else { Message::Current };
-        let pdu = |out: &mut Vec<u8>| publication.encode(message, frame, out);
+        let pdu_len = Cell::new(0);
+        let pdu = |out: &mut Vec<u8>| {
+            let start = out.len();
+            publication.encode(message, frame, out);
+            pdu_len.set(out.len() - start);
+        };
+        // Background load stands for other devices, so it costs the publisher's processor nothing.
+        let charge = |work: Work, watch: &mut Stopwatch<'_>| {
+            if sender == Sender::Own {
+                watch.charge(work.on(pdu_len.get()));
+            }
+        };
         self.numbers[sender as usize] = number.wrapping_add(1);
 
         let Some(keys) = self.keys.as_mut().filter(|_| forgery != Some(Challenge::Unsigned)) else {
             self.wrapping.wrap(packet, label, number, None, pdu);
+            charge(Work::Send, watch);
             watch.enter(PROTECT);
             return Ok(());
         };
@@ -101,6 +115,7 @@ impl Sealer {
             pdu,
         );
 
+        charge(Work::Send, watch);
         watch.enter(PROTECT);
         keys.ring.roll(watch)?;
         let (protector, term) = match (forgery, keys.ring.current()) {
@@ -119,6 +134,7 @@ impl Sealer {
         let Protected { covered, payload_at, tag } =
             wrapped.make_room(packet, Security { protection: &protection, key });
         protector.protect(covered, payload_at, &iv, tag)?;
+        charge(Work::Protect, watch);
         if forgery == Some(Challenge::Altered) {
             packet[wrapped.pdu_end() - 1] ^= 1;
         }

@@ -99,7 +99,7 @@ impl Settings {
         let mut flows = vec![measured; self.content.frames()];
         for untimed in &self.untimed {
             let (packet, streams) = untimed.content.as_ref().map_or((packet, 1), |content| {
-                (self.addressing.packet(self.body_for(content)), content.frames())
+                (self.addressing.packet(self.body_around(content.longest_pdu())), content.frames())
             });
             let flow = Flow { packet, timing: untimed.timing, repeats: untimed.repeats() };
             flows.extend(std::iter::repeat_n(flow, streams));
@@ -107,14 +107,14 @@ impl Settings {
         Ok(flows)
     }
 
-    fn body_for(&self, content: &Content) -> usize {
-        let rolls = self.rollover.is_some();
-        self.wrapping.longest_body(content.longest_pdu(), self.protection.as_ref(), rolls)
+    /// The most octets that a PDU of this length has once it is wrapped and protected.
+    pub(crate) fn body_around(&self, pdu_len: usize) -> usize {
+        self.wrapping.longest_body(pdu_len, self.protection.as_ref(), self.rollover.is_some())
     }
 
     /// The most octets from the Ethertype on, which must fit the MTU; or the longest UDP payload.
     pub(crate) fn longest_body(&self) -> Result<usize, Objection> {
-        let body = self.body_for(&self.content);
+        let body = self.body_around(self.content.longest_pdu());
         let carried = body - size_of_val(&triptime_wire::goose::ETHERTYPE);
         if self.wrapping == Wrapping::Envelope && carried > MTU {
             let why = format!(

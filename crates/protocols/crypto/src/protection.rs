@@ -2,10 +2,11 @@
 
 use serde_json::{Map, json};
 use triptime_settings::{
-    Credentials, Key, Kind, Objection, Params, Secret, Secrets, SecurityProperties, Value,
+    Credentials, FromValue, Key, Kind, Objection, Params, Scheme, Secret, Secrets,
+    SecurityProperties, Value,
 };
 
-use crate::algorithm::{BACKEND, SECURITY};
+use crate::algorithm::{BACKEND, NAMES, SECURITY};
 use crate::{Algorithm, Backend, Error, Result, key, sodium};
 
 pub(crate) const KEY_BITS: Key = Key::new(
@@ -156,6 +157,44 @@ impl Protection {
             tag_bits: Some(self.tag_len() as u32 * 8),
             encrypts: self.algorithm.encrypts(),
         }
+    }
+
+    /// What a processor file calls it.
+    pub fn scheme(&self) -> Scheme {
+        let is_own = |name: &&str| Algorithm::from_value(&(*name).into()) == Some(self.algorithm);
+        let name = NAMES.into_iter().find(is_own).unwrap_or_default();
+        let backend = format!("{:?}", self.backend).to_lowercase();
+        let scheme = Scheme::new(&SECURITY, name).with(&BACKEND, backend.as_str(), false);
+        let scheme = Scheme { is_in_openssl: self.backend == Backend::OpenSsl, ..scheme };
+        let bits = Value::Integer(self.key_bits as i64);
+        match self.algorithm {
+            // Its key is padded to a block, so the length makes no difference.
+            Algorithm::Hmac(_) => scheme.with(&KEY_BITS, bits, false),
+            Algorithm::Gmac(_) | Algorithm::Gcm => scheme
+                .with(&KEY_BITS, bits, self.key_bits != 128)
+                .with(&IV_BITS, Value::Integer(8 * self.iv_len as i64), self.iv_len != 12),
+            Algorithm::RsaPss | Algorithm::RsaPkcs1 => {
+                scheme.with(&KEY_BITS, bits, self.key_bits != 2048)
+            }
+            Algorithm::Salsa20Poly1305 { .. } | Algorithm::EcdsaP256 | Algorithm::Ed25519 => scheme,
+        }
+    }
+
+    /// Every algorithm with its default library, and with each of its usual key lengths.
+    pub fn usual() -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for name in NAMES {
+            let Some(algorithm) = Algorithm::from_value(&name.into()) else { continue };
+            for bits in if algorithm.is_rsa() { [1024, 2048] } else { [128, 256] } {
+                let mut params = Params::default();
+                params.set(&SECURITY, name);
+                params.set(&KEY_BITS, Value::Integer(bits));
+                params.fill_defaults(&KEYS);
+                all.extend(Self::resolve(&mut params, &Secrets::new())?);
+            }
+        }
+        all.dedup();
+        Ok(all)
     }
 
     /// The key and its decoy for a resolved cell: from `key_file`, or else fresh.

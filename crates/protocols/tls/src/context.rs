@@ -11,6 +11,7 @@ use crate::{Policy, Result, Session, SessionError, with_openssl, with_rustls};
 /// What all of one end's connections share.
 pub struct Context {
     factory: Box<dyn Factory>,
+    role: Role,
     trust: Arc<Trust>,
     key_log: Option<Arc<KeyLog>>,
 }
@@ -28,6 +29,7 @@ impl Context {
         let set_up = if policy.rustls { with_rustls::factory } else { with_openssl::factory };
         Ok(Self {
             factory: set_up(policy, role, &material, key_log.clone())?,
+            role,
             trust: material.trust,
             key_log,
         })
@@ -35,7 +37,7 @@ impl Context {
 
     /// A session for a new connection.
     pub fn session(&self) -> Result<Session, SessionError> {
-        Ok(Session::new(self.factory.session()?, self.trust.clone()))
+        Ok(Session::new(self.factory.session()?, self.role, self.trust.clone()))
     }
 
     /// Which peers it accepts.

@@ -11,6 +11,9 @@ use crate::keys::{
 use crate::suite::Suite;
 use crate::{Error, Negotiated, Result};
 
+/// The most plaintext in one record.
+pub const LONGEST_RECORD: usize = 1 << 14;
+
 /// Both ends offer exactly this and nothing else.
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -20,7 +23,7 @@ pub struct Policy {
     pub(crate) group: Option<String>,
     /// The server's.
     pub certificate: KeyKind,
-    client: KeyKind,
+    pub(crate) client: KeyKind,
     pub(crate) rustls: bool,
     pub(crate) chain: bool,
     pub(crate) pin: bool,
@@ -62,7 +65,6 @@ impl Policy {
 
     /// The most octets that so many take once they are in records.
     pub fn sealed_len(&self, plain: usize) -> usize {
-        const LONGEST_RECORD: usize = 1 << 14;
         plain + plain.div_ceil(LONGEST_RECORD) * self.suite.record_overhead()
     }
 

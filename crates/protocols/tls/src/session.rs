@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use openssl::x509::X509;
 use triptime_pki::{KeyKind, Trust};
+use triptime_time::Work;
 
-use crate::{Cause, SessionError};
+use crate::{Cause, Role, SessionError};
 
 const RECORD_HEADER: usize = 5;
 
@@ -45,6 +46,7 @@ pub(crate) trait Backend {
 /// One connection's TLS.
 pub struct Session {
     backend: Box<dyn Backend>,
+    role: Role,
     trust: Arc<Trust>,
     /// The revision of the trust under which the peer was admitted.
     admitted: Option<u64>,
@@ -56,9 +58,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(backend: Box<dyn Backend>, trust: Arc<Trust>) -> Self {
+    pub(crate) fn new(backend: Box<dyn Backend>, role: Role, trust: Arc<Trust>) -> Self {
         Self {
             backend,
+            role,
             trust,
             admitted: None,
             held: Vec::new(),
@@ -140,6 +143,19 @@ impl Session {
         !self.is_ready() || self.records.is_within()
     }
 
+    /// This end's part in a handshake.
+    pub fn handshake_work(&self) -> Work {
+        match self.role {
+            Role::Client => Work::Client,
+            Role::Server => Work::Server,
+        }
+    }
+
+    /// How many whole records have been received.
+    pub fn records_received(&self) -> usize {
+        self.records.whole
+    }
+
     /// The octets that wait for a handshake to end.
     pub fn held(&self) -> usize {
         self.held.len()
@@ -164,6 +180,8 @@ struct Records {
     header_seen: usize,
     /// The last two octets of the header so far, and then the octets still to come.
     length: u16,
+    /// How many have ended. It may wrap.
+    whole: usize,
 }
 
 impl Records {
@@ -178,6 +196,7 @@ impl Records {
             }
             if self.header_seen == RECORD_HEADER && self.length == 0 {
                 self.header_seen = 0;
+                self.whole = self.whole.wrapping_add(1);
             }
         }
     }

@@ -14,7 +14,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 pub(crate) use self::curves::{Point, percentiles, trend};
 pub(crate) use self::history::History;
-pub(crate) use self::rows::{intervals, shares};
+pub(crate) use self::rows::{bars, intervals, shares};
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart; their yellow is too pale.
 const COLOURS: [RGBColor; 7] = [

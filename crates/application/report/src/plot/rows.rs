@@ -100,6 +100,22 @@ pub(crate) fn shares(
     })
 }
 
+/// A bar for each row's count, on a linear scale from zero.
+pub(crate) fn bars(title: &str, rows: &[(String, f64)]) -> Result<String> {
+    let most = rows.iter().map(|&(_, count)| count).fold(1.0, f64::max);
+    let words = rows.iter().map(|(name, count)| (name.as_str(), count.to_string())).collect();
+    frame(title, words, |area| {
+        for (row, (_, count)) in (0..).zip(rows) {
+            let length = (count / most * f64::from(PICTURE)).round() as i32;
+            area.draw(&Rectangle::new(
+                [(0, ROW * row + 2), (length, ROW * (row + 1) - 2)],
+                COLOURS[1].filled(),
+            ))?;
+        }
+        Ok(())
+    })
+}
+
 /// `draw` gets the pictures' column, with a line to spare below it.
 fn frame(
     title: &str,

@@ -8,7 +8,7 @@ use triptime_daemon::{Allowed, Config};
 use triptime_lab::{Host, Lab, Layout, NodeId, NodeKind, Topology};
 use triptime_scenario::{Cell, Subscriber};
 
-use super::location::{JobLocation, JobLocations, hop_name};
+use super::location::{JobLocation, JobLocations};
 use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
 
 /// What runs on a lab's hosts.
@@ -144,7 +144,7 @@ fn topology_of(subscribers: &[Subscriber]) -> (Topology, NodeId, Vec<BranchNodes
 fn host_names(subscriber: &Subscriber, number: Option<usize>) -> Vec<String> {
     let own = number.map_or(SUBSCRIBER.into(), |number| format!("{SUBSCRIBER}-{number}"));
     let prefix = number.map(|_| format!("{own}-")).unwrap_or_default();
-    subscriber.path.iter().map(|hop| prefix.clone() + &hop_name(hop)).chain([own]).collect()
+    subscriber.path.iter().map(|hop| prefix.clone() + &hop.name()).chain([own]).collect()
 }
 
 fn socket(name: &str) -> String {

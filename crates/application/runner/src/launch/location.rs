@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use triptime_control::{CpuAssignment, DaemonAddress, TlsIdentity};
 use triptime_pki::lab::RUNNER;
 use triptime_plugin::JobNetwork;
-use triptime_scenario::{Hop, Host};
+use triptime_scenario::Host;
 
 /// Where one job is to run.
 #[derive(Clone)]
@@ -20,10 +20,6 @@ pub(crate) struct JobLocation {
 
 /// The publisher's, then for each subscriber its elements' and its own.
 pub(crate) type JobLocations = (JobLocation, Vec<(Vec<JobLocation>, JobLocation)>);
-
-pub(crate) fn hop_name(hop: &Hop) -> String {
-    format!("{}-{}", hop.element, hop.position + 1)
-}
 
 pub(crate) async fn dial(host: &Host) -> Result<DaemonAddress> {
     let found = tokio::net::lookup_host(&host.address).await.ok().and_then(|mut all| all.next());

@@ -15,8 +15,8 @@ use triptime_scenario::{Cell, Hop};
 
 pub(crate) use self::hosts::survey;
 pub(crate) use self::lab::Program;
+use self::location::JobLocation;
 pub(crate) use self::location::dial;
-use self::location::{JobLocation, hop_name};
 use crate::branch::{Branch, ElementJob};
 use crate::context::Context;
 use crate::placement::Placement;
@@ -83,6 +83,9 @@ pub(crate) async fn launch(
             let (mut client, peer) =
                 begin(location, ThreadRole::Element(index), Vec::new()).await?;
             peers.push(peer);
+            if let Some(emulated) = &hop.emulated {
+                client.order(&Request::Emulate(0, emulated.costs.clone())).await?;
+            }
             let beside_end = lab.is_none().then_some(number);
             let element_setup = ElementSetup {
                 position,
@@ -97,7 +100,7 @@ pub(crate) async fn launch(
             let facing = usize::from(position == 0 && lab.is_some());
             let captured_interface = (innermost == Some(element)).then_some(facing);
             elements
-                .insert(0, ElementJob { name: hop_name(hop), element, client, captured_interface });
+                .insert(0, ElementJob { name: hop.name(), element, client, captured_interface });
         }
         let (subscriber, peer) = begin(end, ThreadRole::Subscriber(index), Vec::new()).await?;
         peers.push(peer);

@@ -12,6 +12,7 @@ use pnet::packet::ip::IpNextHeaderProtocol;
 use pnet::packet::ip::IpNextHeaderProtocols::{Ah as AH, Esp as ESP, Ipv4 as IN_IP};
 use socket2::{Domain, Socket, Type};
 use triptime_framing::ethernet::MTU;
+use triptime_measure::Clock;
 use triptime_plugin::{Addresses, Challenge, Error, JobNetwork, Result, Site};
 use triptime_sys::allowance;
 use triptime_sys::sending::SendDrops;
@@ -145,7 +146,7 @@ impl Engine for Beside {
         self.relay.rekey(generation).map(|()| true)
     }
 
-    fn poll(&mut self) -> Result<bool> {
+    fn poll(&mut self, _: &dyn Clock) -> Result<bool> {
         let mut has_worked = false;
         for from in [Side::Site, Side::Tunnel] {
             let Some(arrived) = self.receive(from)? else { continue };

@@ -7,6 +7,7 @@
 mod ah;
 mod beside;
 mod bundle;
+mod calibration;
 mod esp;
 #[cfg(feature = "fuzzing")]
 pub(crate) mod fuzzing;
@@ -20,7 +21,7 @@ mod tests;
 
 use std::os::fd::BorrowedFd;
 
-use triptime_measure::{Clock, Instant};
+use triptime_measure::{Clock, Instant, Work, WorkTimer};
 use triptime_plugin::Result;
 use triptime_sys::batch::Batch;
 use triptime_sys::clock::thread_time;
@@ -29,6 +30,7 @@ use triptime_sys::ports::Ports;
 
 pub(crate) use self::beside::Beside;
 pub(crate) use self::bundle::encapsulation;
+pub(crate) use self::calibration::scheme;
 use self::relay::{Relay, Side};
 pub(crate) use self::sequence::WINDOW;
 use crate::association::Schedule;
@@ -65,9 +67,11 @@ impl Engine for Builtin {
     }
 
     /// What has arrived together leaves together. Nothing waits for more to come.
-    fn poll(&mut self) -> Result<bool> {
+    fn poll(&mut self, clock: &dyn Clock) -> Result<bool> {
         let (ports, mut has_worked) = (self.ports.directions().map(|(from, _)| from), false);
-        for side in [Side::Site, Side::Tunnel] {
+        // An emulated processor is so slow that a packet must not wait for those behind it.
+        let most = if clock.emulates() { 1 } else { Batch::MOST };
+        for (side, work) in [(Side::Site, Work::Protect), (Side::Tunnel, Work::Verify)] {
             let mut send = |side: Side, parts: &[&[u8]]| {
                 let frame = self.batches[side as usize].next(ports[side as usize])?;
                 frame.extend(self.hardware[side as usize].as_flattened());
@@ -75,12 +79,19 @@ impl Engine for Builtin {
                 parts.iter().for_each(|part| frame.extend_from_slice(part));
                 Ok(())
             };
-            for _ in 0..Batch::MOST {
+            for _ in 0..most {
                 let relayed = ports[side as usize].receive(|Arrival { frame, .. }| {
                     let is_ours =
                         frame.header.destination.octets() == self.hardware[side as usize][1];
                     let packet = frame.body.strip_prefix(&ip::ETHERTYPE).filter(|_| is_ours);
-                    packet.map_or(Ok(()), |packet| self.relay.take(side, packet, &mut send))
+                    packet.map_or(Ok(()), |packet| {
+                        let mut timer = WorkTimer::start(clock);
+                        timer.charge(Work::Receive.on(0));
+                        self.relay.take(side, packet, &mut send)?;
+                        timer.charge(work.on(packet.len()));
+                        timer.charge(Work::Send.on(0));
+                        Ok::<_, triptime_plugin::Error>(())
+                    })
                 });
                 let Some(()) = relayed.transpose()? else { break };
                 has_worked = true;

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use serde_json::json;
 use triptime_crypto::{KEY_FILE, Protection};
-use triptime_measure::{Clock, Instant, Nanos};
+use triptime_measure::{Clock, Instant, Nanos, Work, WorkTimer};
 use triptime_plugin::{
     Arrangement, Challenge, Details, ElementBlock, ElementPlan, ElementReport, ElementSetup,
     Encapsulation, Error, Evidence, Forwarder, HostRole, Interest, Key, Kind, Objection, Params,
@@ -35,6 +35,9 @@ const BUMP: Key = Key {
     )
     .protecting()
 };
+
+/// The octets before the PDU in a frame with a VLAN tag.
+const BEFORE_PDU: usize = 26;
 
 /// A pair of them as a path element.
 pub struct Bump;
@@ -66,6 +69,7 @@ impl PathElement for Bump {
                 reach: Reach::OwnHost,
                 challenges: &[Challenge::Altered, Challenge::Unsigned],
                 security_properties: Some(protection.security_properties()),
+                schemes: Some(vec![protection.scheme()]),
                 ..ElementPlan::default()
             }
         }))
@@ -163,11 +167,18 @@ impl Forwarder for Running {
             }
             let (before, challenge) = (frame.len(), self.challenge.filter(|_| is_legacy));
             challenge.inspect(|_| frame.clone_into(forgery));
+            let mut timer = WorkTimer::start(clock);
+            timer.charge(Work::Receive.on(0));
             let fate = if is_legacy {
                 self.guard.secure(frame, clock)?
             } else {
                 self.guard.strip(frame, clock)
             };
+            if fate != Fate::Untouched {
+                let work = if is_legacy { Work::Protect } else { Work::Verify };
+                timer.charge(work.on(before.min(frame.len()).saturating_sub(BEFORE_PDU)));
+            }
+            timer.charge(Work::Send.on(0));
             if let Some(challenge) = challenge.filter(|_| fate == Fate::Secured) {
                 if challenge == Challenge::Altered {
                     frame.clone_into(forgery);
