@@ -45,7 +45,8 @@ def main(capture, key_file, suite):
             continue
         found["encrypted"] += Ether(octets)[MACsec].E
         plain, line = opened(octets, keys, suite.endswith("xpn"))
-        found[f"{(plain[Dot1Q] if Dot1Q in plain else plain).type:04x}"] += 1
+        innermost = plain.getlayer(Dot1Q) or plain
+        found[f"{innermost.type:04x}"] += 1
         lines.add(line)
     print(json.dumps({**+found, "keys": len(lines)}))
 
