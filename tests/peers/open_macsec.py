@@ -25,7 +25,9 @@ def opened(octets, keys, is_extended):
     frame = Ether(octets)
     for line, (number, key, salt) in enumerate(keys):
         if int(number) == frame[MACsec].AN:
-            sa = association(frame[MACsec], bytes.fromhex(key), bytes.fromhex(salt), is_extended)
+            sa = association(
+                frame[MACsec], bytes.fromhex(key), bytes.fromhex(salt), is_extended
+            )
             try:
                 return Ether(bytes(sa.decap(sa.decrypt(frame)))), line
             except InvalidTag:
