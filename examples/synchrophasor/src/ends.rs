@@ -51,7 +51,7 @@ impl Endpoint for End {
         if !self.listens {
             return Ok(None);
         }
-        self.link.receive(|arrival| {
+        self.link.receive(watch, |arrival, watch| {
             let Body::Datagram(datagram) = arrival.body else { return None };
             watch.enter(DECODE);
             match frame::decode(datagram) {

@@ -90,7 +90,7 @@ impl<'a> Stopwatch<'a> {
         self.timing.handed_over = self.last;
     }
 
-    /// Ends the current stage before a further frame. The message was handed over with its first frame.
+    /// Ends the current stage and begins no other, as before a message's further frames.
     pub fn pause(&mut self) {
         self.read();
     }

@@ -27,7 +27,9 @@ pub trait Endpoint {
 
     /// Takes one step: handles one arrival or one expired timer, if there is any.
     ///
-    /// A subscriber in a round trip sends its answer before it returns.
+    /// A subscriber in a round trip sends its answer before it returns. A step that has done any
+    /// work must have read `watch`, even if it heard nothing. Otherwise the daemon concludes that no
+    /// message was waiting, and does not match an earlier stall against the next one.
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>>;
 
     /// When polling next makes sense.

@@ -80,10 +80,11 @@ impl Link {
         Ok(self.port.send_stamped(frame, stamper)?)
     }
 
+    /// Takes one frame. `read` is given nothing if it is for another address.
     pub(crate) fn receive<R>(
         &self,
         stamp: Option<&mut Option<Instant>>,
-        read: impl FnOnce(Arrival<'_>) -> Option<R>,
+        read: impl FnOnce(Option<Arrival<'_>>) -> Option<R>,
     ) -> Option<R> {
         self.port.receive(|arrival| {
             stamp
@@ -91,8 +92,8 @@ impl Link {
                 .for_each(|stamp| *stamp = Some(Instant::ORIGIN + arrival.time.into()));
             let Header { destination, source, .. } = arrival.frame.header;
             let (body, is_background) = (Body::Frame(arrival.frame), source == BACKGROUND);
-            (destination == self.addressing.destination)
-                .then(|| read(Arrival { body, is_background, peer: None }))?
+            let is_ours = destination == self.addressing.destination;
+            read(is_ours.then_some(Arrival { body, is_background, peer: None }))
         })?
     }
 

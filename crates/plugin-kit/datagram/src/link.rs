@@ -71,11 +71,25 @@ impl Link {
     }
 
     /// Takes one packet, and lends it to `read` if it is for this cell's address.
-    pub fn receive<R>(&mut self, read: impl FnOnce(Arrival<'_>) -> Option<R>) -> Result<Option<R>> {
+    ///
+    /// A packet that gives no result is still work on `watch`. The daemon must not conclude from it
+    /// that no other packet was waiting.
+    pub fn receive<R>(
+        &mut self,
+        watch: &mut Stopwatch<'_>,
+        read: impl FnOnce(Arrival<'_>, &mut Stopwatch<'_>) -> Option<R>,
+    ) -> Result<Option<R>> {
         let stamp = self.stamping.by.map(|_| &mut self.arrival);
+        let read_if_ours = |ours: Option<Arrival<'_>>| {
+            let result = ours.and_then(|arrival| read(arrival, watch));
+            if result.is_none() {
+                watch.pause();
+            }
+            result
+        };
         match &mut self.own {
-            Either::Ethernet(link) => Ok(link.receive(stamp, read)),
-            Either::Udp(link) => link.receive(stamp, read),
+            Either::Ethernet(link) => Ok(link.receive(stamp, read_if_ours)),
+            Either::Udp(link) => link.receive(stamp, read_if_ours),
         }
     }
 

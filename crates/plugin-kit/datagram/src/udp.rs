@@ -179,10 +179,11 @@ impl Link {
         Ok(false)
     }
 
+    /// Takes one datagram. `read` is given nothing if it is not from a peer.
     pub(crate) fn receive<R>(
         &mut self,
         stamp: Option<&mut Option<Instant>>,
-        read: impl FnOnce(Arrival<'_>) -> Option<R>,
+        read: impl FnOnce(Option<Arrival<'_>>) -> Option<R>,
     ) -> Result<Option<R>> {
         let received = match stamp {
             None => self.inlet.receive(&mut self.buffer)?,
@@ -197,7 +198,7 @@ impl Link {
             let peer = self.peers.iter().position(|&peer| peer == from.ip());
             let (body, is_background) =
                 (Body::Datagram(&mut self.buffer[..size]), from.port() == BACKGROUND_PORT);
-            peer.and_then(|_| read(Arrival { body, is_background, peer }))
+            read(peer.is_some().then_some(Arrival { body, is_background, peer }))
         }))
     }
 

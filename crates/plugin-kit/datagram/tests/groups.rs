@@ -5,6 +5,7 @@ use std::net::UdpSocket;
 use std::time::Duration;
 
 use triptime_datagram::{Body, Link, Medium};
+use triptime_measure::{Clock, Nanos, Stopwatch, VirtualClock};
 use triptime_plugin::{Addresses, Role, Site};
 
 const MEDIUM: Medium = Medium::Udp("102");
@@ -30,11 +31,24 @@ fn groups_on_one_port_stay_apart() {
         publisher.send_to(&[number], to).unwrap();
     }
     std::thread::sleep(Duration::from_millis(100));
+    let clock = VirtualClock::stepping(Nanos(1));
+    let mut watch = Stopwatch::polling(&clock, clock.now());
     let heard = links.each_mut().map(|link| {
         let first_octet =
             |body: Body<'_>| if let Body::Datagram(octets) = body { Some(octets[0]) } else { None };
-        std::iter::from_fn(|| link.receive(|arrival| first_octet(arrival.body)).unwrap())
-            .collect::<Vec<_>>()
+        std::iter::from_fn(|| {
+            link.receive(&mut watch, |arrival, _| first_octet(arrival.body)).unwrap()
+        })
+        .collect::<Vec<_>>()
     });
     assert_eq!(heard, [[0], [1], [2]]);
+
+    publisher.send_to(&[4], "127.0.0.1:102").unwrap();
+    std::thread::sleep(Duration::from_millis(100));
+    let were_work = [(); 2].map(|()| {
+        let before = watch.last();
+        links[2].receive(&mut watch, |_, _| None::<()>).unwrap();
+        watch.last() > before
+    });
+    assert_eq!(were_work, [true, false], "an ignored packet differs from an empty socket");
 }

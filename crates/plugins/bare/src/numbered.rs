@@ -192,7 +192,7 @@ impl Endpoint for Counter {
         if let Some(departed) = self.link.departure(watch)? {
             return Ok(Some(departed));
         }
-        let label = self.link.receive(|arrival| {
+        let label = self.link.receive(watch, |arrival, watch| {
             let body = match arrival.body {
                 Body::Frame(frame) => frame.body,
                 Body::Datagram(datagram) => datagram,

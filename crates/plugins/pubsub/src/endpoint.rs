@@ -75,8 +75,9 @@ impl Endpoint for Sender {
             if let Some(departed) = self.link.departure(watch)? {
                 return Ok(Some(departed));
             }
-            if let Some(heard) =
-                self.link.receive(|arrival| echoes.receive(arrival, watch, |_, _| ()))?
+            if let Some(heard) = self
+                .link
+                .receive(watch, |arrival, watch| echoes.receive(arrival, watch, |_, _| ()))?
             {
                 watch.stamp(self.link.arrival());
                 return Ok(Some(heard));
@@ -184,7 +185,8 @@ impl Endpoint for Receiver {
                 echoes.publication.echo(pdu, watch);
             }
         };
-        let heard = self.link.receive(|arrival| self.inlet.receive(arrival, watch, copy))?;
+        let heard =
+            self.link.receive(watch, |arrival, watch| self.inlet.receive(arrival, watch, copy))?;
         watch.stamp(self.link.arrival());
         match (&mut self.echoes, heard) {
             (Some(echoes), Some(Heard::Delivered { .. })) => drop(echoes.send(&self.link, watch)?),

@@ -1,7 +1,8 @@
 //! Which value a search tries next. It does no I/O.
 //!
 //! As in RFC 2544, the limit is bracketed and then bisected. As in MLRsearch, the first steps are
-//! small and near an estimate, and only the last value is tried at full length.
+//! small and near an estimate, and only the last value is tried at full length. A short trial can
+//! fail because the host was slow for a moment, so the failure that ends a search must happen twice.
 
 /// A search for a rate ends when the least that failed is this close above the most that held.
 const RESOLUTION: f64 = 0.02;
@@ -32,15 +33,23 @@ impl Scale {
     }
 }
 
+/// A value that has not held.
+struct Failure {
+    value: f64,
+    /// Whether it has failed twice, or at full length.
+    is_certain: bool,
+}
+
 /// What is known so far of where a limit lies.
 pub(crate) struct Bracket {
     scale: Scale,
     estimate: f64,
     /// Values at which the load is higher than at somewhat greater ones, in rising order.
     peaks: Vec<f64>,
-    /// Each value that has held, and lies below `fails`.
+    /// Each value that has held, and lies below every failure.
     held: Vec<f64>,
-    fails: Option<f64>,
+    /// In falling order.
+    failures: Vec<Failure>,
     step: f64,
     resolution: f64,
 }
@@ -53,7 +62,7 @@ impl Bracket {
             estimate: scale.floor(estimate.clamp(scale.least, scale.most)),
             peaks: peaks.collect(),
             held: Vec::new(),
-            fails: None,
+            failures: Vec::new(),
             step: FIRST_STEP.sqrt(),
             resolution: RESOLUTION,
         }
@@ -66,13 +75,19 @@ impl Bracket {
 
     /// The least that has failed.
     pub(crate) fn fails(&self) -> Option<f64> {
-        self.fails
+        self.failures.last().map(|failure| failure.value)
     }
 
     /// The value to try next, unless the limit is known closely enough.
     pub(crate) fn next(&self) -> Option<f64> {
-        let (scale, holds) = (&self.scale, self.holds());
-        let wanted = scale.floor(match (holds, self.fails) {
+        let doubtful = self.failures.last().filter(|failure| !failure.is_certain);
+        self.next_within().or(doubtful.map(|failure| failure.value))
+    }
+
+    /// A value that would narrow the bracket, unless that is narrow enough.
+    fn next_within(&self) -> Option<f64> {
+        let (scale, holds, fails) = (&self.scale, self.holds(), self.fails());
+        let wanted = scale.floor(match (holds, fails) {
             (None, None) => self.estimate,
             (Some(holds), None) => {
                 (holds * self.step).max(self.estimate).max(holds + f64::from(scale.is_whole))
@@ -85,30 +100,32 @@ impl Bracket {
         // A value counts only once the highest peak below it has held.
         let peak = self.peaks.iter().copied().rfind(|&peak| peak <= wanted && Some(peak) > holds);
         let value = peak.unwrap_or(wanted);
-        (Some(value) > holds && self.fails.is_none_or(|fails| value < fails)).then_some(value)
+        (Some(value) > holds && fails.is_none_or(|fails| value < fails)).then_some(value)
     }
 
     pub(crate) fn record(&mut self, value: f64, has_held: bool) {
         self.step = self.step.powi(2).min(LONGEST_STEP);
+        let has_failed_before = self.failures.pop_if(|failure| failure.value == value).is_some();
         if has_held {
             self.held.push(value);
         } else {
             self.held.retain(|&held| held < value);
-            self.fails = Some(value);
+            self.failures.push(Failure { value, is_certain: has_failed_before });
         }
     }
 
     /// Notes that a value which held in a short trial has failed at full length. Short trials are
     /// then trusted less, so that the search does not creep down from one long run to the next.
     pub(crate) fn refute(&mut self, value: f64) {
-        self.record(value, false);
+        self.held.retain(|&held| held < value);
+        self.failures.push(Failure { value, is_certain: true });
         self.step = FIRST_STEP;
         self.resolution *= 2.0;
     }
 
     /// Notes that even a lone message is too slow, so that no lower value need be tried.
     pub(crate) fn give_up(&mut self) {
-        self.scale.least = self.fails.unwrap_or(self.scale.least);
+        self.scale.least = self.fails().unwrap_or(self.scale.least);
         self.peaks.clear();
     }
 }
@@ -126,7 +143,7 @@ mod tests {
     /// Returns what holds, what fails, and how many trials that took.
     fn search(
         mut bracket: Bracket,
-        holds: impl Fn(f64) -> bool,
+        mut holds: impl FnMut(f64) -> bool,
     ) -> (Option<f64>, Option<f64>, usize) {
         let mut trials = 0;
         while let Some(value) = bracket.next() {
@@ -149,7 +166,7 @@ mod tests {
                 Some(limit + 1.0).filter(|_| limit < 64.0),
             );
             assert_eq!((holds, fails), expected, "from {estimate}");
-            assert!(trials <= 13, "{trials} trials for {limit} from {estimate}");
+            assert!(trials <= 14, "{trials} trials for {limit} from {estimate}");
         }
     }
 
@@ -166,7 +183,7 @@ mod tests {
                 holds <= limit && limit < fails && fails <= 1.021 * holds,
                 "{holds} {fails} for {limit}"
             );
-            assert!(trials <= 20, "{trials} trials for {limit} from {estimate}");
+            assert!(trials <= 21, "{trials} trials for {limit} from {estimate}");
         }
         assert_eq!(search(Bracket::new(RATES, 50.0, &[]), |_| false).0, None);
     }
@@ -188,6 +205,21 @@ mod tests {
                 (0.97 * right..=1.002 * right).contains(&holds),
                 "{holds}, not {right}, for {frames_a_second}"
             );
+        }
+    }
+
+    #[test]
+    fn one_trial_that_fails_by_chance_does_not_move_the_limit() {
+        for (unlucky_trial, estimate) in
+            (1..=8).flat_map(|trial| [3.0, 20.0, 60.0].map(|estimate| (trial, estimate)))
+        {
+            let mut trial = 0;
+            let holds = |value: f64| {
+                trial += 1;
+                value <= 23.0 && trial != unlucky_trial
+            };
+            let (holds, fails, _) = search(Bracket::new(STREAMS, estimate, &[]), holds);
+            assert_eq!((holds, fails), (Some(23.0), Some(24.0)), "{unlucky_trial}, {estimate}");
         }
     }
 

@@ -86,6 +86,7 @@ impl Running<'_> {
         let full_length =
             (params.get(&DURATION)?, params.find(&MESSAGES).unwrap_or(FEWEST_CONFIRMING));
         let mut bracket = first_bracket(&search.admitted, &search.key)?;
+        let mut causes_of_failure = Vec::new();
         loop {
             let (value, is_confirming) = match (bracket.next(), bracket.holds()) {
                 (Some(value), _) => (value, false),
@@ -99,7 +100,7 @@ impl Running<'_> {
                 Showing::Held if is_confirming => break,
                 Showing::Held => bracket.record(value, true),
                 Showing::Spoilt(cause) | Showing::Failed(cause) | Showing::TooSlow(cause) => {
-                    search.found.bottleneck = cause;
+                    causes_of_failure.push((value, cause));
                     if is_confirming { bracket.refute(value) } else { bracket.record(value, false) }
                 }
             }
@@ -113,6 +114,10 @@ impl Running<'_> {
         }
         search.found.holds = bracket.holds().map(Value::number);
         search.found.fails = bracket.fails().map(Value::number);
+        search.found.bottleneck = causes_of_failure
+            .into_iter()
+            .rfind(|&(value, _)| Some(value) == bracket.fails())
+            .and_then(|(_, cause)| cause);
         Ok(())
     }
 

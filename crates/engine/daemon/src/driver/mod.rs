@@ -322,16 +322,18 @@ impl<'a> Driver<'a> {
         self.install_keys(endpoint)?;
         let mut watch = Stopwatch::polling(self.clock, now);
         let heard = endpoint.poll(&mut watch)?;
-        if std::mem::take(&mut self.has_just_woken) && heard.is_some() {
+        // An endpoint that did some work, such as on a retransmission, has read the stopwatch.
+        let has_worked = heard.is_some() || watch.last() != now;
+        if std::mem::take(&mut self.has_just_woken) && has_worked {
             self.reporter.was_wanted_since(None, self.ring);
         }
         let Some(heard) = heard else {
-            self.idle_at = now;
-            // An endpoint that did some work, such as a retransmission, has read the stopwatch.
-            self.idle_since = (watch.last() == now).then_some(now);
-            if self.idle_since.is_none() {
+            self.idle_since = (!has_worked).then_some(now);
+            if has_worked {
                 self.reporter.worked();
                 self.load.add_background(watch.stop().ended - now);
+            } else {
+                self.idle_at = now;
             }
             return Ok(None);
         };

@@ -343,3 +343,65 @@ fn a_publisher_whose_last_answer_never_comes_still_offers_its_core() {
         run(1000.0, 10, 0, |publisher| publisher.is_answered = false);
     assert!(last_offered > last_sent_at + Nanos::millis(500));
 }
+
+/// Finds nothing, is stalled for 10 ms, and then finds a retransmission with a new message behind it.
+struct StalledSubscriber<'a> {
+    clock: &'a VirtualClock,
+    signals: Arc<Signals>,
+    polls: u32,
+}
+
+impl Endpoint for StalledSubscriber<'_> {
+    fn resume(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        self.polls += 1;
+        match self.polls {
+            1 => self.clock.advance(Nanos::millis(10)),
+            2 => watch.enter(Stage(0)),
+            _ => {
+                self.signals.order(Order::Park);
+                return Ok(Some(Heard::Delivered { identity: Identity(1), recovered: false }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn interest(&self) -> Interest<'_> {
+        Interest { readable: None, timer: None }
+    }
+
+    fn park(&mut self) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::default()
+    }
+}
+
+#[test]
+fn a_message_behind_a_retransmission_may_have_waited_through_the_stall_before_both() {
+    let clock = VirtualClock::stepping(Nanos::micros(3));
+    let (mut writer, mut reader) = ring();
+    let signals = reader.signals.clone();
+    signals.order(Order::Run);
+    let terms = CellTerms {
+        wait: Wait::Spin,
+        shares_core: false,
+        route: Route::OneWay,
+        answers: 0,
+        deadline: Nanos::millis(3),
+    };
+    let mut subscriber = StalledSubscriber { clock: &clock, signals, polls: 0 };
+    Driver::new(&clock, None, &mut writer, terms).listen(&mut subscriber).unwrap();
+
+    let notes = reader.take(clock.now()).notes;
+    let [Note::Heard { timing, .. }] = notes[..] else { panic!("{notes:?}") };
+    assert!(
+        timing.idle_at < Instant::millis(1) && timing.began > Instant::millis(10),
+        "{timing:?}"
+    );
+}

@@ -79,7 +79,7 @@ impl Tester {
 
     fn hear(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
         let Self { plan: Plan { pong: (name, _, member), .. }, pongs, opener, heard, .. } = self;
-        let found = pongs.receive(|mut arrival| {
+        let found = pongs.receive(watch, |mut arrival, watch| {
             let is_pong = |body: &Body<'_>| {
                 let (_, pdu) = find_pdu(body, |label| label.service == Service::Goose).ok()??;
                 let pdu =
