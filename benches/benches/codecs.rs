@@ -29,6 +29,7 @@ fn pdu(
         params,
         credentials: Credentials::default(),
         export_keys: false,
+        view: None,
     };
     let mut publication = transport.publication(&setup, Direction::Out).unwrap();
     publication.advance(&Stopwatch::polling(&VirtualClock::default(), Instant::ORIGIN));

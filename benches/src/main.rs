@@ -21,6 +21,7 @@ mod resolution;
 mod samples;
 mod scale;
 mod searches;
+mod station;
 
 use std::process::ExitCode;
 
@@ -31,11 +32,12 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("answers", answers::rows),
     ("planted", planted::rows),
     ("processors", processors::rows),
     ("searches", searches::rows),
+    ("station", station::rows),
     ("floor", floor::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),

@@ -12,7 +12,7 @@ fn check(input: &[u8]) {
     }
     if let Ok(Request::Open(role, setup)) = rmp_serde::from_slice(input)
         && let Ok(transport) = triptime::REGISTRY.check(&setup.params)
-        && let Ok(Some(emission)) = transport.live_safety.emission(&setup.params, role, 100.0)
+        && let Ok(Some(emission)) = transport.live_safety.emission(&setup, role, 100.0)
     {
         assert!(emission.frames(1500) >= 0.0, "it would count against no limit");
     }

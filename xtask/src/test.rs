@@ -12,8 +12,9 @@ use crate::shell::{cargo, command, output, root, run};
 
 const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
-/// These mostly sleep. The others take turns on the cores, so they would only wait for each other.
-const SLEEPERS: [&str; 3] = ["lan::", "stacks::", "tunnels::strongswan"];
+/// These mostly sleep, or have a kernel of their own. The others take turns on the cores, so they
+/// would only wait for each other.
+const SLEEPERS: [&str; 4] = ["lan::", "stacks::", "tunnels::strongswan", "user_mode_linux::"];
 /// These need the host to keep a pace. Even an idle-priority program keeps a core that a publisher
 /// offers for milliseconds, so they run first, one by one, with nothing beside them.
 const ALONE: &str = "alone::";
@@ -70,7 +71,7 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     let mut outcome = run(tests(&python)?.args(["--tests", ALONE]).env(THREADS, "1"));
 
     let (mut sleepers, mut clippy) = (tests(&python)?, command("chrt", "--idle 0"));
-    sleepers.args(["--test", "cli", "--"]).args(SLEEPERS);
+    sleepers.args(["--test", "cli", "--test", "tunnels", "--"]).args(SLEEPERS);
     // It gets only the time that the tests leave.
     clippy
         .arg(env!("CARGO"))

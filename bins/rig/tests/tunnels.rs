@@ -43,72 +43,77 @@ fn assert_whole(cell: &Value) {
     );
 }
 
-#[test]
-fn builtin_exchanges_every_algorithm_with_the_kernel_both_ways() {
-    let Some(guest) = Uml::find() else { return };
-    let workspace = workspace(&format!(
-        "[[test]]\npattern = 'round-trip'\nsize = 1500\nrate = 100\nmessages = 8\ntunnel = {SETS:?}\nfar_engine = 'kernel'"
-    ));
-    guest.run(&workspace, 0);
-    let cells = tunnelled(&workspace);
-    assert_eq!(cells.len(), SETS.len());
-    for cell in cells {
-        assert_whole(&cell);
-        let [near, far] = ["gateway-1", "gateway-2"].map(|gateway| &cell["evidence"][gateway]);
-        assert_eq!([&near["engine"], &far["engine"]], ["builtin", "kernel"]);
-        // With the proof's, each association of the kernel's has carried what ours has.
-        let mut carried = far["associations"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|association| number(&association["packets"]));
-        assert!(
-            number(&near["opened"]) > 16
-                && carried.any(|packets| packets == number(&near["opened"])),
-            "{cell}"
-        );
-        assert_eq!((&near["refused"]["altered"], &near["discarded"]), (&json!(0), &json!(0)));
-    }
-}
+/// These run under a kernel that has ESP and AH.
+mod user_mode_linux {
+    use super::*;
 
-#[test]
-fn the_kernel_engine_rekeys_without_loss_and_carries_tcp() {
-    let Some(guest) = Uml::find() else { return };
-    let workspace = workspace(
-        "[[test]]\ntunnel = ['aes128gcm16', 'aes128-sha1+ah-sha1']\ntunnel_engine = 'kernel'
+    #[test]
+    fn builtin_exchanges_every_algorithm_with_the_kernel_both_ways() {
+        let Some(guest) = Uml::find() else { return };
+        let workspace = workspace(&format!(
+            "[[test]]\npattern = 'round-trip'\nsize = 1500\nrate = 100\nmessages = 8\ntunnel = {SETS:?}\nfar_engine = 'kernel'"
+        ));
+        guest.run(&workspace, 0);
+        let cells = tunnelled(&workspace);
+        assert_eq!(cells.len(), SETS.len());
+        for cell in cells {
+            assert_whole(&cell);
+            let [near, far] = ["gateway-1", "gateway-2"].map(|gateway| &cell["evidence"][gateway]);
+            assert_eq!([&near["engine"], &far["engine"]], ["builtin", "kernel"]);
+            // With the proof's, each association of the kernel's has carried what ours has.
+            let mut carried = far["associations"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|association| number(&association["packets"]));
+            assert!(
+                number(&near["opened"]) > 16
+                    && carried.any(|packets| packets == number(&near["opened"])),
+                "{cell}"
+            );
+            assert_eq!((&near["refused"]["altered"], &near["discarded"]), (&json!(0), &json!(0)));
+        }
+    }
+
+    #[test]
+    fn the_kernel_engine_rekeys_without_loss_and_carries_tcp() {
+        let Some(guest) = Uml::find() else { return };
+        let workspace = workspace(
+            "[[test]]\ntunnel = ['aes128gcm16', 'aes128-sha1+ah-sha1']\ntunnel_engine = 'kernel'
          [[test.case]]\npattern = 'round-trip'\nrate = 100\nmessages = 100\nrekey_every = '200ms'
          [[test.case]]\ntransport = 'tcp'\npattern = 'throughput'\nsize = 8192",
-    );
-    guest.run(&workspace, 0);
-    let cells = tunnelled(&workspace);
-    cells.iter().for_each(assert_whole);
-    let rekeys: Vec<_> =
-        cells.iter().map(|cell| cell["rekeys"].as_array().unwrap().len().min(3)).collect();
-    assert_eq!(rekeys, [3, 3, 0, 0]);
-    // The datagram has 156 octets. ESP adds 20 + 8 + 8 + 4 + 16, and AH 24 to 20 + 8 + 16 + 4 + 12.
-    assert_eq!([&cells[0]["added_bytes"], &cells[1]["added_bytes"]], [56.0, 84.0]);
+        );
+        guest.run(&workspace, 0);
+        let cells = tunnelled(&workspace);
+        cells.iter().for_each(assert_whole);
+        let rekeys: Vec<_> =
+            cells.iter().map(|cell| cell["rekeys"].as_array().unwrap().len().min(3)).collect();
+        assert_eq!(rekeys, [3, 3, 0, 0]);
+        // The datagram has 156 octets. ESP adds 20 + 8 + 8 + 4 + 16, and AH 24 to 20 + 8 + 16 + 4 + 12.
+        assert_eq!([&cells[0]["added_bytes"], &cells[1]["added_bytes"]], [56.0, 84.0]);
 
-    // scapy reads the kernel's packets too, and finds none that has been decrypted among them.
-    let Some(mut scapy) = python_peer("verify_tunnels.py") else { return };
-    let verified: Value =
-        serde_json::from_str(&stdout_of(scapy.arg(workspace.path("out")))).unwrap();
-    assert!(number(&verified[cells[0]["id"].as_str().unwrap()]["spis"]) >= 8, "{verified}");
-}
+        // scapy reads the kernel's packets too, and finds none that has been decrypted among them.
+        let Some(mut scapy) = python_peer("verify_tunnels.py") else { return };
+        let verified: Value =
+            serde_json::from_str(&stdout_of(scapy.arg(workspace.path("out")))).unwrap();
+        assert!(number(&verified[cells[0]["id"].as_str().unwrap()]["spis"]) >= 8, "{verified}");
+    }
 
-#[test]
-fn strongswan_uses_the_kernels_esp_and_ah_where_there_are_some() {
-    let Some(guest) = Uml::find().filter(|_| has_strongswan()) else { return };
-    let workspace = workspace(
-        "[[test]]\npattern = 'round-trip'\nrate = 100\nmessages = 8\ntunnel = ['aes256gcm16-esn', 'ah-sha256']\ntunnel_engine = 'strongswan'",
-    );
-    guest.run(&workspace, 0);
-    let cells = tunnelled(&workspace);
-    cells.iter().for_each(assert_whole);
-    let used = cells
-        .iter()
-        .map(|cell| &cell["evidence"]["gateway-1"])
-        .map(|near| json!([near["esp"], near["child_sa"]["protocol"]]));
-    assert_eq!(used.collect::<Value>(), json!([["kernel", "ESP"], ["kernel", "AH"]]));
+    #[test]
+    fn strongswan_uses_the_kernels_esp_and_ah_where_there_are_some() {
+        let Some(guest) = Uml::find().filter(|_| has_strongswan()) else { return };
+        let workspace = workspace(
+            "[[test]]\npattern = 'round-trip'\nrate = 100\nmessages = 8\ntunnel = ['aes256gcm16-esn', 'ah-sha256']\ntunnel_engine = 'strongswan'",
+        );
+        guest.run(&workspace, 0);
+        let cells = tunnelled(&workspace);
+        cells.iter().for_each(assert_whole);
+        let used = cells
+            .iter()
+            .map(|cell| &cell["evidence"]["gateway-1"])
+            .map(|near| json!([near["esp"], near["child_sa"]["protocol"]]));
+        assert_eq!(used.collect::<Value>(), json!([["kernel", "ESP"], ["kernel", "AH"]]));
+    }
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Run a scenario, in a throwaway lab or on its hosts
     Run(Run),
+    /// Predict each whole station of a scenario in virtual time; no network, no root
+    Predict(Predict),
     /// Validate a scenario; list its cells, their traffic and the expected duration
     Check {
         /// A file, or the name of a bundled scenario
@@ -131,6 +133,18 @@ pub(crate) struct Run {
     /// Repeat an earlier run's order of turns and jitter
     #[arg(long)]
     pub(crate) seed: Option<u32>,
+}
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// A file, or the name of a bundled scenario
+    pub(crate) scenario: PathBuf,
+    /// A new or empty folder for the results [default: results/NAME-TIME]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Predict only the profiles with TEXT in their id, test name or a value, and their controls
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) only: Option<String>,
 }
 
 #[derive(Args)]

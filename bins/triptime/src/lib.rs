@@ -17,8 +17,8 @@ use triptime_plugin::Registry;
 
 use crate::arguments::{Arguments, Command};
 use crate::commands::{
-    calibrate, certs, check, compare, daemon, doctor, gate, init, inspect, list, report, run, soak,
-    usage,
+    calibrate, certs, check, compare, daemon, doctor, gate, init, inspect, list, predict, report,
+    run, soak, usage,
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
@@ -41,6 +41,7 @@ pub fn main(registry: Registry) -> ExitCode {
 fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
     match command {
         Command::Run(arguments) => return run::run(arguments, registry),
+        Command::Predict(arguments) => return predict::predict(arguments, registry),
         Command::Gate(arguments) => return gate::gate(arguments, registry),
         Command::Compare { first, second } => compare::compare([&first, &second])?,
         Command::Soak(arguments) => return soak::soak(&arguments, registry),

@@ -7,7 +7,7 @@ use triptime_mms::{Mms, MmsClient};
 use triptime_network::{Link, Router};
 use triptime_peer::Stacked;
 use triptime_plugin::{Registry, Transport};
-use triptime_pubsub::{Bump, GOOSE, GooseCalibration, PingPong, R_GOOSE, R_SV, SV};
+use triptime_pubsub::{Bump, GOOSE, GooseCalibration, PingPong, R_GOOSE, R_SV, SV, WholeStation};
 use triptime_stream::{Connected, TlsCalibration};
 
 /// The product's transports and path elements.
@@ -24,6 +24,7 @@ pub const REGISTRY: Registry = Registry {
         Transport::of(&Crypto),
         Transport::of(&PingPong),
         Transport::of(&MmsClient),
+        Transport::of(&WholeStation),
     ],
     elements: &[&Link, &Macsec, &Router, &Ipsec, &Bump],
     calibrations: &[&GooseCalibration, &TlsCalibration, &Ipsec, &Macsec],

@@ -5,6 +5,7 @@
 
 pub mod keys;
 pub mod run;
+pub mod station;
 pub mod tshark;
 pub mod uml;
 

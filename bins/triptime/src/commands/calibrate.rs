@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::time::SystemTime;
 
 use anyhow::{Context, anyhow};
 use triptime_calibration::{
@@ -85,14 +84,7 @@ fn measure(
         ""
     };
     let name = arguments.name.clone().unwrap_or_else(|| format!("{}{suffix}", host.cpu));
-    let provenance = Provenance {
-        triptime: env!("CARGO_PKG_VERSION").into(),
-        date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        architecture: std::env::consts::ARCH.into(),
-        without_crypto_instructions: is_masked,
-        host,
-    };
-    processor_file(&name, &provenance, &timed)
+    processor_file(&name, &Provenance::now(host, is_masked), &timed)
 }
 
 /// The schemes of every end and box in a scenario.

@@ -34,7 +34,7 @@ pub(crate) fn check(
     let cells = Vec::from_iter(tests.iter().flatten().filter(|forecast| forecast.subscriber == 0));
     let total: Duration = cells.iter().map(|forecast| forecast.estimate.duration()).sum();
     if as_json {
-        let entries = Vec::from_iter(tests.iter().flatten().map(Forecast::describe));
+        let entries = Vec::from_iter(tests.iter().flatten().flat_map(Forecast::entries));
         let all =
             json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": entries });
         print(&format!("{all:#}"));
@@ -114,6 +114,19 @@ impl<'a> Forecast<'a> {
         self.estimate.overloads[self.subscriber].as_ref()
     }
 
+    /// Its entries in the results. A station has one for each path, and one for the relay that is measured.
+    fn entries(&self) -> Vec<serde_json::Value> {
+        let describe_path = |path: triptime_results::Cell| {
+            json!({ "id": path.id, "test": path.test, "status": path.status, "reason": path.reason,
+                "params": path.params, "origin": path.origin, "frame_bytes": path.wire_bytes })
+        };
+        let paths =
+            triptime_runner::planned_paths(self.test, self.cell).into_iter().map(describe_path);
+        let is_measured =
+            self.cell.station.as_ref().is_none_or(|station| station.why_not_measured().is_none());
+        paths.chain(is_measured.then(|| self.describe())).collect()
+    }
+
     fn describe(&self) -> serde_json::Value {
         let Self { test, cell, subscriber, .. } = *self;
         json!({
@@ -157,6 +170,11 @@ impl<'a> Forecast<'a> {
         let remarks = [
             controls.contains(cell.id.as_str()).then(|| "control".to_owned()),
             cell.processors().next().map(|_| "emulated".to_owned()),
+            cell.station.as_ref().map(|station| {
+                let (paths, ieds) = (station.subscriptions.len(), station.ieds.len());
+                let then = station.why_not_measured().unwrap_or("`run` then measures one relay");
+                format!("paths to predict: {paths}, among {ieds} IEDs; {then}")
+            }),
             self.overload().map(|why| format!("OVERLOADED: {why}")),
             cell.plan.weak.as_ref().map(|why| format!("weak: {why}")),
             starved.map(|limit| format!("{limit} needs {} messages", limit.samples_needed())),

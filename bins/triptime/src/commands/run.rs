@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use triptime_plugin::Registry;
+use triptime_results::Folder;
 use triptime_runner::{Ending, Finished, Options};
 
 use super::report::present;
@@ -17,17 +18,17 @@ pub(crate) fn run(arguments: Run, registry: Registry) -> Result<ExitCode, Failur
     }
     let folder = job.claim_folder(out.as_deref())?;
     let options = Options { quick, only, capture, export_keys, seed };
-    let Finished { run, unwritten } =
-        block_on(triptime_runner::run(&job.plan, registry, &folder, &options))?;
-    let presented = present(&folder, &run, |folder| folder.save(&run));
+    let finished = block_on(triptime_runner::run(&job.plan, registry, &folder, &options))?;
+    Ok(conclude(&folder, finished))
+}
+
+/// Prints the tables, writes the page, and gives the exit code.
+pub(super) fn conclude(folder: &Folder, Finished { run, unwritten }: Finished) -> ExitCode {
+    let presented = present(folder, &run, |folder| folder.save(&run));
     let Some(why) = presented.err().or(unwritten) else {
-        return Ok(ExitCode::from(Ending::of(&run) as u8));
+        return ExitCode::from(Ending::of(&run) as u8);
     };
     let code = Failure::Other(why).report();
     // A limit that has failed goes before something that could not be done.
-    Ok(if Ending::of(&run) == Ending::LimitFailed {
-        (Ending::LimitFailed as u8).into()
-    } else {
-        code
-    })
+    if Ending::of(&run) == Ending::LimitFailed { (Ending::LimitFailed as u8).into() } else { code }
 }

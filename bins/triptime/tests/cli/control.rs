@@ -83,6 +83,7 @@ fn open(more: &str) -> Request {
             params: serde_json::from_str(&params).unwrap(),
             credentials: Default::default(),
             export_keys: false,
+            view: None,
         },
     )
 }

@@ -50,8 +50,14 @@ fn reading_a_part_of_a_message_is_work_for_that_message() {
     let (host, clock) = (Ipv4Addr::LOCALHOST.into(), SystemClock::new().unwrap());
     let server = TcpListener::bind((host, 61_850)).unwrap();
     let credentials = Default::default();
-    let setup =
-        Setup { stream: 0, subscriber: 0, params: cell.params, credentials, export_keys: false };
+    let setup = Setup {
+        stream: 0,
+        subscriber: 0,
+        params: cell.params,
+        credentials,
+        export_keys: false,
+        view: None,
+    };
     let mut site = Site::new(vec!["lo".into()], Some(Addresses { own: host, others: vec![host] }));
     let mut subscriber = cell.transport.ends.subscriber(&setup, &mut site).unwrap();
     subscriber.resume(true).unwrap();

@@ -29,6 +29,7 @@ mod routed;
 mod scl;
 mod spellings;
 mod stacks;
+mod station;
 mod tls;
 mod topologies;
 mod tunnels;

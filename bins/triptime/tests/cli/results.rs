@@ -59,7 +59,9 @@ fn the_study_runs_and_shows_published_figures_beside_ours() {
         0,
     );
     let cells = workspace.cells();
-    assert!(cells.iter().all(|cell| cell["metrics"]["latency"]["count"] == 100));
+    assert!(
+        cells.iter().all(|cell| cell["metrics"]["latency"]["count"] == cell["params"]["messages"])
+    );
 
     let ours = triptime_measure::Nanos(cells[1]["metrics"]["latency"]["mean_ns"].as_u64().unwrap())
         .to_string();

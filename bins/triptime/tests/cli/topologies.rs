@@ -102,6 +102,7 @@ impl RunningLab {
             params: cell(port).params,
             credentials: Default::default(),
             export_keys: false,
+            view: None,
         };
         let mut subscriber = self.begin_job(to, port, &[from], Vec::new()).await;
         subscriber.order(&Request::Open(Role::Subscriber, setup.clone())).await.unwrap();

@@ -1,6 +1,7 @@
 //! Writes a processor file.
 
 use std::fmt::Write;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -22,6 +23,19 @@ pub struct Provenance {
     /// The machine.
     #[serde(flatten)]
     pub host: Host,
+}
+
+impl Provenance {
+    /// That of times which have just been taken on this host.
+    pub fn now(host: Host, without_crypto_instructions: bool) -> Self {
+        Self {
+            triptime: env!("CARGO_PKG_VERSION").into(),
+            date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            architecture: std::env::consts::ARCH.into(),
+            without_crypto_instructions,
+            host,
+        }
+    }
 }
 
 /// The text of a file for a processor with these costs.

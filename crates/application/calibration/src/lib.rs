@@ -34,6 +34,11 @@ pub fn usual_orders(registry: Registry, further: &[Scheme]) -> Result<Vec<Order>
     Ok(orders)
 }
 
+/// The order for one scheme at its usual sizes.
+pub fn usual_order(registry: Registry, scheme: &Scheme) -> Result<Order> {
+    Ok(Order::new(scheme.clone(), timing::calibration_of(registry, scheme)?.usual_sizes()))
+}
+
 /// One scheme's costs on a processor that is derived from this host.
 pub fn derive(registry: Registry, from_host: FromHost, order: &Order) -> Result<Costs> {
     let orders = std::slice::from_ref(order);

@@ -8,14 +8,17 @@
 //! | `settings` | Which profiles compete with each other? |
 //! | `choice` | Which of them is recommended? |
 //! | `sentences` | How is that said? |
+//! | `station` | Can security be switched on in a whole station? |
 
 mod choice;
 mod deadline;
 mod limits;
 mod sentences;
 mod settings;
+mod station;
 
 pub use choice::{Choice, Contender, choices, objection};
 pub use deadline::{Observation, is_overloaded, judge, judge_cells};
 pub use limits::{judge_limit, not_measured};
 pub use sentences::{abridged, emulation, explain, percent};
+pub use station::{PredictedStation, path_name, station_answers};

@@ -29,6 +29,9 @@ impl TestView<'_> {
         if self.calendar.is_some() {
             return self.soak_advice();
         }
+        if let Some(station) = &self.station {
+            return station.advice();
+        }
         let all = choices(self.test, &self.cells, self.min_tag_bits);
         let mut advice = Advice { notes: Vec::from_iter(support(&all)), ..Advice::default() };
         if all.len() <= MOST_IN_PROSE {

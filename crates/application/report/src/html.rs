@@ -11,6 +11,7 @@ use triptime_results::{Cell, Folder, Host, Run};
 use crate::advice::Advice;
 use crate::figures::Figure;
 use crate::grid::Table;
+use crate::station::{StationView, path_table};
 use crate::view::TestView;
 use crate::words;
 
@@ -18,6 +19,9 @@ const SCRIPT: &str = include_str!("../templates/report.js");
 
 /// In a test with more cells than this, all but the main table begin folded.
 const MOST_UNFOLDED: usize = 40;
+/// So many of a prediction's paths are listed, and the paths of so many predictions.
+const MOST_PATHS: usize = 500;
+const MOST_STATIONS_DRAWN: usize = 6;
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -25,6 +29,7 @@ struct Page<'a> {
     run: &'a Run,
     scope: Vec<String>,
     legend: &'a [&'a str],
+    has_measured: bool,
     sections: Vec<Section<'a>>,
     instrument: Vec<(String, String)>,
     script: &'a str,
@@ -35,6 +40,8 @@ struct Page<'a> {
 struct Section<'a> {
     view: TestView<'a>,
     advice: Advice,
+    /// What is shown of a station's predictions, before anything that was measured.
+    predicted: Vec<Part>,
     parts: Vec<Part>,
     is_folded: bool,
 }
@@ -62,6 +69,7 @@ pub fn write_html(folder: &Folder, run: &Run, columns: &[Vec<Column>]) -> Result
         run,
         scope: words::scope(run),
         legend: &words::legend(run),
+        has_measured: words::has_measured(run),
         sections: sections.collect::<Result<_>>()?,
         instrument: instrument(run),
         script: SCRIPT,
@@ -108,7 +116,33 @@ fn section<'a>(
     parts.retain(|part| {
         !(part.figures.is_empty() && part.table.rows.is_empty() && part.listings.is_empty())
     });
-    Ok(Section { advice: view.advice(), is_folded: view.cells.len() > MOST_UNFOLDED, parts, view })
+    let predicted = view.station.as_ref().map(predicted_parts).transpose()?.unwrap_or_default();
+    let is_folded = view.cells.len() > MOST_UNFOLDED || view.station.is_some();
+    Ok(Section { advice: view.advice(), is_folded, predicted, parts, view })
+}
+
+fn predicted_parts(view: &StationView<'_>) -> Result<Vec<Part>> {
+    let mut parts =
+        vec![Part { title: "The profiles", table: view.profile_table(), ..Part::default() }];
+    let (table, lines) = view.comparison_table();
+    if !lines.is_empty() {
+        parts.push(Part { title: "Prediction and measurement", table, lines, ..Part::default() });
+    }
+    for station in view.answered().into_iter().take(MOST_STATIONS_DRAWN) {
+        let (table, lines) = path_table(station, MOST_PATHS);
+        parts.push(Part {
+            title: "The burst and the paths",
+            figures: view.figures(station)?,
+            table,
+            lines,
+            ..Part::default()
+        });
+    }
+    Ok(parts)
+}
+
+fn has_predictions(run: &Run) -> bool {
+    run.tests.iter().any(|test| !test.predictions.is_empty())
 }
 
 /// What the filter finds a cell by.

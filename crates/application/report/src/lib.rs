@@ -13,6 +13,7 @@ mod notes;
 mod plot;
 mod soak;
 mod speed;
+mod station;
 mod study;
 mod tables;
 mod terminal;

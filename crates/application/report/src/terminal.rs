@@ -6,15 +6,24 @@ use triptime_results::Run;
 
 use crate::advice::Advice;
 use crate::grid::{Entry, Style, Table};
+use crate::station::{StationView, path_table};
 use crate::view::TestView;
 use crate::words;
+
+/// So many of a station's paths are shown.
+const MOST_PATHS: usize = 8;
 
 /// Each test's table with its notes, then what the figures cover.
 pub fn summary(run: &Run) -> String {
     let mut blocks = vec![run.name.clone()];
     for view in TestView::all(run) {
-        let heading = format!("== {} ==\n{}", view.test.name, view.setting.shared);
-        blocks.extend([heading, draw(&view.main_table()), view.notes().join("\n")]);
+        let shared =
+            view.station.as_ref().map_or(&view.setting.shared, |station| &station.setting.shared);
+        blocks.push(format!("== {} ==\n{shared}", view.test.name));
+        blocks.extend(view.station.iter().flat_map(predictions));
+        if view.station.is_none() || !view.cells.is_empty() {
+            blocks.extend([draw(&view.main_table()), view.notes().join("\n")]);
+        }
         for (table, lines) in view.further_tables() {
             blocks.extend([draw(&table), lines.join("\n")]);
         }
@@ -23,6 +32,24 @@ pub fn summary(run: &Run) -> String {
     blocks.extend([words::legend(run).join("\n"), words::scope(run).join("\n")]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
+}
+
+/// A station's tables, each with its notes.
+fn predictions(view: &StationView<'_>) -> Vec<String> {
+    let mut tables = vec![(view.profile_table(), Vec::new())];
+    for (station, paragraph) in view.answered().into_iter().zip(view.advice().paragraphs) {
+        let (table, rest) = path_table(station, MOST_PATHS);
+        tables.push((
+            table,
+            [vec![format!("These paths are for {}.", view.label(station))], rest, paragraph.lines]
+                .concat(),
+        ));
+    }
+    tables.push(view.comparison_table());
+    let blocks = |(table, lines): (Table, Vec<String>)| {
+        [if table.rows.is_empty() { String::new() } else { draw(&table) }, lines.join("\n")]
+    };
+    tables.into_iter().flat_map(blocks).collect()
 }
 
 /// The page has the reasons. Here the table above gives them.

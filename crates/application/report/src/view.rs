@@ -2,7 +2,9 @@
 
 use triptime_plugin::Params;
 use triptime_results::soak::Calendar;
-use triptime_results::{Cell, Run, Test};
+use triptime_results::{Cell, Origin, Run, Test};
+
+use crate::station::StationView;
 
 /// A test's keys, split into those that tell its cells apart and those that all share.
 pub struct Setting<'a> {
@@ -35,7 +37,9 @@ impl<'a> Setting<'a> {
 
 pub(crate) struct TestView<'a> {
     pub(crate) test: &'a Test,
+    /// Those that are not paths of a prediction.
     pub(crate) cells: Vec<&'a Cell>,
+    pub(crate) station: Option<StationView<'a>>,
     pub(crate) setting: Setting<'a>,
     pub(crate) min_tag_bits: u32,
     /// If it is a soak's.
@@ -47,7 +51,10 @@ pub(crate) struct TestView<'a> {
 impl<'a> TestView<'a> {
     pub(crate) fn all(run: &'a Run) -> Vec<Self> {
         let view = |test: &'a Test| {
-            let cells: Vec<_> = run.cells.iter().filter(|cell| cell.test == test.name).collect();
+            let mut cells: Vec<_> =
+                run.cells.iter().filter(|cell| cell.test == test.name).collect();
+            let station = StationView::new(test, &cells);
+            cells.retain(|cell| cell.path.is_none());
             let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
             let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
             Self {
@@ -55,6 +62,7 @@ impl<'a> TestView<'a> {
                 telling: Params::telling(&params, &setting.axes),
                 setting,
                 cells,
+                station,
                 min_tag_bits: run.min_tag_bits,
                 calendar: run.calendar,
             }
@@ -67,7 +75,7 @@ impl<'a> TestView<'a> {
         let label = self.parts(cell).join(" ");
         let label = if label.is_empty() { self.test.name.clone() } else { label };
         // A plot can be saved alone, so each of its names says so.
-        if cell.processors.is_empty() { label } else { label + " (emulated)" }
+        if cell.origin == Origin::Measured { label } else { label + " (emulated)" }
     }
 
     /// The values that set a cell apart in its test, one by one.

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use triptime_judge::percent;
 use triptime_measure::{Metric, Nanos};
 use triptime_plugin::keys::PUBLISHER_HOST;
-use triptime_results::{Cell, Comparison, DeadlineOutcome, Host, LAN, ROUTER, Run, Status, VETH};
+use triptime_results::{
+    Cell, Comparison, DeadlineOutcome, Host, LAN, Origin, ROUTER, Run, Status, VETH,
+};
 
 /// Stands where the samples cannot support a figure.
 pub(crate) const WITHHELD: &str = "-";
@@ -110,6 +112,13 @@ pub(crate) fn verdict(cell: &Cell) -> String {
     }
 }
 
+/// Whether a run is more than a prediction.
+pub(crate) fn has_measured(run: &Run) -> bool {
+    let is_prediction = |cell: &Cell| cell.origin == Origin::Predicted;
+    !run.cells.iter().any(is_prediction)
+        || run.cells.iter().any(|cell| !is_prediction(cell) && cell.status != Status::Unsupported)
+}
+
 /// What the figures of a run do and do not cover.
 pub(crate) fn scope(run: &Run) -> Vec<String> {
     let host = &run.host;
@@ -124,7 +133,13 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         || run.cells.iter().any(|cell| !cell.params.0.contains_key(PUBLISHER_HOST.name));
     let hosts = run.hosts.iter().map(|(called, host)| format!("{called} ({})", name(host)));
     let hosts = Vec::from_iter(is_here.then(|| name(host)).into_iter().chain(hosts)).join(", ");
-    let mut lines = vec![format!("Measured on {hosts}. A relay's processor may be far slower.")];
+    let mut lines = Vec::from_iter(
+        has_measured(run)
+            .then(|| format!("Measured on {hosts}. A relay's processor may be far slower.")),
+    );
+    let has_measured_cells = !lines.is_empty();
+    let measured =
+        || run.cells.iter().filter(|cell| cell.origin != Origin::Predicted && has_measured_cells);
     let drivers = BTreeSet::from_iter(
         run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
     );
@@ -149,11 +164,15 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
     }));
     let caveats = [
         (
-            run.cells.iter().any(|cell| !cell.processors.is_empty()),
+            run.cells.iter().any(|cell| cell.origin == Origin::Predicted),
+            "The figures marked predicted come from a model in virtual time. No frame was sent for them.",
+        ),
+        (
+            measured().any(|cell| !cell.processors.is_empty()),
             "In the cells marked emulated, real frames were sent and checked, and each thread then waited until the named processor would have finished.",
         ),
         (
-            run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
+            measured().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
             "The link was virtual (veth): no adapter, cable or switch is in these figures.",
         ),
         (
@@ -165,7 +184,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
             "The gateways, bumps or MACsec ports were software. added: the octets that they put on each packet, on average and with any of IKE's.",
         ),
         (
-            run.cells.iter().any(|cell| cell.link.is_empty()),
+            measured().any(|cell| cell.link.is_empty()),
             "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
         ),
         (run.partial && run.calendar.is_none(), "PARTIAL: the run did not reach its end."),
@@ -191,6 +210,9 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
 
 /// How to read the main table.
 pub(crate) fn legend(run: &Run) -> Vec<&'static str> {
+    if !has_measured(run) {
+        return Vec::new();
+    }
     let mut lines = vec![
         "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
         "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",

@@ -49,6 +49,12 @@ const COLUMNS: &[(&str, &str)] = &[
     ("holds", "/found/holds"),
     ("fails", "/found/fails"),
     ("bottleneck", "/found/bottleneck"),
+    ("publisher_ied", "/path/publisher_ied"),
+    ("signing_ns", "/path/worst/signing_ns"),
+    ("queues_ns", "/path/worst/queues_ns"),
+    ("wire_ns", "/path/worst/wire_ns"),
+    ("waiting_ns", "/path/worst/waiting_ns"),
+    ("verifying_ns", "/path/worst/verifying_ns"),
 ];
 const FIGURES: [&str; 8] =
     ["min_ns", "mean_ns", "stddev_ns", "p50_ns", "p99_ns", "p999_ns", "p9999_ns", "max_ns"];

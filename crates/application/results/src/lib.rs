@@ -12,6 +12,7 @@ mod gate;
 mod hdr;
 mod model;
 pub mod soak;
+mod station;
 mod verdict;
 
 pub use capacity::{Found, Processor, Trial};
@@ -23,6 +24,9 @@ pub use hdr::IntervalLog;
 pub use model::{
     BRIDGE, Cell, Comparison, Cpu, HostStall, Judgement, LAN, LINK_LATENESS, Origin, Outcome,
     ROUTER, Rekey, Repetitions, Run, Spread, Status, Summary, Test, VETH,
+};
+pub use station::{
+    Busiest, Conclusion, Lane, MeasuredRelay, Occupant, PredictedPath, Prediction, Split, Tender,
 };
 pub use triptime_logbook::Host;
 pub use triptime_scenario::{Published, Statistic};

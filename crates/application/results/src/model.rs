@@ -10,7 +10,9 @@ use triptime_plugin::{Assessment, Params, SecurityProperties};
 use triptime_scenario::Published;
 
 use crate::soak::{Calendar, Coverage};
-use crate::{Answer, CellEvidence, DeadlineOutcome, Found, Processor, Verdict};
+use crate::{
+    Answer, CellEvidence, DeadlineOutcome, Found, PredictedPath, Prediction, Processor, Verdict,
+};
 
 /// What a cell's `link` holds if it ran between named hosts.
 pub const LAN: &str = "lan";
@@ -106,6 +108,9 @@ pub struct Test {
     /// One for each setting in which profiles compete.
     #[serde(default)]
     pub answers: Vec<Answer>,
+    /// For a whole station: one for each profile in each setting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub predictions: Vec<Prediction>,
 }
 
 /// How far a cell got.
@@ -157,6 +162,9 @@ pub struct Cell {
     /// held, of the last trial.
     #[serde(default)]
     pub found: Option<Found>,
+    /// If it is one path of a predicted station.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<PredictedPath>,
     /// Every resolved key.
     pub params: Params,
     /// If it is protected: the name of its profile in an answer.
@@ -403,6 +411,8 @@ pub enum Origin {
     Measured,
     /// Real frames were timed, while their threads took as long as a slower processor would.
     EmulatedProcessor,
+    /// No frame was sent. The figures come from a model in virtual time.
+    Predicted,
 }
 
 /// A cell's median latency minus another's, from rounds in which they took turns.

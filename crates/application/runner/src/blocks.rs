@@ -74,7 +74,8 @@ fn shortest_stretch(cell: &Cell, ways: &[Way], rate: f64) -> Option<u64> {
     let jitter = longest(ways, |way| way.jitter);
     let has_memory =
         jitter > Nanos(0) || ways.iter().any(|way| way.loss > 0.0 || way.line_rate.is_some());
-    let least = if has_memory || cell.plan.has_background() { LONG_STRETCH } else { 2 };
+    let has_random_load = cell.plan.has_background() && !cell.plan.emulates_network();
+    let least = if has_memory || has_random_load { LONG_STRETCH } else { 2 };
     Some(least.max(messages_in(SHORTEST_STRETCH, rate)).max(20 * messages_in(jitter, rate)))
 }
 
@@ -197,9 +198,9 @@ impl Blocks {
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
             seed: 0,
         };
-        // A host allows only so much.
+        // A host allows only so much, and a station must come to rest between two events.
         let least = if cell.plan.has_device() { 2.0 } else { 20.0 };
-        let most_untimed = if cell.host.is_some() && !saturating {
+        let most_untimed = if (cell.host.is_some() || cell.plan.emulates_network()) && !saturating {
             pace.rate.clamp(least, 2000.0)
         } else {
             2000.0
@@ -221,8 +222,10 @@ impl Blocks {
                 excuses: !works_out_of_sight(cell),
                 is_one_way_datagram: cell.transport.has_subscriber()
                     && cell.pattern() == Pattern::OneWay
-                    && !cell.plan.has_connection(),
+                    && !cell.plan.has_connection()
+                    && !cell.plan.emulates_network(),
                 least_transit: least_transit(cell, &ways),
+                times_those_left_alone: cell.plan.emulates_network(),
             },
             jitter: longest(&ways, |way| way.jitter),
             latency,

@@ -32,7 +32,8 @@ pub(crate) struct Trial {
 
 impl CellRun {
     pub(crate) fn new(test: &Test, cell: &Cell) -> Self {
-        let results = (0..cell.subscribers.len()).map(|index| blank(test, cell, index)).collect();
+        let results =
+            (0..cell.subscribers.len()).map(|index| blank_result(test, cell, index)).collect();
         let (credentials, trial) = (Credentials::default(), Trial::default());
         Self { cell: cell.clone(), credentials, results, fit: false, trial }
     }
@@ -66,7 +67,7 @@ impl CellRun {
 }
 
 /// A subscriber's result before anything has run.
-fn blank(test: &Test, cell: &Cell, index: usize) -> results::Cell {
+pub(crate) fn blank_result(test: &Test, cell: &Cell, index: usize) -> results::Cell {
     let subscriber = &cell.subscribers[index];
     let (status, reason) = match &cell.unsupported {
         Some(why) => (Status::Unsupported, why.as_str()),

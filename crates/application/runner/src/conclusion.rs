@@ -157,6 +157,7 @@ fn has_shares(cell: &Cell) -> bool {
     let mut hops = cell.subscribers.iter().flat_map(|subscriber| &subscriber.path);
     cell.transport.has_subscriber()
         && !cell.plan.has_library()
+        && !cell.plan.emulates_network()
         && cell.host.is_none()
         && cell.pattern() == Pattern::OneWay
         && hops.all(|hop| {

@@ -51,7 +51,7 @@ pub(crate) fn ensure_slower(thread: &str, too_fast: Option<TooFast>) -> Result<(
 
 /// How a cell's figures will be known.
 pub fn origin(cell: &Cell) -> Origin {
-    cell.processors().next().map_or(Origin::Measured, |_| Origin::EmulatedProcessor)
+    if cell.is_emulated() { Origin::EmulatedProcessor } else { Origin::Measured }
 }
 
 /// What the results say of each processor that a cell emulates.

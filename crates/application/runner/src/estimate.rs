@@ -36,7 +36,10 @@ pub struct Estimate {
 impl Estimate {
     /// One for each of the test's cells.
     pub fn of_cells(test: &Test) -> Result<Vec<Self>> {
-        let is_supported = |cell: &Cell| cell.unsupported.is_none();
+        let is_supported = |cell: &Cell| {
+            cell.unsupported.is_none()
+                && cell.station.as_ref().is_none_or(|station| station.why_not_measured().is_none())
+        };
         let takes_turns = |index: usize| {
             let cell = &test.cells[index];
             is_supported(cell) && cell.ways().iter().any(|way| excess(cell, way).is_none())
@@ -133,7 +136,9 @@ fn doubt(cell: &Cell, ways: &[Way]) -> Option<&'static str> {
     let has_line = ways.iter().any(|way| way.line_rate.is_some());
     let fills_line = cell.saturates() || ways.iter().any(|way| excess(cell, way).is_some());
     let is_handshake = cell.pattern() == Pattern::Handshake;
-    if !cell.plan.has_connection() && !is_handshake {
+    if cell.plan.emulates_network() {
+        Some("a station's events come less often if its relay needs long to come to rest")
+    } else if !cell.plan.has_connection() && !is_handshake {
         None
     } else if ways.iter().any(|way| way.loss > 0.0) {
         Some(

@@ -9,6 +9,7 @@ use triptime_scenario::Plan;
 
 use crate::blank::blank;
 use crate::context::{Context, Options};
+use crate::station::HostTimes;
 use crate::{Estimate, test};
 
 /// A run that has come to an end.
@@ -36,13 +37,16 @@ pub async fn run(
     let mut run = blank(&context, plan)?;
     folder.save(&run)?;
 
-    let mut first_cell = 0;
+    let (mut first_cell, mut host_times) = (0, HostTimes::new(registry));
     for (index, (test, expected)) in plan.tests.iter().zip(expected).enumerate() {
         context.progress.begin_test(&test.name, expected);
         let cells;
-        (run.tests[index], cells) = test::run(&context, test, plan.min_tag_bits).await?;
-        let places = first_cell..first_cell + cells.len();
-        first_cell = places.end;
+        (run.tests[index], cells) =
+            test::run(&context, test, plan.min_tag_bits, &mut host_times).await?;
+        context.written(host_times.keep_in(folder));
+        let blanks = run.cells[first_cell..].iter().take_while(|cell| cell.test == test.name);
+        let places = first_cell..first_cell + blanks.count();
+        first_cell += cells.len();
         run.cells.splice(places, cells);
 
         run.hosts = context.hosts.borrow().clone();

@@ -171,6 +171,7 @@ impl<'a> Running<'a> {
             params: cell.params.clone(),
             credentials: credentials.clone(),
             export_keys: self.context.options.export_keys,
+            view: cell.view.clone(),
         };
         let done = async {
             tokio::select! {

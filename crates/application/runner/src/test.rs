@@ -11,9 +11,29 @@ use triptime_scenario::Test;
 use crate::blank::blank_test;
 use crate::context::Context;
 use crate::running::Running;
+use crate::station::{HostTimes, Predictions};
 use crate::{Estimate, Options};
 
 pub(crate) async fn run(
+    context: &Context<'_>,
+    test: &Test,
+    min_tag_bits: u32,
+    host_times: &mut HostTimes,
+) -> Result<(results::Test, Vec<results::Cell>)> {
+    if !test.is_of_station() {
+        return measure(context, test, min_tag_bits).await;
+    }
+    context.progress.doing("predicting".into());
+    let mut predictions = Predictions::of(test, host_times)?;
+    let of_relays = predictions.test_of_relays();
+    let measured = match of_relays.cells.is_empty() {
+        true => blank_test(&of_relays),
+        false => measure(context, &of_relays, min_tag_bits).await?,
+    };
+    Ok(predictions.with_measured(measured, min_tag_bits))
+}
+
+async fn measure(
     context: &Context<'_>,
     test: &Test,
     min_tag_bits: u32,
@@ -42,6 +62,19 @@ pub(crate) async fn run(
 
 /// Sends a few messages of one of the test's cells.
 pub async fn try_cell(test: &Test, index: usize, registry: Registry) -> Result<()> {
+    // Only its prediction says which frames a station's cell sends.
+    if test.is_of_station() {
+        let mut predictions = Predictions::of(test, &mut HostTimes::new(registry))?;
+        let of_relays = predictions.test_of_relays();
+        return match of_relays.cells.len().checked_sub(1) {
+            Some(last) => try_measuring(&of_relays, last, registry).await,
+            None => Ok(()),
+        };
+    }
+    try_measuring(test, index, registry).await
+}
+
+async fn try_measuring(test: &Test, index: usize, registry: Registry) -> Result<()> {
     let options = Options::default();
     let context = Context::new(registry, &options, None, Duration::ZERO)?;
     let mut running = Running::new(&context, test).await?;

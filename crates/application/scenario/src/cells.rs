@@ -7,6 +7,7 @@ use triptime_measure::{Limit, Nanos};
 use triptime_plugin::keys::{
     COMMON, FIND_MAX, PATTERN, PROCESSORS, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
 };
+use triptime_plugin::station::{KEYS as STATION_KEYS, STATION};
 use triptime_plugin::{
     Implementation, Key, Kind, Objection, Params, Registry, Secrets, SecurityProperties, Transport,
     TransportPlan, Value,
@@ -18,7 +19,7 @@ use crate::processor::{self, Processors};
 use crate::setting::circumstances;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
-use crate::{Cell, Host, hosts};
+use crate::{Cell, Host, hosts, station};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
@@ -27,6 +28,7 @@ pub(crate) struct Cells<'a> {
     rows: &'a [Params],
     hosts: &'a [Host],
     processors: Processors<'a>,
+    station_rows: &'a station::rows::Rows,
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
@@ -45,13 +47,16 @@ impl<'a> Cells<'a> {
         folder: &'a Path,
         rows: &'a [Params],
         hosts: &'a [Host],
+        processors: Processors<'a>,
+        station_rows: &'a station::rows::Rows,
     ) -> Self {
         Self {
             registry,
             folder,
             rows,
             hosts,
-            processors: Processors::new(registry, folder),
+            processors,
+            station_rows,
             cells: Vec::new(),
             known: HashMap::new(),
             unlinked: Vec::new(),
@@ -83,6 +88,7 @@ impl<'a> Cells<'a> {
         self.processors.load(choices, &mut params)?;
         for params in self.expand(params).map_err(blame)? {
             let mut cell = self.resolve(transport, params, files.clone()).map_err(blame)?;
+            station::plan(&mut cell, self.station_rows, &self.processors, &blame)?;
             if cell.plan.security_properties.is_some() {
                 let keys = self.registry.keys(transport);
                 let is_given = |key: &Key| choices.iter().any(|choice| choice.name == key.name);
@@ -94,7 +100,14 @@ impl<'a> Cells<'a> {
                 plain.0.entry(key.name.into()).and_modify(|value| *value = "none".into());
             }
             if plain != cell.params && cell.unsupported.is_none() {
-                let control = self.resolve(transport, plain, Secrets::new()).map_err(blame)?;
+                // It has the values that the cell took from its files. A station is not among those.
+                let mut files = files.clone();
+                files.retain(|name, _| name == STATION.name);
+                if files.contains_key(STATION.name) {
+                    plain.collapse(&FIND_MAX);
+                }
+                let mut control = self.resolve(transport, plain, files).map_err(blame)?;
+                station::plan(&mut control, self.station_rows, &self.processors, &blame)?;
                 match cell.plan.implementation {
                     Implementation::Device { .. } => {
                         self.unlinked.push([&cell, &control].map(identify))
@@ -173,10 +186,16 @@ impl<'a> Cells<'a> {
         files: Secrets,
     ) -> Result<Cell, Objection> {
         let host = hosts::resolve(&mut params, &PUBLISHER_HOST, self.hosts)?;
+        // A station's ports take the link's keys, so that no emulated link is put on its path.
+        let is_station = params.0.contains_key(STATION.name);
+        let of_ports: &[Key] = if is_station { &STATION_KEYS } else { &[] };
         let mut shape = match transport.has_subscriber() {
-            true => Shape::resolve(&params, self.rows, self.registry, self.hosts)?,
+            true => {
+                Shape::resolve(&params.without(of_ports), self.rows, self.registry, self.hosts)?
+            }
             false => Shape::alone(),
         };
+        shape.params = shape.params.without(of_ports);
         shape.params = shape.params.overlaid(&params.only(&[PUBLISHER_HOST]));
         let is_between_hosts = transport.has_subscriber() && shape.is_on_hosts(host.as_ref())?;
         if is_between_hosts {
@@ -243,6 +262,7 @@ impl<'a> Cells<'a> {
         let has_periodic_events = self.registry.keys(transport).iter().any(is_on);
         let search = params
             .find::<&str>(&FIND_MAX)
+            .filter(|_| !is_station)
             .map(|name| (name, keys.iter().find(|key| key.name == name)));
         match search {
             Some((name, None)) => drop(
@@ -276,8 +296,10 @@ impl<'a> Cells<'a> {
             require,
             emulated: [None, None],
             search,
+            station: None,
+            view: None,
         };
-        if cell.unsupported.is_none() {
+        if cell.unsupported.is_none() && !is_station {
             cell.unsupported = processor::assign(&mut cell, &self.processors).err();
         }
         Ok(cell)

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use triptime_plugin::Key;
 use triptime_plugin::keys::{MESSAGES, Pattern};
+use triptime_plugin::station::STATION;
+use triptime_plugin::{Key, names};
 
-use crate::Cell;
 use crate::document::Entry;
 use crate::gate::Gating;
 use crate::source::{Fault, Span};
+use crate::{Cell, MAX_PATHS};
 
 impl Gating {
     /// Each restart must have the messages for the highest percentile.
@@ -32,7 +33,11 @@ impl Gating {
 
 /// Cells that differ only in a key without effect would show noise as if it were that key's doing.
 pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
-    let in_lab = || cells.iter().filter(|cell| cell.host.is_none());
+    let has_queues = |cell: &Cell| {
+        cell.params.0.contains_key(names::BACKGROUND_PRIORITY)
+            && cell.ways().iter().any(|way| way.line_rate.is_some())
+    };
+    let in_lab = || cells.iter().filter(|cell| cell.host.is_none() && !has_queues(cell));
     let keys = in_lab().flat_map(|cell| cell.transport.keys()).filter(|key| key.needs_real_network);
     let mut tried = HashSet::new();
     for key in keys.filter(|key| tried.insert(key.name)) {
@@ -50,7 +55,7 @@ pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
             return Err(Fault::new(
                 at,
                 problem,
-                "give it one value, or run the test on your own hosts",
+                "give it one value, add `link_rate` and `background_priority`, or run the test on your own hosts",
             ));
         }
     }
@@ -74,6 +79,36 @@ pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
             "make a test for each set of hosts",
         )),
         false => Ok(()),
+    }
+}
+
+/// `rows_at` is where the test's first row for a station stands, if it has any.
+pub(crate) fn check_station(
+    cells: &[Cell],
+    rows_at: Option<&Span>,
+    at: &Span,
+) -> Result<(), Fault> {
+    let stations = cells.iter().filter(|cell| cell.params.0.contains_key(STATION.name)).count();
+    let paths: usize =
+        cells.iter().flat_map(|cell| &cell.station).map(|plan| plan.subscriptions.len()).sum();
+    match rows_at {
+        Some(rows_at) if stations == 0 => Err(Fault::new(
+            rows_at,
+            "these rows are for a whole station",
+            "add `station`, or remove them",
+        )),
+        _ if stations > 0 && stations < cells.len() => Err(Fault::new(
+            at,
+            "this test has a station and other transports",
+            "give the station a test of its own",
+        )),
+        _ if paths > MAX_PATHS => {
+            let problem = format!(
+                "this test has {paths} paths over all its profiles, and the limit is {MAX_PATHS}"
+            );
+            Err(Fault::new(at, problem, "shorten a list, or split the test"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -20,6 +20,7 @@ mod selector;
 mod setting;
 mod shape;
 mod source;
+mod station;
 mod way;
 
 pub use gate::Gating;
@@ -30,4 +31,5 @@ pub use processor::{Emulated, FromHost};
 pub use published::{Published, Statistic};
 pub use schema::schema;
 pub use source::{Mistake, Source};
+pub use station::{IedPlan, IedProcessor, MAX_PATHS, StationPlan, Switch};
 pub use way::Way;

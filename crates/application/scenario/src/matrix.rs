@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use triptime_plugin::Value;
+use triptime_plugin::keys::TRANSPORT;
+use triptime_plugin::station::{EVENT, STATION, TRANSPORT_NAME};
+use triptime_plugin::{Key, Value};
 
-use crate::document::Table;
+use crate::document::{Entry, Table};
 use crate::source::{Fault, Span};
 
 /// A key with each of its values.
@@ -37,7 +39,20 @@ impl Matrix {
         for entry in &table.entries {
             axes.retain(|axis| axis.name != entry.name);
             let (name, name_at) = (entry.name.clone(), entry.name_at.clone());
-            axes.push(Axis { name, name_at, values: entry.values()?.into(), inherited });
+            let values = if name == EVENT.name { vec![joined(entry)?] } else { entry.values()? };
+            axes.push(Axis { name, name_at, values: values.into(), inherited });
+        }
+        // `station` stands for its transport, unless the same table names one.
+        let is_given = |key: Key| table.entries.iter().find(|entry| entry.name == key.name);
+        if let (Some(station), None) = (is_given(STATION), is_given(TRANSPORT)) {
+            axes.retain(|axis| axis.name != TRANSPORT.name);
+            let values = [(TRANSPORT_NAME.into(), station.at())].into();
+            axes.push(Axis {
+                name: TRANSPORT.name.into(),
+                name_at: station.name_at.clone(),
+                values,
+                inherited,
+            });
         }
         Ok(Self { axes })
     }
@@ -76,6 +91,12 @@ impl Matrix {
         }
         Ok(combinations)
     }
+}
+
+/// A list that is one value and no axis, as text with commas.
+fn joined(entry: &Entry<'_>) -> Result<(Value, Span), Fault> {
+    let items = Vec::from_iter(entry.values()?.iter().map(|(item, _)| item.to_string()));
+    Ok((Value::Text(items.join(", ")), entry.at()))
 }
 
 /// The most combinations that a scenario may list, before its axes collapse.

@@ -6,6 +6,8 @@ use triptime_measure::{Limit, Nanos};
 use triptime_plugin::keys::{
     DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
 };
+use triptime_plugin::relay_view::RelayView;
+use triptime_plugin::station::STATION;
 use triptime_plugin::{
     ElementPlan, HostRole, Key, Objection, Params, Secrets, TakenNumbers, Transport, TransportPlan,
     Value,
@@ -13,10 +15,13 @@ use triptime_plugin::{
 
 use crate::setting::name_profiles;
 use crate::source::slug;
-use crate::{Emulated, Gating, Host, Published, Way};
+use crate::{Emulated, Gating, Host, Published, StationPlan, Way};
 
 /// The shortest tags that an answer recommends, unless the scenario says otherwise.
 pub const DEFAULT_MIN_TAG_BITS: u32 = 128;
+
+/// Ends the id of a cell that is emulated.
+const EMULATED: &str = "_emulated";
 
 /// A checked scenario.
 pub struct Plan {
@@ -84,6 +89,10 @@ pub struct Cell {
     pub emulated: [Option<Emulated>; 2],
     /// The key whose limit is searched for, if any.
     pub search: Option<Key>,
+    /// If it is a whole station: all that its prediction needs.
+    pub station: Option<StationPlan>,
+    /// What its ends then play. The runner takes it from the prediction.
+    pub view: Option<RelayView>,
 }
 
 /// One of the ends that a cell's messages go to, and so one entry in the results.
@@ -142,6 +151,21 @@ impl Cell {
     /// Each subscriber's keys, in full.
     pub fn entries(&self) -> impl Iterator<Item = Params> {
         self.subscribers.iter().map(|subscriber| self.params.overlaid(&subscriber.own))
+    }
+
+    /// Whether any of its figures come from something that only stands in for the real thing.
+    pub fn is_emulated(&self) -> bool {
+        self.processors().next().is_some() || self.plan.emulates_network()
+    }
+
+    /// For a station: the id of its prediction.
+    pub fn prediction_id(&self) -> String {
+        format!("{}_predicted", self.id.replace(EMULATED, ""))
+    }
+
+    /// For a station: the id of the predicted entry for the subscription at this place.
+    pub fn path_id(&self, place: usize, subscriber: &str) -> String {
+        format!("{}_{}_{}", self.prediction_id(), place + 1, slug(subscriber))
     }
 
     /// Each of its threads' processors that is emulated, with what a result calls the thread.
@@ -264,6 +288,9 @@ impl Plan {
                 cell.unsupported
                     .get_or_insert("a throughput test would fill the other streams' way".into());
             }
+            if cell.plan.emulates_network() {
+                cell.unsupported.get_or_insert("a station is for `predict` and `run`".into());
+            }
             if cell.search.is_some() {
                 cell.unsupported
                     .get_or_insert("a search would overload the other streams' way".into());
@@ -284,8 +311,8 @@ impl Plan {
     /// Leaves out the cells that say nothing of a build's own speed, which is what a gate judges.
     pub fn fit_for_gate(&mut self) {
         for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
-            if cell.search.is_some() || cell.processors().next().is_some() {
-                cell.unsupported.get_or_insert("a gate judges this build's own speed, without `find_max` or another `processor`".into());
+            if cell.search.is_some() || cell.is_emulated() {
+                cell.unsupported.get_or_insert("a gate judges this build's own speed, without `find_max`, a `station` or another `processor`".into());
             }
         }
     }
@@ -348,8 +375,8 @@ impl Plan {
                     [slug(&test.name)].into_iter().chain(parts).collect::<Vec<_>>().join("_");
                 stem.truncate(180);
                 // Logs, metrics and CI files know a cell by its id alone.
-                if cell.processors().next().is_some() {
-                    stem += "_emulated";
+                if cell.is_emulated() {
+                    stem += EMULATED;
                 }
                 let numbered = (2..).map(|number| format!("{stem}_{number}"));
                 let mut ids = [stem.clone()].into_iter().chain(numbered);
@@ -369,7 +396,13 @@ impl Plan {
 }
 
 impl Test {
-    fn keep(&mut self, wanted: impl Fn(&Self, &Cell) -> bool) {
+    /// Whether it is about a whole station. Such a test has no other kind of cell.
+    pub fn is_of_station(&self) -> bool {
+        self.cells.iter().any(|cell| cell.params.0.contains_key(STATION.name))
+    }
+
+    /// Keeps the cells that are wanted, and those that they are compared with.
+    pub fn keep(&mut self, wanted: impl Fn(&Self, &Cell) -> bool) {
         let mut open: Vec<_> =
             (0..self.cells.len()).filter(|&index| wanted(self, &self.cells[index])).collect();
         let mut kept = BTreeSet::new();

@@ -12,7 +12,10 @@ use triptime_plugin::{Key, Kind, Registry};
 use crate::cells::Cells;
 use crate::document::{Entry, Table};
 use crate::matrix::{Axis, Matrix};
+use crate::processor::Processors;
 use crate::source::{Fault, Span};
+use crate::station::rows::Rows;
+use crate::station::{self};
 use crate::{
     Cell, Gating, Host, Mistake, Plan, Source, Test, checks, hosts, published, require, selector,
     shape,
@@ -154,7 +157,12 @@ impl<'a> Reader<'a> {
         let at = table.at.clone();
         let [name, cases, subscribers, reference, published, gate] =
             OWN.map(|name| table.take(name));
-        let level = self.level(defaults, table, &[&OWN[..], &["optional"]].concat(), false)?;
+        let source = self.source;
+        let mut processors = Processors::new(self.registry, &source.folder);
+        let station_rows = Rows::take(&mut table, &mut processors)?;
+        let row_names = station::rows::KINDS.map(|(name, _)| name);
+        let level =
+            self.level(defaults, table, &[&OWN[..], &row_names, &["optional"]].concat(), false)?;
 
         let name_at = name.as_ref().map_or(at.clone(), Entry::at);
         let name =
@@ -170,7 +178,14 @@ impl<'a> Reader<'a> {
         let subscribers_at = subscribers.as_ref().map(|entry| entry.name_at.clone());
         let subscribers = shape::read_rows(rows(subscribers)?, self.registry)?;
         let hosts = self.hosts.clone();
-        let mut cells = Cells::new(self.registry, &self.source.folder, &subscribers, &hosts);
+        let mut cells = Cells::new(
+            self.registry,
+            &source.folder,
+            &subscribers,
+            &hosts,
+            processors,
+            &station_rows,
+        );
         let mut cases = rows(cases)?;
         if cases.is_empty() {
             cases.push(Table { at: at.clone(), entries: Vec::new() });
@@ -192,6 +207,7 @@ impl<'a> Reader<'a> {
         {
             return Err(Fault::new(&at, "this transport has no subscriber", "remove the rows"));
         }
+        checks::check_station(&cells, station_rows.at.as_ref(), &at)?;
         shape::check_size(&cells, &at)?;
         checks::check_test(&cells, &at)?;
         checks::check_axes(&cells, &at)?;

@@ -10,7 +10,7 @@ use triptime_measure::Percentile;
 use triptime_plugin::keys::{LIMIT, TRANSPORT};
 use triptime_plugin::{Key, Kind, Registry, Transport};
 
-use crate::{gate, hosts, published, read, require, shape};
+use crate::{gate, hosts, published, read, require, shape, station};
 
 /// The schema for a binary with these plug-ins.
 pub fn schema(registry: Registry) -> Value {
@@ -28,7 +28,10 @@ pub fn schema(registry: Registry) -> Value {
         ("reference", selector("Values that pick out a cell to compare the others with")),
         ("gate", defined("gate")),
     ]);
-    let mut test = table(test);
+    let of_station = station::rows::KINDS.map(|(name, keys)| {
+        (name, rows(table(keys.iter().map(|key| (key.name, axis(key.help, [takes(key)]))))))
+    });
+    let mut test = table(test.chain(of_station));
     test["allOf"] = registry
         .transports
         .iter()

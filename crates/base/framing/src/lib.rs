@@ -1,4 +1,6 @@
-//! What sockets and protocols both need to know of Ethernet: its header, and the frames that a packet takes.
+//! What sockets, protocols and models all need to know of Ethernet: its header, the frames that a
+//! packet takes, and the queues in front of a port.
 
 pub mod ethernet;
 pub mod packet;
+pub mod queue;

@@ -1,6 +1,8 @@
-//! The names of keys that many plug-ins declare, each with its own range. The report plots against them.
+//! The names of keys that plug-ins declare, each with its own range, and that the application acts on.
 
 /// The octets in a message.
 pub const SIZE: &str = "size";
 /// The length of a cryptographic key.
 pub const KEY_BITS: &str = "key_bits";
+/// The priority of a cell's background load. With it, a line's queues act on priorities.
+pub const BACKGROUND_PRIORITY: &str = "background_priority";

@@ -67,6 +67,14 @@ impl Params {
         Self(self.0.clone().into_iter().filter(|(name, _)| is_wanted(name)).collect())
     }
 
+    /// All but those of `keys`.
+    #[must_use]
+    pub fn without(&self, keys: &[Key]) -> Self {
+        let mut rest = self.clone();
+        keys.iter().for_each(|key| rest.collapse(key));
+        rest
+    }
+
     /// These, with `own` in place of any that it has too.
     #[must_use]
     pub fn overlaid(&self, own: &Self) -> Self {

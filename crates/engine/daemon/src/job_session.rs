@@ -9,8 +9,8 @@ use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SoakAssignm
 use triptime_measure::{Clock, Core, Costs, Instant, ThreadRole};
 use triptime_plugin::keys::{RATE, TRANSPORT};
 use triptime_plugin::{
-    ElementReport, ElementSetup, Evidence, Forwarder, JobNetwork, Params, Role, Secrets, Setup,
-    Transport,
+    Credentials, ElementReport, ElementSetup, Evidence, Forwarder, JobNetwork, Role, Secrets,
+    Setup, Transport,
 };
 use triptime_sys::adapter;
 
@@ -43,7 +43,8 @@ pub(crate) struct JobSession {
 /// One end that is open.
 struct Cell {
     role: Role,
-    params: Params,
+    /// Without its cryptographic keys.
+    setup: Setup,
     terms: CellTerms,
     group: Group,
     /// Among real devices: the identities that it sends under.
@@ -90,7 +91,8 @@ impl JobSession {
     ) -> Result<()> {
         let (stream, params, export) = (setup.stream, setup.params.clone(), setup.export_keys);
         let transport = self.daemon.registry.check(&params)?;
-        self.allow(role, &params, params.find(&RATE))?;
+        self.allow(role, &setup, params.find(&RATE))?;
+        let kept = Setup { credentials: Credentials::default(), ..setup.clone() };
         let clearance = self.clear(transport, &setup, role, caller).await?;
         self.hold_to_allowance().await?;
         let terms = self
@@ -101,7 +103,7 @@ impl JobSession {
             if role == Role::Publisher { transport.keying.key_source(&params)? } else { None };
         self.cells.insert(
             stream,
-            Cell { role, params, terms, group: Group::new(source, export), clearance },
+            Cell { role, setup: kept, terms, group: Group::new(source, export), clearance },
         );
         Ok(())
     }
@@ -265,29 +267,29 @@ impl JobSession {
     /// Takes a cell's share of the rate, and its identities, for as long as it runs. A publisher goes by its block.
     fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
         self.idle_worker()?;
-        let Cell { role, params, clearance, .. } =
+        let Cell { role, setup, clearance, .. } =
             self.cells.get(&stream).ok_or_else(|| Error::BadRequest("no such cell".into()))?;
         if block.is_some() != (*role == Role::Publisher) {
             return Err(Error::BadRequest("that is the cell's other end".into()));
         }
-        let rate = block.map_or(params.find(&RATE), |block| {
+        let rate = block.map_or(setup.params.find(&RATE), |block| {
             block.saturate_for.is_none().then_some(block.pace.rate)
         });
         if !rate.is_none_or(|rate| rate > 0.0) {
             return Err(Error::BadRequest("a rate is more than nothing".into()));
         }
         clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;
-        self.job.frames.set(self.allow(*role, params, rate)?);
+        self.job.frames.set(self.allow(*role, setup, rate)?);
         self.job.sending_as.replace(clearance.clone());
         Ok(())
     }
 
     /// Without a `rate`, it sends as fast as it can.
-    fn allow(&self, role: Role, params: &Params, rate: Option<f64>) -> Result<f64> {
-        let transport = self.daemon.registry.transport(params.get(&TRANSPORT)?)?;
+    fn allow(&self, role: Role, setup: &Setup, rate: Option<f64>) -> Result<f64> {
+        let transport = self.daemon.registry.transport(setup.params.get(&TRANSPORT)?)?;
         // However rare the messages are, the frames of one go within a second.
         let emission = transport.live_safety.emission(
-            params,
+            setup,
             role,
             rate.map_or(f64::INFINITY, |rate| rate.max(1.0)),
         )?;

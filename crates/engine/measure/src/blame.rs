@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::tally::MessageWork;
-use crate::{Instant, Ledger, Nanos, Stalls, ThreadRole};
+use crate::{Instant, Ledger, Nanos, SHORTEST_STALL, Stalls, ThreadRole};
 
 /// A call that sends or takes one datagram has hung if it takes this much longer than it usually does.
 const HUNG_CALL: Nanos = Nanos::micros(500);
@@ -21,6 +21,9 @@ pub struct BlameRules {
     pub is_one_way_datagram: bool,
     /// The least time for which the path holds a message on purpose.
     pub least_transit: Nanos,
+    /// Whether the messages that met no stall get a distribution of their own.
+    #[serde(default)]
+    pub times_those_left_alone: bool,
 }
 
 /// The late messages that the host's stalls do not excuse, by where their time went. Any that are
@@ -86,6 +89,7 @@ impl Reason {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Journey {
     pub(crate) due: Instant,
+    taken_up: Instant,
     /// The send call's start and its return.
     handed_over: Instant,
     sent: Instant,
@@ -111,6 +115,7 @@ impl Journey {
         let at_the_ends = sent.began.until(returned) + arrived.began.until(arrived.ended);
         Self {
             due,
+            taken_up: sent.began,
             in_kernel: at_the_ends.saturating_sub(in_stages),
             handed_over: sent.handed_over,
             sent: returned,
@@ -157,6 +162,19 @@ impl Blame {
 
     pub(crate) fn is_late(&self, journey: &Journey) -> bool {
         journey.since_due() > self.deadline
+    }
+
+    /// A message's latency, if the rules ask for it, and no thread was held up from the time at which
+    /// the subscriber last had nothing to do.
+    pub(crate) fn latency_if_left_alone(
+        &self,
+        journey: &Journey,
+        stalls: &Stalls,
+    ) -> Option<Nanos> {
+        // The frames that a stalled publisher sends late reach the subscriber just after the stall.
+        let from = journey.due.min(journey.receiver_idle_at) - SHORTEST_STALL;
+        (self.rules.times_those_left_alone && !stalls.touch(&(from..journey.arrived)))
+            .then(|| journey.taken_up.until(journey.arrived))
     }
 
     /// Takes the next message. Returns why it was late, if it was.

@@ -23,13 +23,19 @@ pub struct Cost {
     pub after_silence: Vec<Nanos>,
 }
 
+/// The time for work that takes `warm` when it is done again and again, and `cold` after [`SILENCE`],
+/// if it has not been done for `silence`.
+pub fn cooled(warm: Nanos, cold: Nanos, silence: Nanos) -> Nanos {
+    let coldness = silence.min(SILENCE).0 as f64 / SILENCE.0 as f64;
+    warm + Nanos((cold.saturating_sub(warm).0 as f64 * coldness).round() as u64)
+}
+
 impl Cost {
     /// The time for so many octets, by a thread that has slept for so long since it last did this work.
     pub fn time(&self, octets: usize, slept: Nanos) -> Nanos {
-        let warm = self.on_curve(&self.warm, octets);
-        let cold = self.on_curve(&self.after_silence, octets).max(warm);
-        let coldness = slept.min(SILENCE).0 as f64 / SILENCE.0 as f64;
-        Nanos((warm + (cold - warm) * coldness).round() as u64)
+        let [warm, cold] = [&self.warm, &self.after_silence]
+            .map(|times| Nanos(self.on_curve(times, octets).round() as u64));
+        cooled(warm, cold, slept)
     }
 
     /// Whether a size lies outside those for which there are times.

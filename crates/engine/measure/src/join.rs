@@ -6,8 +6,8 @@ use crate::blame::Journey;
 use crate::early::Early;
 use crate::tally::MessageWork;
 use crate::{
-    Blame, Book, Doubt, Event, Heard, Identity, Instant, Nanos, Note, Refusal, Stalls, Tally,
-    Timing,
+    Blame, Book, Doubt, Event, Heard, Identity, Instant, Metric, Nanos, Note, Refusal, Stalls,
+    Tally, Timing,
 };
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
@@ -141,6 +141,9 @@ impl<B: Book> Join<B> {
         let Some(blame) = &mut self.blame else { return };
         while let Some(journey) = self.awaiting_blame.pop_front_if(|journey| journey.arrived < time)
         {
+            if let Some(latency) = blame.latency_if_left_alone(&journey, stalls) {
+                self.book.page(journey.due).record(Metric::LatencyLeftAlone, latency);
+            }
             if let Some(reason) = blame.follow(journey, stalls) {
                 reason.enter(&mut self.book.page(journey.due).ledger);
             }

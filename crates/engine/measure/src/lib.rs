@@ -30,7 +30,7 @@ mod tally;
 mod timeline;
 
 pub use blame::{Blame, BlameRules, LateBy};
-pub use cost::{Cost, Costs, SILENCE};
+pub use cost::{Cost, Costs, SILENCE, cooled};
 pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
 pub use emulation::{EmulatingClock, TooFast};
 pub use event::{Event, Spike};

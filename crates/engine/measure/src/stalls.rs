@@ -166,6 +166,11 @@ impl Stalls {
         (longest, on_its_way.map(|thread| thread.stalled).max().unwrap_or_default())
     }
 
+    /// Whether any thread may have been kept from running within `window`.
+    pub(crate) fn touch(&self, window: &Range<Instant>) -> bool {
+        self.threads.iter().any(|thread| overlapping(&thread.held, window.clone()).next().is_some())
+    }
+
     /// For how long the host surely stalled at least one thread, each within its own window.
     pub(crate) fn stalled(&self, window_of: impl Fn(ThreadRole) -> Range<Instant>) -> Nanos {
         self.longest_cover(window_of, |index, spell, window| {

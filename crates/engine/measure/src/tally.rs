@@ -42,6 +42,8 @@ pub enum Metric {
     Hosts,
     /// One way between hosts: by how much its latency may be overstated.
     ClockError,
+    /// The latency of the messages that met no stall, nor any backlog that a stall had left.
+    LatencyLeftAlone,
     /// A stage of the transport, summed over both legs of a round trip.
     Stage(usize),
 }
@@ -65,6 +67,7 @@ impl Metric {
             Self::Wire => "wire",
             Self::Hosts => "hosts",
             Self::ClockError => "clock_error",
+            Self::LatencyLeftAlone => "latency_left_alone",
             Self::Stage(index) => stages.get(index)?,
         })
     }
@@ -293,7 +296,7 @@ impl Tally {
         }
     }
 
-    fn record(&mut self, metric: Metric, sample: Nanos) {
+    pub(crate) fn record(&mut self, metric: Metric, sample: Nanos) {
         if !self.is_for_log {
             self.metrics.entry(metric).or_default().record(sample);
         } else if LOGGED.contains(&metric) {

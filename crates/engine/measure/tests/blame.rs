@@ -38,7 +38,12 @@ struct Case {
 }
 
 const USUAL: Case = Case {
-    rules: BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) },
+    rules: BlameRules {
+        excuses: true,
+        is_one_way_datagram: true,
+        least_transit: Nanos(0),
+        times_those_left_alone: false,
+    },
     idle_until_before: u64::MAX,
     gateway_known_until: Instant::NEVER,
     works_in_a_stage: true,

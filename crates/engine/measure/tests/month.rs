@@ -26,8 +26,12 @@ fn instant(at: Instant) -> Timing {
 impl Soak {
     fn new() -> Self {
         let pages = Pages::new(Instant::ORIGIN..Instant(MINUTE.0 * 31 * DAY), MINUTE, DEADLINE);
-        let rules =
-            BlameRules { excuses: true, is_one_way_datagram: true, least_transit: Nanos(0) };
+        let rules = BlameRules {
+            excuses: true,
+            is_one_way_datagram: true,
+            least_transit: Nanos(0),
+            times_those_left_alone: false,
+        };
         let join = Join::new(Route::OneWay, Nanos::seconds(1), pages)
             .with_blame(Some(Blame::new(rules, 0, DEADLINE)));
         let mut stalls = Stalls::default();

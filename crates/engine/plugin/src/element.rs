@@ -120,6 +120,8 @@ pub struct ElementPlan {
     /// The octets that it adds to every frame, between its two halves. The cables there have room for them,
     /// and for a VLAN tag within them, beyond Ethernet's MTU.
     pub frame_overhead: usize,
+    /// Whether a switch between its two halves cannot read a frame's VLAN and priority.
+    pub hides_vlan_tag: bool,
     /// Where its hosts stand on the path.
     pub arrangement: Arrangement,
     /// Where it can run.

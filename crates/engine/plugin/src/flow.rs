@@ -62,7 +62,7 @@ pub struct PacketRate {
 }
 
 /// Retransmissions whose gaps double, as those of GOOSE do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Repeats {
     /// From a message to its first retransmission.
     pub min_time: Nanos,
@@ -71,6 +71,17 @@ pub struct Repeats {
 }
 
 impl Repeats {
+    /// How long after a message each of its retransmissions is sent. The series has no end.
+    pub fn times(self) -> impl Iterator<Item = Nanos> {
+        let gaps = std::iter::successors(Some(self.min_time), move |&gap| {
+            Some((gap + gap).min(self.max_time))
+        });
+        gaps.scan(Nanos(0), |time, gap| {
+            *time += gap;
+            Some(*time)
+        })
+    }
+
     /// How often a message is sent in all, if the next one follows it after `period`.
     pub fn sendings(self, period: Nanos) -> u64 {
         let (mut count, mut gap, mut left) = (1, self.min_time, period);

@@ -115,8 +115,8 @@ pub const PROCESSORS: [Key; 3] = [PROCESSOR, PUBLISHER_PROCESSOR, SUBSCRIBER_PRO
 /// Names the key whose limit is searched for. Every transport takes it.
 pub const FIND_MAX: Key = Key::new(
     "find_max",
-    Kind::Choice(&["rate", "streams"]),
-    "Searches for the highest value of this key at which every message meets the deadline. The cell's figures are then those of a confirming run at that value",
+    Kind::Choice(&["rate", "streams", "protect", "verify"]),
+    "Searches for the highest value of this key at which every message meets the deadline. The cell's figures are then those of a confirming run at that value. For a station, protect and verify search for the longest that this work may take",
 );
 
 /// The most subscribers in a cell.

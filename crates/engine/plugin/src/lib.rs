@@ -14,7 +14,9 @@ mod flow;
 mod group_key;
 pub mod keys;
 mod registry;
+pub mod relay_view;
 mod site;
+pub mod station;
 mod transport;
 
 pub use calibration::{Calibration, Rehearsal};

@@ -1,9 +1,12 @@
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Nanos, Refusal};
 
 use crate::keys::Pattern;
+use crate::relay_view::RelayView;
+use crate::station::Station;
 use crate::{
     Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Error, Flow, Key, KeySource,
     Objection, Packet, Params, Publisher, Repeats, Result, Role, Scheme, Secrets,
@@ -82,6 +85,9 @@ pub struct TransportPlan {
     /// The cryptography of its ends, if they [charge](triptime_measure::Stopwatch::charge) their work.
     /// Without this, no other processor can be emulated for them.
     pub schemes: Option<Vec<Scheme>>,
+    /// If it stands for a whole station: that station's devices and traffic. They are predicted, and
+    /// its ends then play [one relay's view](Setup::view).
+    pub station: Option<Arc<Station>>,
 }
 
 impl TransportPlan {
@@ -105,6 +111,12 @@ impl TransportPlan {
 
     fn measured_flows(&self) -> impl Iterator<Item = &Flow> {
         self.flows.iter().filter(|flow| flow.timing == Timing::Measured)
+    }
+
+    /// Whether its publisher stands for a whole network. It then takes a message up long before it
+    /// sends the frames, and each message finds that network at rest.
+    pub fn emulates_network(&self) -> bool {
+        self.station.is_some()
     }
 
     /// Whether it runs over a connection.
@@ -137,7 +149,7 @@ pub struct RoundTrips {
 }
 
 /// What a daemon is told to open one end of a cell.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Setup {
     /// The cell's number in its test. Cells share a path, so a transport puts it on the wire,
     /// where a straggler from one cell could otherwise pass for another's message.
@@ -150,6 +162,9 @@ pub struct Setup {
     pub credentials: Credentials,
     /// Whether to keep session keys for [`Endpoint::session_keys`].
     pub export_keys: bool,
+    /// For a station: what its ends are to play.
+    #[serde(default)]
+    pub view: Option<RelayView>,
 }
 
 /// What is the same for every cell of a transport.
@@ -257,8 +272,8 @@ pub trait Keying: Send + Sync {
 pub trait LiveSafety: Send + Sync {
     /// What one end of a resolved cell sends at `rate` messages a second. Without an answer, only
     /// an isolated daemon runs the cell.
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        let _ = (params, role, rate);
+    fn emission(&self, setup: &Setup, role: Role, rate: f64) -> Result<Option<Emission>> {
+        let _ = (setup, role, rate);
         Ok(None)
     }
 

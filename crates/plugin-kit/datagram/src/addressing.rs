@@ -142,7 +142,7 @@ impl Addressing {
     /// Where they go, for a stack that has sockets of its own.
     pub fn target(&self) -> Target {
         match self.own {
-            Either::Ethernet(ethernet::Addressing { destination, vlan }) => {
+            Either::Ethernet(ethernet::Addressing { destination, vlan, .. }) => {
                 Target::Frames { destination, vlan }
             }
             Either::Udp(udp::Addressing { group, port, ttl, .. }) => {

@@ -9,7 +9,7 @@ use triptime_plugin::{Key, Kind, Objection, Params, Result, Site};
 use triptime_sys::packet::Port;
 use triptime_sys::stamp::Stamper;
 
-use crate::packet::{Arrival, Body, Sender};
+use crate::packet::{Arrival, BACKGROUND_PRIORITY, Body, Sender};
 
 const DESTINATION: Key = Key::new("destination", Kind::Text, "The destination's MAC address");
 const VLAN: Key = Key::new(
@@ -19,10 +19,13 @@ const VLAN: Key = Key::new(
 )
 .or_off("none")
 .or("0");
-const PRIORITY: Key =
-    Key::new("priority", Kind::Integer(0, 7), "The 802.1Q priority. Only a real switch acts on it")
-        .or("4")
-        .for_real_networks();
+const PRIORITY: Key = Key::new(
+    "priority",
+    Kind::Integer(0, 7),
+    "The 802.1Q priority. A real switch acts on it, and so does a link with a rate",
+)
+.or("4")
+.for_real_networks();
 
 /// Locally administered.
 pub(crate) const BACKGROUND: MacAddr = MacAddr(0x02, 0x74, 0x74, 0xff, 0, 0);
@@ -35,6 +38,7 @@ pub(crate) fn keys(destination: &'static str) -> [Key; 3] {
 pub(crate) struct Addressing {
     pub(crate) destination: MacAddr,
     pub(crate) vlan: Option<Vlan>,
+    background_priority: Option<u8>,
 }
 
 impl Addressing {
@@ -44,6 +48,7 @@ impl Addressing {
         params.set(&DESTINATION, spelling.as_str());
         if this.vlan.is_none() {
             params.collapse(&PRIORITY);
+            params.collapse(&BACKGROUND_PRIORITY);
         }
         Ok(())
     }
@@ -55,7 +60,8 @@ impl Addressing {
             DESTINATION.invalid(problem, "write six octets in hex, such as \"01-0C-CD-01-00-01\"")
         })?;
         let vlan = params.find(&VLAN).map(|id| Ok(Vlan::new(id, params.get(&PRIORITY)?)));
-        Ok(Self { destination, vlan: vlan.transpose()? })
+        let background_priority = params.find(&BACKGROUND_PRIORITY);
+        Ok(Self { destination, vlan: vlan.transpose()?, background_priority })
     }
 }
 
@@ -72,8 +78,15 @@ impl Link {
     }
 
     pub(crate) fn header(&self, sender: Sender) -> Header {
-        let source = if sender == Sender::Own { self.port.address() } else { BACKGROUND };
-        Header { destination: self.addressing.destination, source, vlan: self.addressing.vlan }
+        let Addressing { destination, vlan, background_priority } = self.addressing;
+        match sender {
+            Sender::Own => Header { destination, source: self.port.address(), vlan },
+            Sender::Background => {
+                let retag =
+                    |own: Vlan| Vlan::new(own.id(), background_priority.unwrap_or(own.priority()));
+                Header { destination, source: BACKGROUND, vlan: vlan.map(retag) }
+            }
+        }
     }
 
     pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<bool> {

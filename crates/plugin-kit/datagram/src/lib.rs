@@ -14,4 +14,4 @@ mod udp;
 pub use crate::addressing::{Addressing, Medium, Target};
 pub use crate::link::Link;
 pub use crate::overhearing::Overhearing;
-pub use crate::packet::{Arrival, Body, Sender};
+pub use crate::packet::{Arrival, BACKGROUND_PRIORITY, Body, Sender};

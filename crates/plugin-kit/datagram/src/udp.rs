@@ -15,7 +15,7 @@ use triptime_plugin::{
 use triptime_sys::stamp::Stamper;
 use triptime_sys::udp::Udp;
 
-use crate::packet::{Arrival, Body, Sender};
+use crate::packet::{Arrival, BACKGROUND_PRIORITY, Body, Sender};
 
 /// Just above the ports that Linux picks by itself.
 pub(crate) const BACKGROUND_PORT: u16 = 61851;
@@ -35,7 +35,7 @@ const PORT: Key =
 const DSCP: Key = Key::new(
     "dscp",
     Kind::Integer(0, 63),
-    "The DSCP, on which only a real network acts. 46 is expedited forwarding",
+    "The DSCP. A real network acts on it, and so does a link with a rate. 46 is expedited forwarding",
 )
 .or("46")
 .for_real_networks();
@@ -55,7 +55,8 @@ pub(crate) struct Addressing {
     pub(crate) layer: Layer,
     pub(crate) port: u16,
     pub(crate) ttl: u8,
-    dscp: u8,
+    /// For each [`Sender`].
+    dscps: [u8; 2],
 }
 
 impl Addressing {
@@ -88,7 +89,9 @@ impl Addressing {
         }
         let (port, ttl, dscp) =
             (params.get(&PORT)?, params.find(&TTL).unwrap_or(1), params.get(&DSCP)?);
-        Ok(Self { group, layer, port, ttl, dscp })
+        let of_background =
+            params.find(&BACKGROUND_PRIORITY).map_or(dscp, |priority: u8| priority << 3);
+        Ok(Self { group, layer, port, ttl, dscps: [dscp, of_background] })
     }
 }
 
@@ -207,8 +210,8 @@ impl Link {
     }
 
     pub(crate) fn resume(&self) -> Result<()> {
-        let Addressing { ttl, dscp, .. } = self.addressing;
-        self.outlets.iter().try_for_each(|outlet| outlet.mark(ttl, dscp))?;
+        let Addressing { ttl, dscps, .. } = self.addressing;
+        self.outlets.iter().zip(dscps).try_for_each(|(outlet, dscp)| outlet.mark(ttl, dscp))?;
         Ok(self.inlet.flush()?)
     }
 

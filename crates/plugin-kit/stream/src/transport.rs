@@ -212,7 +212,12 @@ impl<F: Family> Keying for Connected<F> {
 
 impl<F: Family> LiveSafety for Connected<F> {
     /// Each segment may be acknowledged, or be answered.
-    fn emission(&self, params: &Params, _: transport::Role, rate: f64) -> Result<Option<Emission>> {
+    fn emission(
+        &self,
+        Setup { params, .. }: &Setup,
+        _: transport::Role,
+        rate: f64,
+    ) -> Result<Option<Emission>> {
         let messages = Self::message(params)?
             .map_or(handshakes(rate), |packet| PacketRate { packet, per_second: 2.0 * rate });
         let packets = [messages].into_iter().chain(rekeys(params)?).collect();

@@ -66,7 +66,7 @@ impl Keying for Crypto {
 }
 
 impl LiveSafety for Crypto {
-    fn emission(&self, _: &Params, _: Role, _: f64) -> Result<Option<Emission>> {
+    fn emission(&self, _: &Setup, _: Role, _: f64) -> Result<Option<Emission>> {
         Ok(Some(Emission::default()))
     }
 }

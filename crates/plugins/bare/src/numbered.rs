@@ -127,7 +127,12 @@ impl Planning for Numbered {
 impl Keying for Numbered {}
 
 impl LiveSafety for Numbered {
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+    fn emission(
+        &self,
+        Setup { params, .. }: &Setup,
+        role: Role,
+        rate: f64,
+    ) -> Result<Option<Emission>> {
         let sends =
             role == Role::Publisher || params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip;
         let addressing = self.medium.read(params)?;

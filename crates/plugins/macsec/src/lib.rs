@@ -55,6 +55,7 @@ impl PathElement for Macsec {
         let Some(settings) = Settings::read(params)? else { return Ok(in_the_clear) };
         Ok(ElementPlan {
             frame_overhead: frame::OVERHEAD,
+            hides_vlan_tag: !settings.vlan_in_clear,
             challenges: if settings.replay_window == 0 { &CHALLENGES } else { &CHALLENGES[..2] },
             security_properties: Some(settings.security_properties()),
             schemes: Some(vec![settings.scheme()]),

@@ -1,11 +1,13 @@
-//! One direction of a link: a queue, a transmitter and a distance. Frames keep their order.
+//! One direction of a link: priority queues, a transmitter and a distance. Once they are through
+//! the transmitter, frames keep their order.
 
 use std::collections::VecDeque;
 use std::io::Read;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use triptime_framing::ethernet::MIN_FRAME;
+use triptime_framing::ethernet::{Frame, MAX_FRAME, MIN_FRAME};
+use triptime_framing::queue::{PriorityQueues, TrafficClass};
 use triptime_measure::{Instant, Nanos};
 use triptime_plugin::{BitRate, FRAMING};
 
@@ -14,6 +16,10 @@ use crate::history::{Demand, Drops};
 /// What one line can hold on its way: 100 Mbit/s for 600 ms.
 const MOST_OCTETS: usize = 8 << 20;
 const MOST_FRAMES: usize = 1 << 16;
+/// In all its queues together.
+const MOST_WAITING: usize = 1 << 14;
+/// Room for what MACsec adds to a full frame.
+const BUFFER: usize = MAX_FRAME + 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Properties {
@@ -21,7 +27,7 @@ pub(crate) struct Properties {
     pub(crate) jitter: Nanos,
     pub(crate) loss: f64,
     pub(crate) rate: Option<BitRate>,
-    /// How many frames may wait for the transmitter.
+    /// How many frames of each priority may wait for the transmitter.
     pub(crate) queue: usize,
 }
 
@@ -31,11 +37,20 @@ impl Properties {
     }
 }
 
+/// A frame in a queue, with what chance has in store for it.
+struct Waiting {
+    frame: Vec<u8>,
+    arrival: Instant,
+    is_lost: bool,
+    jitter: Nanos,
+}
+
 pub(crate) struct Line {
     properties: Properties,
     chance: Option<Xoshiro256PlusPlus>,
-    /// When each frame that the transmitter has or will get is through it.
-    sending: VecDeque<Instant>,
+    queues: PriorityQueues<Waiting>,
+    /// Room for the frames that wait in those.
+    spare_buffers: Vec<Vec<u8>>,
     /// Each frame's time of release and its size.
     held: VecDeque<(Instant, usize)>,
     octets: VecDeque<u8>,
@@ -56,10 +71,12 @@ impl Line {
         );
         held.clear();
         octets.clear();
+        let most_waiting = properties.rate.map_or(0, |_| properties.queue * TrafficClass::COUNT);
         Self {
             properties,
             chance: None,
-            sending: VecDeque::with_capacity(properties.queue + 1),
+            queues: PriorityQueues::reserved(properties.queue),
+            spare_buffers: vec![vec![1; BUFFER]; most_waiting.min(MOST_WAITING) + 1],
             held,
             octets,
             offered: 0,
@@ -81,13 +98,13 @@ impl Line {
 
     /// Forgets the frames on their way.
     pub(crate) fn clear(&mut self) {
-        self.sending.clear();
+        self.queues.clear(|waiting| self.spare_buffers.push(waiting.frame));
         self.held.clear();
         self.octets.clear();
     }
 
     pub(crate) fn offer(&mut self, arrival: Instant, frame: &[u8]) {
-        let Properties { delay, jitter, loss, queue, .. } = self.properties;
+        let Properties { jitter, loss, .. } = self.properties;
         let serialization = self.properties.serialization(frame.len());
         // Drawn for every frame, so that a frame's luck depends on its number alone.
         let luck = self
@@ -98,27 +115,52 @@ impl Line {
         self.offered += 1;
         self.demand.add(arrival, serialization);
 
-        while self.sending.pop_front_if(|through| *through <= arrival).is_some() {}
-        if self.sending.len() > queue {
-            return self.overflowed.add(arrival);
-        }
-        let through = self.sending.back().copied().unwrap_or(arrival) + serialization;
-        self.sending.push_back(through);
-
-        // A frame that is lost on the way has still taken the transmitter's time.
-        if is_lost {
-            self.lost.add(arrival);
-        } else if self.held.len() == MOST_FRAMES || self.octets.len() + frame.len() > MOST_OCTETS {
+        self.transmit_until(arrival);
+        let Some(mut buffer) = self.spare_buffers.pop() else {
             self.own_drops += 1;
-        } else {
-            let behind = self.held.back().map_or(Instant::ORIGIN, |&(release, _)| release);
-            self.held.push_back(((through + delay + jitter).max(behind), frame.len()));
-            self.octets.extend(frame);
+            return;
+        };
+        frame.clone_into(&mut buffer);
+        let class = Frame::decode(frame)
+            .map_or(TrafficClass::of_priority(0), |frame| TrafficClass::of_frame(&frame));
+        let waiting = Waiting { frame: buffer, arrival, is_lost, jitter };
+        if let Err(refused) = self.queues.offer(arrival, class, waiting) {
+            self.spare_buffers.push(refused.frame);
+            self.overflowed.add(arrival);
         }
+        self.transmit_until(arrival);
     }
 
+    /// Lets the transmitter take each frame whose turn comes by `time`. Every frame that arrived
+    /// before then must have been offered, since it may be more urgent. Returns whether it took any.
+    pub(crate) fn transmit_until(&mut self, time: Instant) -> bool {
+        let (properties, mut has_taken) = (self.properties, false);
+        let duration = |waiting: &Waiting, _| properties.serialization(waiting.frame.len());
+        while let Some((waiting, turn)) = self.queues.start_next(time, duration) {
+            let Waiting { frame, arrival, is_lost, jitter } = waiting;
+            // A frame that is lost on the way has still taken the transmitter's time.
+            if is_lost {
+                self.lost.add(arrival);
+            } else if self.held.len() == MOST_FRAMES
+                || self.octets.len() + frame.len() > MOST_OCTETS
+            {
+                self.own_drops += 1;
+            } else {
+                let behind = self.held.back().map_or(Instant::ORIGIN, |&(release, _)| release);
+                self.held
+                    .push_back(((turn.end + properties.delay + jitter).max(behind), frame.len()));
+                self.octets.extend(&frame);
+            }
+            self.spare_buffers.push(frame);
+            has_taken = true;
+        }
+        has_taken
+    }
+
+    /// When the next frame is to be released. For a frame that is still in a queue, it is earlier.
     pub(crate) fn next_release(&self) -> Option<Instant> {
-        Some(self.held.front()?.0)
+        let of_queues = || Some(self.queues.next_start()? + self.properties.delay);
+        self.held.front().map(|&(release, _)| release).or_else(of_queues)
     }
 
     /// Moves the next frame to `frame` if its time has come, and returns that time.
@@ -152,6 +194,7 @@ mod tests {
             line.offer(Instant::micros(arrival), &vec![number as u8; size]);
         }
         let mut released = Vec::new();
+        line.transmit_until(Instant::NEVER);
         while let Some(due) = line.next_release() {
             assert_eq!(line.release(due - Nanos(1), &mut frame), None);
             assert_eq!(line.release(due, &mut frame), Some(due));
@@ -179,6 +222,23 @@ mod tests {
             [1, 0]
         );
         assert_eq!(line.demand.share(&(Instant::ORIGIN..Instant::micros(2500))), 2.0);
+    }
+
+    #[test]
+    fn a_trip_waits_only_for_the_frame_that_is_on_the_line() {
+        let mut line = Line::new(Properties { rate: TWO_MBIT, ..PLAIN });
+        for (arrival, priority) in [(0, 0), (1, 0), (2, 0), (3, 4)] {
+            let mut frame = vec![priority; 226];
+            frame[12..16].copy_from_slice(&[0x81, 0x00, priority << 5, 0]);
+            line.offer(Instant::micros(arrival), &frame);
+        }
+        line.transmit_until(Instant::NEVER);
+        let mut frame = Vec::new();
+        let released =
+            std::iter::from_fn(|| Some((line.release(Instant::NEVER, &mut frame)?, frame[0])));
+        let expected = [(1, 0), (2, 4), (3, 0), (4, 0)]
+            .map(|(end, priority)| (Instant::millis(end), priority));
+        assert_eq!(Vec::from_iter(released), expected);
     }
 
     #[test]

@@ -26,11 +26,11 @@ const JITTER: Key = Key::new(
 const LOSS: Key =
     Key::new("link_loss", Kind::Fraction, "The share of frames that are lost, each by itself")
         .or("0");
-const RATE: Key = Key::new("link_rate", Kind::BitRate, "The line's rate. Each frame counts with Ethernet's 24 octets of preamble, check sequence and gap").or_off("unlimited");
+const RATE: Key = Key::new("link_rate", Kind::BitRate, "The line's rate. Each frame counts with Ethernet's 24 octets of preamble, check sequence and gap. A frame with a higher 802.1Q priority or DSCP goes first").or_off("unlimited");
 const QUEUE: Key = Key::new(
     "link_queue",
     Kind::Integer(0, 10_000),
-    "How many frames may wait for a line that has a rate. Any more are dropped",
+    "How many frames of each priority may wait for a line that has a rate. Any more are dropped",
 )
 .or("256");
 
@@ -120,13 +120,14 @@ impl Forwarder for Emulator {
         for ((line, last), (from, _)) in
             self.lines.iter_mut().zip(&mut self.last_arrivals).zip(self.ports.directions())
         {
+            let now = clock.now();
             let taken = from.receive(|arrival| {
                 *last = clock.monotonic_at(arrival.time).max(*last);
                 frame.clear();
                 arrival.encode(frame);
                 line.offer(*last, frame);
             });
-            has_worked |= taken.is_some();
+            has_worked |= taken.is_some() || line.transmit_until(now);
         }
         Ok(has_worked)
     }

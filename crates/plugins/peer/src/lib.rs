@@ -143,9 +143,9 @@ impl<T: Shared> Planning for Stacked<T> {
 
 impl<T: Shared> LiveSafety for Stacked<T> {
     /// The library has sockets of its own.
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
-        let LibraryEnds { publisher, subscriber } = LibraryEnds::read(params);
-        if publisher || subscriber { Ok(None) } else { self.0.emission(params, role, rate) }
+    fn emission(&self, setup: &Setup, role: Role, rate: f64) -> Result<Option<Emission>> {
+        let LibraryEnds { publisher, subscriber } = LibraryEnds::read(&setup.params);
+        if publisher || subscriber { Ok(None) } else { self.0.emission(setup, role, rate) }
     }
 
     fn claim(&self, setup: &Setup, role: Role) -> Result<Option<Claim>> {

@@ -54,7 +54,8 @@ impl Calibration for GooseCalibration {
         let (transport, params) = resolve(scheme, octets)?;
         let settings = Settings::read(&transport, &params)?;
         let credentials = credentials(&params)?;
-        let setup = Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false };
+        let setup =
+            Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false, view: None };
         let (sending, receiving) = UnixDatagram::pair()?;
         Ok(Box::new(Pair {
             outlet: Outlet::new(&settings, &setup, Direction::Out)?,

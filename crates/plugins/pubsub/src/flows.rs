@@ -26,7 +26,7 @@ const SV: Key = Key::new(
 
 const BAD_TAGS: Key = Key::new("background_bad_tags", RATE, "Forgeries of the measured stream a second, at random times. The control gets as many frames, and discards them").or("0");
 
-pub(crate) const KEYS: [Key; 3] = [GOOSE, SV, BAD_TAGS];
+pub(crate) const KEYS: [Key; 4] = [GOOSE, SV, BAD_TAGS, triptime_datagram::BACKGROUND_PRIORITY];
 
 /// Just over 4000 a second, so that the streams drift through every phase of the measured one.
 pub(crate) const SV_PERIOD: Nanos = Nanos(248_467);

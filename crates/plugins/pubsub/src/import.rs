@@ -115,7 +115,7 @@ fn usable_destination(destination: String, transport: &PubSub) -> Option<Value> 
 
 /// The scenario's frequency over the one that was assumed for the file. An assumption stays
 /// among the cell's values, so that every output shows it.
-fn frequency_ratio(sampling: &Sampling, params: &mut Params) -> f64 {
+pub(crate) fn frequency_ratio(sampling: &Sampling, params: &mut Params) -> f64 {
     let Some((assumed, FrequencySource::Assumed)) =
         sampling.nominal_hz.zip(sampling.nominal_hz_from)
     else {

@@ -13,6 +13,7 @@
 //! | `live_safety` | What an end says and checks before it sends among other devices |
 //! | `names`, `import` | A stream's own names, and a control block from an SCL file |
 //! | `ping_pong`, `bump` | The same parts against someone's device, and in its wire |
+//! | `station` | All the streams of an SCD, and what one relay sees of them |
 //! | `calibration` | Both halves on one thread, to time a processor |
 //! | `outline` | What another stack must know to stand in for an end |
 //!
@@ -40,6 +41,7 @@ mod seal;
 mod service;
 mod settings;
 mod stages;
+mod station;
 mod sv;
 #[cfg(test)]
 mod tests;
@@ -64,6 +66,7 @@ pub use crate::ping_pong::PingPong;
 use crate::rollover::Rollover;
 pub use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
+pub use crate::station::WholeStation;
 pub use crate::sv::SampleCount;
 pub use crate::variant::{GOOSE, PubSub, R_GOOSE, R_SV, SV};
 
@@ -136,7 +139,12 @@ impl Keying for PubSub {
 }
 
 impl LiveSafety for PubSub {
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+    fn emission(
+        &self,
+        Setup { params, .. }: &Setup,
+        role: Role,
+        rate: f64,
+    ) -> Result<Option<Emission>> {
         Settings::read(self, params)?.emission(params, role, rate).map(Some)
     }
 

@@ -65,7 +65,7 @@ impl Case {
         let addresses =
             Addresses { own: [127, 0, 0, 1].into(), others: vec![[127, 0, 0, 2].into()] };
         (
-            Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false },
+            Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false, view: None },
             Site::new(vec!["lo".into()], Some(addresses)),
         )
     }

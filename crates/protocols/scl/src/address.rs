@@ -20,9 +20,15 @@ pub(crate) type Complain<'a> = &'a mut dyn FnMut(u32, String);
 /// A GSE or SMV element's own name, and its control block's IED, logical device and name.
 pub(crate) type StreamName<'a> = [Cow<'a, str>; 4];
 
+/// A GSE or SMV element, and where it stands.
+struct Listing<'a> {
+    subnetwork: Cow<'a, str>,
+    access_point: Cow<'a, str>,
+    element: &'a Element,
+}
+
 pub(crate) struct Communication<'a> {
-    /// The GSE and SMV elements, each with its access point's name.
-    streams: HashMap<StreamName<'a>, Vec<(Cow<'a, str>, &'a Element)>>,
+    streams: HashMap<StreamName<'a>, Vec<Listing<'a>>>,
     /// The names of those that a control block has asked for.
     used: RefCell<HashSet<StreamName<'a>>>,
     /// By IED and access point.
@@ -33,7 +39,7 @@ impl<'a> Communication<'a> {
     pub(crate) fn new(root: &'a Element) -> Self {
         let mut streams = HashMap::<_, Vec<_>>::new();
         let mut servers = HashMap::new();
-        for point in root.under(&["Communication", "SubNetwork", "ConnectedAP"]) {
+        for (subnetwork, point) in connections(root) {
             servers.entry([point.get("iedName"), point.get("apName")]).or_insert(point);
             for stream in point.all("GSE").chain(point.all("SMV")) {
                 let name = [
@@ -42,7 +48,11 @@ impl<'a> Communication<'a> {
                     stream.get("ldInst"),
                     stream.get("cbName"),
                 ];
-                streams.entry(name).or_default().push((point.get("apName"), stream));
+                streams.entry(name).or_default().push(Listing {
+                    subnetwork: subnetwork.clone(),
+                    access_point: point.get("apName"),
+                    element: stream,
+                });
             }
         }
         Self { streams, used: RefCell::default(), servers }
@@ -69,17 +79,17 @@ impl<'a> Communication<'a> {
     ) -> Vec<Address> {
         let Some(all) = self.streams.get(&name) else { return Vec::new() };
         self.used.borrow_mut().insert(name);
-        if let Some((_, stream)) = all.get(MAX_ADDRESSES) {
+        if let Some(listing) = all.get(MAX_ADDRESSES) {
             complain(
-                stream.line,
+                listing.element.line,
                 format!(
                     "it has more than the limit of {MAX_ADDRESSES} addresses, and the rest are left out"
                 ),
             );
         }
         let mut listed = Vec::from_iter(all.iter().take(MAX_ADDRESSES));
-        listed.sort_by_key(|(point, _)| point != own_point);
-        listed.into_iter().map(|(point, stream)| address(point, stream, complain)).collect()
+        listed.sort_by_key(|listing| listing.access_point != own_point);
+        listed.into_iter().map(|listing| address(listing, complain)).collect()
     }
 
     /// A warning for each address that no control block has asked for.
@@ -88,9 +98,9 @@ impl<'a> Communication<'a> {
         let unused = self.streams.iter().filter(|(name, _)| !used.contains(*name));
         let warning = |([element, ied, device, name], listed): (
             &StreamName<'_>,
-            &Vec<(_, &Element)>,
+            &Vec<Listing<'_>>,
         )| Warning {
-            line: listed[0].1.line,
+            line: listed[0].element.line,
             control_block: format!("{ied}/{device}/{name}"),
             text: format!(
                 "this {element} element gives it an address, but the file has no such control block"
@@ -100,7 +110,15 @@ impl<'a> Communication<'a> {
     }
 }
 
-fn address(access_point: &str, stream: &Element, complain: Complain<'_>) -> Address {
+/// Each ConnectedAP, with its SubNetwork's name.
+pub(crate) fn connections(root: &Element) -> impl Iterator<Item = (Cow<'_, str>, &Element)> {
+    root.under(&["Communication", "SubNetwork"]).into_iter().flat_map(|subnetwork| {
+        subnetwork.all("ConnectedAP").map(|point| (subnetwork.get("name"), point))
+    })
+}
+
+fn address(listing: &Listing<'_>, complain: Complain<'_>) -> Address {
+    let stream = listing.element;
     let hex = |most: u16| {
         move |text: &str| {
             let digits = text.trim_start_matches("0x").trim_start_matches("0X");
@@ -112,7 +130,8 @@ fn address(access_point: &str, stream: &Element, complain: Complain<'_>) -> Addr
     let priority = |text: &str| text.parse().ok().filter(|&priority| priority < 8);
     let routed = ["IP", "IPv6"].iter().find_map(|kind| read(stream, kind, ip, complain));
     Address {
-        access_point: Some(access_point.into()),
+        access_point: Some(listing.access_point.to_string()),
+        subnetwork: Some(listing.subnetwork.to_string()),
         line: stream.line,
         destination: routed.or_else(|| read(stream, "MAC-Address", mac, complain)),
         appid: read(stream, "APPID", hex(u16::MAX), complain),

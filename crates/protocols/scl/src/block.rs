@@ -68,6 +68,20 @@ impl ControlBlock {
         }
     }
 
+    /// The names by which a user may call it, in lower case and with a full stop for each `$`.
+    pub fn spellings(&self) -> [String; 5] {
+        let node = self.reference.split('$').next().unwrap_or_default();
+        let Self { ied, logical_device, name, .. } = self;
+        let spellings = [
+            self.reference.replace('$', "."),
+            format!("{node}.{name}"),
+            format!("{ied}/{logical_device}/{name}"),
+            format!("{ied}/{name}"),
+            name.clone(),
+        ];
+        spellings.map(|spelling| spelling.to_lowercase())
+    }
+
     /// Its address, and then its further ones.
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         std::iter::once(&self.address).chain(&self.further_addresses)
@@ -80,6 +94,8 @@ impl ControlBlock {
 pub struct Address {
     /// The access point that sends it.
     pub access_point: Option<String>,
+    /// The SubNetwork that it is sent into, if it is GOOSE or Sampled Values.
+    pub subnetwork: Option<String>,
     /// Where it stands.
     #[serde(skip)]
     pub(crate) line: u32,

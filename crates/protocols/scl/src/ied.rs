@@ -8,6 +8,7 @@ use triptime_time::Nanos;
 use crate::address::{Communication, Complain, MAX_ADDRESSES};
 use crate::frequency::{self, Frequencies};
 use crate::sampling::sampling;
+use crate::subscriptions::{self, Declared};
 use crate::templates::{Shape, Templates};
 use crate::xml::{CONTROL_BLOCKS, Document, Element};
 use crate::{
@@ -53,6 +54,7 @@ pub(crate) fn enter_all<'a>(document: &'a Document, station: &mut Station) -> Re
     let templates = &Templates::new(root)?;
     let communication = &Communication::new(root);
     let frequencies = Frequencies::new(root);
+    let mut declared = Vec::new();
     for element in root.all("IED") {
         let mut nodes = Vec::new();
         let mut servers_at = HashMap::<_, Vec<_>>::new();
@@ -90,7 +92,7 @@ pub(crate) fn enter_all<'a>(document: &'a Document, station: &mut Station) -> Re
             let facts = (ied.path(node).len(), node.element.get("lnType"));
             ied.nodes.insert((node.device.get("inst"), node.name()), facts);
         }
-        nodes.into_iter().try_for_each(|node| ied.enter(node, station))?;
+        nodes.into_iter().try_for_each(|node| ied.enter(node, station, &mut declared))?;
     }
     enter_unlisted(root, &mut Vec::new(), station);
     for stray in &document.strays {
@@ -98,6 +100,7 @@ pub(crate) fn enter_all<'a>(document: &'a Document, station: &mut Station) -> Re
         station.warn_of(stray, format!("{what} is left out, since it is in another namespace than SCL's, or within a private element"));
     }
     station.warnings.extend(communication.unused());
+    subscriptions::enter_all(root, &declared, station);
     Ok(())
 }
 
@@ -129,8 +132,13 @@ impl Station {
 }
 
 impl<'a> Ied<'a, '_> {
-    /// Enters the control blocks of one logical node.
-    fn enter(&self, node: Node<'a>, station: &mut Station) -> Result<()> {
+    /// Enters the control blocks of one logical node, and adds the elements of each to `declared`.
+    fn enter(
+        &self,
+        node: Node<'a>,
+        station: &mut Station,
+        declared: &mut Vec<Declared<'a>>,
+    ) -> Result<()> {
         let sets = HashMap::<_, _>::from_iter(
             node.element.all("DataSet").map(|set| (set.get("name"), set)),
         );
@@ -172,6 +180,11 @@ impl<'a> Ied<'a, '_> {
                 |(line, text)| Warning { line, control_block: block.reference.clone(), text };
             station.warnings.extend(faults.into_iter().map(warning));
             station.control_blocks.push(block);
+            declared.push(Declared {
+                node: node.element,
+                control,
+                data_set: sets.get(&name).copied(),
+            });
             if station.control_blocks.len() > MAX_BLOCKS {
                 return Err(Error::OverLimit(format!(
                     "it has more than the limit of {MAX_BLOCKS} control blocks"

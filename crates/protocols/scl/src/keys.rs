@@ -39,7 +39,7 @@ pub fn named(
         }
         (None, _) => return Ok(None),
     };
-    let station = load(path)
+    let station = load_shared(path)
         .map_err(|why| SCL.invalid(format!("{why}"), "a path is relative to the scenario"))?;
     let block = find(&station, name, kind)?.clone();
     params.set(&CONTROL_BLOCK, block.reference.as_str());
@@ -49,8 +49,8 @@ pub fn named(
     Ok(Some((block, data_set)))
 }
 
-/// Each of a station's hundreds of cells names the same file.
-fn load(path: &Path) -> Result<Arc<Station>> {
+/// Reads a file once in a process. Each of a station's hundreds of cells names the same one.
+pub fn load_shared(path: &Path) -> Result<Arc<Station>> {
     static LOADED: LazyLock<Mutex<HashMap<PathBuf, Arc<Station>>>> = LazyLock::new(Mutex::default);
     let mut loaded = LOADED.lock().expect("no holder panics");
     let station =
@@ -60,25 +60,12 @@ fn load(path: &Path) -> Result<Arc<Station>> {
 }
 
 fn find<'a>(station: &'a Station, typed: &str, kind: Kind) -> Result<&'a ControlBlock, Objection> {
-    let spellings = |block: &ControlBlock| {
-        let node = block.reference.split('$').next().unwrap_or_default();
-        let (ied, device, name) = (&block.ied, &block.logical_device, &block.name);
-        [
-            block.reference.replace('$', "."),
-            format!("{node}.{name}"),
-            format!("{ied}/{device}/{name}"),
-            format!("{ied}/{name}"),
-            name.clone(),
-        ]
-    };
     let of_kind = || station.control_blocks.iter().filter(|block| block.kind == kind);
     if let Some(exact) = of_kind().find(|block| block.reference == typed) {
         return Ok(exact);
     }
-    let wanted = typed.replace('$', ".");
-    let is_meant = |candidate: &&ControlBlock| {
-        spellings(candidate).iter().any(|spelling| spelling.eq_ignore_ascii_case(&wanted))
-    };
+    let wanted = typed.replace('$', ".").to_lowercase();
+    let is_meant = |candidate: &&ControlBlock| candidate.spellings().contains(&wanted);
     let kind = format!("{kind:?}").to_lowercase();
     match Vec::from_iter(of_kind().filter(is_meant))[..] {
         [only] => Ok(only),

@@ -17,7 +17,7 @@ const KEPT: &str = "Process Substation VoltageLevel Line LNode \
     Communication SubNetwork ConnectedAP GSE SMV Address P MinTime MaxTime \
     IED AccessPoint Server ServerAt LDevice LN0 LN DataSet FCDA DOI SDI DAI \
     GSEControl SampledValueControl ReportControl LogControl SettingControl \
-    Protocol SmvOpts OptFields RptEnabled \
+    Inputs ExtRef IEDName Protocol SmvOpts OptFields RptEnabled \
     DataTypeTemplates LNodeType DO DOType DA SDO DAType BDA Val EnumType EnumVal";
 
 /// The control blocks that send messages.
@@ -34,6 +34,8 @@ pub(crate) struct Document {
     /// Control blocks and data sets' members that stand in another namespace, or within an
     /// element that SCL does not define, such as a vendor's Private.
     pub(crate) strays: Vec<Element>,
+    /// How many ExtRefs name no IED. They wait for a later binding, and are not kept.
+    pub(crate) unbound_inputs: usize,
 }
 
 pub(crate) struct Element {
@@ -108,6 +110,7 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
     // How deep it is within an element that is passed over.
     let mut skipping = 0;
     let mut kept = 0;
+    let mut unbound_inputs = 0;
     loop {
         buffer.clear();
         let line = reader.get_ref().line();
@@ -136,6 +139,16 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                 match name.copied() {
                     // A large file is mostly settings, and only this one matters.
                     Some("DOI") if !is_rated_frequency(&start) => skipping += 1,
+                    Some("ExtRef") if skipping == 0 && is_scl => {
+                        let input = element("ExtRef", line, &start)?;
+                        if input.get("iedName").trim().is_empty() {
+                            unbound_inputs += 1;
+                            skipping += 1;
+                        } else {
+                            kept += 1;
+                            open.push(input);
+                        }
+                    }
                     Some(name) if skipping == 0 && is_scl => {
                         kept += 1;
                         open.push(element(name, line, &start)?);
@@ -163,7 +176,7 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                     .ok_or_else(|| Error::Malformed("an element ends that never began".into()))?;
                 ended.children.shrink_to_fit();
                 let Some(parent) = open.last_mut() else {
-                    return Ok(Document { root: ended, strays });
+                    return Ok(Document { root: ended, strays, unbound_inputs });
                 };
                 parent.children.push(ended);
             }

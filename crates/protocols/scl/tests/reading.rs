@@ -235,3 +235,80 @@ fn a_character_in_the_wrong_encoding_is_placed_whatever_ends_the_lines() {
         }
     }
 }
+
+/// The file with a second IED, F2, that has these inputs on the line after the first IED's end.
+fn with_inputs(inputs: &str, named_in_block: &str) -> (Station, u32) {
+    let subscriber = format!(
+        r#"</IED><IED name="F2"><AccessPoint name="A"><LN lnClass="IHMI" inst="1"><Inputs>{inputs}</Inputs></LN></AccessPoint></IED>"#
+    );
+    let block = format!(r#"appID="x" confRev="1">{named_in_block}</GSEControl>"#);
+    let file =
+        text(&[]).replace("</IED>", &subscriber).replace(r#"appID="x" confRev="1"/>"#, &block);
+    (Station::read(file.as_bytes()).unwrap(), line_of("</IED>"))
+}
+
+#[test]
+fn each_way_to_bind_gives_one_subscription_for_each_pair() {
+    const DATA: &str = r#"iedName="F1" ldInst="P" lnClass="TCTR" lnInst="1" doName="Pos""#;
+    let (goose, samples) = ("F1P/LLN0$GO$open", "F1P/LLN0$MS$amps");
+    let cases = [
+        (
+            format!(
+                r#"<ExtRef {DATA} srcCBName="open"/><ExtRef {DATA} srcCBName="open" srcLNClass="LLN0"/>"#
+            ),
+            "",
+            vec![goose],
+        ),
+        (format!(r#"<ExtRef {DATA} daName="stVal"/>"#), "", vec![goose, samples]),
+        (format!(r#"<ExtRef {DATA} pServT="SMV" intAddr="in1"/>"#), "", vec![samples]),
+        (format!(r#"<ExtRef {DATA} serviceType="Poll" srcCBName="open"/>"#), "", vec![]),
+        (r#"<ExtRef intAddr="in1" pServT="GOOSE"/>"#.into(), "", vec![]),
+        (format!(r#"<ExtRef {DATA} serviceType="GOOSE"/>"#), "<IEDName>F2</IEDName>", vec![goose]),
+        (String::new(), "<IEDName> F2 </IEDName><IEDName>F1</IEDName>", vec![goose]),
+    ];
+    for (inputs, named, expected) in cases {
+        let (station, _) = with_inputs(&inputs, named);
+        let found = Vec::from_iter(
+            station.subscriptions.iter().map(|found| (&*found.subscriber, &*found.control_block)),
+        );
+        assert_eq!(
+            found,
+            Vec::from_iter(expected.iter().map(|&block| ("F2", block))),
+            "{inputs}{named}"
+        );
+        assert_eq!(station.warnings, [], "{inputs}{named}");
+        assert_eq!(station.unbound_inputs, usize::from(inputs.contains("<ExtRef intAddr")));
+    }
+}
+
+#[test]
+fn a_binding_that_leads_nowhere_has_a_warning_with_its_line() {
+    const NODE: &str = r#"ldInst="P" lnClass="TCTR" lnInst="1" serviceType="GOOSE""#;
+    for (attributes, subscriptions, warning) in [
+        (r#"iedName="F9" doName="Pos""#, 0, "the file has no IED F9"),
+        (
+            r#"iedName="F1" doName="Pos" daName="stValue""#,
+            0,
+            "no control block of F1 sends P/TCTR1.Pos.stValue",
+        ),
+        (r#"iedName="F1" doName="Po" srcCBName="shut""#, 0, "F1 has no control block shut, and no"),
+        (
+            r#"iedName="F1" doName="Pos" srcCBName="shut""#,
+            1,
+            "bound by its data to F1P/LLN0$GO$open",
+        ),
+    ] {
+        let (station, line) = with_inputs(&format!("<ExtRef {NODE} {attributes}/>"), "");
+        assert_warns(&station, line, warning);
+        assert_eq!(station.subscriptions.len(), subscriptions, "{attributes}");
+    }
+    assert_warns(&with_inputs("", "<IEDName>F9</IEDName>").0, line_of("BLOCKS") - 2, "no such IED");
+}
+
+#[test]
+fn each_ieds_frames_are_counted_at_rest_and_in_a_burst() {
+    let (station, _) = with_inputs("", "<IEDName>F2</IEDName>");
+    let rates = station.ied_loads.iter().flat_map(|ied| [ied.signs_per_s, ied.verifies_per_s]);
+    let rates = Vec::from_iter(rates.map(|rates| (rates.at_rest, rates.in_burst)));
+    assert_eq!(rates, [(4001.0, 4500.0), (0.0, 0.0), (0.0, 0.0), (1.0, 500.0)]);
+}

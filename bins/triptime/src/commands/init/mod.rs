@@ -2,6 +2,7 @@ mod capture;
 mod schemes;
 mod station;
 mod trial;
+mod whole_station;
 
 use std::fs::File;
 use std::io::Write;
@@ -45,7 +46,7 @@ fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, V
         Contents::Station(found) => {
             let is_beside = scenario.parent().is_none_or(|folder| folder.as_os_str().is_empty());
             let scl = if is_beside { from.into() } else { std::path::absolute(from)? };
-            let text = station::scenario(
+            let (text, of_station) = station::scenario(
                 &found,
                 scl.to_str().context("its path is not UTF-8")?,
                 &mut trial,
@@ -56,6 +57,7 @@ fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, V
             remarks.extend((warnings > 0).then(|| {
                 format!("Warnings about the file: {warnings}. `triptime inspect` shows them.")
             }));
+            remarks.extend(of_station);
             (text, remarks)
         }
         Contents::Capture(found) => {

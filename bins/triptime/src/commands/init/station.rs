@@ -9,6 +9,7 @@ use triptime_scl::{ControlBlock, FrequencySource, Kind, Station};
 
 use super::schemes::{MACS, SUITE};
 use super::trial::Trial;
+use super::whole_station;
 use crate::commands::inspect::entries::tame;
 
 /// Of each transport. With the schemes, that keeps a scenario within its limit.
@@ -16,18 +17,24 @@ const MOST_SHAPES: usize = 200;
 /// If so many control blocks of one size cannot run, the size is the cause.
 const MOST_TRIED: usize = 16;
 
-/// `scl` is the file's path as the scenario must give it.
-pub(super) fn scenario(station: &Station, scl: &str, trial: &mut Trial) -> Result<String> {
+/// `scl` is the file's path as the scenario must give it. Also returns what to say of the whole station's test.
+pub(super) fn scenario(
+    station: &Station,
+    scl: &str,
+    trial: &mut Trial,
+) -> Result<(String, Option<String>)> {
     let head = format!(
-        "# Control blocks whose messages have the same size cost the same, so one stands for them all.\n\
-         name = {}\n\n[defaults]\nscl = {}\nmessages = 500\n",
+        "name = {}\n\n[defaults]\nscl = {}\nmessages = 500\n",
         Value::from(format!(
             "What would securing {} cost?",
             tame(scl.rsplit('/').next().unwrap_or(scl))
         )),
         Value::from(scl),
     );
-    let mut text = head.clone();
+    let (of_station, remark) = whole_station::test(station, scl, &head, trial);
+    let mut text = format!(
+        "{head}{of_station}\n# Control blocks whose messages have the same size cost the same, so below one stands for them all.\n"
+    );
     let tests = [
         ("goose", Kind::Goose, false, format!("security = {MACS}\nrate = 1000")),
         ("sv", Kind::Sv, false, format!("security = {MACS}")),
@@ -99,7 +106,7 @@ pub(super) fn scenario(station: &Station, scl: &str, trial: &mut Trial) -> Resul
         }
         writeln!(text, "control_block = [\n{lines}]")?;
     }
-    Ok(text)
+    Ok((text, remark))
 }
 
 /// The frames that are too long for Ethernet, with the first scheme that makes them so. `added` is what

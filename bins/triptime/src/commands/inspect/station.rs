@@ -9,10 +9,20 @@ use triptime_scl::{Address, ControlBlock, FrequencySource, Kind, Station};
 use super::entries::{appid, figure, tame, words};
 
 pub(super) fn describe(station: &Station) -> String {
-    let Station { edition, ieds, control_blocks, silent_control_blocks, warnings } = station;
+    let Station {
+        edition,
+        ieds,
+        control_blocks,
+        silent_control_blocks,
+        warnings,
+        subscriptions,
+        unbound_inputs,
+        ..
+    } = station;
     let mut parts = vec![format!(
-        "SCL of Edition {edition}. IEDs: {ieds}. Control blocks: {}.",
-        control_blocks.len()
+        "SCL of Edition {edition}. IEDs: {ieds}. Control blocks: {}. Subscriptions: {}.",
+        control_blocks.len(),
+        subscriptions.len()
     )];
     let addressing = ["destination", "APPID", "VLAN", "priority"];
     for (kind, title, own) in [
@@ -29,6 +39,11 @@ pub(super) fn describe(station: &Station) -> String {
                 .then(|| format!("== {title} ==\n\n{}", draw(&Table::new(header, rows)))),
         );
     }
+    parts.extend(
+        subscription_table(station).map(|table| format!("== Subscriptions ==\n\n{}", draw(&table))),
+    );
+    let loads = load_table(station);
+    parts.extend(loads.as_ref().map(|table| format!("== Frames a second ==\n\n{}", draw(table))));
     let silent = Vec::from_iter(
         silent_control_blocks.iter().map(|(element, count)| format!("{count} × {element}")),
     );
@@ -36,6 +51,8 @@ pub(super) fn describe(station: &Station) -> String {
         (!control_blocks.is_empty()).then(|| {
             "Sizes are in octets, unprotected, with every value and counter at its widest.".into()
         }),
+        loads.map(|_| "At rest, each GOOSE is sent once in its MaxTime, and in a burst once in its MinTime. Where the file gives none, 1 s and 2 ms are taken.".into()),
+        (*unbound_inputs > 0).then(|| format!("ExtRefs that wait for a later binding: {unbound_inputs}. A scenario can add subscriptions.")),
         (!silent.is_empty()).then(|| {
             format!(
                 "These control blocks send no messages, and are not listed: {}.",
@@ -54,6 +71,35 @@ pub(super) fn describe(station: &Station) -> String {
             .join("\n"),
     );
     parts.join("\n\n").trim_end().into()
+}
+
+/// A row for each control block that has subscribers, if any has.
+fn subscription_table(station: &Station) -> Option<Table> {
+    let by_block = station.subscriptions.chunk_by(|one, next| one.block == next.block);
+    let rows = Vec::from_iter(by_block.map(|subscriptions| {
+        let subscribers = Vec::from_iter(
+            subscriptions.iter().map(|subscription| subscription.subscriber.as_str()),
+        );
+        vec![words(&subscriptions[0].control_block), words(&subscribers.join(", "))]
+    }));
+    (!rows.is_empty()).then(|| Table::new(["control block", "subscribers"], rows))
+}
+
+/// A row for each IED that publishes or subscribes to GOOSE or Sampled Values, if any does.
+fn load_table(station: &Station) -> Option<Table> {
+    let busy = station
+        .ied_loads
+        .iter()
+        .filter(|ied| ied.signs_per_s.at_rest + ied.verifies_per_s.at_rest > 0.0);
+    let rows = Vec::from_iter(busy.map(|ied| {
+        let rates = [ied.signs_per_s, ied.verifies_per_s]
+            .into_iter()
+            .flat_map(|rates| [rates.at_rest, rates.in_burst]);
+        let figures = rates.map(|rate| figure(Some((rate * 10.0).round() / 10.0)));
+        [words(&ied.name)].into_iter().chain(figures).collect()
+    }));
+    let header = ["IED", "signs at rest", "in a burst", "verifies at rest", "in a burst"];
+    (!rows.is_empty()).then(|| Table::new(header, rows))
 }
 
 /// A sentence for each frequency on which a rate of Sampled Values rests.

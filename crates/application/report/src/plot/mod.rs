@@ -6,6 +6,7 @@ mod axis;
 mod curves;
 mod history;
 mod rows;
+mod station;
 
 use anyhow::Result;
 use plotters::coord::Shift;
@@ -15,6 +16,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 pub(crate) use self::curves::{Point, percentiles, trend};
 pub(crate) use self::history::History;
 pub(crate) use self::rows::{bars, intervals, shares};
+pub(crate) use self::station::{matrix, timeline};
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart; their yellow is too pale.
 const COLOURS: [RGBColor; 7] = [

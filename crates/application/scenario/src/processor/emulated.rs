@@ -123,7 +123,8 @@ fn packet_sizes(plan: &TransportPlan) -> Vec<usize> {
 }
 
 impl Processor {
-    fn emulated(
+    /// Its costs for a thread that does `works` under `schemes`, on messages of these sizes.
+    pub(crate) fn emulated(
         &self,
         schemes: &[Scheme],
         works: Vec<Work>,

@@ -67,11 +67,19 @@ pub(crate) struct Processors<'a> {
     folder: &'a Path,
     /// By their values in a cell.
     known: HashMap<String, Processor>,
+    /// Stands in for an IED that has none.
+    this_host: Processor,
 }
 
 impl<'a> Processors<'a> {
     pub(crate) fn new(registry: Registry, folder: &'a Path) -> Self {
-        Self { registry, folder, known: HashMap::new() }
+        let this_host = Processor {
+            name: "this host's processor".into(),
+            source: "timed before the prediction, and kept as processor.toml".into(),
+            from_host: Some(FromHost::Slower(1.0)),
+            ..Processor::default()
+        };
+        Self { registry, folder, known: HashMap::new(), this_host }
     }
 
     /// Reads each processor among a cell's `choices`, and gives its value in `params` the one spelling.
@@ -84,14 +92,31 @@ impl<'a> Processors<'a> {
             let Some(choice) = choices.iter().find(|choice| choice.name == key.name) else {
                 continue;
             };
-            let value = spelling(&choice.value.to_string());
-            if value != HOST && !self.known.contains_key(&value) {
-                let processor = self.read(&key, &value, choice.at)?;
-                self.known.insert(value.clone(), processor);
-            }
-            params.set(&key, value.as_str());
+            params.set(&key, self.load_one(&key, &choice.value.to_string(), choice.at)?.as_str());
         }
         Ok(())
+    }
+
+    /// Reads the processor that was typed as a value of `key`. Returns that value in its one spelling.
+    pub(crate) fn load_one(&mut self, key: &Key, typed: &str, at: &Span) -> Result<String, Fault> {
+        let value = spelling(typed);
+        if value != HOST && !self.known.contains_key(&value) {
+            let processor = self.read(key, &value, at)?;
+            self.known.insert(value.clone(), processor);
+        }
+        Ok(value)
+    }
+
+    /// The processor with which an IED publishes or subscribes, and whether the scenario names it.
+    /// The IED's `own` goes before the cell's.
+    pub(crate) fn of_ied(
+        &self,
+        own: Option<&str>,
+        params: &Params,
+        role: Role,
+    ) -> (&Processor, bool) {
+        let named = own.map_or_else(|| self.of(params, role), |value| self.known.get(value));
+        (named.unwrap_or(&self.this_host), named.is_some())
     }
 
     /// The processor on one side of a cell, unless that is the host's own.

@@ -179,7 +179,12 @@ impl Keying for MmsClient {
 
 impl LiveSafety for MmsClient {
     /// A large answer takes as many acknowledgements as a handshake has segments.
-    fn emission(&self, params: &Params, _: Role, rate: f64) -> Result<Option<Emission>> {
+    fn emission(
+        &self,
+        Setup { params, .. }: &Setup,
+        _: Role,
+        rate: f64,
+    ) -> Result<Option<Emission>> {
         let packets =
             [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
         Ok(Some(Emission { packets: packets.collect(), ..Emission::default() }))

@@ -28,9 +28,9 @@ const DATA_SET: Key = Key::new(
     Kind::Text,
     "Real values in place of size: \"trip\", or a list such as \"2 * {boolean, quality}, [8 * float32]\"",
 ).listing(data_set::is_a_type);
-const MIN_TIME: Key =
+pub(crate) const MIN_TIME: Key =
     Key::new("min_time", INTERVAL, "From an event to its first retransmission").or("2ms");
-const MAX_TIME: Key =
+pub(crate) const MAX_TIME: Key =
     Key::new("max_time", INTERVAL, "The gap at which retransmissions stop doubling").or("1s");
 const MAX_SKEW: Key = Key::new(
     "max_skew",

@@ -129,7 +129,12 @@ impl Keying for PingPong {
 }
 
 impl LiveSafety for PingPong {
-    fn emission(&self, params: &Params, role: Role, rate: f64) -> Result<Option<Emission>> {
+    fn emission(
+        &self,
+        Setup { params, .. }: &Setup,
+        role: Role,
+        rate: f64,
+    ) -> Result<Option<Emission>> {
         Plan::read(params)?.ping.emission(params, role, rate).map(Some)
     }
 

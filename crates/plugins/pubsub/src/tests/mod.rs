@@ -59,7 +59,8 @@ impl Pair {
         let params = resolve(transport, values).unwrap();
         let credentials = transport.credentials(&params, &Secrets::new()).unwrap();
         let settings = Settings::read(&transport, &params).unwrap();
-        let setup = Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false };
+        let setup =
+            Setup { stream: 0, subscriber: 0, params, credentials, export_keys: false, view: None };
         Self {
             clock: VirtualClock::stepping(Nanos(100)),
             wire: Recorder { is_routed: transport.is_routed(), sent: RefCell::default() },

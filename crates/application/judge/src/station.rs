@@ -1,0 +1,286 @@
+//! The answer for a whole station: whether security can be switched on, and with which profile.
+
+use std::collections::HashMap;
+
+use triptime_measure::{Metric, Nanos, Work};
+use triptime_plugin::station::{CONTROL_BLOCK, SUBSCRIBER_IED};
+use triptime_results::{
+    Answer, Cause, Cell, Comparison, Conclusion, DeadlineOutcome, Prediction, Split, Status,
+    Tender, Test,
+};
+
+use crate::{Choice, abridged, choices, explain};
+
+/// One prediction with its cells.
+pub struct PredictedStation<'a> {
+    /// What holds for the whole station.
+    pub prediction: &'a Prediction,
+    /// One for each subscription.
+    pub paths: Vec<&'a Cell>,
+    /// The path that decides the prediction.
+    pub deciding: &'a Cell,
+    /// The relay that was measured with real frames, if one was.
+    pub measured: Option<&'a Cell>,
+}
+
+impl<'a> PredictedStation<'a> {
+    /// Each of a test's predictions. `cells` are that test's.
+    pub fn all(test: &'a Test, cells: &[&'a Cell]) -> Vec<Self> {
+        let with_cells = |prediction: &'a Prediction| {
+            let with_id = |id: &str| cells.iter().copied().find(|cell| cell.id == id);
+            let is_its_own = |cell: &&Cell| {
+                cell.path.as_ref().is_some_and(|path| path.prediction == prediction.id)
+            };
+            Some(Self {
+                prediction,
+                paths: cells.iter().copied().filter(is_its_own).collect(),
+                deciding: with_id(&prediction.deciding_path)?,
+                measured: prediction.measured.as_ref().and_then(|relay| with_id(&relay.cell)),
+            })
+        };
+        test.predictions.iter().filter_map(with_cells).collect()
+    }
+
+    /// How many of its paths have this outcome.
+    pub fn count(&self, outcome: DeadlineOutcome) -> usize {
+        self.paths.iter().filter(|path| path.outcome() == Some(outcome)).count()
+    }
+
+    /// How many of its paths are held to the deadline.
+    pub fn judged(&self) -> usize {
+        self.paths.iter().filter(|path| path.status != Status::Skipped).count()
+    }
+
+    /// The time of its slowest path.
+    pub fn slowest(&self) -> Option<Nanos> {
+        self.paths.iter().filter_map(|path| worst_time(path)).max()
+    }
+
+    /// The prediction's conclusion, unless the relay that was measured missed the deadline.
+    pub fn conclusion(&self) -> Conclusion {
+        let is_contradicted =
+            self.measured.is_some_and(|cell| cell.outcome() == Some(DeadlineOutcome::Missed));
+        match self.prediction.conclusion {
+            Conclusion::Yes | Conclusion::CryptographyFits if is_contradicted => {
+                Conclusion::Undecided
+            }
+            predicted => predicted,
+        }
+    }
+
+    /// What it says of the station, in a few sentences.
+    pub fn text(&self) -> String {
+        let with = self
+            .deciding
+            .profile
+            .as_ref()
+            .map_or("without security".into(), |profile| format!("with {profile}"));
+        let mut sentences = match &self.prediction.tender {
+            Some(tender) => self.tender(tender, &with),
+            None => vec![self.finding(&with)],
+        };
+        sentences
+            .push(format!("This is predicted for {}.", self.prediction.processors.join(" and ")));
+        sentences.join(" ")
+    }
+
+    fn finding(&self, with: &str) -> String {
+        let (prediction, all) = (self.prediction, self.judged());
+        let deadline = self
+            .paths
+            .iter()
+            .find_map(|path| Some(path.verdict.as_ref()?.deadline_ns))
+            .unwrap_or_default();
+        let slowest = worst_time(self.deciding)
+            .map(|time| format!(" The slowest, {}, takes {time}.", path_name(self.deciding)));
+        let (slowest, margin) =
+            (slowest.unwrap_or_default(), prediction.margin_ns.unwrap_or_default());
+        match self.conclusion() {
+            Conclusion::Yes => {
+                format!("Yes: {with}, every path meets the deadline of {deadline:#}.{slowest}")
+            }
+            Conclusion::CryptographyFits => format!(
+                "Not yet known: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{slowest} {}",
+                margin.0 / 1000,
+                what_is_missing(prediction)
+            ),
+            Conclusion::No => {
+                let missed = self.count(DeadlineOutcome::Missed);
+                format!(
+                    "No: {with}, the deadline of {deadline:#} is missed on {missed} of {all} paths. {}",
+                    why_missed(self.deciding)
+                )
+            }
+            Conclusion::Undecided => format!("Not known: {with}, {}", self.why_undecided()),
+        }
+    }
+
+    fn why_undecided(&self) -> String {
+        let unknown =
+            Vec::from_iter(self.paths.iter().filter(|path| path.status == Status::Unsupported));
+        let measured = self.measured.zip(self.prediction.measured.as_ref());
+        match (unknown.first(), measured) {
+            _ if self.judged() == 0 => {
+                "no subscription carries the event or Sampled Values.".into()
+            }
+            (Some(first), _) => format!(
+                "{} of {} paths cannot be predicted. The first is {}: {}.",
+                unknown.len(),
+                self.judged(),
+                path_name(first),
+                first.reason.as_deref().unwrap_or_default()
+            ),
+            (None, Some((cell, relay))) if self.prediction.conclusion != Conclusion::Undecided => {
+                format!(
+                    "the prediction is in time, but real frames were not. {}",
+                    explain(&relay.ied, cell, None).unwrap_or_default()
+                )
+            }
+            _ => format!(
+                "no try misses the deadline, but {} paths come too near to it, or to the limit of a processor or a port. More `phasings` may tell.",
+                self.count(DeadlineOutcome::Undecided)
+            ),
+        }
+    }
+
+    /// The line for a tender.
+    fn tender(&self, tender: &Tender, with: &str) -> Vec<String> {
+        let Tender { ied, frame_bytes, frames_per_s, frames_in_event, .. } = tender;
+        let (verb, of_stack) =
+            if tender.work == Work::Verify { ("verify", "receiving") } else { ("sign", "sending") };
+        let Some(time) = tender.time_ns else {
+            return vec![
+                format!(
+                    "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
+                ),
+                self.finding(with),
+            ];
+        };
+        let stack = match tender.stack_ns {
+            Some(stack) => format!("It has {stack} more for {of_stack} each frame."),
+            None => format!("That time must cover {of_stack} the frame as well."),
+        };
+        let mut sentences = vec![
+            format!(
+                "For a tender: {with}, {ied} must {verb} a {frame_bytes}-octet frame within {} µs, and {frames_per_s:.0} frames a second.",
+                time.0 as f64 / 1e3
+            ),
+            stack,
+            format!("The event brings it {frames_in_event} more at once."),
+        ];
+        sentences
+            .extend(tender.is_for_all.then(|| "Every other IED was given the same time.".into()));
+        if self.conclusion() != Conclusion::CryptographyFits {
+            sentences.push(self.finding(with));
+        }
+        sentences
+    }
+
+    /// Its deciding path, with the figures of the whole station, to take its place among the profiles.
+    fn as_contender(&self, control: Option<&Self>) -> Cell {
+        let mut cell = self.deciding.clone();
+        let (own, plain) = (self.slowest(), control.and_then(Self::slowest));
+        let added =
+            own.unwrap_or_default().0.cast_signed() - plain.unwrap_or_default().0.cast_signed();
+        cell.overhead = own.map(|_| Comparison {
+            control: cell.control.clone().unwrap_or_default(),
+            p50_ns: added,
+            ci95_ns: [added; 2],
+            resolved: true,
+            control_p50_ns: plain.unwrap_or_default(),
+            rounds: self.prediction.tries as usize,
+        });
+        // Where only one relay's time is searched for, another's paths may miss whatever that is.
+        if self.prediction.tender.as_ref().is_some_and(|tender| tender.time_ns.is_some()) {
+            (cell.status, cell.verdict) = (Status::Ok, None);
+        }
+        cell
+    }
+}
+
+/// One answer for each setting in which the profiles of a station's test compete. `cells` are that test's.
+pub fn station_answers(test: &Test, cells: &[&Cell], min_tag_bits: u32) -> Vec<Answer> {
+    let stations = PredictedStation::all(test, cells);
+    let by_id = HashMap::<_, _>::from_iter(cells.iter().map(|&cell| (cell.id.as_str(), cell)));
+    let control_path =
+        |station: &PredictedStation<'_>| by_id.get(station.deciding.control.as_deref()?).copied();
+    let contenders = Vec::from_iter(stations.iter().map(|station| {
+        let id = control_path(station).and_then(|control| Some(&control.path.as_ref()?.prediction));
+        station.as_contender(stations.iter().find(|other| Some(&other.prediction.id) == id))
+    }));
+    let compared =
+        Vec::from_iter(contenders.iter().chain(stations.iter().filter_map(control_path)));
+
+    let answer = |mut choice: Choice<'_>| {
+        let station_of = |id: &str| stations.iter().find(|station| station.deciding.id == id);
+        // A profile that is surely in time goes before one that may be.
+        let is_sure = |cell: &Cell| {
+            station_of(&cell.id)
+                .is_some_and(|station| station.conclusion() != Conclusion::Undecided)
+        };
+        choice.chosen =
+            Some(choice.best_of(is_sure)).filter(|sure| !sure.is_empty()).unwrap_or(choice.chosen);
+        let eligible = choice.eligible();
+        let about = choice.chosen.first().or(eligible.first()).or(choice.contenders.first());
+        let mut sentences = Vec::from_iter(
+            about.and_then(|first| station_of(&first.cell.id)).map(PredictedStation::text),
+        );
+        match &choice.chosen[..] {
+            [] if eligible.is_empty() => {
+                sentences.insert(0, format!("No profile is standard and strong, with tags of {min_tag_bits} bits or more."));
+            }
+            [] if eligible.len() > 1 => {
+                sentences.push("No other standard profile is in time.".into())
+            }
+            [] => {}
+            [first, equivalents @ ..] => {
+                sentences.push(format!("Choose {}.", first.name()));
+                let names =
+                    Vec::from_iter(equivalents.iter().map(|contender| contender.name().to_owned()));
+                sentences.extend(
+                    (!names.is_empty()).then(|| format!("Equivalent: {}.", abridged(names))),
+                );
+            }
+        }
+        Answer { text: sentences.join(" "), ..choice.answer() }
+    };
+    choices(test, &compared, min_tag_bits).into_iter().map(answer).collect()
+}
+
+/// What a sentence calls a predicted path.
+pub fn path_name(path: &Cell) -> String {
+    let [from, to] = [CONTROL_BLOCK, SUBSCRIBER_IED]
+        .map(|key| path.params.find::<&str>(&key).unwrap_or_default());
+    format!("{from} to {to}")
+}
+
+fn worst_time(path: &Cell) -> Option<Nanos> {
+    path.metric(Metric::Latency).map(|latency| latency.max_ns)
+}
+
+fn what_is_missing(prediction: &Prediction) -> String {
+    match (prediction.ieds_without_processor, prediction.ieds_without_stack) {
+        (0, without_stack) => format!(
+            "For a yes, give `send` and `receive` in the processor file of each IED; they are missing for {without_stack}."
+        ),
+        (without, _) => format!(
+            "For a yes, give each IED a `processor` with `send` and `receive`; {without} have none, so this host was calibrated in their place."
+        ),
+    }
+}
+
+fn why_missed(path: &Cell) -> String {
+    let split = path.path.as_ref().and_then(|path| path.worst);
+    let why = match (&path.reason, split) {
+        (None, Some(split)) => {
+            let (time, part) =
+                split.parts().into_iter().zip(Split::NAMES).max().unwrap_or_default();
+            format!("it takes {}, of which {time} is {part}", split.total())
+        }
+        (reason, _) => reason.clone().unwrap_or_default(),
+    };
+    let is_security =
+        path.verdict.as_ref().is_some_and(|verdict| verdict.cause == Some(Cause::Security));
+    let without = if is_security { " Without security, it is in time." } else { "" };
+    format!("The worst is {}: {why}.{without}", path_name(path))
+}
