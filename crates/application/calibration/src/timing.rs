@@ -86,6 +86,7 @@ fn costs_of(order: &Order, points: &mut [Point]) -> Result<Costs> {
                 .iter_mut()
                 .map(|point| typical(&mut point.after_silence))
                 .collect::<Option<_>>()?,
+            ..Cost::default()
         })
     };
     let costs = order.scheme.works.into_iter().map(|work| Some((work, cost_of(work)?)));

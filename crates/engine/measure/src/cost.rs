@@ -13,7 +13,7 @@ pub const SILENCE: Nanos = Nanos::millis(10);
 pub type Costs = BTreeMap<Work, Cost>;
 
 /// One kind of work's time against the size of a message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
     /// The sizes for which there are times, in rising order. Without any, one time holds for all.
     pub sizes: Vec<usize>,
@@ -21,6 +21,10 @@ pub struct Cost {
     pub warm: Vec<Nanos>,
     /// The time at each size after [`SILENCE`]. It is empty if it is not known.
     pub after_silence: Vec<Nanos>,
+    /// Whether all the time since this work was last done counts as silence, as in a prediction. If
+    /// not, only the time that the thread has slept does.
+    #[serde(default)]
+    pub cools_while_awake: bool,
 }
 
 /// The time for work that takes `warm` when it is done again and again, and `cold` after [`SILENCE`],

@@ -38,6 +38,8 @@ struct Record {
     least_overrun: Option<TooFast>,
     /// How long the thread had slept in all, when it last did this work.
     slept: Nanos,
+    /// When it last finished this work.
+    done_at: Option<Instant>,
 }
 
 /// A clock that spins at the end of each piece of work, until a processor with these costs would be done.
@@ -71,12 +73,16 @@ impl<C: Clock> EmulatingClock<C> {
         records.into_iter().find(is_too_fast)?.least_overrun
     }
 
-    /// The processor's time for `effort`, which took this host `took`.
-    fn wanted(&self, Effort { work, octets, pieces }: Effort, took: Nanos) -> Option<Nanos> {
+    /// The processor's time for `effort`, which began at `began` and took this host `took`.
+    fn wanted(&self, effort: Effort, began: Instant, took: Nanos) -> Option<Nanos> {
+        let Effort { work, octets, pieces } = effort;
         let (cost, mut record) = (self.costs.get(&work)?, self.records[work as usize].get());
         let slept = self.slept.get() - std::mem::replace(&mut record.slept, self.slept.get());
         let further = cost.time(octets / pieces, Nanos(0)).0.saturating_mul(pieces as u64 - 1);
-        let wanted = cost.time(octets / pieces, slept) + Nanos(further);
+        let since_done = record.done_at.map_or(Nanos::MAX, |done_at| done_at.until(began));
+        let silence = if cost.cools_while_awake { since_done } else { slept };
+        let wanted = cost.time(octets / pieces, silence) + Nanos(further);
+        record.done_at = Some(began + wanted.max(took));
         record.count += 1;
         if took > wanted + Nanos(wanted.0 / 10) + TOLERANCE {
             record.overruns += 1;
@@ -123,7 +129,7 @@ impl<C: Clock> Clock for EmulatingClock<C> {
 
     fn finish_work(&self, effort: Effort, began: Instant) -> Instant {
         let mut now = self.now();
-        let mut end = began + self.wanted(effort, began.until(now)).unwrap_or_default();
+        let mut end = began + self.wanted(effort, began, began.until(now)).unwrap_or_default();
         while now < end {
             let gap = std::mem::replace(&mut now, self.now()).until(now);
             if gap > INTERRUPTION {

@@ -8,7 +8,12 @@ use triptime_measure::{
 
 fn cost(sizes: &[usize], warm: &[u64], after_silence: &[u64]) -> Cost {
     let micros = |times: &[u64]| times.iter().copied().map(Nanos::micros).collect();
-    Cost { sizes: sizes.into(), warm: micros(warm), after_silence: micros(after_silence) }
+    Cost {
+        sizes: sizes.into(),
+        warm: micros(warm),
+        after_silence: micros(after_silence),
+        ..Cost::default()
+    }
 }
 
 /// Each reading takes a nanosecond.
@@ -109,4 +114,17 @@ fn a_processor_is_too_fast_only_if_this_host_is_mostly_slower() {
     assert_eq!(block(&[900, 900, 900, 900, 2, 2, 2, 2]), None);
     assert_eq!(block(&[11; 20]), None);
     assert_eq!(block(&[40; 3]), None);
+}
+
+#[test]
+fn a_stations_relay_cools_between_its_bursts_although_its_thread_spins() {
+    for (cools_while_awake, expected) in [(true, [90, 10, 50]), (false, [10; 3])] {
+        let clock = clock([(Work::Verify, Cost { cools_while_awake, ..cost(&[], &[10], &[90]) })]);
+        let after = |pause: Nanos| {
+            let until = clock.now() + pause;
+            while clock.now() < until {}
+            time_of(&clock, Work::Verify, Nanos(0))
+        };
+        assert_eq!([Nanos(0), Nanos(0), Nanos::millis(5)].map(after), expected);
+    }
 }

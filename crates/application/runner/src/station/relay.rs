@@ -69,6 +69,7 @@ fn processor(ied: &IedPlan) -> Option<Emulated> {
         let mut emulated =
             processor.as_ref().filter(|processor| processor.is_named)?.of_messages.clone();
         emulated.costs.retain(|work, _| works.contains(work));
+        emulated.costs.values_mut().for_each(|cost| cost.cools_while_awake = true);
         Some(emulated)
     };
     let sides = [

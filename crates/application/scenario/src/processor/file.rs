@@ -108,7 +108,7 @@ fn read_entry(mut table: Table<'_>, keys: &[Key]) -> Result<Entry, Fault> {
                 "give either it or them",
             ));
         }
-        let both = Cost { warm: read_times(total, &sizes)?, sizes, after_silence: Vec::new() };
+        let both = Cost { warm: read_times(total, &sizes)?, sizes, ..Cost::default() };
         costs.extend(OF_MESSAGES.map(|work| (work, both.clone().times(0.5))));
     }
 
@@ -161,7 +161,12 @@ fn read_costs(table: &mut Table<'_>, works: &[Work], sizes: &[usize]) -> Result<
                 let after_silence = cold.map_or(Ok(Vec::new()), |cold| read_times(&cold, sizes))?;
                 costs.insert(
                     work,
-                    Cost { sizes: sizes.into(), warm: read_times(&warm, sizes)?, after_silence },
+                    Cost {
+                        sizes: sizes.into(),
+                        warm: read_times(&warm, sizes)?,
+                        after_silence,
+                        ..Cost::default()
+                    },
                 );
             }
             (None, Some(cold)) => {
