@@ -6,7 +6,8 @@ use triptime_results::{Cell, Found};
 use crate::harness::{Row, Workspace, product};
 use crate::hog::Hog;
 
-const SEARCHES: usize = 10;
+/// Each state of the host, whether it is stalled on purpose, and how many searches run in it.
+const HOSTS: [(&str, bool, usize); 2] = [("idle", false, 10), ("beside stalls", true, 5)];
 const SAMPLES_A_SECOND: f64 = 4000.0;
 /// The preamble, the check sequence and the gap after a frame.
 const AROUND_A_FRAME: f64 = 24.0;
@@ -44,32 +45,34 @@ const KNOWN: [(&str, &str, Arithmetic, f64); 3] = [
     ),
 ];
 
-/// Every other search runs beside a process that stalls the host.
+/// Each limit is searched for on the idle host, and then beside a process that stalls the host.
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let workspace = Workspace::new()?;
     workspace.write("planted.toml", PROCESSOR)?;
     let mut rows = Vec::new();
     for (what, keys, arithmetic, tolerance) in KNOWN {
         let scenario = format!("[[test]]\nsecurity = 'hmac-sha256-128'\ndeadline = '3ms'\n{keys}");
-        let (mut limits, mut right, mut longest) = (Vec::new(), 0.0, 0.0);
-        for search in 0..SEARCHES {
-            let _hog = (search % 2 == 1).then(Hog::start).transpose()?;
-            let run = workspace.run(product("triptime")?, &scenario)?;
-            let cell = run.cells.last().context("the scenario has no cell")?;
-            limits.push(cell.found.as_ref().map_or(0.0, Found::limit));
-            right = arithmetic(cell);
-            longest = f64::max(longest, run.seconds / run.cells.len() as f64);
+        for (host, is_stalled, searches) in HOSTS {
+            let (mut limits, mut right, mut longest) = (Vec::new(), 0.0, 0.0);
+            for _ in 0..searches {
+                let _hog = is_stalled.then(Hog::start).transpose()?;
+                let run = workspace.run(product("triptime")?, &scenario)?;
+                let cell = run.cells.last().context("the scenario has no cell")?;
+                limits.push(cell.found.as_ref().map_or(0.0, Found::limit));
+                right = arithmetic(cell);
+                longest = f64::max(longest, run.seconds / run.cells.len() as f64);
+            }
+            let least = limits.iter().copied().fold(f64::INFINITY, f64::min);
+            let most = limits.iter().copied().fold(0.0, f64::max);
+            rows.push(Row {
+                what: format!("{what}, {host}"),
+                found: format!(
+                    "{limits:?}, where arithmetic gives {right}; at most {longest:.0} s a profile"
+                ),
+                target: if tolerance == 0.0 { "exactly, in 60 s" } else { "within 5 %, in 60 s" },
+                met: least >= (1.0 - tolerance) * right && most <= right && longest < 60.0,
+            });
         }
-        let least = limits.iter().copied().fold(f64::INFINITY, f64::min);
-        let most = limits.iter().copied().fold(0.0, f64::max);
-        rows.push(Row {
-            what: what.into(),
-            found: format!(
-                "{limits:?}, where arithmetic gives {right}; at most {longest:.0} s a profile"
-            ),
-            target: if tolerance == 0.0 { "exactly, in 60 s" } else { "within 5 %, in 60 s" },
-            met: least >= (1.0 - tolerance) * right && most <= right && longest < 60.0,
-        });
     }
     Ok(rows)
 }

@@ -15,6 +15,8 @@ use crate::window::{Window, draining_time};
 const TRIES: u64 = 200;
 /// Of those, one in so many goes into the view.
 const KEPT_ONE_IN: u64 = 4;
+/// The most samples of one flow that a view shows as held up by an event.
+const MOST_HELD_UP: usize = 32;
 
 /// A relay's view, and what the prediction expects of playing it.
 pub struct Viewed {
@@ -86,12 +88,14 @@ pub fn view(plan: &StationPlan, relay: usize) -> Result<Viewed, String> {
                 .event
                 .until(done.ok_or_else(|| format!("no GOOSE of the event comes to {name}"))?),
         );
-        for (flow, &hop) in flows.iter_mut().zip(&entering) {
-            let is_kept =
-                number == 0 || (number % KEPT_ONE_IN == 0 && plan.in_event[network.hops[hop].flow]);
-            if is_kept {
+        for (flow, &hop) in flows.iter_mut().zip(&entering).filter(|_| number % KEPT_ONE_IN == 0) {
+            let is_goose = plan.in_event[network.hops[hop].flow];
+            if is_goose || number == 0 {
                 let lost = || format!("a frame for {name} is lost before it comes to its port");
                 flow.delays.push(delay(&network, &window, &burst, hop).ok_or_else(lost)?);
+            }
+            if !is_goose {
+                flow.held_up.push(held_up(&network, &window, &burst, hop, flow.delays[0]));
             }
         }
     }
@@ -133,6 +137,7 @@ fn viewed_flow(network: &Network<'_>, hop: &Hop, ports: &[usize]) -> ViewedFlow 
         },
         crossing: ports.iter().position(|&port| port == hop.server).map(crossing),
         delays: Vec::new(),
+        held_up: Vec::new(),
     }
 }
 
@@ -145,4 +150,26 @@ fn delay(network: &Network<'_>, window: &Window, burst: &Burst, hop: usize) -> O
     let visit =
         visits.find(|visit| (visit.hop as usize, visit.message as usize) == (hop, message))?;
     Some(releases[message].until(visit.turn.arrival) + window.offset(network, flow))
+}
+
+/// The samples of a flow that come to this hop later than they do `at_rest`, and by how much. Each
+/// is counted from the first sample of the event's cycle.
+fn held_up(
+    network: &Network<'_>,
+    window: &Window,
+    burst: &Burst,
+    hop: usize,
+    at_rest: Nanos,
+) -> Vec<(i64, Nanos)> {
+    let Hop { flow, server, .. } = network.hops[hop];
+    let (releases, offset) = (&burst.releases[flow], window.offset(network, flow));
+    let first_of_cycle = releases.partition_point(|&due| due < window.event(0, 1)) as i64;
+    let own = burst.visits[server]
+        .iter()
+        .filter(|visit| visit.hop as usize == hop && visit.turn.arrival > burst.event);
+    let extras = own.map(|visit| {
+        let delay = releases[visit.message as usize].until(visit.turn.arrival) + offset;
+        (i64::from(visit.message) - first_of_cycle, delay.saturating_sub(at_rest))
+    });
+    extras.filter(|&(_, extra)| extra > Nanos(0)).take(MOST_HELD_UP).collect()
 }

@@ -39,8 +39,11 @@ pub struct ViewedFlow {
     /// How it comes to the relay. The relay's own flows do not cross a port.
     pub crossing: Option<Crossing>,
     /// From a sample or an event until its frame is at the port's queue. There is one time for each
-    /// equal part of the cycle in which an event may fall. Samples have one time.
+    /// equal part of the cycle in which an event may fall. Samples have one time, which is that at rest.
     pub delays: Vec<Nanos>,
+    /// For each such part: the samples that an event holds up on their way, and for how long. Each is
+    /// counted from the first sample of the event's cycle. GOOSE has none.
+    pub held_up: Vec<Vec<(i64, Nanos)>>,
 }
 
 impl ViewedFlow {

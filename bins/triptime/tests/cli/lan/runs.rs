@@ -1,7 +1,10 @@
 //! `run` and `doctor` on named hosts.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use triptime_testkit::run::{delivered, number};
+use triptime_testkit::station::{Block, Sends, scd};
 use triptime_testkit::tshark::Tshark;
 
 use super::{BOTH, HOSTS, Lan, shell};
@@ -116,4 +119,28 @@ fn counters_that_start_just_short_of_their_wrap_cross_it() {
         has(1, "udp.payload[3:5] == ff:ff:ff:ff:ff")
             && has(1, "udp.payload[3:5] == 00:00:00:00:00")
     );
+}
+
+#[test]
+fn a_stations_load_crosses_the_lan_only_under_test_identities() {
+    let tests = "[[test]]\nstation = 'station.scd'\nsecurity = 'hmac-sha256-128'\nmessages = 24\ndeadline = '2s'";
+    let (Some(tshark), Some(lan)) = (Tshark::find(), Lan::new(tests)) else { return };
+    let blocks = [("P", Sends::Goose(2)), ("Q", Sends::Goose(40)), ("M", Sends::Samples(200))];
+    lan.write("station.scd", &scd(&blocks.map(|(ied, sends)| Block::new(ied, sends, &["R"]))));
+    lan.workspace.run(&["--capture"], 0);
+
+    let cell = lan.workspace.cells().pop().unwrap();
+    assert_eq!((delivered(&cell), &cell["link"]), (24, &json!(["lan"])), "{cell}");
+    let capture = lan.workspace.output(&cell["capture"]);
+    for (filter, name, streams) in [("goose", "goose.gocbRef", 2), ("sv", "sv.svID", 1)] {
+        let found = BTreeSet::from_iter(tshark.fields(
+            &capture,
+            filter,
+            &[name, &format!("{filter}.appid")],
+        ));
+        assert!(
+            found.len() == streams && found.iter().all(|stream| stream[name][0].starts_with("TT")),
+            "{found:?}"
+        );
+    }
 }

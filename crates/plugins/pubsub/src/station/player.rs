@@ -36,6 +36,8 @@ struct Due {
     number: u64,
     /// Which retransmission it is. It is 0 for a new message.
     repeat: usize,
+    /// Whether it is a sample that an event has put off already.
+    was_held_up: bool,
 }
 
 /// One flow's sender.
@@ -84,6 +86,8 @@ pub(super) struct Player {
     /// When the merging units took the block's first sample.
     origin: Option<Instant>,
     events: u64,
+    /// The last event's phase, and how long after the origin its cycle began.
+    last_event: Option<(Nanos, Nanos)>,
     frames_sent: u64,
     port_drops: u64,
 }
@@ -117,6 +121,7 @@ impl Player {
             cycle: view.cycle,
             origin: None,
             events: 0,
+            last_event: None,
             frames_sent: 0,
             port_drops: 0,
         })
@@ -135,8 +140,26 @@ impl Player {
         let ViewedFlow { cadence, delays, .. } = &self.sources[flow].flow;
         if let (Cadence::Samples(rate), Some(origin)) = (cadence, self.origin) {
             let at = origin + Nanos((number as f64 * 1e9 / rate).round() as u64) + delays[0];
-            self.due.push(Reverse(Due { at, flow, number, repeat: 0 }));
+            self.due.push(Reverse(Due { at, flow, number, repeat: 0, was_held_up: false }));
         }
+    }
+
+    /// By how much the last event puts a sample off on its way, if it does.
+    fn hold_up(&self, flow: usize, number: u64) -> Option<Nanos> {
+        let (ViewedFlow { cadence, held_up, .. }, (phase, cycle_began)) =
+            (&self.sources[flow].flow, self.last_event?);
+        let first_of_cycle = (cycle_began.0 as f64 * cadence.rate_at_rest() / 1e9).round() as i64;
+        let samples = self.for_phase(held_up, phase)?;
+        samples
+            .iter()
+            .find(|&&(sample, _)| sample == number as i64 - first_of_cycle)
+            .map(|&(_, extra)| extra)
+    }
+
+    /// Of entries for equal parts of the cycle, the one for this phase.
+    fn for_phase<'e, T>(&self, entries: &'e [T], phase: Nanos) -> Option<&'e T> {
+        entries
+            .get((u128::from(phase.0) * entries.len() as u128 / u128::from(self.cycle.0)) as usize)
     }
 
     /// The time of the next step, and the port whose frame is through by then, if the step is that.
@@ -189,7 +212,14 @@ impl Player {
 
     /// Hands a frame to its port, and schedules the one that follows it.
     fn arrive(&mut self, due: Due, watch: &mut Stopwatch<'_>) -> Result<()> {
-        let Due { at, flow, number, repeat } = due;
+        let Due { at, flow, number, repeat, was_held_up } = due;
+        if !was_held_up {
+            self.schedule_sample(flow, number + 1);
+            if let Some(extra) = self.hold_up(flow, number) {
+                self.due.push(Reverse(Due { at: at + extra, was_held_up: true, ..due }));
+                return Ok(());
+            }
+        }
         let source = &mut self.sources[flow];
         let is_new = repeat == 0;
         // A new event ends the retransmissions of the last.
@@ -206,7 +236,6 @@ impl Player {
             }));
         }
         let (crossing, ready) = (source.flow.crossing, source.ready.take());
-        self.schedule_sample(flow, number + 1);
         self.unready.extend(ready.is_some().then_some(flow));
 
         let frame = match ready {
@@ -258,7 +287,7 @@ impl Endpoint for Player {
         self.due.clear();
         self.unready.clear();
         self.unready.extend(0..self.sources.len());
-        (self.origin, self.events) = (None, 0);
+        (self.origin, self.events, self.last_event) = (None, 0, None);
         self.link.resume()
     }
 
@@ -304,12 +333,19 @@ impl Endpoint for Player {
 impl Publisher for Player {
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {
         let now = watch.last();
-        let phase = self.origin(now).until(now).0 % self.cycle.0;
+        let since_origin = self.origin(now).until(now);
+        let phase = Nanos(since_origin.0 % self.cycle.0);
+        self.last_event = Some((phase, since_origin - phase));
         for (flow, source) in self.sources.iter().enumerate() {
             if let ViewedFlow { cadence: Cadence::Events(_), delays, .. } = &source.flow {
-                let part = phase * delays.len() as u64 / self.cycle.0;
-                let at = now + delays[part as usize];
-                self.due.push(Reverse(Due { at, flow, number: self.events, repeat: 0 }));
+                let at = now + self.for_phase(delays, phase).copied().unwrap_or_default();
+                self.due.push(Reverse(Due {
+                    at,
+                    flow,
+                    number: self.events,
+                    repeat: 0,
+                    was_held_up: false,
+                }));
             }
         }
         self.events += 1;
