@@ -18,7 +18,7 @@ pub(crate) fn predict(arguments: Predict, registry: Registry) -> Result<ExitCode
     let others = Vec::from_iter(others.map(|test| test.name));
     if job.plan.tests.is_empty() {
         return Err(Failure::Input(anyhow!(
-            "no test has a `station`, so there is nothing to predict; `triptime init --from` writes one for an SCD, and `triptime run` measures the others"
+            "no test has a `station`, so there is nothing to predict; `triptime init --from` writes one for an SCD, as a comment if the file binds no subscription. `triptime run` measures the other tests"
         )));
     }
     if !others.is_empty() {

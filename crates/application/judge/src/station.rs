@@ -9,7 +9,10 @@ use triptime_results::{
     Tender, Test,
 };
 
-use crate::{Choice, abridged, choices, explain};
+use crate::{Choice, abridged, choices, explain, percent};
+
+/// A yes comes with a caution if a processor or a port has this load at rest.
+const LITTLE_RESERVE_FROM: f64 = 0.9;
 
 /// One prediction with its cells.
 pub struct PredictedStation<'a> {
@@ -81,7 +84,28 @@ impl<'a> PredictedStation<'a> {
         };
         sentences
             .push(format!("This is predicted for {}.", self.prediction.processors.join(" and ")));
+        sentences.push(self.coverage());
         sentences.join(" ")
+    }
+
+    /// Says how much of the station the answer is about.
+    fn coverage(&self) -> String {
+        let (unsubscribed, outside) =
+            (self.prediction.unsubscribed, self.paths.len() - self.judged());
+        let has_trip =
+            self.paths.iter().any(|path| path.path.as_ref().is_some_and(|path| path.is_trip));
+        let trips = if has_trip { "" } else { ", and no trip" };
+        let left_out = [
+            (unsubscribed > 0).then(|| {
+                format!("{} without a subscriber", counted(unsubscribed, "control block"))
+            }),
+            (outside > 0)
+                .then(|| format!("{} outside the event", counted(outside, "subscription"))),
+        ];
+        let left_out = Vec::from_iter(left_out.into_iter().flatten()).join(" and ");
+        let left_out =
+            if left_out.is_empty() { left_out } else { format!(" It leaves out {left_out}.") };
+        format!("It covers {}{trips}.{left_out}", counted(self.judged(), "path"))
     }
 
     fn finding(&self, with: &str) -> String {
@@ -97,18 +121,54 @@ impl<'a> PredictedStation<'a> {
             (slowest.unwrap_or_default(), prediction.margin_ns.unwrap_or_default());
         match self.conclusion() {
             Conclusion::Yes => {
-                format!("Yes: {with}, every path meets the deadline of {deadline:#}.{slowest}")
+                let nearly_full = [&prediction.busiest_relay, &prediction.busiest_port]
+                    .into_iter()
+                    .flatten()
+                    .find(|busiest| busiest.load >= LITTLE_RESERVE_FROM);
+                let caution = nearly_full.map(|busiest| {
+                    format!(
+                        " There is little reserve, since {} has a load of {} at rest.",
+                        busiest.name,
+                        percent(busiest.load)
+                    )
+                });
+                format!(
+                    "Yes: {with}, every path meets the deadline of {deadline:#}.{slowest}{}",
+                    caution.unwrap_or_default()
+                )
             }
-            Conclusion::CryptographyFits => format!(
-                "Not yet known: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{slowest} {}",
-                margin.0 / 1000,
-                what_is_missing(prediction)
-            ),
+            Conclusion::CryptographyFits => {
+                let shared = prediction.spare_for_a_frame.as_ref().map(|(ied, time)| {
+                    format!(" All the frames that a path waits for must share that, and {ied} has at most {time} to spare for each.")
+                });
+                format!(
+                    "Not yet known: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{}{slowest} {}",
+                    margin.0 / 1000,
+                    shared.unwrap_or_default(),
+                    what_is_missing(prediction)
+                )
+            }
             Conclusion::No => {
                 let missed = self.count(DeadlineOutcome::Missed);
+                let why = match &self.deciding.reason {
+                    Some(overload) if self.deciding.status == Status::Overloaded => {
+                        format!(
+                            "{overload}, so its backlog grows without end. Sooner or later, {missed} of {all} paths miss the deadline of {deadline:#}."
+                        )
+                    }
+                    _ => format!(
+                        "the deadline of {deadline:#} is missed on {missed} of {all} paths. {}",
+                        why_missed(self.deciding)
+                    ),
+                };
+                let is_security = self
+                    .deciding
+                    .verdict
+                    .as_ref()
+                    .is_some_and(|verdict| verdict.cause == Some(Cause::Security));
                 format!(
-                    "No: {with}, the deadline of {deadline:#} is missed on {missed} of {all} paths. {}",
-                    why_missed(self.deciding)
+                    "No: {with}, {why}{}",
+                    if is_security { " Without security, that path is in time." } else { "" }
                 )
             }
             Conclusion::Undecided => format!("Not known: {with}, {}", self.why_undecided()),
@@ -158,16 +218,19 @@ impl<'a> PredictedStation<'a> {
         };
         let stack = match tender.stack_ns {
             Some(stack) => format!("It has {stack} more for {of_stack} each frame."),
-            None => format!("That time must cover {of_stack} the frame as well."),
+            None => {
+                format!("The {} µs must cover {of_stack} the frame as well.", time.0 as f64 / 1e3)
+            }
         };
-        let mut sentences = vec![
-            format!(
-                "For a tender: {with}, {ied} must {verb} a {frame_bytes}-octet frame within {} µs, and {frames_per_s:.0} frames a second.",
-                time.0 as f64 / 1e3
-            ),
-            stack,
-            format!("The event brings it {frames_in_event} more at once."),
-        ];
+        let (micros, rate) = (time.0 as f64 / 1e3, counted(frames_per_s.ceil() as usize, "frame"));
+        let mut sentences = vec![format!(
+            "To be in time {with}, {ied} must {verb} a {frame_bytes}-octet frame within {micros} µs, and {rate} a second."
+        )];
+        sentences.extend((*frames_in_event > 0).then(|| {
+            format!("In the event, it must also {verb} {} at once, and the retransmissions that follow.", counted(*frames_in_event, "frame"))
+        }));
+        sentences
+            .extend([stack, "That is the limit itself, so a tender should add a reserve.".into()]);
         sentences
             .extend(tender.is_for_all.then(|| "Every other IED was given the same time.".into()));
         if self.conclusion() != Conclusion::CryptographyFits {
@@ -279,8 +342,10 @@ fn why_missed(path: &Cell) -> String {
         }
         (reason, _) => reason.clone().unwrap_or_default(),
     };
-    let is_security =
-        path.verdict.as_ref().is_some_and(|verdict| verdict.cause == Some(Cause::Security));
-    let without = if is_security { " Without security, it is in time." } else { "" };
-    format!("The worst is {}: {why}.{without}", path_name(path))
+    format!("The worst is {}: {why}.", path_name(path))
+}
+
+/// Such as "1 frame" or "2 frames".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -35,6 +35,8 @@ pub(crate) struct Server {
     loads: [f64; TrafficClass::COUNT],
     /// The time that the event's first frames take of it.
     pub(crate) burst: Nanos,
+    pub(crate) frames_per_s: f64,
+    pub(crate) frames_in_event: usize,
 }
 
 impl Server {
@@ -262,11 +264,19 @@ impl<'a> Network<'a> {
             matches!(place, Place::Uplink(_) | Place::Downlink(_) | Place::ToIed { .. });
 
         let server = *self.server_at.entry(place).or_insert_with(|| {
-            self.servers.push(Server { place, loads: Default::default(), burst: Nanos(0) });
+            self.servers.push(Server {
+                place,
+                loads: Default::default(),
+                burst: Nanos(0),
+                frames_per_s: 0.0,
+                frames_in_event: 0,
+            });
             self.servers.len() - 1
         });
         self.servers[server].loads[class.index()] += warm.0 as f64 * cadence.rate_at_rest() / 1e9;
+        self.servers[server].frames_per_s += cadence.rate_at_rest();
         if plan.in_event[flow] {
+            self.servers[server].frames_in_event += 1;
             self.servers[server].burst += warm;
         }
         let hop = self.hops.len();

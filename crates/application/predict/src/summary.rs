@@ -1,6 +1,6 @@
 //! The results of a prediction for the whole station.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use triptime_judge::{abridged, percent};
 use triptime_measure::{Instant, Metric, Nanos};
@@ -12,7 +12,7 @@ use triptime_results::{
 use triptime_scenario::{IedProcessor, StationPlan};
 
 use crate::last_place::Follower;
-use crate::network::{Network, Server, too_long};
+use crate::network::{Network, Place, Server, too_long};
 use crate::sweep::Sweep;
 
 /// In a lane with more turns than this, neighbours of one kind are drawn as one.
@@ -75,6 +75,9 @@ pub(crate) fn of(
         tries: sweep.window.tries,
         step_ns: sweep.step,
         margin_ns: slowest.map(|slowest| plan.deadline.saturating_sub(slowest + sweep.step)),
+        spare_for_a_frame: spare_for_a_frame(network, &on_paths),
+        unsubscribed: plan.station.flows.len()
+            - BTreeSet::from_iter(plan.subscriptions.iter().map(|path| path.flow)).len(),
         processors: Vec::from_iter(BTreeSet::from_iter(
             on_paths.iter().map(|(_, processor)| processor.of_messages.name.clone()),
         )),
@@ -111,6 +114,27 @@ fn processors_on_paths<'a>(
     BTreeSet::from_iter(ieds).into_iter().flat_map(of_ied).collect()
 }
 
+/// A stack that took longer for each frame would overload its IED, or make the last frame of the event late there.
+fn spare_for_a_frame(
+    network: &Network<'_>,
+    on_paths: &[(usize, &IedProcessor)],
+) -> Option<(String, Nanos)> {
+    let without_stack = on_paths.iter().filter(|(_, processor)| !processor.has_own_stack);
+    let places = HashSet::<_>::from_iter(without_stack.map(|&(ied, _)| Place::Processor(ied)));
+    let spare = |server: &Server| {
+        let at_rest = (1.0 - server.load()) * 1e9 / server.frames_per_s;
+        let in_event = network.plan.deadline.saturating_sub(server.burst).0 as f64
+            / server.frames_in_event.max(1) as f64;
+        (network.name_of(server), Nanos(at_rest.min(in_event) as u64))
+    };
+    network
+        .servers
+        .iter()
+        .filter(|server| places.contains(&server.place))
+        .map(spare)
+        .min_by_key(|&(_, time)| time)
+}
+
 /// The server that needs the largest share of the deadline that follows the event.
 fn busiest(network: &Network<'_>, is_wanted: impl Fn(&Server) -> bool) -> Option<Busiest> {
     let share =
@@ -138,6 +162,7 @@ fn assumptions(
     );
     let of_network = [
         flooding(network),
+        (plan.switch_delay == Nanos(0)).then(|| "The switches take no time of their own, unless `switch_delay` gives one.".into()),
         plan.hides_vlan_tag.then(|| "MACsec hides the VLAN tag, so the switches give every frame the same priority. With `vlan_in_clear` they see it.".into()),
         (!unconnected.is_empty()).then(|| {
             format!("These IEDs are given a port in a SubNetwork that the file does not connect them to: {}.", abridged(unconnected))

@@ -1,11 +1,12 @@
 //! What is shown of a whole station.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use triptime_judge::{PredictedStation, abridged, path_name, percent};
 use triptime_measure::{Metric, Nanos};
-use triptime_plugin::station::SUBSCRIBER_IED;
+use triptime_plugin::station::{STATION, SUBSCRIBER_IED};
 use triptime_results::{Busiest, Cell, Conclusion, DeadlineOutcome, Split, Status, Test};
 
 use crate::advice::{Advice, Paragraph};
@@ -18,27 +19,34 @@ use crate::{plot, words};
 pub(crate) struct StationView<'a> {
     test: &'a Test,
     stations: Vec<PredictedStation<'a>>,
+    /// The profiles that could not be predicted.
+    unsupported: Vec<&'a Cell>,
     /// The keys that tell the predictions apart, and those that all share.
     pub(crate) setting: Setting<'a>,
 }
 
 impl<'a> StationView<'a> {
-    /// `None` unless the test has predictions. `cells` are that test's.
+    /// `None` unless the test is of a station. `cells` are that test's.
     pub(crate) fn new(test: &'a Test, cells: &[&'a Cell]) -> Option<Self> {
         let stations = PredictedStation::all(test, cells);
-        let params = Vec::from_iter(stations.iter().map(|station| &station.deciding.params));
+        let unsupported = Vec::from_iter(
+            cells.iter().copied().filter(|cell| cell.path.is_none() && is_unmeasured_station(cell)),
+        );
+        let profiles =
+            stations.iter().map(|station| station.deciding).chain(unsupported.iter().copied());
+        let params = Vec::from_iter(profiles.map(|cell| &cell.params));
         let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
-        (!stations.is_empty()).then_some(Self { test, stations, setting })
+        (!params.is_empty()).then_some(Self { test, stations, unsupported, setting })
     }
 
-    /// The predictions that the answers speak of. Without any answer, those are all of them.
+    /// The predictions that the answers speak of. Where no profile was asked for, those are all of them.
     pub(crate) fn answered(&self) -> Vec<&PredictedStation<'a>> {
         let of_answers = self.test.answers.iter().filter_map(|answer| {
             let among =
                 self.stations.iter().filter(|station| answer.among.contains(&station.deciding.id));
             among.min_by_key(|station| !answer.text.contains(&station.text()))
         });
-        if self.test.answers.is_empty() {
+        if self.test.answers.is_empty() && self.unsupported.is_empty() {
             self.stations.iter().collect()
         } else {
             of_answers.collect()
@@ -72,10 +80,21 @@ impl<'a> StationView<'a> {
                 lines: findings(station),
             }
         };
-        Advice {
-            paragraphs: self.answered().into_iter().enumerate().map(paragraph).collect(),
-            ..Advice::default()
-        }
+        let mut paragraphs = Vec::from_iter(self.answered().into_iter().enumerate().map(paragraph));
+        let reasons = BTreeSet::from_iter(self.unsupported.iter().map(|cell| {
+            let profile =
+                cell.profile.as_ref().map(|profile| format!(" with {profile}")).unwrap_or_default();
+            format!(
+                "The station could not be predicted{profile}: {}.",
+                cell.reason.as_deref().unwrap_or_default()
+            )
+        }));
+        paragraphs.extend(
+            reasons
+                .into_iter()
+                .map(|reason| Paragraph { headline: Entry::text(reason), lines: Vec::new() }),
+        );
+        Advice { paragraphs, ..Advice::default() }
     }
 
     /// A row for each prediction.
@@ -198,6 +217,12 @@ impl<'a> StationView<'a> {
         )?);
         Ok(figures.into_iter().map(|svg| Figure::of([], svg)).collect())
     }
+}
+
+/// Whether a cell is a path of a prediction, or a station's profile that could not be predicted.
+pub(crate) fn is_unmeasured_station(cell: &Cell) -> bool {
+    cell.path.is_some()
+        || (cell.status == Status::Unsupported && cell.params.0.contains_key(STATION.name))
 }
 
 /// The `most` gravest of a prediction's paths, and a line on what is left out.

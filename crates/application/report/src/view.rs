@@ -4,7 +4,7 @@ use triptime_plugin::Params;
 use triptime_results::soak::Calendar;
 use triptime_results::{Cell, Origin, Run, Test};
 
-use crate::station::StationView;
+use crate::station::{StationView, is_unmeasured_station};
 
 /// A test's keys, split into those that tell its cells apart and those that all share.
 pub struct Setting<'a> {
@@ -37,7 +37,7 @@ impl<'a> Setting<'a> {
 
 pub(crate) struct TestView<'a> {
     pub(crate) test: &'a Test,
-    /// Those that are not paths of a prediction.
+    /// All but those that the station's view shows.
     pub(crate) cells: Vec<&'a Cell>,
     pub(crate) station: Option<StationView<'a>>,
     pub(crate) setting: Setting<'a>,
@@ -54,7 +54,7 @@ impl<'a> TestView<'a> {
             let mut cells: Vec<_> =
                 run.cells.iter().filter(|cell| cell.test == test.name).collect();
             let station = StationView::new(test, &cells);
-            cells.retain(|cell| cell.path.is_none());
+            cells.retain(|cell| !is_unmeasured_station(cell));
             let params: Vec<_> = cells.iter().map(|cell| &cell.params).collect();
             let setting = Setting::new(test.keys.iter().map(String::as_str), &params);
             Self {

@@ -9,6 +9,8 @@ use triptime_results::{
     Cell, Comparison, DeadlineOutcome, Host, LAN, Origin, ROUTER, Run, Status, VETH,
 };
 
+use crate::station::is_unmeasured_station;
+
 /// Stands where the samples cannot support a figure.
 pub(crate) const WITHHELD: &str = "-";
 
@@ -114,9 +116,7 @@ pub(crate) fn verdict(cell: &Cell) -> String {
 
 /// Whether a run is more than a prediction.
 pub(crate) fn has_measured(run: &Run) -> bool {
-    let is_prediction = |cell: &Cell| cell.origin == Origin::Predicted;
-    !run.cells.iter().any(is_prediction)
-        || run.cells.iter().any(|cell| !is_prediction(cell) && cell.status != Status::Unsupported)
+    run.cells.is_empty() || !run.cells.iter().all(is_unmeasured_station)
 }
 
 /// What the figures of a run do and do not cover.
@@ -137,9 +137,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         has_measured(run)
             .then(|| format!("Measured on {hosts}. A relay's processor may be far slower.")),
     );
-    let has_measured_cells = !lines.is_empty();
-    let measured =
-        || run.cells.iter().filter(|cell| cell.origin != Origin::Predicted && has_measured_cells);
+    let measured = || run.cells.iter().filter(|cell| !is_unmeasured_station(cell));
     let drivers = BTreeSet::from_iter(
         run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
     );

@@ -77,6 +77,11 @@ pub struct Prediction {
     pub step_ns: Nanos,
     /// What the slowest path and one step leave of the deadline, if every path is in time.
     pub margin_ns: Option<Nanos>,
+    /// Of the IEDs whose stack is not known, the one with the least time to spare for each frame, and
+    /// an upper bound on that time.
+    pub spare_for_a_frame: Option<(String, Nanos)>,
+    /// How many of the station's flows have no subscriber.
+    pub unsubscribed: usize,
     /// The names of the processors on its paths.
     pub processors: Vec<String>,
     /// How many IEDs on its paths have no processor, so that this host's stood in.

@@ -58,12 +58,12 @@ impl Ports {
         self.ports.iter().try_for_each(Port::hear_everything)
     }
 
-    /// [`Port::flush`].
+    /// Throws away the frames that wait at both ports, and their counts of drops.
     pub fn flush(&self) -> io::Result<()> {
         self.ports.iter().try_for_each(Port::flush)
     }
 
-    /// [`Port::take_drops`].
+    /// How many frames both ports have had no room for since the last call.
     pub fn take_drops(&self) -> io::Result<u64> {
         self.ports.iter().map(Port::take_drops).sum()
     }

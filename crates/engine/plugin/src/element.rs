@@ -27,7 +27,8 @@ pub trait PathElement: Send + Sync {
         Ok(vec![params.clone()])
     }
 
-    /// Completes a cell's values, as [`Planning::resolve`](crate::Planning::resolve) does.
+    /// Completes a cell's values. It is called for every cell with a network, even one that has none of
+    /// its keys, and it must [fill in its own defaults](Params::fill_defaults).
     fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection>;
 
     /// Why it cannot carry a transport's traffic, if it cannot. It is asked only if it is on the path.
@@ -42,7 +43,7 @@ pub trait PathElement: Send + Sync {
         Ok(Secrets::new())
     }
 
-    /// Opens it on one of its hosts. Hosts are opened from the subscriber's side.
+    /// Opens it on one of its hosts. The host nearest to the subscriber is opened first.
     fn open(&self, element_setup: &ElementSetup, site: &mut Site) -> Result<Box<dyn Forwarder>>;
 
     /// For the handshake pattern: makes each message of `publisher` begin by
@@ -170,7 +171,7 @@ pub struct ElementBlock {
 /// [`Endpoint`](crate::Endpoint), and sleeps when idle.
 pub trait Forwarder {
     /// Begins a block's counts.
-    fn begin(&mut self, turn: ElementBlock, clock: &dyn Clock) -> Result<()>;
+    fn begin(&mut self, block: ElementBlock, clock: &dyn Clock) -> Result<()>;
 
     /// Takes one step. Returns whether there was anything to do.
     fn poll(&mut self, clock: &dyn Clock) -> Result<bool>;

@@ -42,11 +42,13 @@ pub(crate) fn init(name: Option<&Path>, from: Option<&Path>, registry: Registry)
 /// The scenario for a file, and what to tell the user besides.
 fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, Vec<String>)> {
     let mut trial = Trial::new(registry);
+    let mut of_station = None;
     let (text, mut remarks) = match Contents::of(from, Default::default())? {
         Contents::Station(found) => {
             let is_beside = scenario.parent().is_none_or(|folder| folder.as_os_str().is_empty());
             let scl = if is_beside { from.into() } else { std::path::absolute(from)? };
-            let (text, of_station) = station::scenario(
+            let text;
+            (text, of_station) = station::scenario(
                 &found,
                 scl.to_str().context("its path is not UTF-8")?,
                 &mut trial,
@@ -57,7 +59,6 @@ fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, V
             remarks.extend((warnings > 0).then(|| {
                 format!("Warnings about the file: {warnings}. `triptime inspect` shows them.")
             }));
-            remarks.extend(of_station);
             (text, remarks)
         }
         Contents::Capture(found) => {
@@ -68,7 +69,7 @@ fn derive(from: &Path, scenario: &Path, registry: Registry) -> Result<(String, V
             (capture::scenario(&found, &file, &mut trial)?, remarks.collect())
         }
     };
-    remarks.extend(trial.remarks());
+    remarks.extend(trial.remarks().into_iter().chain(of_station));
     if !text.contains("\n[[test]]\n") {
         remarks.iter().for_each(|line| print(line));
         bail!("cannot make a scenario of {}: it has no stream that can run", from.display());

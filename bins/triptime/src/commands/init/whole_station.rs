@@ -41,7 +41,7 @@ pub(super) fn test(
     if !station.subscriptions.is_empty()
         && trial.accepts("the whole station", &format!("{head}\n{keys}"))
     {
-        let remark = "`triptime predict` answers for the whole station, without a network.";
+        let remark = "Its first test is the whole station in a fault. `triptime predict` answers that in seconds, without a network.";
         return (format!("\n{keys}{processors}{subscription}"), Some(remark.into()));
     }
     let commented = String::from_iter(keys.lines().map(|line| format!("# {}\n", tame(line))));

@@ -41,6 +41,7 @@ mod offline {
             ("event = 'P99'", "the station has no GOOSE or SV control block \"P99\""),
             ("event = 'M10'", "names no GOOSE control block"),
             ("relay = 'P*'", "names more than one IED"),
+            ("relay = 'M10'\nfind_max = 'verify'", "M10 subscribes to nothing"),
             ("find_max = 'rate'", "a station has no `rate` to search for"),
             ("[[test.ied]]\nname = 'S'", "the station has no IED \"S\""),
             ("[[test.ied]]\nname = 'R'\nprocesor = 'host'", "did you mean `processor`?"),
@@ -74,7 +75,12 @@ mod offline {
             ("security = 'aes-gcm'", "encrypts only routed messages"),
         ] {
             let printed = predict(&station(&publishers(1, TRIP), [0, 0], keys), 4).stdout;
-            assert_has(&printed, reason);
+            assert!(
+                printed.contains("=> The station could not be predicted")
+                    && printed.contains(reason),
+                "{printed}"
+            );
+            assert!(!printed.contains("Measured") && !printed.contains("veth"), "{printed}");
         }
     }
 

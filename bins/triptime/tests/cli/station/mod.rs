@@ -187,6 +187,22 @@ mod offline {
     }
 
     #[test]
+    fn the_answer_says_what_it_leaves_out_and_how_little_is_left_for_each_frame() {
+        let blocks =
+            [publishers(2, SAMPLES), publishers(1, TRIP), vec![Block::new("X", TRIP, &[])]]
+                .concat();
+        let rows = "[[test.ied]]\nname = 'R'\nprocessor = 'cortex-a7'";
+        let workspace = station(&blocks, [1, 1], &format!("{HMAC}\nevent = 'X'\n{rows}"));
+        predict(&workspace, 0);
+        // R takes 8001 frames a second, and verifies each in 53 µs.
+        assert_has(&answer(&workspace), "R has at most 72.0 µs to spare for each.");
+        assert_has(
+            &answer(&workspace),
+            "It covers 2 paths, and no trip. It leaves out 1 control block without a subscriber and 1 subscription outside the event.",
+        );
+    }
+
+    #[test]
     fn a_frame_that_security_makes_too_long_is_a_no() {
         let workspace = station(&publishers(1, Sends::Goose(462)), [1, 1], HMAC);
         assert_eq!(paths(&workspace)[0]["verdict"]["cause"], "security");

@@ -156,6 +156,27 @@ fn from_keys(
         ),
     };
     let relay = params.find::<&str>(&RELAY).map(|name| ieds.one(name));
+    let relay = relay.transpose().map_err(|why| unfound(&RELAY, why))?;
+    if let (Some(relay), Some(work)) = (relay, searched) {
+        let (does, other) = if work == Work::Verify {
+            ("subscribes to nothing", "protect")
+        } else {
+            ("has no subscriber", "verify")
+        };
+        let end = |path: &Subscription| {
+            if work == Work::Verify { path.subscriber } else { station.flows[path.flow].publisher }
+        };
+        if !subscriptions.iter().any(|path| end(path) == relay) {
+            let problem = format!(
+                "{} {does}, so no path depends on its time to {}",
+                station.ieds[relay].name,
+                work.name()
+            );
+            return Err(
+                RELAY.invalid(problem, format!("name another IED, or search for \"{other}\""))
+            );
+        }
+    }
     let ied = IedPlan {
         port_rate: params.get(&PORT_RATE)?,
         goose_first: params.get(&GOOSE_FIRST)?,
@@ -177,7 +198,7 @@ fn from_keys(
         samples_together: params.get::<&str>(&SAMPLING)? == "together",
         phasings: params.get(&PHASINGS)?,
         deadline: params.get(&DEADLINE)?,
-        relay: relay.transpose().map_err(|why| unfound(&RELAY, why))?,
+        relay,
         searched,
         frame_overhead: 0,
         hides_vlan_tag: false,

@@ -62,8 +62,17 @@ impl<'a> Names<'a> {
         found.sort_unstable();
         found.dedup();
         if found.is_empty() {
-            let fix = nearest(&typed.to_lowercase(), self.proper.iter().copied())
-                .map_or("`triptime inspect` lists them".into(), |near| {
+            let containing = self
+                .proper
+                .iter()
+                .copied()
+                .find(|name| name.to_lowercase().contains(&typed.to_lowercase()));
+            let near =
+                containing.or_else(|| nearest(&typed.to_lowercase(), self.proper.iter().copied()));
+            let some = Vec::from_iter(self.proper.iter().take(3).map(|name| format!("{name:?}")))
+                .join(", ");
+            let fix = near
+                .map_or(format!("`triptime inspect` lists them, such as {some}"), |near| {
                     format!("did you mean {near:?}?")
                 });
             return Err((format!("the station has no {} {typed:?}", self.kind), fix));

@@ -2,7 +2,7 @@
 
 use triptime_plugin::keys::PROCESSOR;
 use triptime_plugin::station::{CONTROL_BLOCK, GOOSE_FIRST, PORT_RATE, SUBSCRIBER_IED};
-use triptime_plugin::{BitRate, FromValue, Key, Kind};
+use triptime_plugin::{BitRate, FromValue, Key, Kind, Value};
 
 use crate::document::{Entry, Table};
 use crate::processor::Processors;
@@ -136,9 +136,12 @@ fn switch(mut table: Table<'_>) -> Result<SwitchRow, Fault> {
     })
 }
 
-/// One name, or a list of them.
+/// One name, or a list of them. No name in SCL has a comma, so commas divide a text too.
 fn names(entry: &Entry<'_>) -> Result<Vec<Typed>, Fault> {
-    Ok(entry.values()?.into_iter().map(|(value, at)| (value.to_string(), at)).collect())
+    let divide = |(value, at): &(Value, Span)| {
+        Vec::from_iter(value.to_string().split(',').map(|name| (name.to_owned(), at.clone())))
+    };
+    Ok(entry.values()?.iter().flat_map(divide).collect())
 }
 
 fn optional<T: for<'v> FromValue<'v>>(
