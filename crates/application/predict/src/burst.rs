@@ -99,6 +99,8 @@ enum Happening {
 /// All that happened in one try.
 pub(crate) struct Burst {
     pub(crate) event: Instant,
+    /// For each hop: its place among frames that come at the same instant.
+    pub(crate) ranks: Vec<u32>,
     /// For each flow: when each of its messages fell due.
     pub(crate) releases: Vec<Vec<Instant>>,
     /// For each server, in the order of arrival.
@@ -106,12 +108,17 @@ pub(crate) struct Burst {
 }
 
 impl Burst {
-    pub(crate) fn play(network: &Network<'_>, window: &Window, event: Instant) -> Self {
+    pub(crate) fn play(
+        network: &Network<'_>,
+        window: &Window,
+        event: Instant,
+        ranks: Vec<u32>,
+    ) -> Self {
         let hops = &network.hops;
         let arrival = |time: Instant, hop: usize, message: u32, came_from: u32| {
             Reverse((
                 time,
-                Happening::Arrival { rank: hops[hop].rank, message, hop: hop as u32, came_from },
+                Happening::Arrival { rank: ranks[hop], message, hop: hop as u32, came_from },
             ))
         };
         let mut releases = vec![Vec::new(); network.first_hops.len()];
@@ -170,7 +177,7 @@ impl Burst {
                 under_way.push(Reverse((free_at, Happening::Free { server: server as u32 })));
             }
         }
-        Self { event, releases, visits }
+        Self { event, ranks, releases, visits }
     }
 
     /// When a server finished the last of the event's first frames that it served.

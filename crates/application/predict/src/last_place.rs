@@ -162,7 +162,8 @@ impl<'a> Follower<'a> {
         }));
         let mut order =
             Vec::from_iter((0..).zip(visits).zip(&turns).map(|((place, visit), turn)| {
-                let rank = if is_own(visit) { u32::MAX } else { hops[visit.hop as usize].rank };
+                let rank =
+                    if is_own(visit) { u32::MAX } else { self.burst.ranks[visit.hop as usize] };
                 (turn.arrival, rank, place)
             }));
         // They are nearly in order, and this sort makes use of that.

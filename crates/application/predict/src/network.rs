@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use triptime_framing::ethernet::MTU;
 use triptime_framing::queue::TrafficClass;
 use triptime_measure::{Nanos, SILENCE, Work};
@@ -156,6 +158,31 @@ impl<'a> Network<'a> {
     /// What a flow sends. Only flows that can be sent have hops.
     pub(crate) fn traffic(&self, flow: usize) -> Traffic {
         *self.plan.station.flows[flow].traffic.as_ref().expect("a flow with hops has traffic")
+    }
+
+    /// Whether some IED has several messages to sign at the instant of the event.
+    pub(crate) fn has_signing_order(&self) -> bool {
+        let mut signers = HashSet::new();
+        self.hops.iter().filter(|hop| self.signs_event(hop)).any(|hop| !signers.insert(hop.server))
+    }
+
+    /// Each hop's place among simultaneous frames in the try with this number. No file says in which
+    /// order an IED signs its control blocks, so each try after the first draws another.
+    pub(crate) fn ranks(&self, number: u64) -> Vec<u32> {
+        let (mut chance, count) =
+            (Xoshiro256PlusPlus::seed_from_u64(number), self.hops.len() as u32);
+        let rank = |hop: &Hop| {
+            if number > 0 && self.signs_event(hop) {
+                chance.random_range(count..u32::MAX)
+            } else {
+                hop.rank
+            }
+        };
+        self.hops.iter().map(rank).collect()
+    }
+
+    fn signs_event(&self, hop: &Hop) -> bool {
+        hop.task == Task::Sign && self.plan.in_event[hop.flow]
     }
 
     /// The hops from a flow's first to this one.

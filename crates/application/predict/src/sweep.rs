@@ -57,7 +57,8 @@ impl Sweep {
 
     /// Plays the try with this number.
     pub(crate) fn burst(&self, network: &Network<'_>, number: u64) -> Burst {
-        Burst::play(network, &self.window, self.window.event(number, self.window.tries))
+        let event = self.window.event(number, self.window.tries);
+        Burst::play(network, &self.window, event, network.ranks(number))
     }
 
     /// What the tries so far say of a subscription whose flow is sent.

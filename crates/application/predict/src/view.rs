@@ -79,7 +79,7 @@ pub fn view(plan: &StationPlan, relay: usize) -> Result<Viewed, String> {
     let mut times = Distribution::default();
     let tries = if window.cycle() > Nanos(0) { TRIES } else { 1 };
     for number in 0..tries {
-        let burst = Burst::play(&network, &window, window.event(number, tries));
+        let burst = Burst::play(&network, &window, window.event(number, tries), network.ranks(0));
         let done = processors
             .first()
             .and_then(|&processor| burst.event_done_at(&network, processor, Task::Verify));

@@ -18,7 +18,7 @@ const LONGEST_TAIL: Nanos = Nanos::seconds(120);
 pub(crate) struct Window {
     /// The nanoseconds after which the sampling of all merging units repeats.
     cycle: f64,
-    /// At how many instants of a cycle the event is tried.
+    /// How often the event is tried, each time at another instant of the cycle.
     pub(crate) tries: u64,
     /// For how long before the event Sampled Values are sent.
     lead: Nanos,
@@ -60,7 +60,7 @@ impl Window {
         let has_phase = !rates.is_empty() && plan.in_event.contains(&true);
         Ok(Self {
             cycle: common_cycle(&rates).unwrap_or(longest_period),
-            tries: if has_phase { plan.phasings } else { 1 },
+            tries: if has_phase || network.has_signing_order() { plan.phasings } else { 1 },
             lead,
             tail: wanted.min(affordable - lead),
             is_cut_short: wanted > affordable - lead,

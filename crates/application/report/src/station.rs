@@ -291,11 +291,9 @@ fn findings(station: &PredictedStation<'_>) -> Vec<String> {
         busiest("port", &prediction.busiest_port),
         (!too_long.is_empty()).then(|| format!("These frames outgrow the 1500 octets of Ethernet: {}.", abridged(too_long))),
         (!failed.is_empty()).then(|| format!("`require` FAILED for {}.", abridged(failed))),
+        (prediction.tries > 1).then(|| format!("Each time is only the worst of {} tries.", prediction.tries)),
         (prediction.step_ns > Nanos(0)).then(|| {
-            format!(
-                "Each time is only the worst of {} tries. They put the event {} apart against the samples, and the answer keeps that much in hand.",
-                prediction.tries, prediction.step_ns
-            )
+            format!("The tries put the event {} apart against the samples, and the answer keeps that much in hand.", prediction.step_ns)
         }),
     ];
     lines.into_iter().flatten().chain(prediction.assumptions.iter().cloned()).collect()

@@ -53,7 +53,7 @@ impl Ports {
         Some(clock.monotonic_at(first))
     }
 
-    /// [`Port::hear_everything`].
+    /// Makes both ports take frames for any address.
     pub fn hear_everything(&self) -> io::Result<()> {
         self.ports.iter().try_for_each(Port::hear_everything)
     }

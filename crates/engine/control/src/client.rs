@@ -107,7 +107,7 @@ impl Client {
         self.call(request, |reply| matches!(reply, Reply::Done).then_some(())).await
     }
 
-    /// [`Request::Forward`].
+    /// Opens a path element on the job's host; see [`Request::Forward`].
     pub async fn forward(
         &mut self,
         element: &str,
@@ -117,13 +117,13 @@ impl Client {
         self.call(&Request::Forward(element.into(), element_setup), pick).await
     }
 
-    /// [`Enquiry::Time`].
+    /// Reads the daemon's clocks; see [`Enquiry::Time`].
     pub async fn time(&mut self) -> Result<Reading> {
         let pick = |reply| if let Reply::Time(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Time), pick).await
     }
 
-    /// [`Enquiry::Visit`].
+    /// Gives a job group keys, and fetches its notes; see [`Enquiry::Visit`].
     pub async fn visit(
         &mut self,
         job: JobId,
@@ -135,13 +135,13 @@ impl Client {
         self.call(&Request::Enquire(Enquiry::Visit { job, keys, from, ends_in }), pick).await
     }
 
-    /// [`Enquiry::Describe`].
+    /// Asks what the daemon and its host are; see [`Enquiry::Describe`].
     pub async fn describe(&mut self) -> Result<About> {
         let pick = |reply| if let Reply::About(answer) = reply { Some(*answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Describe), pick).await
     }
 
-    /// [`Enquiry::Stream`].
+    /// Asks after one of a soak's streams; see [`Enquiry::Stream`].
     pub async fn stream(
         &mut self,
         owner: u64,
@@ -153,13 +153,13 @@ impl Client {
         self.call(&Request::Enquire(Enquiry::Stream { owner, stream }), pick).await
     }
 
-    /// [`Enquiry::Collect`].
+    /// Fetches a part of a soak's log; see [`Enquiry::Collect`].
     pub async fn collect(&mut self, owner: u64, log: LogName, from: u64) -> Result<Vec<u8>> {
         let pick = |reply| if let Reply::Octets(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Enquire(Enquiry::Collect { owner, log, from }), pick).await
     }
 
-    /// [`Request::Park`].
+    /// Ends a subscriber's block, and returns its report; see [`Request::Park`].
     pub async fn park(&mut self) -> Result<EndReport> {
         self.call(&Request::Park, |reply| {
             if let Reply::Parked(answer) = reply { Some(answer) } else { None }
@@ -167,7 +167,7 @@ impl Client {
         .await
     }
 
-    /// [`Request::EndElementBlock`].
+    /// Ends a path element's block, and returns its report; see [`Request::EndElementBlock`].
     pub async fn end_element_block(
         &mut self,
         timed: Range<Instant>,
@@ -178,7 +178,7 @@ impl Client {
         self.call(&Request::EndElementBlock { timed, discard }, pick).await
     }
 
-    /// [`Request::Frames`].
+    /// Fetches the captured frames, and how many were dropped; see [`Request::Frames`].
     pub async fn frames(&mut self, last: bool) -> Result<(Vec<Captured>, u64)> {
         let pick = |reply| {
             if let Reply::Frames(answer, drops) = reply { Some((answer, drops)) } else { None }
@@ -186,13 +186,13 @@ impl Client {
         self.call(&Request::Frames { last }, pick).await
     }
 
-    /// [`Request::Evidence`].
+    /// Asks what an end has used and seen; see [`Request::Evidence`].
     pub async fn evidence(&mut self, stream: u16) -> Result<Evidence> {
         let pick = |reply| if let Reply::Evidence(answer) = reply { Some(answer) } else { None };
         self.call(&Request::Evidence(stream), pick).await
     }
 
-    /// [`Request::SessionKeys`].
+    /// Fetches an end's session keys; see [`Request::SessionKeys`].
     pub async fn session_keys(&mut self, stream: u16) -> Result<Secrets> {
         let pick = |reply| if let Reply::SessionKeys(answer) = reply { Some(answer) } else { None };
         self.call(&Request::SessionKeys(stream), pick).await

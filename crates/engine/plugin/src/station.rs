@@ -61,7 +61,7 @@ pub const GOOSE_FIRST: Key = Key::new(
 pub const PHASINGS: Key = Key::new(
     "phasings",
     Kind::Integer(1, 10_000),
-    "At how many instants between two samples the event is tried",
+    "How often the event is tried: each time at another instant between two samples, and with another order of each IED's own control blocks",
 )
 .or("50");
 /// The IED that is measured, or for which a tender is written.

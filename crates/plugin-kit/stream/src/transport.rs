@@ -32,7 +32,7 @@ pub trait Family: Send + Sync {
     /// Any keys besides.
     const KEYS: &'static [Key] = &[];
 
-    /// [`Transport::import`].
+    /// Gives keys the values that follow from the cell's files, before any default is filled in.
     fn import(params: &mut Params, files: &Secrets) -> Result<(), Objection> {
         let _ = (params, files);
         Ok(())

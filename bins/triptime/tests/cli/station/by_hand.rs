@@ -47,6 +47,17 @@ mod offline {
     }
 
     #[test]
+    fn a_trip_meets_the_worst_order_in_which_another_ied_may_sign() {
+        // Only if Q signs its second block first does that come to the port together with P's.
+        let of_q = [("a", "S"), ("b", "R")]
+            .map(|(name, to)| Block { name: name.into(), ..Block::new("Q", TRIP, &[to]) });
+        let blocks =
+            [&[Block { name: "c".into(), ..Block::new("P", TRIP, &["R"]) }][..], &of_q].concat();
+        let path = &paths(&station(&blocks, [100, 0], HMAC))[0];
+        assert_eq!(split(path)[1], line_time(path));
+    }
+
+    #[test]
     fn a_burst_is_paid_for_once_through_switches_in_a_row() {
         let rows = "[[test.switch]]\nname = 'a'\nuplink = 'bus'\n[[test.switch]]\nname = 'b'\nuplink = 'A'\nieds = 'P*'\n\
                     [[test.switch]]\nname = 'c'\nuplink = 'bus'\nlink_rate = '1Gbit'\nieds = ['R']";
