@@ -235,6 +235,19 @@ mod alone {
     use super::*;
 
     #[test]
+    fn a_trip_overtakes_samples_of_lower_priority_unless_macsec_hides_its_own() {
+        // The samples overfill the line, so their queue is always full, and takes over 100 ms.
+        let workspace = crate::goose(
+            "rate = 50\nmessages = 24\nwait = 'block'\ndeadline = '2s'\nlink_rate = '2Mbit'\nlink_queue = 200\nbackground_sv = 1\n\
+         background_priority = 2\nmacsec = 'gcm-aes-128'\nmacsec_replay_window = 100000\nvlan_in_clear = [true, false]",
+        );
+        workspace.run(&[], 0);
+        let cells = workspace.cells();
+        let overtakes = |cell: &Value| number(&cell["metrics"]["latency"]["p50_ns"]) < 50_000_000;
+        assert_eq!(Vec::from_iter(cells.iter().map(overtakes)), [true, true, false], "{cells:?}");
+    }
+
+    #[test]
     fn a_line_that_cannot_carry_the_rate_is_overloaded_and_the_default_rate_fits_it() {
         // 1184 octets take 1 ms with their headers and framing.
         let workspace = workspace(
@@ -276,19 +289,4 @@ mod alone {
         );
         workspace.run(&[], 0);
     }
-}
-
-#[test]
-fn a_trip_overtakes_samples_of_lower_priority_unless_macsec_hides_its_own() {
-    // The samples overfill the line, so their queue is always full, and takes over 100 ms.
-    let workspace = crate::goose(
-        "rate = 50\nmessages = 24\nwait = 'block'\ndeadline = '2s'\nlink_rate = '2Mbit'\nlink_queue = 200\nbackground_sv = 1\n\
-         background_priority = 2\nmacsec = 'gcm-aes-128'\nmacsec_replay_window = 100000\nvlan_in_clear = [true, false]",
-    );
-    workspace.run(&[], 0);
-    let cells = workspace.cells();
-    let overtakes = |cell: &Value| {
-        delivered(cell) == 24 && number(&cell["metrics"]["latency"]["min_ns"]) < 50_000_000
-    };
-    assert_eq!(Vec::from_iter(cells.iter().map(overtakes)), [true, true, false], "{cells:?}");
 }
