@@ -116,7 +116,7 @@ impl<'a> Network<'a> {
         Self::with_flooding(plan, searched_time, plan.floods)
     }
 
-    /// The same station with switches that flood, or that do not.
+    /// A plan's station with switches that flood, or that do not, whatever the plan says.
     pub(crate) fn with_flooding(
         plan: &'a StationPlan,
         searched_time: Option<Nanos>,

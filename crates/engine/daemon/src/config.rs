@@ -25,9 +25,9 @@ pub struct Config {
     /// An address for the control API over TLS.
     #[serde(deserialize_with = "address::<PORT, _>")]
     pub listen: Option<SocketAddr>,
-    /// With that: this host's name in the lab.
+    /// For a daemon that listens on the network: this host's name in the lab.
     pub name: Option<String>,
-    /// With that: the folder of its credentials. By default the configuration's own.
+    /// For a daemon that listens on the network: the folder of its credentials. By default the configuration's own.
     pub credentials: PathBuf,
     /// Where it keeps the logs of soaks.
     pub state: Option<PathBuf>,

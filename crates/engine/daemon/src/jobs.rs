@@ -32,7 +32,7 @@ pub(crate) struct Job {
     pub(crate) of_other_ends: RefCell<HashSet<StreamName>>,
     /// Its stream, once it is part of a soak.
     pub(crate) stream: Cell<Option<u16>>,
-    /// With that: the most that another host can put its end off to.
+    /// In a soak: the latest that another host can put this job's end off to.
     pub(crate) latest_end: Cell<Instant>,
     pub(crate) phase: watch::Sender<Phase>,
 }
