@@ -8,8 +8,9 @@ use zeroize::Zeroizing;
 
 use crate::Result;
 
-/// Keys are handed out this long before they are needed: several of a block's longest pauses.
-const AHEAD: Duration = Duration::from_secs(1);
+/// Keys are handed out this long before they are needed. A key can wait for three of a block's longest
+/// pauses until a visit carries it, and a daemon with a soak's many streams takes longer for each.
+const AHEAD: Duration = Duration::from_secs(3);
 
 pub(crate) struct Group {
     /// `None` if its key never changes.

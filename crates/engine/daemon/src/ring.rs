@@ -12,7 +12,7 @@ use triptime_plugin::GroupKey;
 /// A tenth of a second at the highest rate that one thread reaches.
 const CAPACITY: usize = 1 << 16;
 /// Several times the most that are handed out at once.
-const KEYS: usize = 512;
+const KEYS: usize = 1024;
 
 /// What the measured thread is to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +107,11 @@ pub(crate) fn ring() -> (Writer, Reader) {
         end: AtomicU64::new(Instant::NEVER.0),
         sent: Notify::new(),
     });
-    let (giver, taker) = RingBuffer::new(KEYS);
+    let (mut giver, mut taker) = RingBuffer::new(KEYS);
+    for _ in 0..KEYS {
+        giver.push(GroupKey::default()).ok();
+        taker.pop().ok();
+    }
     (
         Writer { notes: producer, keys: taker, signals: signals.clone() },
         Reader { notes: consumer, keys: giver, signals },

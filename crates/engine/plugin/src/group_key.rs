@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use crate::Result;
 
 /// A key with its name and its time. Handing it to the measured thread allocates nothing.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GroupKey {
     /// Its KeyID. Later keys have higher ones.
     pub id: u32,

@@ -11,7 +11,7 @@ use triptime_plugin::{Error, GroupKey, Result};
 use crate::rollover::{FIRST_ID, Rollover};
 
 /// Several times what a daemon hands out ahead at the shortest interval.
-const MOST_UPCOMING: usize = 512;
+const MOST_UPCOMING: usize = 1024;
 
 /// What a frame says of its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,12 +67,15 @@ impl<T: Rekey> Keyring<T> {
         let slot =
             || first().map(|keyed| Slot { keyed, id: FIRST_ID, from, until: Duration::ZERO });
         let rolling = rollover.map(|Rollover { overlap, .. }| {
+            // Filled once, so that no page is touched for the first time on the measured path.
+            let mut upcoming = VecDeque::from(vec![GroupKey::default(); MOST_UPCOMING]);
+            upcoming.clear();
             Ok::<_, Error>(Rolling {
                 overlap,
                 previous: slot()?,
                 next: slot()?,
                 has_next: false,
-                upcoming: VecDeque::with_capacity(MOST_UPCOMING),
+                upcoming,
                 wall: Duration::ZERO,
                 change_at: None,
             })
