@@ -8,6 +8,7 @@ mod device;
 mod files;
 mod floor;
 mod gate;
+mod group_keys;
 mod harness;
 mod hog;
 mod ipsec;
@@ -32,7 +33,7 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 16] = [
+const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("answers", answers::rows),
     ("planted", planted::rows),
     ("processors", processors::rows),
@@ -42,6 +43,7 @@ const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("scale", scale::rows),
     ("resolution", resolution::rows),
     ("mms", mms::rows),
+    ("group-keys", group_keys::rows),
     ("network", network::rows),
     ("samples", samples::rows),
     ("ipsec", ipsec::rows),

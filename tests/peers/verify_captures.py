@@ -2,7 +2,8 @@
 
 It follows docs/wire-formats.md and shares no code with the product.
 Usage: verify_captures.py RESULT_FOLDER. Prints, as JSON, how many frames it verified
-for each cell, and under how many keys: none in an unsecured cell.
+for each cell, and under how many keys: none in an unsecured cell. For a cell
+with a key server, it takes the keys from the capture, and counts those exchanges too.
 """
 
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import captures
+import gdoi
 from cryptography.hazmat.primitives import serialization
 from schemes import ENCRYPTING, SIGNATURES, Message, unprotect
 
@@ -33,6 +35,7 @@ GOOSE = Protocol(0x88B8, "01-0C-CD-01-01-FE", 0x3FFE, 0xA1, 0x81, 0x61, b"TT/LLN
 SV = Protocol(0x88BA, "01-0C-CD-04-01-FE", 0x7F00, 0xA2, 0x82, 0x60, b"TTMU")
 PROTOCOLS = {"goose": GOOSE, "sv": SV, "r-goose": GOOSE, "r-sv": SV}
 MAC_CODES = {"none": 0, "hmac-sha256-80": 1, "hmac-sha256-128": 2, "hmac-sha256-256": 3}
+KEY_NETWORK = bytes([198, 19])
 YEAR_2020 = 1_577_836_800
 
 
@@ -215,15 +218,36 @@ class Verifier:
         self.count += 1
 
 
+def verify_with_key_server(folder: Path, cell: dict, frames: list[bytes]) -> dict:
+    def is_for_keys(frame: bytes) -> bool:
+        return frame[12:14] == captures.IPV4 and frame[26:28] == KEY_NETWORK
+
+    table = (folder / "keys" / f"{cell['id']}.ikev1_decryption_table").read_text()
+    reader = gdoi.Reader(cell["params"], table)
+    exchanges = captures.datagrams(filter(is_for_keys, frames))
+    keys = reader.read_all(datagram for _, datagram in exchanges)
+    exported = load_keys(folder, cell)
+    assert all(keys[key_id] == exported[key_id] for key_id in exported.keys() - {1})
+    secrets = [*keys.values(), *(key for _, key, _ in reader.push_keys.values())]
+    assert not any(key in frame for key in secrets for frame in frames)
+    messages = [frame for frame in frames if not is_for_keys(frame)]
+    return Verifier(cell["params"], keys).verify(messages) | reader.counts
+
+
+def verify_cell(folder: Path, cell: dict) -> dict:
+    frames = list(captures.frames((folder / cell["capture"]).read_bytes()))
+    if cell["params"].get("key_server") == "gdoi":
+        return verify_with_key_server(folder, cell, frames)
+    return Verifier(cell["params"], load_keys(folder, cell)).verify(frames)
+
+
 def main(folder: Path) -> None:
     assert crc_x25(b"123456789") == 0x906E
     verified = {}
     for cell in json.loads((folder / "results.json").read_text())["cells"]:
         if cell["capture"] and cell["params"]["transport"] in PROTOCOLS:
-            frames = list(captures.frames((folder / cell["capture"]).read_bytes()))
             try:
-                verifier = Verifier(cell["params"], load_keys(folder, cell))
-                verified[cell["id"]] = verifier.verify(frames)
+                verified[cell["id"]] = verify_cell(folder, cell)
             except Exception as error:
                 error.add_note(f"in cell {cell['id']}")
                 raise

@@ -39,7 +39,10 @@ pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
 
     let builder = Builder::new(is_dev)?;
     let candidate = builder.build(root(), "--locked", "candidate")?;
-    let baseline = if theirs == ours {
+    let baseline = if has_same_product(&commit) {
+        eprintln!("The product's sources are those of {against}, so both sides are one build.");
+        candidate.clone()
+    } else if theirs == ours {
         let built = builder.build(&builder.export(&commit)?, "", &commit[..12]);
         // The usual place must not be left holding the baseline.
         builder.build(root(), "--locked", "candidate")?;
@@ -51,6 +54,13 @@ pub(crate) fn gate(arguments: &[OsString]) -> Result<()> {
     let mut gate = command(candidate, "gate --baseline");
     Err(gate.arg(baseline).args(passed_on).current_dir(std::env::current_dir()?).exec())
         .context("cannot start the gate")
+}
+
+/// Whether nothing that goes into the binary differs between a commit and the working tree.
+fn has_same_product(commit: &str) -> bool {
+    let mut changes = command("git", &format!("diff --name-only {commit} -- ."));
+    changes.args([":!*.md", ":!.ci", ":!docs", ":!tests", ":!*/tests/*", ":!benches", ":!xtask"]);
+    output(&mut changes).is_ok_and(|names| names.is_empty())
 }
 
 /// The version of the control API in a commit, or else in the working tree.

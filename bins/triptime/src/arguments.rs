@@ -89,6 +89,12 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         config: Option<PathBuf>,
     },
+    /// Serve group keys by GDOI on one of a lab's hosts; a throwaway lab starts its own key server
+    KeyServer {
+        /// Its address, certificates, groups and allow-lists
+        #[arg(long, value_name = "FILE")]
+        config: PathBuf,
+    },
     /// Print the JSON Schema of a scenario, for an editor
     Schema,
     /// Print a shell's completions

@@ -8,11 +8,12 @@ use triptime_scenario::Source;
 use crate::failure::Failure;
 
 /// Each name, and the text.
-pub(crate) const SCENARIOS: [(&str, &str); 15] = [
+pub(crate) const SCENARIOS: [(&str, &str); 16] = [
     ("quickstart", include_str!("../../../scenarios/quickstart.toml")),
     ("trip-signal", include_str!("../../../scenarios/trip-signal.toml")),
     ("relay", include_str!("../../../scenarios/relay.toml")),
     ("station", include_str!("../../../scenarios/station.toml")),
+    ("group-keys", include_str!("../../../scenarios/group-keys.toml")),
     ("process-bus", include_str!("../../../scenarios/process-bus.toml")),
     ("tls-modern", include_str!("../../../scenarios/tls-modern.toml")),
     ("layered", include_str!("../../../scenarios/layered.toml")),

@@ -17,8 +17,8 @@ use triptime_plugin::Registry;
 
 use crate::arguments::{Arguments, Command};
 use crate::commands::{
-    calibrate, certs, check, compare, daemon, doctor, gate, init, inspect, list, predict, report,
-    run, soak, usage,
+    calibrate, certs, check, compare, daemon, doctor, gate, init, inspect, key_server, list,
+    predict, report, run, soak, usage,
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
@@ -27,7 +27,7 @@ use crate::process::{block_on, print};
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
     let command = Arguments::parse().command;
-    if !matches!(command, Command::Daemon { .. }) {
+    if !matches!(command, Command::Daemon { .. } | Command::KeyServer { .. }) {
         logging::begin(false);
     }
     let colour = std::io::stderr().is_terminal();
@@ -56,6 +56,7 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         }
         Command::Report { dir } => report::report(&dir, registry)?,
         Command::Calibrate(arguments) => calibrate::calibrate(&arguments, registry)?,
+        Command::KeyServer { config } => key_server::key_server(&config)?,
         Command::TimeSchemes => triptime_calibration::serve_masked(registry)?,
         Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,

@@ -2,6 +2,7 @@
 
 use triptime_bare::{Crypto, ETHERNET, Tcp, UDP};
 use triptime_ipsec::Ipsec;
+use triptime_key_server::Gdoi;
 use triptime_macsec::Macsec;
 use triptime_mms::{Mms, MmsClient};
 use triptime_network::{Link, Router};
@@ -18,6 +19,7 @@ pub const REGISTRY: Registry = Registry {
         Stacked(R_GOOSE).transport(),
         Stacked(R_SV).transport(),
         Stacked(Connected(Mms)).transport(),
+        Transport::of(&Gdoi),
         Transport::of(&ETHERNET),
         Transport::of(&UDP),
         Transport::of(&Connected(Tcp)),
@@ -27,5 +29,5 @@ pub const REGISTRY: Registry = Registry {
         Transport::of(&WholeStation),
     ],
     elements: &[&Link, &Macsec, &Router, &Ipsec, &Bump],
-    calibrations: &[&GooseCalibration, &TlsCalibration, &Ipsec, &Macsec],
+    calibrations: &[&GooseCalibration, &TlsCalibration, &Ipsec, &Macsec, &Gdoi],
 };

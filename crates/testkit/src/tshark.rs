@@ -37,6 +37,13 @@ impl Tshark {
         Self { preferences: self.preferences.iter().cloned().chain(more).collect() }
     }
 
+    /// A tshark that decrypts IKEv1 and GDOI with the rows of an `ikev1_decryption_table`.
+    pub fn with_ike_keys(&self, table: &Path) -> Self {
+        let table = std::fs::read_to_string(table).expect("the table was written");
+        let more = table.lines().map(|row| format!("uat:ikev1_decryption_table:{row}"));
+        Self { preferences: self.preferences.iter().cloned().chain(more).collect() }
+    }
+
     /// The lines that describe `protocol` in every frame that passes the display filter.
     pub fn details(&self, capture: &Path, filter: &str, protocol: &str) -> Vec<String> {
         let text = stdout_of(self.command(capture, filter).args(["-O", protocol]));
@@ -64,6 +71,7 @@ impl Tshark {
         command.args(self.preferences.iter().flat_map(|preference| ["-o", preference]));
         // Left to guess, it goes by a client's random port whenever that is some protocol's own.
         command.args(["-d", "tcp.port==3782,tls", "-d", "tls.port==3782,tpkt"]);
+        command.args(["-d", "udp.port==848,isakmp"]);
         command
     }
 

@@ -14,7 +14,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
     config
         .forward
         .as_ref()
-        .map(|forward| forward.element_setup(&config.allow, registry))
+        .map(|forward| forward.check(&config.allow, registry))
         .transpose()
         .map_err(Failure::input)?;
     let listen = config.listen;

@@ -9,6 +9,7 @@ pub(crate) mod doctor;
 pub(crate) mod gate;
 pub(crate) mod init;
 pub(crate) mod inspect;
+pub(crate) mod key_server;
 pub(crate) mod list;
 pub(crate) mod predict;
 pub(crate) mod report;

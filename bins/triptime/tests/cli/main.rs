@@ -12,6 +12,7 @@ mod figures;
 mod folders;
 mod foresight;
 mod gate;
+mod group_keys;
 mod input;
 mod lab;
 mod lan;

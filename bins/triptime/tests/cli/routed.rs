@@ -11,7 +11,7 @@ use triptime_testkit::{python_peer, stdout_of};
 use crate::workspace;
 
 /// Runs with captures, and returns each cell with what Python verified of it.
-fn verified(workspace: &Workspace) -> Option<Vec<(Value, Value)>> {
+pub(crate) fn verified(workspace: &Workspace) -> Option<Vec<(Value, Value)>> {
     let mut python = python_peer("verify_captures.py")?;
     workspace.run(&["--capture", "--export-keys"], 0);
     let verified: Value =

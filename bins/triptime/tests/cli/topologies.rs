@@ -106,7 +106,10 @@ impl RunningLab {
         };
         let mut subscriber = self.begin_job(to, port, &[from], Vec::new()).await;
         subscriber.order(&Request::Open(Role::Subscriber, setup.clone())).await.unwrap();
-        subscriber.order(&Request::Listen { stream: 0, afresh: false }).await.unwrap();
+        subscriber
+            .order(&Request::Listen { stream: 0, afresh: false, timetable: None })
+            .await
+            .unwrap();
         let peer = Peer {
             name: name(to),
             address: None,
@@ -123,6 +126,7 @@ impl RunningLab {
 /// Sends a flow's messages at nine tenths of what the line can carry.
 async fn publish([publisher, _]: &mut [Client; 2]) -> Measurement {
     let block = Block {
+        timetable: None,
         stream: 0,
         rest: Nanos(0),
         warm_up: 0,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use triptime_measure::{Ledger, Nanos, Refusal, Workload};
+use triptime_measure::{Ledger, Nanos, Workload};
 use triptime_plugin::keys::RATE;
 use triptime_results::{Cause, Cell, DeadlineOutcome, Status};
 
@@ -137,9 +137,7 @@ fn cause(cell: &Observation, control: Option<&Observation>) -> Cause {
         _ => otherwise,
     };
     let ledger = &cell.ledger;
-    let lacks_keys = [Refusal::UnknownKey, Refusal::RetiredKey]
-        .iter()
-        .any(|refusal| ledger.refused.contains_key(refusal));
+    let lacks_keys = ledger.refused.keys().any(|refusal| refusal.is_for_want_of_key());
     let refused_for_keys = if lacks_keys { ledger.rejected } else { 0 };
     // A link that is down keeps the keys away too, but then the control loses as much.
     let control_loses_as_much = control.is_some_and(|control| {
@@ -156,7 +154,7 @@ fn cause(cell: &Observation, control: Option<&Observation>) -> Cause {
         (ledger.late_by.path_elements, of_work(|late| late.late_by.path_elements, Cause::Path)),
         (ledger.late_by.ends, of_work(|late| late.late_by.ends, Cause::Processor)),
         (lost, if is_line_full { Cause::Line } else { Cause::Loss }),
-        (for_want_of_keys, Cause::Keys),
+        (for_want_of_keys + ledger.late_by.keys, Cause::Keys),
     ];
     causes.into_iter().max_by_key(|&(count, _)| count).map_or(Cause::Path, |(_, cause)| cause)
 }

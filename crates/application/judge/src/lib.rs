@@ -7,11 +7,12 @@
 //! | `limits` | Did it keep the limits in `require`? |
 //! | `settings` | Which profiles compete with each other? |
 //! | `choice` | Which of them is recommended? |
-//! | `sentences` | How is that said? |
+//! | `sentences`, `faults` | How is that said? |
 //! | `station` | Can security be switched on in a whole station? |
 
 mod choice;
 mod deadline;
+mod faults;
 mod limits;
 mod sentences;
 mod settings;
@@ -19,6 +20,7 @@ mod station;
 
 pub use choice::{Choice, Contender, choices, objection};
 pub use deadline::{Observation, is_overloaded, judge, judge_cells};
+pub use faults::fault_name;
 pub use limits::{judge_limit, not_measured};
 pub use sentences::{abridged, emulation, explain, percent};
 pub use station::{PredictedStation, path_name, station_answers};

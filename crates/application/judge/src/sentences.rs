@@ -91,7 +91,7 @@ pub fn explain(subject: &str, cell: &Cell, control: Option<&Cell>) -> Option<Str
     }
     let (deadline, all) = (verdict.deadline_ns, ledger.scheduled);
     let stalled = ledger.disturbed;
-    Some(match verdict.outcome {
+    let outcome = match verdict.outcome {
         DeadlineOutcome::Met => format!("{subject} met the deadline of {deadline:#}."),
         DeadlineOutcome::MetApartFromHost => format!(
             "{subject} met the deadline of {deadline:#}, apart from {stalled} of {all} messages that \
@@ -111,7 +111,8 @@ pub fn explain(subject: &str, cell: &Cell, control: Option<&Cell>) -> Option<Str
             let why = verdict.cause.map(|cause| format!(": {}", why_missed(cause, cell, control)));
             format!("{subject} {what}{}.", why.unwrap_or_default())
         }
-    })
+    };
+    Some([vec![outcome], crate::faults::sentences(cell)].concat().join(" "))
 }
 
 /// Says for which processors a cell's figures hold, if they are emulated.

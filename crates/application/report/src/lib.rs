@@ -4,6 +4,7 @@
 mod advice;
 mod capacity;
 mod compare;
+mod faults;
 mod figures;
 mod gate;
 mod grid;

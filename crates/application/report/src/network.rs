@@ -50,7 +50,9 @@ impl TestView<'_> {
         }));
         notes.extend(self.cells.iter().filter(|cell| cell.ledger.keyless > 0).map(|cell| {
             let (label, count) = (self.label(cell), cell.ledger.keyless);
-            format!("Messages lost in {label} while their group key could not be brought to the subscriber: {count}.")
+            format!(
+                "Messages lost in {label} because the subscriber lacked their group key: {count}."
+            )
         }));
         notes.extend(self.cells.iter().filter(|cell| !cell.ledger.refused.is_empty()).map(
             |cell| {

@@ -13,6 +13,7 @@ impl TestView<'_> {
     pub(crate) fn further_tables(&self) -> Vec<(Table, Vec<String>)> {
         let all = [
             self.limit_table(),
+            self.fault_table(),
             self.coverage_table(),
             self.gap_table(),
             self.repetition_table(),

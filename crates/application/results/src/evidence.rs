@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::Refusal;
+use triptime_measure::{Nanos, Refusal};
 use triptime_plugin::{Challenge, Evidence};
 
 /// The name of a cell's publishing host in its results.
@@ -20,6 +20,9 @@ pub struct CellEvidence {
     /// The frames that its capture lacks, if it has a capture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capture_drops: Option<u64>,
+    /// With a key server: how long it took until all members had keys, when they last started together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registration_ns: Option<Nanos>,
     /// What each host recorded, by the host's name.
     #[serde(flatten)]
     pub hosts: BTreeMap<String, Evidence>,

@@ -243,6 +243,12 @@ pub struct Cell {
     /// Each change of its tunnel's keys.
     #[serde(default)]
     pub rekeys: Vec<Rekey>,
+    /// What each of its test's faults has cost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<crate::Fault>,
+    /// If it has a key server: for how long that may be out of reach.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_outage: Option<crate::KeyOutage>,
     /// Against the interface or the security levels that its test names.
     #[serde(default)]
     pub assessment: Option<Assessment>,

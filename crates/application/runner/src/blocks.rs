@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_control::Block;
-use triptime_measure::{BlameRules, Detail, MIN_ROUNDS, Nanos, Pace, Spacing};
+use triptime_measure::{BlameRules, Detail, Faults, MIN_ROUNDS, Nanos, Pace, Spacing, Timetable};
 use triptime_plugin::keys::{DEADLINE, DURATION, MESSAGES, Pattern, RATE, REPETITIONS, SPACING};
 use triptime_plugin::{Challenge, Implementation};
 use triptime_scenario::{Cell, Way};
@@ -67,6 +67,7 @@ fn shortest_stretch(cell: &Cell, ways: &[Way], rate: f64) -> Option<u64> {
     if cell.pattern() == Pattern::Throughput
         || cell.is_burst()
         || cell.has_periodic_events
+        || !cell.faults.is_empty()
         || is_slow_to_begin
     {
         return None;
@@ -79,9 +80,16 @@ fn shortest_stretch(cell: &Cell, ways: &[Way], rate: f64) -> Option<u64> {
     Some(least.max(messages_in(SHORTEST_STRETCH, rate)).max(20 * messages_in(jitter, rate)))
 }
 
-/// The messages of all of a cell's repetitions.
+/// The messages that a cell's turns share out: those of all its repetitions. A cell that is long only
+/// to wait for its faults or its keys needs no more for its overhead than a short one.
 fn messages_in_all(cell: &Cell) -> Option<u64> {
-    Some(cell.params.find::<u64>(&MESSAGES)? * cell.params.find::<u64>(&REPETITIONS)?)
+    let all = cell.params.find::<u64>(&MESSAGES)? * cell.params.find::<u64>(&REPETITIONS)?;
+    Some(if has_timetable(cell) { all.min(FEWEST_ROUNDS * MESSAGES_A_TURN) } else { all })
+}
+
+/// Whether all of a cell's hosts must know when its measured messages begin.
+fn has_timetable(cell: &Cell) -> bool {
+    !cell.faults.is_empty() || cell.plan.key_service.is_some()
 }
 
 /// The fastest of 1, 2 and 5 times a power of ten that is under half of `capacity`.
@@ -176,6 +184,8 @@ pub(crate) struct Blocks {
     primes: bool,
     /// A soak's last message is due this long before its end, so that it has its chance by then.
     last_call: Nanos,
+    /// Its faults, if it has a timetable.
+    timetabled: Option<Faults>,
 }
 
 impl Blocks {
@@ -241,6 +251,7 @@ impl Blocks {
             // Priming that is still in a queue would count in the timed messages' time.
             primes: !saturating
                 && ways.iter().all(|way| way.line_load(pace.rate).is_none_or(|load| load <= 1.0)),
+            timetabled: has_timetable(cell).then_some(cell.faults),
             is_connected: cell.plan.has_connection(),
             implementation: cell.plan.implementation,
         })
@@ -289,14 +300,20 @@ impl Blocks {
 
     /// For a block whose figures count.
     pub(crate) fn timed(&self, block: Block) -> BlockRun {
-        BlockRun { block, by_chance: true, challenge: None, discard: !self.is_connected }
+        BlockRun {
+            block,
+            by_chance: true,
+            challenge: None,
+            discard: !self.is_connected,
+            start: None,
+        }
     }
 
     /// Each repetition begins with a new connection, so that a capture holds its set-up.
     pub(crate) fn stretch(&self, stretch: Stretch, seed: u64) -> Block {
         let pace = Pace { messages: stretch.messages, seed, ..self.pace };
         let is_whole = stretch.begins_repetition && stretch.ends_repetition;
-        let warm_up = match self.is_throughput {
+        let warm_up = match self.is_throughput || self.timetabled.is_some() {
             true => 0,
             false => self.warm_up(if is_whole { u64::MAX } else { stretch.messages }),
         };
@@ -307,6 +324,7 @@ impl Blocks {
             blame: Some(self.blame).filter(|_| !self.is_throughput),
             linger: self.linger(),
             waits_for_all: is_whole,
+            timetable: self.timetable(Nanos(0), pace.periods(pace.messages) + Nanos::micros(1)),
             ..block
         }
     }
@@ -323,11 +341,20 @@ impl Blocks {
         self.latency + Nanos(self.latency.0 / 4) + self.jitter + Nanos::micros(100)
     }
 
-    /// For a soak that lasts so long from the block's start.
-    pub(crate) fn soak(&self, lasts: Nanos, seed: u64) -> Block {
-        let periods = lasts.saturating_sub(self.last_call).0 as f64 * self.pace.rate / 1e9;
+    fn timetable(&self, elapsed: Nanos, length: Nanos) -> Option<Timetable> {
+        self.timetabled.map(|faults| Timetable { starts_in: Nanos(0), elapsed, length, faults })
+    }
+
+    /// For the rest of a soak of this `length`, of which so much has `elapsed` at the block's start.
+    pub(crate) fn soak(&self, elapsed: Nanos, length: Nanos, seed: u64) -> Block {
+        let periods =
+            length.saturating_sub(elapsed + self.last_call).0 as f64 * self.pace.rate / 1e9;
         let pace = Pace { messages: periods as u64, seed, ..self.pace };
-        Block { blame: Some(self.blame), ..self.block(0, pace, Detail::Distributions) }
+        Block {
+            blame: Some(self.blame),
+            timetable: self.timetable(elapsed, length.saturating_sub(self.last_call)),
+            ..self.block(0, pace, Detail::Distributions)
+        }
     }
 
     /// One of `rounds` turns that count only towards a comparison.
@@ -401,6 +428,7 @@ impl Blocks {
             blame: None,
             linger: Nanos(0),
             waits_for_all: false,
+            timetable: None,
         }
     }
 }

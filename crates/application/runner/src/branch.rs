@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use triptime_control::{Block, Captured, Client, EndReport, Request};
+use triptime_control::{Captured, Client, EndReport, Request};
 use triptime_measure::{Instant, Measurement, Nanos, Refusal, Workload};
-use triptime_plugin::{ElementBlock, ElementReport, Secrets};
+use triptime_plugin::{ElementReport, Secrets};
 use triptime_results::Cpu;
 use triptime_scenario::Cell;
 
 use crate::blocks::highest_rate;
 use crate::emulation::ensure_slower;
+use crate::path::BlockRun;
 use crate::placement::SUBSCRIBER;
 
 /// What a block found at one subscriber, with every host's part.
@@ -125,7 +126,6 @@ impl Branch {
             frames.extend(more);
             drops += dropped;
         }
-        frames.sort_by_key(|frame| frame.time);
         Ok((frames, drops))
     }
 
@@ -156,24 +156,27 @@ impl Branch {
         Ok(keys)
     }
 
+    pub(crate) async fn start_capture(&mut self) -> Result<()> {
+        for (host, request) in self.taps() {
+            host.order(&request).await?;
+        }
+        Ok(())
+    }
+
+    /// Begins a block at the subscriber with this index. The path's earlier blocks took `active`.
     pub(crate) async fn begin(
         &mut self,
-        block: &Block,
-        for_element: impl Fn(&str) -> ElementBlock,
-        capture: bool,
+        block_run: &BlockRun,
+        index: usize,
+        active: Nanos,
     ) -> Result<()> {
         for job in self.elements.iter_mut().rev() {
-            job.client.order(&Request::BeginElementBlock(for_element(job.element))).await?;
+            let block = block_run.for_element(job.element, index, active);
+            job.client.order(&Request::BeginElementBlock(block)).await?;
         }
-        if capture {
-            for (host, request) in self.taps() {
-                host.order(&request).await?;
-            }
-        }
-        Ok(self
-            .subscriber
-            .order(&Request::Listen { stream: block.stream, afresh: block.afresh })
-            .await?)
+        let (block, timetable) = (block_run.block, block_run.timetable());
+        let request = Request::Listen { stream: block.stream, afresh: block.afresh, timetable };
+        Ok(self.subscriber.order(&request).await?)
     }
 
     /// Parks the subscriber, and adds its part and the elements' to what the publisher found.

@@ -96,6 +96,7 @@ pub(crate) fn blank_result(test: &Test, cell: &Cell, index: usize) -> results::C
         link: cable.into_iter().chain(switch).chain(elements).map(Into::into).collect(),
         stages: cell.stages().iter().map(|&name| name.into()).collect(),
         require: not_measured(&cell.require),
+        faults: cell.faults.iter().map(Into::into).collect(),
         published: subscriber.published.clone(),
         ..results::Cell::default()
     }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use triptime_judge::{is_overloaded, judge_limit};
 use triptime_measure::{Instant, Metric, Nanos, Stall, ThreadRole};
 use triptime_plugin::keys::{DEADLINE, MESSAGES, Pattern, REPETITIONS};
-use triptime_plugin::{Arrangement, HostRole};
+use triptime_plugin::{Arrangement, HostRole, KeyServicePlan};
 use triptime_results::{
-    self as results, CellEvidence, HostStall, Outcome, Status, Summary, Verdict,
+    self as results, CellEvidence, HostStall, KeyOutage, Outcome, Status, Summary, Verdict,
 };
 use triptime_scenario::Cell;
 
@@ -37,6 +37,9 @@ impl Running<'_> {
             let (result, distributions) = (&mut results[subscriber], collected.distributions()?);
             record_evidence(cell, result, whole, evidence);
             record_figures(cell, result, collected, whole, &distributions);
+            if let Some(folder) = context.folder {
+                context.written(result.write_recoveries(folder, &whole.measurement.tolls));
+            }
             recorder
                 .iter()
                 .for_each(|recorder| recorder.finish(subscriber, result, &distributions));
@@ -72,6 +75,8 @@ pub(crate) fn record_evidence(
 ) {
     result.wire_bytes = evidence.publisher().and_then(|publisher| publisher.wire_bytes);
     result.fragmented = evidence.publisher().and_then(|publisher| publisher.fragments) > Some(1);
+    let registered = cell.plan.key_service.as_ref().zip(evidence.registration_ns);
+    result.key_outage = registered.map(|(service, registration)| key_outage(service, registration));
     result.evidence = CellEvidence { proof: result.evidence.proof.take(), ..evidence };
     result.added_bytes = None;
     for (host, element_report) in &finding.element_reports {
@@ -93,6 +98,16 @@ pub(crate) fn record_evidence(
     };
 }
 
+/// An outage may catch a member at the end of one exchange, and leave it a whole registration to do.
+fn key_outage(service: &KeyServicePlan, registration: Nanos) -> KeyOutage {
+    const STEP: u64 = Nanos::millis(100).0;
+    let rides_out = service.rides_out.saturating_sub(registration + registration);
+    KeyOutage {
+        rides_out_ns: Nanos(rides_out.0 / STEP * STEP),
+        accepted_for_ns: service.accepted_for,
+    }
+}
+
 /// What holds whatever the verdict is.
 fn record_figures(
     cell: &Cell,
@@ -103,6 +118,7 @@ fn record_figures(
 ) {
     let measurement = &whole.measurement;
     result.ledger = measurement.ledger.clone();
+    result.enter_tolls(&measurement.tolls);
     result.stretches = Some(collected.stretches);
     result.repetitions = collected.spreads();
     result.rekeys = collected.rekeys.clone();
@@ -142,7 +158,7 @@ fn record_figures(
 fn host_stall(stall: &Stall) -> HostStall {
     let thread = match stall.thread {
         ThreadRole::Publisher => PUBLISHER,
-        ThreadRole::Element(_) => PATH,
+        ThreadRole::Element(_) | ThreadRole::Keys => PATH,
         ThreadRole::Subscriber(_) => SUBSCRIBER,
     };
     HostStall {

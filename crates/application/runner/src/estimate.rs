@@ -105,7 +105,9 @@ impl Estimate {
     }
 
     pub(crate) fn of_block(block: &Block) -> Duration {
-        let silent = block.rest + block.pause + block.linger;
+        // Members that begin afresh get at least a second for that.
+        let lead = block.timetable.map_or(Nanos(0), |_| Nanos::seconds(1));
+        let silent = lead + block.rest + block.pause + block.linger;
         Duration::from(block.pace.periods(messages_of(block)) + silent) + BETWEEN_BLOCKS
     }
 }

@@ -20,6 +20,7 @@ mod examine;
 mod gate;
 mod host_lacks;
 mod interrupt;
+mod key_jobs;
 mod launch;
 mod measuring;
 mod path;

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::future::{join, join_all};
 use triptime_control::{
     Block, Captured, Client, DaemonAddress, EndReport, Reply, Request, SoakAssignment,
 };
 use triptime_lab::Lab;
-use triptime_measure::{Instant, Interval, Measurement, Nanos};
+use triptime_measure::{Instant, Interval, Measurement, Nanos, Timetable};
 use triptime_plugin::{Challenge, ElementBlock, Role, Secrets, Setup};
 use triptime_results::CellEvidence;
 use triptime_scenario::{Cell, Emulated};
@@ -18,8 +18,12 @@ use crate::branch::{Branch, Finding};
 use crate::context::Context;
 use crate::emulation::ensure_slower;
 use crate::interrupt::Interrupt;
+use crate::key_jobs::KeyJobs;
 use crate::launch::{Launched, Program, launch};
 use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
+
+/// Time for every host to hear of a block's start before that has come.
+pub(crate) const NOTICE: Nanos = Nanos::millis(250);
 
 /// Hears what a block yields while it runs. Subscribers are counted from 0.
 pub(crate) trait Observer {
@@ -47,6 +51,8 @@ pub(crate) struct BlockRun {
     pub(crate) challenge: Option<(&'static str, Challenge)>,
     /// Whether frames still on a link afterwards are forgotten. A connection needs them.
     pub(crate) discard: bool,
+    /// For a block with a timetable: when its first message is due, once that has been settled.
+    pub(crate) start: Option<Instant>,
 }
 
 impl BlockRun {
@@ -56,7 +62,13 @@ impl BlockRun {
         let seed = self.by_chance.then_some(self.block.pace.seed ^ (branch as u64).reverse_bits());
         let challenge =
             self.challenge.filter(|&(name, _)| name == element).map(|(_, challenge)| challenge);
-        ElementBlock { seed, challenge, active }
+        ElementBlock { seed, challenge, active, ..ElementBlock::default() }
+    }
+
+    /// The block's timetable, for a host that is told of it now.
+    pub(crate) fn timetable(&self) -> Option<Timetable> {
+        let starts_in = clock::monotonic().until(self.start?);
+        Some(Timetable { starts_in, ..self.block.timetable? })
     }
 }
 
@@ -74,6 +86,7 @@ pub(crate) struct Path {
     publisher: Client,
     /// One that has failed leaves its error, and the others finish the block.
     branches: Vec<Result<Branch>>,
+    key_jobs: KeyJobs,
     open: HashSet<u16>,
 }
 
@@ -85,7 +98,7 @@ impl Path {
         how: (&Program, &Placement),
         number: u8,
     ) -> Result<Self> {
-        let Launched { lab, publisher, branches, daemons } =
+        let Launched { lab, publisher, branches, key_jobs, daemons } =
             launch(context, cell, how, number).await?;
         let (pattern, branches) = (cell.clone(), branches.into_iter().map(Ok).collect());
         Ok(Self {
@@ -97,6 +110,7 @@ impl Path {
             daemons,
             publisher,
             branches,
+            key_jobs,
             open: HashSet::new(),
         })
     }
@@ -111,7 +125,7 @@ impl Path {
         &mut self,
         stream: u16,
         setup: impl FnOnce() -> Setup,
-        [of_publisher, of_subscribers]: &[Option<Emulated>; 2],
+        emulated @ [of_publisher, of_subscribers]: &[Option<Emulated>; 2],
     ) -> Result<()> {
         if !self.open.insert(stream) {
             return Ok(());
@@ -130,6 +144,7 @@ impl Path {
         let (_, opened) = join(subscribers, self.publisher.order(&request)).await;
         self.ensure_a_branch_is_left()?;
         opened?;
+        self.key_jobs.open(&setup, emulated).await?;
         if let Some(Emulated { costs, .. }) = of_publisher {
             self.publisher.order(&Request::Emulate(stream, costs.clone())).await?;
         }
@@ -147,18 +162,24 @@ impl Path {
     ) -> Result<Vec<Option<Finding>>> {
         let (BlockRun { block, discard, .. }, captures) = (block_run, observer.captures());
         let (active, origin) = (self.active, clock::monotonic() - self.active);
-        self.on_each_branch(async |index, branch| {
-            branch
-                .begin(&block, |element| block_run.for_element(element, index, active), captures)
-                .await
-        })
-        .await?;
+        if captures {
+            self.key_jobs.start_capture().await?;
+            self.on_each_branch(async |_, branch| branch.start_capture().await).await?;
+        }
+        let block_run = self.settle_start(block_run).await?;
+        self.on_each_branch(async |index, branch| branch.begin(&block_run, index, active).await)
+            .await?;
         if captures && self.branches.is_empty() {
             self.publisher
                 .order(&Request::Capture { interface: 0, departures_only: false })
                 .await?;
         }
-        let (measurements, publisher) = self.publish(block, observer, interrupt).await?;
+        let timetable = block_run.timetable();
+        let is_in_time = timetable.is_none_or(|timetable| timetable.starts_in > Nanos(0));
+        ensure!(is_in_time, "its hosts were too slow to start it together");
+        let (measurements, publisher) =
+            self.publish(Block { timetable, ..block }, observer, interrupt).await?;
+        self.key_jobs.end().await?;
         ensure_slower(PUBLISHER, publisher.too_fast)?;
 
         let mut findings = Vec::new();
@@ -196,26 +217,41 @@ impl Path {
             .collect())
     }
 
-    /// Hands every job over to a soak. `soak_assignment` gets a subscriber's index, and the publisher's block.
+    /// Sees that each end has its keys. For a block with a timetable, the key server and its members
+    /// begin afresh, and the start is set far enough ahead for that.
+    async fn settle_start(&mut self, mut block_run: BlockRun) -> Result<BlockRun> {
+        const ATTEMPTS: usize = 3;
+        for _ in 0..ATTEMPTS {
+            block_run.start =
+                block_run.block.timetable.map(|_| clock::monotonic() + self.key_jobs.lead());
+            self.key_jobs.begin(&block_run, block_run.start.is_some()).await?;
+            if block_run.start.is_none_or(|start| clock::monotonic() + Nanos(NOTICE.0 / 2) < start)
+            {
+                break;
+            }
+        }
+        Ok(block_run)
+    }
+
+    /// Hands every job over to a soak. `soak_assignment` gets the index of the subscriber that a job
+    /// works for, and the publisher's block.
     pub(crate) async fn soak(
         &mut self,
         block_run: BlockRun,
-        soak_assignment: impl Fn(usize, Option<Block>) -> Result<SoakAssignment>,
+        soak_assignment: impl Fn(Option<usize>, Option<Block>) -> Result<SoakAssignment>,
     ) -> Result<()> {
+        self.key_jobs.begin(&block_run, false).await?;
+        for client in self.key_jobs.clients() {
+            client.order(&Request::Soak(soak_assignment(None, None)?.into())).await?;
+        }
         for (index, branch) in self.branches.iter_mut().enumerate() {
             let branch = branch.as_mut().map_err(|why| anyhow!("{why:#}"))?;
-            branch
-                .begin(
-                    &block_run.block,
-                    |element| block_run.for_element(element, index, self.active),
-                    false,
-                )
-                .await?;
+            branch.begin(&block_run, index, self.active).await?;
             for client in branch.clients() {
-                client.order(&Request::Soak(soak_assignment(index, None)?.into())).await?;
+                client.order(&Request::Soak(soak_assignment(Some(index), None)?.into())).await?;
             }
         }
-        let assignment = soak_assignment(0, Some(block_run.block))?;
+        let assignment = soak_assignment(None, Some(block_run.block))?;
         Ok(self.publisher.order(&Request::Soak(assignment.into())).await?)
     }
 
@@ -235,12 +271,17 @@ impl Path {
             Ok(())
         })
         .await?;
+        all.iter_mut()
+            .enumerate()
+            .for_each(|(index, evidence)| self.key_jobs.add_evidence(index, evidence));
         Ok(all)
     }
 
-    /// For each subscriber, the publisher's keys and those of its path.
+    /// For each subscriber, the keys of the publisher, of the members and of its path.
     pub(crate) async fn session_keys(&mut self, stream: u16) -> Result<Vec<Secrets>> {
-        let mut all = vec![self.publisher.session_keys(stream).await?; self.branches.len().max(1)];
+        let mut shared = self.publisher.session_keys(stream).await?;
+        shared.extend(self.key_jobs.session_keys().await?);
+        let mut all = vec![shared; self.branches.len().max(1)];
         self.on_each_branch(async |index, branch| {
             all[index].extend(branch.session_keys().await?);
             Ok(())
@@ -270,7 +311,8 @@ impl Path {
             return lab.close().await;
         }
         let others = self.branches.iter_mut().flatten().flat_map(Branch::clients);
-        for client in [&mut self.publisher].into_iter().chain(others) {
+        for client in [&mut self.publisher].into_iter().chain(others).chain(self.key_jobs.clients())
+        {
             tokio::time::timeout(std::time::Duration::from_secs(1), client.order(&Request::End))
                 .await
                 .ok();
@@ -332,9 +374,12 @@ impl Path {
             observer.frames(0, &frames, drops);
             return Ok(());
         }
+        let (of_keys, key_drops) = self.key_jobs.frames(last).await?;
         self.on_each_branch(async |index, branch| {
-            let (frames, drops) = branch.frames(last).await?;
-            observer.frames(index, &frames, drops);
+            let (mut frames, drops) = branch.frames(last).await?;
+            frames.extend_from_slice(&of_keys);
+            frames.sort_by_key(|frame| frame.time);
+            observer.frames(index, &frames, drops + key_drops);
             Ok(())
         })
         .await

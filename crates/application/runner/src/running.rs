@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use triptime_plugin::Setup;
 use triptime_plugin::keys::{WAIT, Wait};
 use triptime_results::{self as results, Status};
-use triptime_scenario::Test;
+use triptime_scenario::{Cell, Test};
 
 use crate::blocks::Blocks;
 use crate::branch::Finding;
@@ -47,9 +47,7 @@ impl<'a> Running<'a> {
         };
         let threads = Threads {
             subscribers: networked().map(|cell| cell.subscribers.len()).max().unwrap_or(0),
-            has_elements: networked()
-                .flat_map(|cell| &cell.subscribers)
-                .any(|subscriber| !subscriber.path.is_empty()),
+            has_elements: networked().any(Cell::has_jobs_beside_ends),
         };
         let placement = match test.cells.iter().any(|cell| cell.host.is_some()) {
             true => Placement::elsewhere(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use triptime_measure::{Limit, Nanos};
+use triptime_measure::{Faults, Limit, Nanos};
 use triptime_plugin::keys::{
     COMMON, FIND_MAX, PATTERN, PROCESSORS, PUBLISHER_HOST, Pattern, RATE, TRANSPORT, TTL, WAIT,
 };
@@ -19,7 +19,7 @@ use crate::processor::{self, Processors};
 use crate::setting::circumstances;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
-use crate::{Cell, Host, hosts, station};
+use crate::{Cell, Host, faults, hosts, key_service, station};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
@@ -29,6 +29,7 @@ pub(crate) struct Cells<'a> {
     hosts: &'a [Host],
     processors: Processors<'a>,
     station_rows: &'a station::rows::Rows,
+    faults: Faults,
     cells: Vec<Cell>,
     /// By their values, so that a collapsed axis leaves one cell.
     known: HashMap<String, usize>,
@@ -49,6 +50,7 @@ impl<'a> Cells<'a> {
         hosts: &'a [Host],
         processors: Processors<'a>,
         station_rows: &'a station::rows::Rows,
+        faults: Faults,
     ) -> Self {
         Self {
             registry,
@@ -57,6 +59,7 @@ impl<'a> Cells<'a> {
             hosts,
             processors,
             station_rows,
+            faults,
             cells: Vec::new(),
             known: HashMap::new(),
             unlinked: Vec::new(),
@@ -242,6 +245,7 @@ impl<'a> Cells<'a> {
                 "a foreign stack has sockets of its own, which no host's allow-list covers".into(),
             );
         }
+        faults::make_room(&self.faults, &mut params)?;
         crate::extent::resolve(&mut params, &plan)?;
         let pattern: Pattern = params.get(&PATTERN)?;
         let times_path =
@@ -290,6 +294,8 @@ impl<'a> Cells<'a> {
             profile_name: None,
             setting: Params::default(),
             has_periodic_events,
+            faults: self.faults,
+            key_path: Vec::new(),
             unsupported,
             control,
             reference,
@@ -298,6 +304,11 @@ impl<'a> Cells<'a> {
             search,
             station: None,
             view: None,
+        };
+        cell.unsupported = match key_service::place(&mut cell, self.registry) {
+            Ok(()) => cell.unsupported.take().or_else(|| faults::obstacle(&cell)),
+            Err(Objection::Unsupported(why)) => cell.unsupported.or(Some(why)),
+            Err(invalid) => return Err(invalid),
         };
         if cell.unsupported.is_none() && !is_station {
             cell.unsupported = processor::assign(&mut cell, &self.processors).err();

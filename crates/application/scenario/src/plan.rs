@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use triptime_measure::{Limit, Nanos};
+use triptime_measure::{Faults, Limit, Nanos};
 use triptime_plugin::keys::{
     DEADLINE, DURATION, MESSAGES, PATTERN, Pattern, RATE, REPETITIONS, TRANSPORT, WAIT,
 };
@@ -77,6 +77,10 @@ pub struct Cell {
     pub setting: Params,
     /// Whether something happens from time to time while it runs, such as a rekey.
     pub has_periodic_events: bool,
+    /// What is made to fail while it runs. Its control has the same.
+    pub faults: Faults,
+    /// What lies between the throwaway lab's key server and its members.
+    pub key_path: Vec<Hop>,
     /// Why it cannot work, if so.
     pub unsupported: Option<String>,
     /// The index of the same cell without protection. Only a protected cell has one.
@@ -227,8 +231,33 @@ impl Cell {
             && self.plan.layer == other.plan.layer
             && self.plan.implementation == other.plan.implementation
             && ours.eq(theirs)
-            && (!(self.plan.has_library() || other.plan.has_library())
-                || self.number == other.number)
+            && (!(self.has_own_lab() || other.has_own_lab()) || self.number == other.number)
+    }
+
+    fn has_own_lab(&self) -> bool {
+        self.plan.has_library() || self.plan.key_service.is_some()
+    }
+
+    /// How many hosts its key server and the way to that add to a throwaway lab.
+    pub(crate) fn key_hosts(&self) -> usize {
+        let has_server =
+            self.plan.key_service.as_ref().is_some_and(|service| service.address.is_none());
+        usize::from(has_server) + self.key_path.len()
+    }
+
+    /// How many measured threads it has.
+    pub fn job_count(&self) -> usize {
+        let subscribers = if self.transport.has_subscriber() { &self.subscribers[..] } else { &[] };
+        let ends = 1 + subscribers.len();
+        let members = if self.plan.key_service.is_some() { ends } else { 0 };
+        let hops: usize = subscribers.iter().map(|subscriber| subscriber.path.len()).sum();
+        ends + hops + members + self.key_hosts()
+    }
+
+    /// Whether it has measured threads besides those of its ends.
+    pub fn has_jobs_beside_ends(&self) -> bool {
+        self.plan.key_service.is_some()
+            || self.subscribers.iter().any(|subscriber| !subscriber.path.is_empty())
     }
 
     /// Whether anything of it goes through an interface.
@@ -311,14 +340,15 @@ impl Plan {
     /// Leaves out the cells that say nothing of a build's own speed, which is what a gate judges.
     pub fn fit_for_gate(&mut self) {
         for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
-            if cell.search.is_some() || cell.is_emulated() {
-                cell.unsupported.get_or_insert("a gate judges this build's own speed, without `find_max`, a `station` or another `processor`".into());
+            let has_faults_or_server = !cell.faults.is_empty() || cell.plan.key_service.is_some();
+            if cell.search.is_some() || cell.is_emulated() || has_faults_or_server {
+                cell.unsupported.get_or_insert("a gate judges this build's own speed, without `find_max`, a `station`, another `processor`, faults or a key server".into());
             }
         }
     }
 
     /// Cuts each count to a tenth, but to no more than 1000 and no fewer than 64 or than its limits
-    /// need; each duration to at most 200 ms; and repetitions to two.
+    /// need; each duration to at most 200 ms; and repetitions to two. A cell with faults keeps its length.
     pub fn shorten(&mut self) {
         for cell in self.tests.iter_mut().flat_map(|test| &mut test.cells) {
             if cell.params.find(&DURATION) > Some(Nanos::millis(200)) {
@@ -327,7 +357,9 @@ impl Plan {
             if cell.params.find(&REPETITIONS) > Some(2u32) {
                 cell.params.set(&REPETITIONS, Value::Integer(2));
             }
-            if let Some(messages) = cell.params.find::<u32>(&MESSAGES) {
+            if let Some(messages) =
+                cell.params.find::<u32>(&MESSAGES).filter(|_| cell.faults.is_empty())
+            {
                 let needed =
                     cell.require.iter().map(Limit::samples_needed).max().unwrap_or(0) as u32;
                 // A steady rate must not turn into a burst.

@@ -17,8 +17,8 @@ use crate::source::{Fault, Span};
 use crate::station::rows::Rows;
 use crate::station::{self};
 use crate::{
-    Cell, Gating, Host, Mistake, Plan, Source, Test, checks, hosts, published, require, selector,
-    shape,
+    Cell, Gating, Host, Mistake, Plan, Source, Test, checks, faults, hosts, key_service, published,
+    require, selector, shape,
 };
 
 const MAX_PUBLISHED: usize = 100;
@@ -153,9 +153,10 @@ impl<'a> Reader<'a> {
         mut table: Table<'_>,
         earlier: &[Test],
     ) -> Result<Test, Fault> {
-        const OWN: [&str; 6] = ["name", "case", "subscriber", "reference", "published", "gate"];
+        const OWN: [&str; 7] =
+            ["name", "case", "subscriber", "fault", "reference", "published", "gate"];
         let at = table.at.clone();
-        let [name, cases, subscribers, reference, published, gate] =
+        let [name, cases, subscribers, fault_rows, reference, published, gate] =
             OWN.map(|name| table.take(name));
         let source = self.source;
         let mut processors = Processors::new(self.registry, &source.folder);
@@ -185,6 +186,7 @@ impl<'a> Reader<'a> {
             &hosts,
             processors,
             &station_rows,
+            faults::read(rows(fault_rows)?)?,
         );
         let mut cases = rows(cases)?;
         if cases.is_empty() {
@@ -211,6 +213,8 @@ impl<'a> Reader<'a> {
         shape::check_size(&cells, &at)?;
         checks::check_test(&cells, &at)?;
         checks::check_axes(&cells, &at)?;
+        faults::check_test(&cells, &at)?;
+        key_service::set_apart(&mut cells).map_err(|why| Fault::from_objection(&at, why))?;
         self.check_protection_was_meant(&listed, &cells)?;
         reference
             .map(|entry| selector::assign_references(&entry, &mut cells, self.registry))
@@ -304,8 +308,10 @@ impl<'a> Reader<'a> {
         if protected || listed.iter().any(|axis| protecting(&axis.name)) {
             return self.check_keys_are_used(listed, cells);
         }
-        let is_of_protection =
-            |name: &str| self.keys.iter().any(|key| key.qualifies && key.name == name);
+        let is_of_protection = |name: &str| {
+            self.keys.iter().any(|key| key.qualifies && key.name == name)
+                && cells.iter().all(|cell| !cell.params.0.contains_key(name))
+        };
         listed.iter().find(|axis| is_of_protection(&axis.name)).map_or(Ok(()), |axis| {
             let problem = format!("`{}` is given, but this test protects nothing", axis.name);
             Err(Fault::new(

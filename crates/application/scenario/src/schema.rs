@@ -10,7 +10,7 @@ use triptime_measure::Percentile;
 use triptime_plugin::keys::{LIMIT, TRANSPORT};
 use triptime_plugin::{Key, Kind, Registry, Transport};
 
-use crate::{gate, hosts, published, read, require, shape, station};
+use crate::{faults, gate, hosts, published, read, require, shape, station};
 
 /// The schema for a binary with these plug-ins.
 pub fn schema(registry: Registry) -> Value {
@@ -24,6 +24,7 @@ pub fn schema(registry: Registry) -> Value {
     let test = level().chain(described([read::NAME])).chain([
         ("case", rows(table(axes().chain(require())))),
         ("subscriber", rows(table(described(shape::row_keys(registry))))),
+        ("fault", rows(table(described(faults::KEYS)))),
         ("published", rows(table(described(published::KEYS).chain(published)))),
         ("reference", selector("Values that pick out a cell to compare the others with")),
         ("gate", defined("gate")),

@@ -183,7 +183,7 @@ impl Shape {
     }
 
     /// The elements' resolved keys, and their hosts in order.
-    fn path(
+    pub(crate) fn path(
         &mut self,
         given: &Params,
         registry: Registry,
@@ -229,6 +229,7 @@ pub(crate) fn check_size(cells: &[Cell], at: &Span) -> Result<(), Fault> {
             continue;
         }
         labs.push(cell);
+        hosts += cell.key_hosts();
         hosts +=
             1 + cell.subscribers.iter().map(|subscriber| subscriber.path.len() + 1).sum::<usize>();
         if hosts > MAX_HOSTS {

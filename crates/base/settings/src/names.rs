@@ -6,3 +6,5 @@ pub const SIZE: &str = "size";
 pub const KEY_BITS: &str = "key_bits";
 /// The priority of a cell's background load. With it, a line's queues act on priorities.
 pub const BACKGROUND_PRIORITY: &str = "background_priority";
+/// Where group keys come from. In a processor file, it names the cost of registering.
+pub const KEY_SERVER: &str = "key_server";

@@ -67,6 +67,20 @@ impl Params {
         Self(self.0.clone().into_iter().filter(|(name, _)| is_wanted(name)).collect())
     }
 
+    /// These values as a configuration file has them, each in its one spelling. Every name must be
+    /// that of one of `keys`.
+    pub fn checked(&self, keys: &[Key]) -> Result<Self, Objection> {
+        let check = |(typed, value): (&String, &Value)| {
+            let name = typed.trim().to_lowercase().replace(['-', ' '], "_");
+            let key = keys.iter().find(|key| key.name == name).ok_or_else(|| {
+                let known = Vec::from_iter(keys.iter().map(|key| key.name)).join(", ");
+                Objection::Unsupported(format!("unknown key {typed:?}; the keys here are {known}"))
+            })?;
+            Ok((name, key.check(value)?))
+        };
+        self.0.iter().map(check).collect::<Result<_, _>>().map(Self)
+    }
+
     /// All but those of `keys`.
     #[must_use]
     pub fn without(&self, keys: &[Key]) -> Self {

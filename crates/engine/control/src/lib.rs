@@ -23,4 +23,4 @@ pub use tls::{Caller, TlsIdentity};
 
 /// Raised whenever another build would misread a message or a lab's configuration, or refuse a key
 /// that every cell of a transport now has.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use triptime_logbook::{Header, Host, LogName};
 use triptime_measure::{
     BlameRules, Core, Costs, Detail, Instant, Interval, Load, Measurement, Nanos, Note, Pace,
-    Reading, ThreadRole, TooFast,
+    Reading, ThreadRole, Timetable, TooFast,
 };
 use triptime_plugin::{
-    Challenge, ElementBlock, ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, Role,
-    Secrets, Setup,
+    Challenge, ElementBlock, ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, KeyRole,
+    Role, Secrets, Setup,
 };
 
 /// One turn of one cell: prime, measure, drain, park.
@@ -42,6 +42,8 @@ pub struct Block {
     pub linger: Nanos,
     /// Whether a message is waited for even after the block's last one has overtaken it.
     pub waits_for_all: bool,
+    /// For a block that must begin at a time which all hosts know. It is not primed then.
+    pub timetable: Option<Timetable>,
 }
 
 impl Block {
@@ -78,7 +80,8 @@ pub struct Assignment {
     pub cpu_assignment: CpuAssignment,
     /// What it uses.
     pub network: JobNetwork,
-    /// For a publisher: its subscribers in order, and the path elements on the way to them.
+    /// For a publisher: its subscribers in order, the path elements on the way to them, and any
+    /// key server and members.
     pub peers: Vec<Peer>,
 }
 
@@ -102,8 +105,8 @@ pub struct Peer {
 pub struct SoakAssignment {
     /// The cell.
     pub stream: u16,
-    /// Which subscriber the job is, or is on the way to.
-    pub subscriber: usize,
+    /// Which subscriber the job is, or is on the way to. The publisher and a job for keys have none.
+    pub subscriber: Option<usize>,
     /// The first line of its log, which says when it ends.
     pub header: Header,
     /// From now until its first interval. Hosts need not agree on the time of day.
@@ -130,6 +133,17 @@ pub enum Request {
     Emulate(u16, Costs),
     /// Opens the path element of this name, and runs it from now on. Answered with [`Reply::Inside`].
     Forward(String, ElementSetup),
+    /// Opens a cell's key server or one of its members, and runs it from now on like a path element.
+    ServeKeys {
+        /// Which.
+        role: KeyRole,
+        /// The cell.
+        setup: Setup,
+        /// For a member: the number of its end's job, in the same daemon.
+        end: Option<u64>,
+    },
+    /// Is answered once the member has given its end a key, and with [`Reply::Progress`] until then.
+    AwaitKey,
     /// Tells the path element that a block begins.
     BeginElementBlock(ElementBlock),
     /// Tells it that the block is over. Answered with [`Reply::ElementReport`].
@@ -145,6 +159,8 @@ pub enum Request {
         stream: u16,
         /// As in [`Block`].
         afresh: bool,
+        /// The block's faults, if it has any.
+        timetable: Option<Timetable>,
     },
     /// Parks the subscriber. Answered with [`Reply::Parked`].
     Park,
@@ -286,7 +302,7 @@ pub struct Notes {
 }
 
 /// A recorded frame.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Captured {
     /// When the kernel saw it, since 1970.
     pub time: Duration,

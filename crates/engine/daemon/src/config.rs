@@ -57,7 +57,7 @@ impl Config {
                 config.socket.iter_mut().chain(&mut config.state).chain(config.peers.values_mut());
             for relative in paths
                 .chain([&mut config.credentials])
-                .chain(config.forward.as_mut().map(|forward| &mut forward.key_file))
+                .chain(config.forward.as_mut().map(|forward| &mut forward.folder))
             {
                 *relative = path.parent().unwrap_or(path).join(&*relative);
             }

@@ -3,21 +3,24 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::Duration;
 
-use tokio::sync::oneshot;
-use triptime_control::{Assignment, Block, Channel, EndReport, Reply, SoakAssignment};
-use triptime_measure::{Clock, Core, Costs, Instant, ThreadRole};
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
+use triptime_control::{Assignment, Block, Channel, EndReport, JobId, Reply, SoakAssignment};
+use triptime_measure::{Clock, Core, Costs, Instant, ThreadRole, Timetable};
 use triptime_plugin::keys::{RATE, TRANSPORT};
 use triptime_plugin::{
-    Credentials, ElementReport, ElementSetup, Evidence, Forwarder, JobNetwork, Role, Secrets,
-    Setup, Transport,
+    Credentials, ElementReport, ElementSetup, Evidence, Forwarder, JobNetwork, KeyHolder, KeyRole,
+    Role, Secrets, Setup, Site, Transport,
 };
-use triptime_sys::adapter;
+use triptime_sys::{adapter, clock};
 
 use crate::daemon::Daemon;
 use crate::driver::CellTerms;
 use crate::group::Group;
 use crate::jobs::Job;
+use crate::key_line::Membership;
 use crate::lookout::Clearance;
 use crate::measured_thread::MeasuredThread;
 use crate::peer::Peer;
@@ -28,6 +31,9 @@ use crate::threads::Peers;
 use crate::worker::{Pending, Worker};
 use crate::{Error, Result};
 
+/// Sixteen members on the slowest processor that can be emulated have registered by then.
+const MOST_SECONDS_FOR_A_KEY: u32 = 120;
+
 pub(crate) struct JobSession {
     daemon: Rc<Daemon>,
     pub(crate) job: Rc<Job>,
@@ -35,7 +41,10 @@ pub(crate) struct JobSession {
     cells: HashMap<u16, Cell>,
     /// The subscriber or path element that the measured thread is busy with.
     running: Option<Pending<EndReport>>,
+    /// Whether it runs a path element, a key server or a member, and not the ends of cells.
     is_element: bool,
+    /// If it is a member: what it has got.
+    membership: Option<watch::Receiver<Membership>>,
     /// Whether it stands behind a gateway, which sends its packets on.
     is_behind_gateway: bool,
 }
@@ -66,7 +75,7 @@ impl JobSession {
         for peer in named {
             let peer = Peer::connect(&daemon, id.owner, peer).await?;
             match peer.role {
-                ThreadRole::Element(_) => peers.elements.push(peer),
+                ThreadRole::Element(_) | ThreadRole::Keys => peers.elements.push(peer),
                 ThreadRole::Subscriber(_) | ThreadRole::Publisher => peers.subscribers.push(peer),
             }
         }
@@ -79,6 +88,7 @@ impl JobSession {
             cells: HashMap::new(),
             running: None,
             is_element: false,
+            membership: None,
             is_behind_gateway,
         })
     }
@@ -134,19 +144,91 @@ impl JobSession {
             .run(move |measured_thread| measured_thread.open_element(&element, &element_setup))
             .await?;
         self.job.inside.replace(inside.clone());
-        (self.is_element, self.running) =
-            (true, Some(self.job.worker.run_block(MeasuredThread::forward)));
+        self.begin_forwarding();
         Ok(inside)
     }
 
-    pub(crate) async fn listen(&mut self, stream: u16, afresh: bool) -> Result<()> {
+    /// Opens a cell's key server, or the member for the end whose job has the number `end`.
+    pub(crate) async fn serve_keys(
+        &mut self,
+        role: KeyRole,
+        setup: Setup,
+        end: Option<u64>,
+    ) -> Result<()> {
+        let keying = self.daemon.registry.check(&setup.params)?.keying;
+        match (role, end) {
+            (KeyRole::Server, _) if !self.daemon.config.allow.isolated => Err(Error::Forbidden(
+                "only an isolated daemon is a key server; `triptime key-server` is for a real network".into(),
+            )),
+            (KeyRole::Server, _) => self.open_key_job(move |site| keying.key_server(&setup, site)).await,
+            (KeyRole::Member(role), Some(number)) => {
+                let end = self.daemon.jobs.find(JobId { number, ..self.job.id })?;
+                let holder = self.key_line_to(&end).await?;
+                self.open_key_job(move |site| keying.member(&setup, role, site, holder)).await
+            }
+            (KeyRole::Member(_), None) => Err(Error::BadRequest("a member needs an end".into())),
+        }
+    }
+
+    /// Makes this job the member of another, whose thread must be idle.
+    pub(crate) async fn key_line_to(&mut self, holder: &Job) -> Result<Box<dyn KeyHolder>> {
+        let key_line = holder.worker.take_keys_from(&self.job.worker).await?;
+        self.membership = Some(key_line.membership.subscribe());
+        Ok(Box::new(key_line))
+    }
+
+    pub(crate) async fn open_key_job(
+        &mut self,
+        open: impl FnOnce(&mut Site) -> triptime_plugin::Result<Box<dyn Forwarder>> + Send + 'static,
+    ) -> Result<()> {
+        self.hold_to_allowance().await?;
+        self.idle_worker()?.run(|measured_thread| measured_thread.open_key_job(open)).await?;
+        self.begin_forwarding();
+        Ok(())
+    }
+
+    fn begin_forwarding(&mut self) {
+        self.is_element = true;
+        self.running = Some(self.job.worker.run_block(MeasuredThread::forward));
+    }
+
+    /// What it has got, if it is a member.
+    pub(crate) fn membership(&self) -> Membership {
+        self.membership
+            .as_ref()
+            .map_or(Membership::Pending, |membership| membership.borrow().clone())
+    }
+
+    /// Waits until the member has given its end a key.
+    pub(crate) async fn await_key(&mut self, caller: &mut Channel) -> Result<()> {
+        let membership = self.membership.as_mut();
+        let membership = membership.ok_or_else(|| Error::BadRequest("it is no member".into()))?;
+        for _ in 0..MOST_SECONDS_FOR_A_KEY {
+            self.job.worker.check()?;
+            let settled = membership.wait_for(|membership| *membership != Membership::Pending);
+            let settled = timeout(Duration::from_secs(1), settled).await;
+            match settled.ok().and_then(|settled| Some(settled.ok()?.clone())) {
+                Some(Membership::HasKey) => return Ok(()),
+                Some(Membership::Disappointed(why)) => return Err(Error::Broken(why)),
+                Some(Membership::Pending) | None => caller.send(&Reply::Progress(0)).await?,
+            }
+        }
+        Err(Error::Broken(format!("its member got no key in {MOST_SECONDS_FOR_A_KEY} s")))
+    }
+
+    pub(crate) async fn listen(
+        &mut self,
+        stream: u16,
+        afresh: bool,
+        timetable: Option<Timetable>,
+    ) -> Result<()> {
+        let outages = timetable.unwrap_or_default().outages(clock::monotonic());
         let (listening, is_listening) = oneshot::channel();
         let announce = move || listening.send(()).unwrap_or_default();
         self.reserve(stream, None)?;
-        self.running =
-            Some(self.job.worker.run_block(move |measured_thread| {
-                measured_thread.listen(stream, afresh, announce)
-            }));
+        self.running = Some(self.job.worker.run_block(move |measured_thread| {
+            measured_thread.listen(stream, afresh, outages, announce)
+        }));
         if is_listening.await.is_err() {
             self.park().await?;
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use triptime_control::{Block, EndReport};
 use triptime_measure::{
-    Clock, Costs, EmulatingClock, Instant, Load, Nanos, Route, ThreadAccount, time_fixed_work,
+    Clock, Costs, EmulatingClock, Nanos, Outages, Route, ThreadAccount, time_fixed_work,
 };
 use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_plugin::{
@@ -14,7 +14,7 @@ use triptime_plugin::{
 use triptime_sys::account::KernelAccount;
 use triptime_sys::clock::{Meter, SystemClock};
 
-use crate::driver::{self, CellTerms, Driver};
+use crate::driver::{self, CellTerms, Driver, Start};
 use crate::ring::Writer;
 use crate::{Error, Result};
 
@@ -120,6 +120,20 @@ impl MeasuredThread {
         Ok(self.forwarder.insert(element.open(element_setup, &mut self.site)?).inside())
     }
 
+    /// Opens a key server or a member, which then runs like a path element.
+    pub(crate) fn open_key_job(
+        &mut self,
+        open: impl FnOnce(&mut Site) -> triptime_plugin::Result<Box<dyn Forwarder>>,
+    ) -> Result<()> {
+        self.forwarder = Some(open(&mut self.site)?);
+        Ok(())
+    }
+
+    /// From now on, a frame under an unknown key wakes the member that waits on this clock.
+    pub(crate) fn ask_for_keys_at(&mut self, member: SystemClock) {
+        self.ring.member = Some(member);
+    }
+
     pub(crate) fn emulate(&mut self, stream: u16, costs: Costs) {
         self.costs.insert(stream, costs);
     }
@@ -134,12 +148,7 @@ impl MeasuredThread {
         self.site = JobNetwork::default().into();
     }
 
-    /// With `soak_from`, its first message is due then.
-    pub(crate) fn publish(
-        &mut self,
-        block: &Block,
-        soak_from: Option<Instant>,
-    ) -> Result<EndReport> {
+    pub(crate) fn publish(&mut self, block: &Block, start: Start) -> Result<EndReport> {
         self.take_up_costs(block.stream);
         let (publisher, terms) = self
             .publishers
@@ -150,9 +159,9 @@ impl MeasuredThread {
         }
         publisher.resume(block.afresh)?;
         let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
-        let (load, times) =
-            self.meter.time(|| driver.publish(publisher.as_mut(), block, soak_from))?;
-        let report = park(publisher.as_mut(), load, times)?;
+        let (load, times) = self.meter.time(|| driver.publish(publisher.as_mut(), block, start))?;
+        let report = load.map(|load| EndReport { load, ..EndReport::default() });
+        let report = park(publisher.as_mut(), report, times)?;
         Ok(self.with_host(report))
     }
 
@@ -161,6 +170,7 @@ impl MeasuredThread {
         &mut self,
         stream: u16,
         afresh: bool,
+        outages: Outages,
         listening: impl FnOnce(),
     ) -> Result<EndReport> {
         self.take_up_costs(stream);
@@ -171,8 +181,8 @@ impl MeasuredThread {
         subscriber.resume(afresh)?;
         let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
         listening();
-        let (load, times) = self.meter.time(|| driver.listen(subscriber.as_mut()))?;
-        let report = park(subscriber.as_mut(), load, times)?;
+        let (report, times) = self.meter.time(|| driver.listen(subscriber.as_mut(), outages))?;
+        let report = park(subscriber.as_mut(), report, times)?;
         Ok(self.with_host(report))
     }
 
@@ -231,8 +241,13 @@ fn as_dyn(account: &Option<KernelAccount>) -> Option<&dyn ThreadAccount> {
 }
 
 /// After a failure too, since an end may have something of a device's to put back.
-fn park(endpoint: &mut dyn Endpoint, load: Result<Load>, times: [Nanos; 2]) -> Result<EndReport> {
-    let (socket_drops, mut load) = (endpoint.park()?, load?);
-    load.set_processor_time(times);
-    Ok(EndReport { load, socket_drops, discarded: endpoint.discarded(), ..EndReport::default() })
+fn park(
+    endpoint: &mut dyn Endpoint,
+    report: Result<EndReport>,
+    times: [Nanos; 2],
+) -> Result<EndReport> {
+    let (socket_drops, mut report) = (endpoint.park()?, report?);
+    report.load.set_processor_time(times);
+    report.socket_drops += socket_drops;
+    Ok(EndReport { discarded: endpoint.discarded(), ..report })
 }

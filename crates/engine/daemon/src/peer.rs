@@ -55,7 +55,8 @@ impl Peer {
     ) -> Result<Rc<Self>> {
         let (control::Peer { name, address, job, role, core }, config) = (peer, &daemon.config);
         let job = JobId { owner, number: job };
-        if let (ThreadRole::Element(_), Ok(own)) = (role, daemon.jobs.find(job)) {
+        if let (ThreadRole::Element(_) | ThreadRole::Keys, Ok(own)) = (role, daemon.jobs.find(job))
+        {
             let whereabouts = Whereabouts::Here(Rc::downgrade(&own));
             return Ok(Self { role, core, whereabouts }.into());
         }

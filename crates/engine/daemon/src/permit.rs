@@ -130,13 +130,7 @@ impl Allowed {
     }
 
     pub(crate) fn network(&self, network: &JobNetwork) -> Result<()> {
-        for interface in &network.interfaces {
-            if !self.interfaces.contains(interface) {
-                return Err(Error::Forbidden(format!(
-                    "the interface {interface} is not in `allow.interfaces`"
-                )));
-            }
-        }
+        network.interfaces.iter().try_for_each(|interface| self.interface(interface))?;
         if network.router_links.is_some() && !self.isolated {
             return Err(Error::Forbidden("only an isolated daemon routes".into()));
         }
@@ -147,7 +141,18 @@ impl Allowed {
             .try_for_each(|&other| self.address(other))
     }
 
-    pub(crate) fn address(&self, address: IpAddr) -> Result<()> {
+    /// Fails unless it may send on this interface.
+    pub fn interface(&self, interface: &str) -> Result<()> {
+        if !self.interfaces.iter().any(|listed| listed == interface) {
+            return Err(Error::Forbidden(format!(
+                "the interface {interface} is not in `allow.interfaces`"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Fails unless it may send unicast to this address.
+    pub fn address(&self, address: IpAddr) -> Result<()> {
         let is_listed = self.addresses.iter().any(|allowed| allowed.covers(Group::Ip(address)));
         if !is_listed || address.is_multicast() {
             return Err(Error::Forbidden(format!(

@@ -9,7 +9,7 @@ use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
 use triptime_measure::{Detail, Instant, Measurement, Pace, Stalls, Tally};
 use triptime_sys::clock;
 
-use crate::driver::CellTerms;
+use crate::driver::{CellTerms, Start};
 use crate::feed::BRIEFLY;
 use crate::group::Group;
 use crate::ring::Order;
@@ -37,6 +37,7 @@ pub(crate) struct Publishing<'a> {
     caller: &'a mut Channel,
     group: &'a mut Group,
     block: Block,
+    start: Start,
     threads: Threads,
     /// A subscriber that fails leaves its reason, and the others go on.
     legs: Vec<Result<SubscriberJoin<Tally>, String>>,
@@ -52,12 +53,29 @@ impl<'a> Publishing<'a> {
     ) -> Self {
         let mut threads = Threads::new(peers);
         let tally = || Tally::new(terms.deadline, block.detail);
-        let legs = SubscriberJoin::each(peers, &block, terms, &mut threads.stalls, tally);
-        Self { worker, caller, group, block, threads, legs: legs.into_iter().map(Ok).collect() }
+        let outages = block.timetable.map(|timetable| timetable.outages(clock::monotonic()));
+        let start = outages.map_or(Start::AfterPriming, |outages| Start::At(outages.start()));
+        let legs = SubscriberJoin::each(
+            peers,
+            &block,
+            outages.unwrap_or_default(),
+            terms,
+            &mut threads.stalls,
+            tally,
+        );
+        Self {
+            worker,
+            caller,
+            group,
+            block,
+            start,
+            threads,
+            legs: legs.into_iter().map(Ok).collect(),
+        }
     }
 
     pub(crate) async fn run(mut self) -> Result<Reply> {
-        let Self { worker, block, .. } = self;
+        let Self { worker, block, start, .. } = self;
         // The first keys are for use at once, so the subscribers must have them first.
         self.hand_out_keys()?;
         self.on_each_leg(async |leg, stalls| match leg.needs_first_visit() {
@@ -66,7 +84,7 @@ impl<'a> Publishing<'a> {
         })
         .await;
         let mut job =
-            worker.run_block(move |measured_thread| measured_thread.publish(&block, None));
+            worker.run_block(move |measured_thread| measured_thread.publish(&block, start));
         let followed = tokio::select! {
             followed = self.follow() => followed,
             ended = &mut job => {

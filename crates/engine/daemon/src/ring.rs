@@ -1,18 +1,40 @@
 //! All that the measured thread shares with the rest of the daemon during a block.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 use tokio::sync::Notify;
 use triptime_control::Notes;
-use triptime_measure::{Instant, Note};
+use triptime_measure::{Instant, Nanos, Note};
 use triptime_plugin::GroupKey;
+use triptime_sys::clock::SystemClock;
+
+use crate::{Error, Result};
 
 /// A tenth of a second at the highest rate that one thread reaches.
 const CAPACITY: usize = 1 << 16;
 /// Several times the most that are handed out at once.
 const KEYS: usize = 1024;
+/// Anyone can send frames under an unknown key. They wake the member no more often than this.
+const BETWEEN_PLEAS: Nanos = Nanos::millis(100);
+
+/// What the measured thread is told of its group keys.
+pub(crate) enum KeyNews {
+    Key(GroupKey),
+    ForgetAll,
+}
+
+/// Where keys are put for a measured thread. Only those who give keys take its lock.
+#[derive(Clone)]
+pub(crate) struct KeyInlet(Arc<Mutex<Producer<KeyNews>>>);
+
+impl KeyInlet {
+    pub(crate) fn push(&self, news: KeyNews) -> Result<()> {
+        let pushed = self.0.lock().unwrap_or_else(PoisonError::into_inner).push(news);
+        pushed.map_err(|_| Error::Broken("the measured thread does not take its keys".into()))
+    }
+}
 
 /// What the measured thread is to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +51,8 @@ pub(crate) struct Signals {
     horizon: AtomicU64,
     /// From this time on the thread parks itself, whatever becomes of the rest of the daemon.
     end: AtomicU64,
+    /// The thread has met a frame under an unknown key.
+    plea: AtomicBool,
     /// The publisher has nothing more to send or to wait for.
     pub(crate) sent: Notify,
 }
@@ -56,6 +80,10 @@ impl Signals {
         }
     }
 
+    pub(crate) fn take_plea(&self) -> bool {
+        self.plea.swap(false, Ordering::AcqRel)
+    }
+
     pub(crate) fn reach(&self, time: Instant) {
         self.horizon.store(time.0, Ordering::Release);
     }
@@ -68,13 +96,28 @@ impl Signals {
 
 pub(crate) struct Writer {
     pub(crate) notes: Producer<Note>,
-    pub(crate) keys: Consumer<GroupKey>,
+    pub(crate) keys: Consumer<KeyNews>,
     pub(crate) signals: Arc<Signals>,
+    /// The clock of the member that fetches its keys, if it has one.
+    pub(crate) member: Option<SystemClock>,
+    next_plea: Instant,
+}
+
+impl Writer {
+    /// Asks the thread's member for the key that a frame has named.
+    pub(crate) fn ask_for_key(&mut self, now: Instant) -> Result<()> {
+        if let Some(member) = self.member.as_ref().filter(|_| now >= self.next_plea) {
+            self.next_plea = now + BETWEEN_PLEAS;
+            self.signals.plea.store(true, Ordering::Release);
+            member.wake()?;
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Reader {
     notes: Consumer<Note>,
-    pub(crate) keys: Producer<GroupKey>,
+    pub(crate) keys: KeyInlet,
     pub(crate) signals: Arc<Signals>,
 }
 
@@ -105,15 +148,22 @@ pub(crate) fn ring() -> (Writer, Reader) {
         order: AtomicU8::new(Order::Park as u8),
         horizon: AtomicU64::new(Instant::NEVER.0),
         end: AtomicU64::new(Instant::NEVER.0),
+        plea: AtomicBool::new(false),
         sent: Notify::new(),
     });
     let (mut giver, mut taker) = RingBuffer::new(KEYS);
     for _ in 0..KEYS {
-        giver.push(GroupKey::default()).ok();
+        giver.push(KeyNews::Key(GroupKey::default())).ok();
         taker.pop().ok();
     }
     (
-        Writer { notes: producer, keys: taker, signals: signals.clone() },
-        Reader { notes: consumer, keys: giver, signals },
+        Writer {
+            notes: producer,
+            keys: taker,
+            signals: signals.clone(),
+            member: None,
+            next_plea: Instant::ORIGIN,
+        },
+        Reader { notes: consumer, keys: KeyInlet(Arc::new(giver.into())), signals },
     )
 }

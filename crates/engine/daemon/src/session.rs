@@ -82,7 +82,13 @@ impl Session {
                 return Ok(Reply::ElementReport(report.into()));
             }
             Request::Emulate(stream, costs) => job_session?.emulate(stream, costs).await?,
-            Request::Listen { stream, afresh } => job_session?.listen(stream, afresh).await?,
+            Request::ServeKeys { role, setup, end } => {
+                job_session?.serve_keys(role, setup, end).await?
+            }
+            Request::AwaitKey => job_session?.await_key(&mut self.channel).await?,
+            Request::Listen { stream, afresh, timetable } => {
+                job_session?.listen(stream, afresh, timetable).await?
+            }
             Request::Park => return job_session?.park().await.map(Reply::Parked),
             Request::Publish(block) => {
                 let publishing = job_session?.publish(block, &mut self.channel);

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use triptime_control::{Block, Notes};
-use triptime_measure::{Blame, Book, Detail, Event, Instant, Join, Nanos, Side, Stalls};
+use triptime_measure::{Blame, Book, Detail, Event, Instant, Join, Nanos, Outages, Side, Stalls};
 use triptime_plugin::GroupKey;
 use triptime_sys::clock;
 
@@ -47,6 +47,7 @@ impl<B: Book> SubscriberJoin<B> {
     pub(crate) fn each(
         peers: &Peers,
         block: &Block,
+        outages: Outages,
         terms: CellTerms,
         stalls: &mut Stalls,
         book: impl Fn() -> B,
@@ -60,7 +61,8 @@ impl<B: Book> SubscriberJoin<B> {
                 && block.saturate_for.is_none()
                 && block.pace.rate <= SLICED_UP_TO_RATE,
             join: Join::new(terms.route, block.patience, book())
-                .with_blame(block.blame.map(|rules| Blame::new(rules, number, terms.deadline))),
+                .with_blame(block.blame.map(|rules| Blame::new(rules, number, terms.deadline)))
+                .with_faults(outages, terms.deadline),
             keys: Vec::new(),
             clocks: None,
             end: None,

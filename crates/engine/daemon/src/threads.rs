@@ -19,6 +19,7 @@ pub(crate) struct Peers {
     pub(crate) own_core: Core,
     /// In order.
     pub(crate) subscribers: Vec<Rc<Peer>>,
+    /// The path elements, and any jobs for keys.
     pub(crate) elements: Vec<Rc<Peer>>,
 }
 
@@ -29,9 +30,10 @@ pub(crate) struct Threads {
     elements: Vec<Feed>,
 }
 
-/// Something that a path element did on the way to one subscriber.
+/// Something that a path element or a member did.
 pub(crate) struct PathEvent {
-    pub(crate) subscriber: usize,
+    /// Whom it concerns, unless that is every subscriber.
+    pub(crate) subscriber: Option<usize>,
     pub(crate) at: Instant,
     pub(crate) event: Event,
 }
@@ -75,11 +77,12 @@ impl Threads {
 }
 
 fn path_events(role: ThreadRole, notes: &[Note]) -> impl Iterator<Item = PathEvent> {
-    notes.iter().filter_map(move |note| match (role, *note) {
-        (
-            ThreadRole::Element(subscriber),
-            Note::Heard { heard: Heard::Event(event), timing, .. },
-        ) => Some(PathEvent { subscriber, at: timing.began, event }),
+    let subscriber =
+        if let ThreadRole::Element(subscriber) = role { Some(subscriber) } else { None };
+    notes.iter().filter_map(move |note| match *note {
+        Note::Heard { heard: Heard::Event(event), timing, .. } => {
+            Some(PathEvent { subscriber, at: timing.began, event })
+        }
         _ => None,
     })
 }

@@ -7,15 +7,16 @@ use std::thread;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 use triptime_control::{CpuAssignment, Notes};
 use triptime_measure::Note;
 use triptime_plugin::{GroupKey, JobNetwork, Registry, Site};
 use triptime_sys::clock::{self, Meter, SystemClock};
 use triptime_sys::cpu;
 
+use crate::key_line::{KeyLine, Membership};
 use crate::measured_thread::MeasuredThread;
-use crate::ring::{Order, Reader, Signals, ring};
+use crate::ring::{KeyNews, Order, Reader, Signals, ring};
 use crate::{Error, Result};
 
 /// About 2 MB, so that even a slow link brings a backlog in.
@@ -142,12 +143,26 @@ impl Worker {
     /// Gives keys to the endpoint that is running, or is about to.
     pub(crate) fn hand_out(&self, keys: Vec<GroupKey>) -> Result<()> {
         for key in keys {
-            self.reader.borrow_mut().keys.push(key).ok().ok_or_else(|| {
-                Error::Broken("the measured thread does not take its keys".into())
-            })?;
+            self.reader.borrow().keys.push(KeyNews::Key(key))?;
             self.clock.wake()?;
         }
         Ok(())
+    }
+
+    /// Makes `member` the one that fetches this thread's keys.
+    pub(crate) async fn take_keys_from(&self, member: &Self) -> Result<KeyLine> {
+        let its_clock = member.clock.clone();
+        self.run(move |measured_thread| {
+            measured_thread.ask_for_keys_at(its_clock);
+            Ok(())
+        })
+        .await?;
+        Ok(KeyLine {
+            inlet: self.reader.borrow().keys.clone(),
+            clock: self.clock.clone(),
+            signals: self.signals.clone(),
+            membership: watch::Sender::new(Membership::Pending),
+        })
     }
 
     /// Hands the measured thread those keys that no earlier visit has brought.

@@ -1,7 +1,8 @@
 //! A topology's interfaces, addresses and routes.
 //!
 //! Routers divide a topology into segments. Addresses come from the ranges set aside for benchmarks,
-//! with the segment's number before the host's: the first publisher is 198.18.0.1 or 2001:2::1.
+//! with the segment's number before the host's: the first publisher is 198.18.0.1 or 2001:2::1. A key
+//! server is 198.19.0.1.
 
 use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -9,7 +10,13 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use serde::{Deserialize, Serialize};
 use triptime_plugin::{Addresses, HostRole, JobNetwork, Layer, RouterLinks};
 
+use crate::topology::Cable;
 use crate::{NodeId, NodeKind, Topology};
+
+/// The segment of a key server and its members.
+const KEY_SEGMENT: u8 = u8::MAX;
+/// What their interfaces to it are called.
+const KEY_INTERFACE: &str = "keys";
 
 /// A lab's network.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,18 +87,17 @@ impl Layout {
     pub fn new(topology: &Topology, layer: Layer) -> Self {
         let node = |&kind| Node { kind, interfaces: Vec::new(), routes: Vec::new() };
         let mut layout = Self { layer, nodes: topology.nodes.iter().map(node).collect() };
-        let cables = &topology.cables;
-        let heads = Vec::from_iter(
-            cables.iter().map(|cable| layout.add_interface(cable.to, Side::Publishers, cable.mtu)),
-        );
-        for (cable, head) in cables.iter().zip(heads) {
-            let tail = layout.add_interface(cable.from, Side::Subscribers, cable.mtu);
-            layout.interface_mut(head).peer = tail;
-            layout.interface_mut(tail).peer = head;
-        }
+        layout.lay(&topology.cables);
         layout.assign_addresses();
-        for node in 0..layout.nodes.len() {
+        for node in (0..layout.nodes.len()).filter(|_| layer != Layer::Ethernet) {
             layout.nodes[node].routes = layout.routes_of(node);
+        }
+        let mut on_key_segment = layout.lay(&topology.key_cables);
+        on_key_segment.retain(|port| layout.nodes[port.node].kind.has_addresses());
+        for (port, host) in on_key_segment.into_iter().zip(1..) {
+            let interface = layout.interface_mut(port);
+            interface.name = KEY_INTERFACE.into();
+            interface.address = Some(HostAddress { segment: KEY_SEGMENT, host });
         }
         layout
     }
@@ -115,25 +121,43 @@ impl Layout {
             |node: usize| self.ip_address(self.nodes[node].interfaces.first()?.address?);
         let others = other_ends.iter().filter_map(|end| address_of(end.0)).collect();
         let is_end = matches!(node.kind, NodeKind::Publisher | NodeKind::Subscriber);
+        let mut interfaces = self.interfaces(NodeId(host));
+        interfaces.retain(|name| name != KEY_INTERFACE);
         JobNetwork {
-            interfaces: node.interfaces.iter().map(|interface| interface.name.clone()).collect(),
+            interfaces,
             addresses: address_of(host).filter(|_| is_end).map(|own| Addresses { own, others }),
             router_links: node.kind.is_router().then(|| self.router_links(host)).flatten(),
         }
     }
 
+    /// What a key server or a member on this host may use to reach those on the `others`.
+    pub fn key_network(&self, host: NodeId, others: &[NodeId]) -> JobNetwork {
+        let address_of = |&NodeId(node): &NodeId| {
+            let mut interfaces = self.nodes[node].interfaces.iter();
+            self.ip_address(interfaces.find(|interface| interface.name == KEY_INTERFACE)?.address?)
+        };
+        let others = others.iter().filter_map(address_of).collect();
+        JobNetwork {
+            interfaces: vec![KEY_INTERFACE.into()],
+            addresses: address_of(&host).map(|own| Addresses { own, others }),
+            router_links: None,
+        }
+    }
+
+    /// The names of all of a host's interfaces.
+    pub fn interfaces(&self, NodeId(host): NodeId) -> Vec<String> {
+        self.nodes[host].interfaces.iter().map(|interface| interface.name.clone()).collect()
+    }
+
     pub(crate) fn ip_address(&self, HostAddress { segment, host }: HostAddress) -> Option<IpAddr> {
         match self.layer {
+            _ if segment == KEY_SEGMENT => Some(Ipv4Addr::new(198, 19, 0, host).into()),
             Layer::Ethernet => None,
             Layer::Ipv4 => Some(Ipv4Addr::new(198, 18, segment, host).into()),
             Layer::Ipv6 => {
                 Some(Ipv6Addr::new(0x2001, 2, 0, segment.into(), 0, 0, 0, host.into()).into())
             }
         }
-    }
-
-    pub(crate) fn prefix_len(&self) -> u8 {
-        if self.layer == Layer::Ipv6 { 64 } else { 24 }
     }
 
     pub(crate) fn interface(&self, port: Port) -> &Interface {
@@ -156,6 +180,20 @@ impl Layout {
 
     fn interface_mut(&mut self, port: Port) -> &mut Interface {
         &mut self.nodes[port.node].interfaces[port.interface]
+    }
+
+    /// Returns both ends of each cable, in the direction in which it leads.
+    fn lay(&mut self, cables: &[Cable]) -> Vec<Port> {
+        let heads = Vec::from_iter(
+            cables.iter().map(|cable| self.add_interface(cable.to, Side::Publishers, cable.mtu)),
+        );
+        let connect = |(cable, head): (&Cable, Port)| {
+            let tail = self.add_interface(cable.from, Side::Subscribers, cable.mtu);
+            self.interface_mut(head).peer = tail;
+            self.interface_mut(tail).peer = head;
+            [tail, head]
+        };
+        cables.iter().zip(heads).flat_map(connect).collect()
     }
 
     fn add_interface(&mut self, NodeId(node): NodeId, faces: Side, mtu: usize) -> Port {
@@ -247,10 +285,9 @@ impl Layout {
         let exits = sides.map(|side| self.outermost_exit(side));
         let address = |port| self.ip_address(self.interface(port).address?);
         let subnet = |port| {
-            Some((
-                self.ip_address(HostAddress { host: 0, ..self.interface(port).address? })?,
-                self.prefix_len(),
-            ))
+            let network =
+                self.ip_address(HostAddress { host: 0, ..self.interface(port).address? })?;
+            Some((network, prefix_len(network)))
         };
         let neighbour = |port| Some(self.interface(*self.neighbours(port).first()?).hardware);
         Some(RouterLinks {
@@ -261,6 +298,11 @@ impl Layout {
             subnets: both(exits.map(subnet))?,
         })
     }
+}
+
+/// That of the segment with this address.
+pub(crate) fn prefix_len(address: IpAddr) -> u8 {
+    if address.is_ipv6() { 64 } else { 24 }
 }
 
 fn both<T>([one, other]: [Option<T>; 2]) -> Option<[T; 2]> {

@@ -31,6 +31,8 @@ pub enum NodeKind {
     Element(HostRole),
     /// A Linux bridge with any number of cables. It has no daemon.
     Switch,
+    /// A host with one cable for keys, which leads away from it.
+    KeyServer,
 }
 
 impl NodeKind {
@@ -56,6 +58,7 @@ pub(crate) struct Cable {
 pub struct Topology {
     pub(crate) nodes: Vec<NodeKind>,
     pub(crate) cables: Vec<Cable>,
+    pub(crate) key_cables: Vec<Cable>,
 }
 
 impl Topology {
@@ -68,6 +71,12 @@ impl Topology {
     /// Lays a cable with Ethernet's MTU, from the publishers' side.
     pub fn connect(&mut self, from: NodeId, to: NodeId) {
         self.connect_with_room(from, to, 0);
+    }
+
+    /// Lays a cable of a second network, from the key server's side. That network carries IPv4, has no
+    /// router, and shares only the ends with the first.
+    pub fn connect_for_keys(&mut self, from: NodeId, to: NodeId) {
+        self.key_cables.push(Cable { from, to, mtu: MTU });
     }
 
     /// Lays a cable whose frames may be `room` octets longer than Ethernet's longest tagged frame.

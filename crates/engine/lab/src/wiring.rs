@@ -14,7 +14,7 @@ use rtnetlink::{Handle, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteM
 use triptime_plugin::{HostRole, Layer};
 use triptime_sys::adapter;
 
-use crate::layout::{HostAddress, Interface, Node, Port, Route, Side};
+use crate::layout::{HostAddress, Interface, Node, Port, Route, Side, prefix_len};
 use crate::{Error, Layout, NodeKind, Result};
 
 const SETTINGS: [(&str, &str); 10] = [
@@ -168,9 +168,9 @@ async fn address(netlink: &Handle, layout: &Layout, node: &Node, links: &[u32]) 
         let Some((place, own)) =
             interface.address.and_then(|place| Some((place, layout.ip_address(place)?)))
         else {
-            return Ok(());
+            continue;
         };
-        let mut request = netlink.address().add(link, own, layout.prefix_len());
+        let mut request = netlink.address().add(link, own, prefix_len(own));
         request.message_mut().header.flags = AddressHeaderFlags::Nodad;
         request.execute().await?;
         for other in all() {
@@ -189,7 +189,8 @@ async fn address(netlink: &Handle, layout: &Layout, node: &Node, links: &[u32]) 
     for &Route { segment, via } in &node.routes {
         let (network, length) = match segment {
             Some(segment) => {
-                (layout.ip_address(HostAddress { segment, host: 0 }), layout.prefix_len())
+                let network = layout.ip_address(HostAddress { segment, host: 0 });
+                (network, network.map_or(0, prefix_len))
             }
             None if layout.layer == Layer::Ipv6 => (Some(Ipv6Addr::UNSPECIFIED.into()), 0),
             None => (Some(Ipv4Addr::UNSPECIFIED.into()), 0),

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use triptime_measure::{Distribution, Event, Ledger, Nanos, Spike, Workload};
+use triptime_measure::{Distribution, Event, Ledger, Nanos, Spike, Toll, Workload};
 
 use crate::calendar::Calendar;
 
@@ -150,6 +150,9 @@ pub struct Interval {
     pub metrics: BTreeMap<String, Distribution>,
     /// Its slowest message, and the slowest of other episodes that were late.
     pub worst: Vec<Spike>,
+    /// What each planned fault has cost in it, by the fault's row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tolls: Vec<Toll>,
 }
 
 impl Line {

@@ -38,6 +38,9 @@ pub struct LateBy {
     pub shared_core: u64,
     /// The first frame was lost, and a retransmission came too late.
     pub retransmission: u64,
+    /// The first frame was refused for want of its key, and a retransmission came too late.
+    #[serde(default)]
+    pub keys: u64,
     /// How often an unexplained one came that did not follow another.
     pub unexplained_episodes: u64,
 }
@@ -49,12 +52,14 @@ impl LateBy {
         self.path_elements += other.path_elements;
         self.shared_core += other.shared_core;
         self.retransmission += other.retransmission;
+        self.keys += other.keys;
         self.unexplained_episodes += other.unexplained_episodes;
     }
 
     /// How many messages have an explanation.
     pub fn explained(&self) -> u64 {
-        let counts = [self.ends, self.path_elements, self.shared_core, self.retransmission];
+        let counts =
+            [self.ends, self.path_elements, self.shared_core, self.retransmission, self.keys];
         counts.into_iter().fold(0, u64::saturating_add)
     }
 }
@@ -67,6 +72,7 @@ pub(crate) enum Reason {
     PathElements,
     SharedCore,
     Retransmission,
+    Keys,
     Unexplained { begins_episode: bool },
 }
 
@@ -78,6 +84,7 @@ impl Reason {
             Self::PathElements => ledger.late_by.path_elements += 1,
             Self::SharedCore => ledger.late_by.shared_core += 1,
             Self::Retransmission => ledger.late_by.retransmission += 1,
+            Self::Keys => ledger.late_by.keys += 1,
             Self::Unexplained { begins_episode } => {
                 ledger.late_by.unexplained_episodes += u64::from(begins_episode);
             }
@@ -101,11 +108,12 @@ pub(crate) struct Journey {
     /// The part of the ends' time that lies in none of their stages, but in calls to the kernel.
     in_kernel: Nanos,
     recovered: bool,
+    lacked_key: bool,
 }
 
 impl Journey {
     pub(crate) fn of(trip: &MessageWork) -> Self {
-        let MessageWork { due, sent, reflected, arrived, recovered, .. } = *trip;
+        let MessageWork { due, sent, reflected, arrived, recovered, lacked_key, .. } = *trip;
         // A send call that delivers the frame may return after the message has arrived.
         let returned = sent.ended.min(arrived.ended);
         let reflecting =
@@ -125,6 +133,7 @@ impl Journey {
                 + reflecting
                 + arrived.began.until(arrived.ended),
             recovered,
+            lacked_key,
         }
     }
 
@@ -245,6 +254,9 @@ impl Blame {
         lost_in_kernel: Nanos,
         stalls: &Stalls,
     ) -> Reason {
+        if journey.lacked_key {
+            return Reason::Keys;
+        }
         let remaining = journey.since_due().saturating_sub(stalled);
         if remaining <= self.deadline {
             return Reason::Host;
@@ -290,6 +302,7 @@ impl Blame {
         match role {
             ThreadRole::Publisher if is_one_frame => journey.due..journey.sent,
             ThreadRole::Publisher => journey.due..journey.arrived,
+            ThreadRole::Keys => NOTHING,
             ThreadRole::Element(own) | ThreadRole::Subscriber(own) if own != self.subscriber => {
                 NOTHING
             }

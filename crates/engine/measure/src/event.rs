@@ -31,6 +31,12 @@ pub enum Event {
     ClockStep,
     /// The hosts' clocks are further apart than their time services say.
     ClocksDisagree,
+    /// A planned fault began to keep every member from its key server.
+    KeyServerDown,
+    /// A planned fault began to restart the subscriber.
+    SubscriberRestart,
+    /// A planned fault began to cut the subscriber off.
+    LinkDown,
 }
 
 impl Event {
@@ -46,6 +52,9 @@ impl Event {
             Self::Reachable => "reachable",
             Self::ClockStep => "clock_step",
             Self::ClocksDisagree => "clocks_disagree",
+            Self::KeyServerDown => "key_server_down",
+            Self::SubscriberRestart => "subscriber_restart",
+            Self::LinkDown => "link_down",
         }
     }
 }

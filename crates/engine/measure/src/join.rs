@@ -5,9 +5,10 @@ use std::collections::{HashMap, VecDeque};
 use crate::blame::Journey;
 use crate::early::Early;
 use crate::tally::MessageWork;
+use crate::toll::Aftermath;
 use crate::{
-    Blame, Book, Doubt, Event, Heard, Identity, Instant, Metric, Nanos, Note, Refusal, Stalls,
-    Tally, Timing,
+    Blame, Book, Doubt, Event, Heard, Identity, Instant, Metric, Nanos, Note, Outages, Refusal,
+    Stalls, Tally, Timing,
 };
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
@@ -44,6 +45,7 @@ struct InFlight {
     reflected: Option<Timing>,
     recovered: bool,
     refused: bool,
+    lacked_key: bool,
 }
 
 /// Takes notes in batches and in any order, and replays them in order of time.
@@ -65,6 +67,7 @@ pub struct Join<B = Tally> {
     blame: Option<Blame>,
     /// Delivered messages that have not been matched against the stalls yet.
     awaiting_blame: VecDeque<Journey>,
+    aftermath: Aftermath,
 }
 
 impl<B: Book> Join<B> {
@@ -83,6 +86,7 @@ impl<B: Book> Join<B> {
             finished: false,
             blame: None,
             awaiting_blame: VecDeque::new(),
+            aftermath: Aftermath::default(),
         }
     }
 
@@ -90,6 +94,12 @@ impl<B: Book> Join<B> {
     #[must_use]
     pub fn with_blame(self, blame: Option<Blame>) -> Self {
         Self { blame, ..self }
+    }
+
+    /// With `outages`, it finds what each of them costs messages that have this deadline.
+    #[must_use]
+    pub fn with_faults(self, outages: Outages, deadline: Nanos) -> Self {
+        Self { aftermath: Aftermath::new(outages, deadline), ..self }
     }
 
     /// Takes a batch of one end's notes.
@@ -128,6 +138,7 @@ impl<B: Book> Join<B> {
         let ready = self.waiting.partition_point(|(_, note)| note.time() < horizon);
         for index in 0..ready {
             let (side, note) = self.waiting[index];
+            self.aftermath.advance(note.time(), self.patience, &mut self.book);
             self.give_up_by(note.time());
             self.replay(side, note);
         }
@@ -207,6 +218,7 @@ impl<B: Book> Join<B> {
     pub fn finish(mut self) -> B {
         self.give_up_by(Instant::NEVER);
         self.forget_by(Instant::NEVER);
+        self.aftermath.finish(&mut self.book);
         self.book
     }
 
@@ -252,7 +264,7 @@ impl<B: Book> Join<B> {
             return due.into_iter().for_each(|due| self.book.page(due).deliver_before_sending());
         }
         self.serials.insert(identity, self.first + self.in_flight.len());
-        let (departed, reflected, recovered, refused) = Default::default();
+        let (departed, reflected, recovered, refused, lacked_key) = Default::default();
         self.in_flight.push_back(Some(InFlight {
             identity,
             due,
@@ -261,12 +273,16 @@ impl<B: Book> Join<B> {
             reflected,
             recovered,
             refused,
+            lacked_key,
         }));
     }
 
     fn deliver(&mut self, side: Side, identity: Identity, recovered: bool, arrived: Timing) {
         let is_reflection = (self.route, side) == (Route::Back, Side::Far);
         let doubt = if let Side::Abroad(doubt) = side { Some(doubt) } else { None };
+        if !is_reflection {
+            self.aftermath.delivered(arrived.ended);
+        }
         let Some(message) = self.find(identity) else {
             match doubt {
                 // If its clock has misled us, its sending is still to come.
@@ -285,15 +301,33 @@ impl<B: Book> Join<B> {
         if is_reflection {
             message.reflected = Some(arrived);
         } else if let Some(InFlight {
-            due: Some(due), sent, departed, reflected, recovered, ..
+            due: Some(due),
+            sent,
+            departed,
+            reflected,
+            recovered,
+            lacked_key,
+            ..
         }) = self.remove(identity)
         {
             let told = self.early.take(identity);
             let recovered = recovered || told.delivered.is_some_and(|(_, recovered)| recovered);
             let reflected = reflected.or(told.delivered.map(|(timing, _)| timing));
             let (departed, is_alone) = ([departed, told.departed], self.route == Route::Alone);
-            let trip =
-                MessageWork { due, sent, departed, reflected, arrived, recovered, is_alone, doubt };
+            let trip = MessageWork {
+                due,
+                sent,
+                departed,
+                reflected,
+                arrived,
+                recovered,
+                lacked_key,
+                is_alone,
+                doubt,
+            };
+            if recovered {
+                self.aftermath.charge_if_late([due, arrived.ended], lacked_key, &mut self.book);
+            }
             self.book.page(due).deliver(&trip);
             self.awaiting_blame.extend(self.blame.is_some().then(|| Journey::of(&trip)));
         }
@@ -308,7 +342,13 @@ impl<B: Book> Join<B> {
         // It stays in flight, since a retransmission may yet deliver it. A stale message that is
         // still awaited was overtaken, and so is lost.
         if !matches!(cause, Refusal::Reordered | Refusal::Duplicate | Refusal::Stale) {
-            message.into_iter().for_each(|message| message.refused = true);
+            message.into_iter().for_each(|message| {
+                message.refused = true;
+                message.lacked_key |= cause.is_for_want_of_key();
+            });
+        }
+        if cause.is_for_want_of_key() {
+            self.aftermath.refused_for_key(at);
         }
         let page = self.book.page(at);
         match (cause, is_awaited) {
@@ -342,8 +382,13 @@ impl<B: Book> Join<B> {
     }
 
     fn give_up(&mut self, identity: Identity) {
-        if let Some(InFlight { due: Some(due), sent, refused, .. }) = self.remove(identity) {
-            self.book.page(due).give_up(sent.began, refused);
+        if let Some(InFlight { due: Some(due), sent, refused, lacked_key, .. }) =
+            self.remove(identity)
+        {
+            let page = self.book.page(due);
+            page.give_up(sent.began, refused);
+            page.ledger.keyless += u64::from(lacked_key);
+            self.aftermath.charge(due, lacked_key, &mut self.book);
         }
     }
 

@@ -23,8 +23,8 @@ pub struct Ledger {
     pub rejected: u64,
     /// Sent, and never arrived or overtaken by the next.
     pub lost: u64,
-    /// Of the rejected and the lost, how many were due while their key could not be brought to the
-    /// subscriber.
+    /// Of the rejected and the lost, how many came under a key that the subscriber lacked, or were due
+    /// while their key could not be brought to it.
     #[serde(default)]
     pub keyless: u64,
     /// The publisher never got to them.

@@ -10,6 +10,7 @@ mod distribution;
 mod early;
 mod emulation;
 mod event;
+mod fault;
 mod join;
 mod ledger;
 mod limit;
@@ -28,12 +29,14 @@ mod stalls;
 mod stopwatch;
 mod tally;
 mod timeline;
+mod toll;
 
 pub use blame::{Blame, BlameRules, LateBy};
 pub use cost::{Cost, Costs, SILENCE, cooled};
 pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
 pub use emulation::{EmulatingClock, TooFast};
 pub use event::{Event, Spike};
+pub use fault::{FaultKind, Faults, MAX_FAULTS, Outage, Outages, PlannedFault, Timetable};
 pub use join::{Join, Route, Side};
 pub use ledger::Ledger;
 pub use limit::Limit;
@@ -52,6 +55,7 @@ pub use stalls::{Core, Stall, Stalls, ThreadId, ThreadRole};
 pub use stopwatch::{MAX_STAGES, Stage, Stopwatch, Timing};
 pub use tally::{Detail, Interval, Measurement, Metric, Tally};
 pub use timeline::{Disturbance, Timeline};
+pub use toll::Toll;
 pub use triptime_time::{
     Clock, Effort, Instant, Nanos, ThreadAccount, VirtualClock, Work, WorkTimer,
 };

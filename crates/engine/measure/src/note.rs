@@ -38,6 +38,13 @@ pub enum Refusal {
     Unexplained,
 }
 
+impl Refusal {
+    /// Whether the receiver lacks the key that the frame names.
+    pub fn is_for_want_of_key(self) -> bool {
+        matches!(self, Self::UnknownKey | Self::RetiredKey)
+    }
+}
+
 /// What a receiving end made of something that arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Heard {

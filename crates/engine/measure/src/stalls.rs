@@ -28,6 +28,8 @@ pub enum ThreadRole {
     Element(usize),
     /// It is this subscriber.
     Subscriber(usize),
+    /// It serves or fetches group keys. No message passes it, but it may take another thread's core.
+    Keys,
 }
 
 /// Where a thread runs.
@@ -158,6 +160,7 @@ impl Stalls {
     pub fn summary(&self, subscriber: usize) -> (Vec<Stall>, Nanos) {
         let on_its_way = self.threads.iter().filter(|thread| match thread.role {
             ThreadRole::Publisher => true,
+            ThreadRole::Keys => false,
             ThreadRole::Element(own) | ThreadRole::Subscriber(own) => own == subscriber,
         });
         let mut longest =

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::distribution::{encoded, record};
 use crate::{
     Distribution, Disturbance, Doubt, Event, Histogram, Instant, Ledger, MAX_STAGES, Nanos, Spike,
-    Stall, Timeline, Timing, histogram, median,
+    Stall, Timeline, Timing, Toll, histogram, median,
 };
 
 /// A tally keeps no more of these.
@@ -136,6 +136,8 @@ pub struct Measurement {
     pub stalls: Vec<Stall>,
     /// The most time that the host took from any one of those threads.
     pub stalled: Nanos,
+    /// What each planned fault has cost, by its row. The rows after the last that happened are left out.
+    pub tolls: Vec<Toll>,
 }
 
 impl Measurement {
@@ -152,6 +154,7 @@ impl Measurement {
         self.span += later.span;
         self.stalled += later.stalled;
         self.stalls.extend(&later.stalls);
+        Toll::merge_rows(&mut self.tolls, &later.tolls);
         Stall::keep_longest(&mut self.stalls);
         later
             .metrics
@@ -169,6 +172,8 @@ pub(crate) struct MessageWork {
     /// The stamps on the message as it left, and on its answer.
     pub(crate) departed: [Option<Instant>; 2],
     pub(crate) recovered: bool,
+    /// An earlier frame of it was refused for want of its key.
+    pub(crate) lacked_key: bool,
     /// No reflector of ours took part.
     pub(crate) is_alone: bool,
     pub(crate) doubt: Option<Doubt>,
@@ -202,6 +207,7 @@ pub struct Tally {
     timeline: Timeline,
     worst: Vec<Spike<Instant>>,
     events: Vec<(Instant, Event)>,
+    tolls: Vec<Toll>,
 }
 
 impl Tally {
@@ -221,6 +227,7 @@ impl Tally {
             timeline: Timeline::default(),
             worst: Vec::new(),
             events: Vec::new(),
+            tolls: Vec::new(),
         }
     }
 
@@ -256,6 +263,7 @@ impl Tally {
             timeline: self.timeline,
             worst: self.worst,
             events: self.events,
+            tolls: self.tolls,
             ..Measurement::default()
         }
     }
@@ -265,6 +273,11 @@ impl Tally {
         if self.events.len() < MOST_EVENTS {
             self.events.push((at, event));
         }
+    }
+
+    pub(crate) fn toll(&mut self, row: usize) -> &mut Toll {
+        self.tolls.resize_with(self.tolls.len().max(row + 1), Toll::default);
+        &mut self.tolls[row]
     }
 
     pub(crate) fn leave_unsent(&mut self, count: u64) {
@@ -372,6 +385,7 @@ mod tests {
             arrived: Timing { ended: at, ..Timing::default() },
             departed: [None; 2],
             recovered: false,
+            lacked_key: false,
             is_alone: false,
             doubt: None,
         });

@@ -1,13 +1,15 @@
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use triptime_measure::{Clock, Distribution, Event, Instant, Nanos, Refusal, TooFast};
+use triptime_measure::{Clock, Distribution, Event, Instant, Nanos, Refusal, Timetable, TooFast};
 
 use crate::{
-    BitRate, Challenge, Details, Encapsulation, Evidence, Interest, JobNetwork, Key, Objection,
-    Params, Publisher, Result, Scheme, Secrets, SecurityProperties, Site, TransportPlan,
+    BitRate, Challenge, Details, Encapsulation, Error, Evidence, GroupKey, Interest, JobNetwork,
+    Key, KeyHolder, Objection, Params, Publisher, Result, Scheme, Secrets, SecurityProperties,
+    Site, TransportPlan,
 };
 
 /// Something between the publisher and a subscriber: a slow link, routers, a pair of gateways.
@@ -45,6 +47,29 @@ pub trait PathElement: Send + Sync {
 
     /// Opens it on one of its hosts. The host nearest to the subscriber is opened first.
     fn open(&self, element_setup: &ElementSetup, site: &mut Site) -> Result<Box<dyn Forwarder>>;
+
+    /// For one that stands alone and takes its keys from a key server: the keys of `[forward.member]`.
+    fn member_keys(&self) -> Vec<Key> {
+        Vec::new()
+    }
+
+    /// Checks and completes those. `element_setup` holds them beside the element's own keys, and the
+    /// content of their files. Returns the server's address.
+    fn resolve_member(&self, element_setup: &mut ElementSetup) -> Result<IpAddr, Objection> {
+        let _ = element_setup;
+        Err(Objection::Unsupported(format!("a {} cannot be a member", self.name())))
+    }
+
+    /// Opens the member that fetches its keys.
+    fn open_member(
+        &self,
+        element_setup: &ElementSetup,
+        site: &mut Site,
+        holder: Box<dyn KeyHolder>,
+    ) -> Result<Box<dyn Forwarder>> {
+        let _ = (element_setup, site, holder);
+        Err(Error::Unsupported(format!("a {} cannot be a member", self.name())))
+    }
 
     /// For the handshake pattern: makes each message of `publisher` begin by
     /// [setting the element up](ElementPlan::is_set_up). It is given all of the cell's keys.
@@ -165,6 +190,10 @@ pub struct ElementBlock {
     /// How long the path's earlier blocks took. It gives all hosts one schedule that stands still
     /// between blocks.
     pub active: Nanos,
+    /// For a key server or a member: whether it begins as if it had just been switched on.
+    pub afresh: bool,
+    /// For a key server or a member: when the messages begin, and what is to fail.
+    pub timetable: Option<Timetable>,
 }
 
 /// An open path element. It runs for as long as its path exists, under the rules for an
@@ -194,6 +223,16 @@ pub trait Forwarder {
     /// If it is beside an end: where that end is to stand.
     fn inside(&self) -> Option<JobNetwork> {
         None
+    }
+
+    /// Takes a key from its member, ahead of the key's time.
+    fn install(&mut self, key: GroupKey, _: &dyn Clock) -> Result<()> {
+        Err(Error::Unsupported(format!("this path element has no use for {key:?}")))
+    }
+
+    /// Whether it has refused a frame under an unknown key since the last call.
+    fn has_met_unknown_key(&mut self) -> bool {
+        false
     }
 
     /// What the last poll did that belongs on a timeline.

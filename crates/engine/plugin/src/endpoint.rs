@@ -52,10 +52,13 @@ pub trait Endpoint {
         0
     }
 
-    /// Takes a key from its transport's [`KeySource`](crate::KeySource), ahead of the key's time.
+    /// Takes a key from its transport's [`KeySource`](crate::KeySource) or from its member, ahead of the key's time.
     fn install(&mut self, key: GroupKey) -> Result<()> {
         Err(Error::Unsupported(format!("this transport has no use for {key:?}")))
     }
+
+    /// Forgets the keys that it has been given, as a relay does when it restarts.
+    fn forget_keys(&mut self) {}
 
     /// The keys that it has agreed with the other end, by file name, if it was set up to keep them.
     fn session_keys(&self) -> Secrets {

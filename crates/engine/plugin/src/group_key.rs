@@ -43,7 +43,7 @@ impl std::fmt::Debug for GroupKey {
 /// Where a cell's group keys come from.
 ///
 /// The publisher's daemon asks it off the measured path, and hands each key to every subscriber's
-/// daemon before its own endpoint gets it. A client of a GDOI key server would go here.
+/// daemon before its own endpoint gets it.
 pub trait KeySource: Send {
     /// The keys that the group needs between `now` and `until`, and has not been given yet.
     fn keys(&mut self, now: Duration, until: Duration) -> Result<Vec<GroupKey>>;

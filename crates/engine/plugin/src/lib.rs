@@ -12,6 +12,7 @@ mod error;
 mod evidence;
 mod flow;
 mod group_key;
+mod key_service;
 pub mod keys;
 mod registry;
 pub mod relay_view;
@@ -31,6 +32,7 @@ pub use error::{Error, Result};
 pub use evidence::{Details, Evidence, LoadedLibrary};
 pub use flow::{Flow, PacketRate, Repeats, Timing};
 pub use group_key::{GroupKey, KeySource};
+pub use key_service::{KeyHolder, KeyRole, KeyServicePlan};
 pub use registry::Registry;
 pub use site::{Addresses, JobNetwork, RouterLinks, Site};
 pub use transport::{

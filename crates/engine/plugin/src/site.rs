@@ -17,6 +17,17 @@ pub struct Addresses {
     pub others: Vec<IpAddr>,
 }
 
+impl Addresses {
+    /// Those with which a host that has the `own` addresses reaches `other`, if one of them suits.
+    pub fn towards(other: IpAddr, own: &[IpAddr]) -> Option<Self> {
+        let suits = |own: &&IpAddr| match own {
+            IpAddr::V4(_) => other.is_ipv4(),
+            IpAddr::V6(own) => other.is_ipv6() && !own.is_unicast_link_local(),
+        };
+        Some(Self { own: *own.iter().find(suits)?, others: vec![other] })
+    }
+}
+
 /// Where a router stands on its path. Each pair is towards the publisher, then the subscriber.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RouterLinks {

@@ -8,9 +8,9 @@ use crate::keys::Pattern;
 use crate::relay_view::RelayView;
 use crate::station::Station;
 use crate::{
-    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Error, Flow, Key, KeySource,
-    Objection, Packet, Params, Publisher, Repeats, Result, Role, Scheme, Secrets,
-    SecurityProperties, Site, TakenNumbers, Timing,
+    Assessment, Challenge, Claim, Credentials, Emission, Endpoint, Error, Flow, Forwarder, Key,
+    KeyHolder, KeyServicePlan, KeySource, Objection, Packet, Params, Publisher, Repeats, Result,
+    Role, Scheme, Secrets, SecurityProperties, Site, TakenNumbers, Timing,
 };
 
 /// What a transport needs of the lab's network.
@@ -78,6 +78,8 @@ pub struct TransportPlan {
     pub ethertype: Option<u16>,
     /// If its group key changes: for how long after that a subscriber still takes the old one.
     pub key_overlap: Option<Nanos>,
+    /// If its ends fetch their group keys from a key server.
+    pub key_service: Option<KeyServicePlan>,
     /// How its messages reach their subscribers.
     pub delivery: Delivery,
     /// Whose code runs at its ends.
@@ -261,10 +263,28 @@ pub trait Keying: Send + Sync {
         Ok(Credentials::default())
     }
 
-    /// Where a resolved cell's later keys come from, if they change.
+    /// Where a resolved cell's later keys come from, if they change and no key server makes them.
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
         let _ = params;
         Ok(None)
+    }
+
+    /// Opens the key server of a cell whose plan [has one](TransportPlan::key_service).
+    fn key_server(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        let _ = (setup, site);
+        Err(Error::Unsupported("this transport has no key server".into()))
+    }
+
+    /// Opens the member that fetches the keys for the end with this role.
+    fn member(
+        &self,
+        setup: &Setup,
+        role: Role,
+        site: &mut Site,
+        holder: Box<dyn KeyHolder>,
+    ) -> Result<Box<dyn Forwarder>> {
+        let _ = (setup, role, site, holder);
+        Err(Error::Unsupported("this transport has no key server".into()))
     }
 }
 

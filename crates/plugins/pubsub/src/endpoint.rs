@@ -134,6 +134,11 @@ impl Endpoint for Sender {
         self.echoes.iter_mut().try_for_each(|echoes| echoes.opener.install(key.clone()))?;
         self.outlet.sealer.install(key)
     }
+
+    fn forget_keys(&mut self) {
+        self.echoes.iter_mut().for_each(|echoes| echoes.opener.forget_keys());
+        self.outlet.sealer.forget_keys();
+    }
 }
 
 impl Publisher for Sender {
@@ -218,5 +223,10 @@ impl Endpoint for Receiver {
     fn install(&mut self, key: GroupKey) -> Result<()> {
         self.echoes.iter_mut().try_for_each(|echoes| echoes.sealer.install(key.clone()))?;
         self.inlet.opener.install(key)
+    }
+
+    fn forget_keys(&mut self) {
+        self.echoes.iter_mut().for_each(|echoes| echoes.sealer.forget_keys());
+        self.inlet.opener.forget_keys();
     }
 }

@@ -40,6 +40,7 @@ struct Slot<T> {
 
 struct Rolling<T> {
     overlap: Duration,
+    grace: Duration,
     previous: Slot<T>,
     next: Slot<T>,
     /// Whether `next` holds a key that is still to come.
@@ -66,12 +67,13 @@ impl<T: Rekey> Keyring<T> {
         let from = SystemTime::UNIX_EPOCH.elapsed()?;
         let slot =
             || first().map(|keyed| Slot { keyed, id: FIRST_ID, from, until: Duration::ZERO });
-        let rolling = rollover.map(|Rollover { overlap, .. }| {
+        let rolling = rollover.map(|Rollover { overlap, grace, .. }| {
             // Filled once, so that no page is touched for the first time on the measured path.
             let mut upcoming = VecDeque::from(vec![GroupKey::default(); MOST_UPCOMING]);
             upcoming.clear();
             Ok::<_, Error>(Rolling {
                 overlap,
+                grace,
                 previous: slot()?,
                 next: slot()?,
                 has_next: false,
@@ -83,15 +85,33 @@ impl<T: Rekey> Keyring<T> {
         Ok(Self { current: slot()?, rolling: rolling.transpose()? })
     }
 
-    /// Queues a key that follows all it has had.
+    /// Queues a key. It takes the place of any that would come into use no sooner, as the keys of a
+    /// server that has started again do.
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        let upcoming =
-            &mut self.rolling.as_mut().ok_or(Error::NotReady("this cell's key is fixed"))?.upcoming;
+        let Rolling { upcoming, next, has_next, .. } =
+            self.rolling.as_mut().ok_or(Error::NotReady("this cell's key is fixed"))?;
+        while upcoming.pop_back_if(|later| later.from >= key.from).is_some() {}
+        *has_next &= next.from < key.from;
         if upcoming.len() >= MOST_UPCOMING {
             return Err(Error::Unsupported("too many group keys are waiting".into()));
         }
         upcoming.push_back(key);
         Ok(())
+    }
+
+    /// Forgets every key that it has been given.
+    pub(crate) fn forget(&mut self) {
+        let Some(rolling) = &mut self.rolling else { return };
+        for slot in [&mut self.current, &mut rolling.previous] {
+            (slot.id, slot.until) = (FIRST_ID, Duration::ZERO);
+        }
+        rolling.upcoming.clear();
+        rolling.has_next = false;
+    }
+
+    /// Whether it has a key to send with, as of the last roll.
+    pub(crate) fn has_key(&self) -> bool {
+        self.rolling.is_none() || self.current.until > Duration::ZERO
     }
 
     /// Makes the changes that are due, and expands the key after them ahead of its time.
@@ -102,7 +122,7 @@ impl<T: Rekey> Keyring<T> {
             if !rolling.has_next {
                 while rolling
                     .upcoming
-                    .pop_front_if(|key| key.until + rolling.overlap < rolling.wall)
+                    .pop_front_if(|key| key.until + rolling.overlap + rolling.grace < rolling.wall)
                     .is_some()
                 {}
                 let Some(key) = rolling.upcoming.pop_front() else { break };
@@ -128,7 +148,7 @@ impl<T: Rekey> Keyring<T> {
         self.rolling.as_ref()?.change_at
     }
 
-    /// The key to send with, as of the last roll.
+    /// The key to send with, as of the last roll. It stays in use after its time, until there is another.
     pub(crate) fn current(&mut self) -> (&mut T, Term) {
         let Slot { keyed, id, from, until } = &mut self.current;
         let left = self.rolling.as_ref().map(|rolling| until.saturating_sub(rolling.wall));
@@ -142,15 +162,18 @@ impl<T: Rekey> Keyring<T> {
             return (id == FIRST_ID).then_some(&mut self.current.keyed).ok_or(Refusal::UnknownKey);
         };
         let has_been = (FIRST_ID..=self.current.id).contains(&id);
-        let is_valid = |slot: &Slot<T>| {
-            slot.id == id
-                && slot.from <= rolling.wall + rolling.overlap
-                && rolling.wall <= slot.until + rolling.overlap
-        };
-        let held = [&mut self.current, &mut rolling.previous]
+        let Rolling { overlap, grace, wall, .. } = *rolling;
+        // After an outage, others may get the new key a little later, and send under the old one until then.
+        let replaced = rolling.previous.until.max(self.current.from);
+        let held = [(&mut self.current, Duration::MAX), (&mut rolling.previous, replaced)]
             .into_iter()
-            .chain(rolling.has_next.then_some(&mut rolling.next));
-        let found = { held }.find(|slot| is_valid(slot)).map(|slot| &mut slot.keyed);
+            .chain(rolling.has_next.then_some((&mut rolling.next, Duration::MAX)));
+        let is_valid = |(slot, replaced): &(&mut Slot<T>, Duration)| {
+            slot.id == id
+                && slot.from <= wall + overlap
+                && wall <= (slot.until + grace).min(*replaced) + overlap
+        };
+        let found = { held }.find(is_valid).map(|(slot, _)| &mut slot.keyed);
         found.ok_or(if has_been { Refusal::RetiredKey } else { Refusal::UnknownKey })
     }
 }

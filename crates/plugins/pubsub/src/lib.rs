@@ -50,11 +50,12 @@ mod variant;
 mod wrapping;
 
 use triptime_crypto::Protection;
+use triptime_membership::Membership;
 use triptime_plugin::keys::Pattern;
 use triptime_plugin::{
-    Challenge, Claim, Credentials, Description, Emission, Endpoint, Ends, Key, KeySource, Keying,
-    LiveSafety, Objection, Params, Planning, Publisher, Result, Role, Secrets, Setup, Site,
-    TakenNumbers, TransportPlan,
+    Challenge, Claim, Credentials, Description, Emission, Endpoint, Ends, Error, Forwarder, Key,
+    KeyHolder, KeySource, Keying, LiveSafety, Objection, Params, Planning, Publisher, Result, Role,
+    Secrets, Setup, Site, TakenNumbers, TransportPlan,
 };
 use triptime_wire::envelope::Service;
 
@@ -99,12 +100,14 @@ impl Planning for PubSub {
     }
 
     fn import(&self, params: &mut Params, files: &Secrets, is_real: bool) -> Result<(), Objection> {
+        Membership::import(params)?;
         import::import(self, params, files, is_real)
     }
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<TransportPlan, Objection> {
         let settings = Settings::resolve(self, params, files)?;
         let frames = settings.content.frames();
+        let key_overlap = settings.rollover.map(Rollover::overlap);
         Ok(TransportPlan {
             weak: settings.protection.and_then(|protection| protection.weakness()),
             security_properties: settings
@@ -117,7 +120,12 @@ impl Planning for PubSub {
             schemes: Some(Vec::from_iter(
                 settings.protection.map(|protection| protection.scheme()),
             )),
-            key_overlap: settings.rollover.map(Rollover::overlap),
+            key_overlap,
+            key_service: settings
+                .membership
+                .as_ref()
+                .zip(key_overlap)
+                .map(|(membership, overlap)| membership.plan(overlap)),
             ..settings.addressing.plan(settings.longest_body()?)
         })
     }
@@ -129,12 +137,44 @@ impl Planning for PubSub {
 
 impl Keying for PubSub {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Ok(Protection::credentials(params, files)?)
+        let mut credentials = Protection::credentials(params, files)?;
+        if let Some(membership) = Settings::read(self, params)?.membership {
+            credentials.keys.extend(membership.secrets(files)?);
+        }
+        Ok(credentials)
     }
 
     fn key_source(&self, params: &Params) -> Result<Option<Box<dyn KeySource>>> {
-        let Settings { protection, rollover, .. } = Settings::read(self, params)?;
+        let Settings { protection, rollover, membership, .. } = Settings::read(self, params)?;
+        let rollover = rollover.filter(|_| membership.is_none());
         Ok(rollover.zip(protection).map(|(rollover, protection)| rollover.source(&protection)))
+    }
+
+    fn key_server(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Forwarder>> {
+        self.membership(setup)?.open_server(&setup.credentials.keys, site)
+    }
+
+    fn member(
+        &self,
+        setup: &Setup,
+        role: Role,
+        site: &mut Site,
+        holder: Box<dyn KeyHolder>,
+    ) -> Result<Box<dyn Forwarder>> {
+        self.membership(setup)?.open_member(
+            &setup.credentials.keys,
+            (role, setup.export_keys),
+            site,
+            holder,
+        )
+    }
+}
+
+impl PubSub {
+    fn membership(&self, setup: &Setup) -> Result<Membership> {
+        Settings::read(self, &setup.params)?
+            .membership
+            .ok_or(Error::NotReady("this cell has no key server"))
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use triptime_datagram::{Body, Overhearing};
 use triptime_framing::ethernet::tags_len;
 use triptime_measure::Nanos;
+use triptime_membership::Registration;
 use triptime_plugin::{
     Claim, Emission, Listener, Objection, Params, Place, Result, Role, StreamName, TakenNumbers,
     Value,
@@ -43,10 +44,13 @@ impl Settings {
             flows.truncate(usize::from(self.is_round_trip));
         }
         let packets = flows.iter().map(|flow| flow.most_sent(rate)).collect();
-        Ok(Emission {
+        let mut emission = Emission {
             is_live: !params.get(&SIMULATION)? || self.content.names().might_be_real(),
             ..self.addressing.emission(role, packets, self.subscribers)
-        })
+        };
+        // The end's member shares its host's allowance.
+        emission.packets.extend(self.membership.as_ref().map(|_| Registration::packets(1.0)));
+        Ok(emission)
     }
 
     /// The identities of one end. Over UDP, a reflector answers by unicast, which is no other

@@ -39,6 +39,10 @@ impl Opener {
         self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.1.install(key)
     }
 
+    pub(crate) fn forget_keys(&mut self) {
+        self.keys.iter_mut().for_each(|(_, ring)| ring.forget());
+    }
+
     /// Follows the key's changes.
     pub(crate) fn roll(&mut self, watch: &Stopwatch<'_>) -> Result<()> {
         self.keys.as_mut().map_or(Ok(()), |(_, ring)| ring.roll(watch))

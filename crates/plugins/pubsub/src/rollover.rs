@@ -4,24 +4,21 @@ use std::time::Duration;
 
 use triptime_crypto::{KEY_FILE, Protection, randomize};
 use triptime_measure::Nanos;
+use triptime_membership::{Membership, REKEY_EVERY};
 use triptime_plugin::{GroupKey, Key, KeySource, Kind, Objection, Params, Result};
 use zeroize::Zeroizing;
 
-const REKEY_EVERY: Key = Key::new(
-    "rekey_every",
-    Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
-    "How often the group's key changes",
-)
-.or_off("never")
-.qualifying()
-.periodic();
 const KEY_OVERLAP: Key = Key::new(
     "key_overlap",
     Kind::Time(Nanos(0), Nanos::seconds(86_400), &[]),
-    "For how long before and after a change subscribers accept both keys. By default half of rekey_every",
+    "For how long before and after a change subscribers accept both keys. By default half of rekey_every, and with GDOI at least 1.5 s",
 )
 .qualifying()
 .circumstance();
+
+/// GDOI states times in whole seconds, so its members change keys up to this far apart.
+const GDOI_SPREAD: Nanos = Nanos::seconds(1);
+const LEAST_USUAL_GDOI_OVERLAP: Nanos = Nanos::millis(1500);
 
 /// The keys that [`Rollover`] reads.
 pub(crate) const ROLLOVER_KEYS: [Key; 2] = [REKEY_EVERY, KEY_OVERLAP];
@@ -31,6 +28,8 @@ pub(crate) const ROLLOVER_KEYS: [Key; 2] = [REKEY_EVERY, KEY_OVERLAP];
 pub(crate) struct Rollover {
     pub(crate) every: Duration,
     pub(crate) overlap: Duration,
+    /// For how much longer a subscriber takes a key for which it has no successor.
+    pub(crate) grace: Duration,
 }
 
 impl Rollover {
@@ -47,7 +46,13 @@ impl Rollover {
             params.collapse(&KEY_OVERLAP);
             return Ok(None);
         };
-        params.default_to(&KEY_OVERLAP, KEY_OVERLAP.check(&Nanos(every.0 / 2).into())?);
+        let is_by_gdoi = Membership::is_wanted(params);
+        let least = if is_by_gdoi { LEAST_USUAL_GDOI_OVERLAP.min(every) } else { Nanos(0) };
+        params.default_to(&KEY_OVERLAP, KEY_OVERLAP.check(&Nanos(every.0 / 2).max(least).into())?);
+        if is_by_gdoi && every > GDOI_SPREAD && params.get::<Nanos>(&KEY_OVERLAP)? <= GDOI_SPREAD {
+            let problem = "with GDOI, members change keys up to a second apart";
+            return Err(KEY_OVERLAP.invalid(problem, "make `key_overlap` longer than that"));
+        }
         if params.get::<Nanos>(&KEY_OVERLAP)? > every {
             let fix = "a subscriber holds three keys at a time, so make it no longer";
             return Err(KEY_OVERLAP.invalid("`key_overlap` is longer than `rekey_every`", fix));
@@ -59,13 +64,14 @@ impl Rollover {
         if !protection.algorithm.is_symmetric() {
             return Err(Objection::Unsupported("a signature has no group key to change".into()));
         }
-        Ok(Self::read(params))
+        Ok(Self::read(params, None))
     }
 
     /// The rollover of a resolved cell.
-    pub(crate) fn read(params: &Params) -> Option<Self> {
+    pub(crate) fn read(params: &Params, membership: Option<&Membership>) -> Option<Self> {
         let [every, overlap] = ROLLOVER_KEYS.map(|key| params.find::<Nanos>(&key));
-        Some(Self { every: every?.into(), overlap: overlap?.into() })
+        let grace = membership.map_or(Nanos(0), |membership| membership.grace).into();
+        Some(Self { every: every?.into(), overlap: overlap?.into(), grace })
     }
 
     /// For how long before and after its time a subscriber takes a key.

@@ -63,6 +63,10 @@ impl Sealer {
         self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.ring.install(key)
     }
 
+    pub(crate) fn forget_keys(&mut self) {
+        self.keys.iter_mut().for_each(|keys| keys.ring.forget());
+    }
+
     /// Follows the key's changes, and returns the KeyID that is in use.
     pub(crate) fn roll(&mut self, watch: &Stopwatch<'_>) -> Result<Option<u32>> {
         let Some(Keys { ring, .. }) = &mut self.keys else { return Ok(None) };

@@ -3,6 +3,7 @@
 use triptime_crypto::Protection;
 use triptime_datagram::Addressing;
 use triptime_framing::ethernet::MTU;
+use triptime_membership::Membership;
 use triptime_plugin::keys::{PATTERN, Pattern, SUBSCRIBERS};
 use triptime_plugin::{Flow, Key, Objection, Params, Secrets};
 use triptime_wire::envelope::Service;
@@ -27,6 +28,7 @@ pub(crate) fn keys(transport: &PubSub) -> Vec<Key> {
         &FILE_KEYS[..2],
         &triptime_crypto::KEYS[..],
         &ROLLOVER_KEYS,
+        &Membership::keys(),
         &service,
         &[FILE_KEYS[2], SIMULATION],
         session,
@@ -45,6 +47,8 @@ pub(crate) struct Settings {
     pub(crate) wrapping: Wrapping,
     pub(crate) protection: Option<Protection>,
     pub(crate) rollover: Option<Rollover>,
+    /// If its keys come from a key server.
+    pub(crate) membership: Option<Membership>,
 }
 
 impl Settings {
@@ -58,8 +62,10 @@ impl Settings {
             Service::Sv => sv::Settings::resolve(params)?,
         }
         transport.medium.resolve(params)?;
-        let keyed = Protection::resolve(params, files)
-            .and_then(|protection| Rollover::resolve(params, protection.as_ref()));
+        let keyed = Protection::resolve(params, files).and_then(|protection| {
+            Membership::resolve(params, files, protection.is_some())?;
+            Rollover::resolve(params, protection.as_ref())
+        });
         // `read` comes to protection last, so a mistake in another key is not hidden behind an
         // unsupported combination.
         match keyed {
@@ -80,6 +86,7 @@ impl Settings {
             return Err(Objection::Unsupported("timestamps follow a message of one frame".into()));
         }
         let protection = Protection::read(params)?;
+        let membership = Membership::read(params, transport.kind(), protection.as_ref())?;
         Ok(Self {
             is_round_trip: params.get::<Pattern>(&PATTERN)? == Pattern::RoundTrip,
             subscribers: params.find(&SUBSCRIBERS).unwrap_or(1),
@@ -88,7 +95,8 @@ impl Settings {
             untimed: UntimedFlow::background(params)?,
             wrapping: Wrapping::read(transport.is_routed(), params, protection.as_ref())?,
             protection,
-            rollover: Rollover::read(params),
+            rollover: Rollover::read(params, membership.as_ref()),
+            membership,
         })
     }
 

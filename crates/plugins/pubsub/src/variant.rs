@@ -1,6 +1,7 @@
 //! The four transports: each service on each medium.
 
 use triptime_datagram::Medium;
+use triptime_membership::StreamKind;
 use triptime_wire::envelope::Service;
 
 /// One of the four transports.
@@ -45,6 +46,15 @@ pub const R_SV: PubSub = PubSub {
 };
 
 impl PubSub {
+    pub(crate) fn kind(&self) -> StreamKind {
+        match (self.service, self.is_routed()) {
+            (Service::Goose, false) => StreamKind::Goose,
+            (Service::Sv, false) => StreamKind::Sv,
+            (Service::Goose, true) => StreamKind::RoutedGoose,
+            (Service::Sv, true) => StreamKind::RoutedSv,
+        }
+    }
+
     pub(crate) fn is_routed(&self) -> bool {
         matches!(self.medium, Medium::Udp(_))
     }

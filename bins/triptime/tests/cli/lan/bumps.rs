@@ -40,7 +40,7 @@ fn configuration() -> String {
 }
 
 /// The GOOSE that has come to a port since the last call.
-fn goose_at(port: &Port) -> Vec<Vec<u8>> {
+pub(super) fn goose_at(port: &Port) -> Vec<Vec<u8>> {
     let next = || {
         port.receive(|arrival| {
             arrival.frame.body.starts_with(&[0x88, 0xb8]).then(|| {

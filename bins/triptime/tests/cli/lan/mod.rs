@@ -10,6 +10,7 @@ mod devices;
 mod endurance;
 mod faults;
 mod guards;
+mod key_server;
 mod live;
 mod queues;
 mod runs;

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use triptime_logbook::Calendar;
-use triptime_measure::{Distribution, Event, Ledger, Metric, Nanos, Percentile, Spike, Workload};
+use triptime_measure::{
+    Distribution, Event, Ledger, Metric, Nanos, Percentile, Spike, Toll, Workload,
+};
 
 use super::coverage::{Mark, Register};
 use super::timeline::TimelineFile;
@@ -34,7 +36,9 @@ pub struct Digest {
     pub workload: Workload,
     /// Each metric over all that was measured, by name.
     pub metrics: BTreeMap<String, Distribution>,
-    /// What was not.
+    /// What each planned fault has cost, by its row.
+    pub tolls: Vec<Toll>,
+    /// What was not measured.
     pub coverage: Coverage,
     /// Why none of it counts, if so.
     pub void: Option<String>,
@@ -203,7 +207,7 @@ impl<'a> Sum<'a> {
     }
 
     fn add(&mut self, interval: Interval, timeline: &mut TimelineFile) -> Result<()> {
-        let Interval { number, mut is_whole, mut ledger, metrics, worst, .. } = interval;
+        let Interval { number, mut is_whole, mut ledger, metrics, worst, tolls, .. } = interval;
         // A host that restarts looks like a broken link until it is back, and says that its part is gone.
         if self.calendar.offset(number + u64::from(is_whole)) > self.end {
             is_whole = false;
@@ -213,6 +217,7 @@ impl<'a> Sum<'a> {
         let mark = if ledger.is_clock_suspect() { Mark::Suspect } else { Mark::Measured };
         self.register.mark(number, if is_whole { mark } else { Mark::Partial });
         self.digest.ledger.merge(&ledger);
+        Toll::merge_rows(&mut self.digest.tolls, &tolls);
         self.column(number).0.missed += ledger.missed();
         for (name, samples) in metrics {
             match PLOTTED.iter().position(|metric| metric.name(&[]) == Some(&name)) {

@@ -8,7 +8,7 @@ use triptime_plugin::keys::{WAIT, Wait};
 use triptime_plugin::{Addresses, Implementation, JobNetwork, Layer};
 use triptime_scenario::{Cell, Host};
 
-use super::location::{JobLocation, JobLocations, dial};
+use super::location::{JobLocation, JobLocations, KeyLocations, dial};
 use crate::context::Context;
 use crate::host_lacks::HostLacks;
 
@@ -29,6 +29,8 @@ struct Found {
     boot_id: Option<String>,
     interface: Option<String>,
     address: Option<IpAddr>,
+    /// All those of its interface.
+    addresses: Vec<IpAddr>,
 }
 
 impl Found {
@@ -45,8 +47,15 @@ impl Found {
         );
         about.cpus.reverse();
         let boot_id = about.boot_id.or_else(|| Some(name.clone()));
-        let mut found =
-            Self { name, dial, cpus: about.cpus, boot_id, interface: None, address: None };
+        let mut found = Self {
+            name,
+            dial,
+            cpus: about.cpus,
+            boot_id,
+            interface: None,
+            address: None,
+            addresses: Vec::new(),
+        };
         if !cell.has_link() {
             return Ok(found);
         }
@@ -68,6 +77,7 @@ impl Found {
             found.name
         );
         found.interface = Some(interface.clone());
+        found.addresses.clone_from(addresses);
         if cell.plan.layer != Layer::Ethernet {
             let fits = |address: &&IpAddr| match address {
                 IpAddr::V4(_) => cell.plan.layer == Layer::Ipv4,
@@ -110,6 +120,20 @@ impl Found {
             },
         }
     }
+
+    /// That of a member of the key server at this address.
+    fn member_location(&self, server: IpAddr, core: Option<usize>) -> Result<JobLocation> {
+        let lacks = || {
+            HostLacks(format!(
+                "{} has no address from which to reach the key server at {server}",
+                self.name
+            ))
+        };
+        let mut location = self.location(&[], core);
+        location.network.addresses =
+            Some(Addresses::towards(server, &self.addresses).with_context(lacks)?);
+        Ok(location)
+    }
 }
 
 pub(super) async fn find(
@@ -122,8 +146,8 @@ pub(super) async fn find(
     for host in cell.subscribers.iter().filter_map(|subscriber| subscriber.host.as_ref()) {
         subscribers.push(Found::of(context, host, cell).await?);
     }
-    // The ends get different cores, in case their hosts are one machine. A gateway has its end's
-    // neighbour, or else shares the publisher's.
+    // The ends get different cores, in case their hosts are one machine. A gateway or a member has its
+    // end's neighbour, or else shares the publisher's.
     let core = |number: usize| is_pinned.then_some(number);
     let mut own = publisher[0].location(&subscribers, core(1));
     if let (Implementation::Device { address }, Some(addresses)) =
@@ -131,8 +155,7 @@ pub(super) async fn find(
     {
         addresses.others.extend(address);
     }
-    own.cpu_assignment.shared =
-        cell.subscribers.iter().any(|subscriber| !subscriber.path.is_empty());
+    own.cpu_assignment.shared = cell.has_jobs_beside_ends();
     let branches = subscribers.iter().zip(&cell.subscribers).map(|(found, subscriber)| {
         let gateways =
             [publisher[0].location(&subscribers, core(1)), found.location(&publisher, core(1))];
@@ -141,5 +164,9 @@ pub(super) async fn find(
             found.location(&publisher, core(0)),
         )
     });
-    Ok((own, branches.collect()))
+    let server = cell.plan.key_service.as_ref().and_then(|service| service.address);
+    let ends = publisher.iter().chain(&subscribers);
+    let members = ends.filter_map(|found| Some(found.member_location(server?, core(1))));
+    let keys = KeyLocations { members: members.collect::<Result<_>>()?, ..KeyLocations::default() };
+    Ok(JobLocations { publisher: own, branches: branches.collect(), keys })
 }

@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use triptime_control::{Client, CpuAssignment, DaemonAddress};
 use triptime_daemon::{Allowed, Config};
 use triptime_lab::{Host, Lab, Layout, NodeId, NodeKind, Topology};
-use triptime_scenario::{Cell, Subscriber};
+use triptime_scenario::{Cell, Hop, Subscriber};
 
-use super::location::{JobLocation, JobLocations};
+use super::location::{JobLocation, JobLocations, KeyLocations};
+use crate::key_jobs::KEY_SERVER;
 use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
 
 /// What runs on a lab's hosts.
@@ -54,12 +55,21 @@ pub(super) async fn start(
     state: Option<&Path>,
 ) -> Result<(Lab, JobLocations)> {
     let subscribers = if cell.transport.has_subscriber() { &cell.subscribers[..] } else { &[] };
-    let (topology, publisher, branches) = topology_of(subscribers);
+    let (mut topology, publisher, branches) = topology_of(subscribers);
+    let ends = Vec::from_iter(branches.iter().map(|branch| branch.subscriber));
+    let members = [&[publisher], &ends[..]].concat();
+    let key_nodes = cell
+        .plan
+        .key_service
+        .as_ref()
+        .map(|_| add_key_server(&mut topology, &cell.key_path, &members));
     let layout = Layout::new(&topology, cell.plan.layer);
     let numbered = subscribers.iter().zip(1..).map(|(subscriber, number)| {
         host_names(subscriber, (subscribers.len() > 1).then_some(number))
     });
-    let peers = Vec::from_iter(numbered.flatten());
+    let of_key_link = cell.key_path.iter().map(|hop| format!("key-{}", hop.name()));
+    let of_keys = key_nodes.iter().map(|_| KEY_SERVER.to_owned()).chain(of_key_link);
+    let peers = Vec::from_iter(numbered.flatten().chain(of_keys));
     let names = [PUBLISHER].into_iter().chain(peers.iter().map(String::as_str));
     let named = Vec::from_iter(layout.hosts().zip(names));
     let host = |&(node, name): &(NodeId, &str)| {
@@ -67,7 +77,7 @@ pub(super) async fn start(
         let config = Config {
             socket: Some(socket(name).into()),
             state: state.map(Into::into),
-            allow: Allowed::in_isolation(layout.job_network(node, &[]).interfaces),
+            allow: Allowed::in_isolation(layout.interfaces(node)),
             peers: peers.map(|peer| (peer.clone(), socket(peer).into())).collect(),
             ..Config::default()
         };
@@ -86,7 +96,6 @@ pub(super) async fn start(
             cpu_assignment: CpuAssignment { cpu: placement.is_pinned.then_some(cpu), shared },
         }
     };
-    let ends = Vec::from_iter(branches.iter().map(|branch| branch.subscriber));
     let of_publisher =
         locate(publisher, &ends, placement.publisher, placement.publisher_shares_core());
     let of_branches = branches.iter().enumerate().map(|(index, branch)| {
@@ -97,7 +106,17 @@ pub(super) async fn start(
             locate(branch.subscriber, &[publisher], placement.subscriber(index), false),
         )
     });
-    let locations = (of_publisher, of_branches.collect());
+    let beside_ends = |node: NodeId| locate(node, &[], placement.elements, false);
+    let on_key_network = |node, others: &[NodeId]| JobLocation {
+        network: layout.key_network(node, others),
+        ..beside_ends(node)
+    };
+    let keys = key_nodes.map_or_else(KeyLocations::default, |(server, link)| KeyLocations {
+        server: Some(on_key_network(server, &members)),
+        link: link.into_iter().map(beside_ends).collect(),
+        members: members.iter().map(|&end| on_key_network(end, &[server])).collect(),
+    });
+    let locations = JobLocations { publisher: of_publisher, branches: of_branches.collect(), keys };
     Ok((lab, locations))
 }
 
@@ -138,6 +157,24 @@ fn topology_of(subscribers: &[Subscriber]) -> (Topology, NodeId, Vec<BranchNodes
         branches.push(BranchNodes { elements, subscriber });
     }
     (topology, publisher, branches)
+}
+
+/// A key server, the elements of its own link, and a switch with a cable to each of the `members`.
+/// Returns the server and those elements.
+fn add_key_server(
+    topology: &mut Topology,
+    link: &[Hop],
+    members: &[NodeId],
+) -> (NodeId, Vec<NodeId>) {
+    let server = topology.add(NodeKind::KeyServer);
+    let elements =
+        Vec::from_iter(link.iter().map(|hop| topology.add(NodeKind::Element(hop.host_role()))));
+    let switch = topology.add(NodeKind::Switch);
+    for pair in [&[server], &elements[..], &[switch]].concat().windows(2) {
+        topology.connect_for_keys(pair[0], pair[1]);
+    }
+    members.iter().for_each(|&member| topology.connect_for_keys(switch, member));
+    (server, elements)
 }
 
 /// The elements' hosts, then the subscriber's own.

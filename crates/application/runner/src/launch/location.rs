@@ -18,8 +18,22 @@ pub(crate) struct JobLocation {
     pub(crate) cpu_assignment: CpuAssignment,
 }
 
-/// The publisher's, then for each subscriber its elements' and its own.
-pub(crate) type JobLocations = (JobLocation, Vec<(Vec<JobLocation>, JobLocation)>);
+/// Where all of a cell's jobs are to run.
+pub(crate) struct JobLocations {
+    pub(crate) publisher: JobLocation,
+    /// For each subscriber, its elements' and its own.
+    pub(crate) branches: Vec<(Vec<JobLocation>, JobLocation)>,
+    pub(crate) keys: KeyLocations,
+}
+
+/// Where the jobs for a cell's keys are to run, if it has any.
+#[derive(Default)]
+pub(crate) struct KeyLocations {
+    pub(crate) server: Option<JobLocation>,
+    pub(crate) link: Vec<JobLocation>,
+    /// The publisher's, and then each subscriber's.
+    pub(crate) members: Vec<JobLocation>,
+}
 
 pub(crate) async fn dial(host: &Host) -> Result<DaemonAddress> {
     let found = tokio::net::lookup_host(&host.address).await.ok().and_then(|mut all| all.next());

@@ -1,4 +1,4 @@
-//! Begins a job for each end and path element of a cell, in a throwaway lab or on named hosts.
+//! Begins a job for each end, path element, key server and member of a cell, in a throwaway lab or on named hosts.
 
 mod hosts;
 mod lab;
@@ -10,15 +10,16 @@ use anyhow::{Context as _, Result};
 use triptime_control::{Assignment, Client, DaemonAddress, JobId, Peer, Request};
 use triptime_lab::Lab;
 use triptime_measure::{Core, ThreadRole};
-use triptime_plugin::{Arrangement, ElementSetup};
+use triptime_plugin::{Arrangement, ElementSetup, Secrets};
 use triptime_scenario::{Cell, Hop};
 
 pub(crate) use self::hosts::survey;
 pub(crate) use self::lab::Program;
-use self::location::JobLocation;
 pub(crate) use self::location::dial;
+use self::location::{JobLocation, JobLocations};
 use crate::branch::{Branch, ElementJob};
 use crate::context::Context;
+use crate::key_jobs::{KeyJobs, Member};
 use crate::placement::Placement;
 
 /// A cell's jobs.
@@ -28,6 +29,7 @@ pub(crate) struct Launched {
     pub(crate) publisher: Client,
     /// One for each subscriber that is a host of its own.
     pub(crate) branches: Vec<Branch>,
+    pub(crate) key_jobs: KeyJobs,
     /// Each one's daemon, the publisher's first.
     pub(crate) daemons: Vec<(String, DaemonAddress)>,
 }
@@ -39,7 +41,7 @@ pub(crate) async fn launch(
     (program, placement): (&Program, &Placement),
     number: u8,
 ) -> Result<Launched> {
-    let (lab, (mut publisher, locations)) = match &cell.host {
+    let (lab, JobLocations { mut publisher, branches: locations, keys }) = match &cell.host {
         Some(host) => (None, hosts::find(context, host, cell, placement.is_pinned).await?),
         None => lab::start(program, cell, placement, context.state.as_deref())
             .await
@@ -47,7 +49,9 @@ pub(crate) async fn launch(
     };
     let all = [&publisher]
         .into_iter()
-        .chain(locations.iter().flat_map(|(elements, end)| elements.iter().chain([end])));
+        .chain(locations.iter().flat_map(|(elements, end)| elements.iter().chain([end])))
+        .chain(&keys.server)
+        .chain(&keys.link);
     let daemons =
         all.clone().map(|location| (location.name.clone(), location.dial.clone())).collect();
     let kernels = Vec::from_iter(all.map(|location| location.boot_id.clone()));
@@ -65,7 +69,7 @@ pub(crate) async fn launch(
         anyhow::Ok((client, Peer { name, address, job: id.number, role, core }))
     };
 
-    let (mut branches, mut peers) = (Vec::new(), Vec::new());
+    let (mut branches, mut peers, mut ends) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (subscriber, (locations, mut end))) in
         cell.subscribers.iter().zip(locations).enumerate()
     {
@@ -103,9 +107,37 @@ pub(crate) async fn launch(
                 .insert(0, ElementJob { name: hop.name(), element, client, captured_interface });
         }
         let (subscriber, peer) = begin(end, ThreadRole::Subscriber(index), Vec::new()).await?;
+        ends.push(peer.job);
         peers.push(peer);
         branches.push(Branch { subscriber, elements });
     }
-    let (publisher, _) = begin(publisher, ThreadRole::Publisher, peers).await?;
-    Ok(Launched { publisher, lab, branches, daemons })
+
+    let (mut key_jobs, mut members) = (KeyJobs::default(), Vec::new());
+    let mut begin_for_keys = async |location| {
+        let (client, peer) = begin(location, ThreadRole::Keys, Vec::new()).await?;
+        peers.push(peer);
+        anyhow::Ok(client)
+    };
+    if let Some(location) = keys.server {
+        key_jobs.server = Some(begin_for_keys(location).await?);
+    }
+    for (Hop { element, position, params, .. }, location) in
+        cell.key_path.iter().cloned().zip(keys.link)
+    {
+        let (name, mut client) = (location.name.clone(), begin_for_keys(location).await?);
+        let credentials = Secrets::new();
+        client
+            .forward(element, ElementSetup { position, beside_end: None, params, credentials })
+            .await?;
+        key_jobs.link.push((name, client));
+    }
+    for location in keys.members {
+        members.push(begin_for_keys(location).await?);
+    }
+
+    let (publisher, own) = begin(publisher, ThreadRole::Publisher, peers).await?;
+    ends.insert(0, own.job);
+    key_jobs.members =
+        members.into_iter().zip(ends).map(|(client, end)| Member { client, end }).collect();
+    Ok(Launched { publisher, lab, branches, key_jobs, daemons })
 }

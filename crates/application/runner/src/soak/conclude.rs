@@ -48,7 +48,7 @@ fn enter(
     require: &[Limit],
     intervals: u64,
 ) -> Result<()> {
-    let Digest { ledger, workload, metrics, coverage, void, .. } = digest;
+    let Digest { ledger, workload, metrics, coverage, void, tolls, .. } = digest;
     if void.is_some() {
         (cell.status, cell.reason) = (Status::Failed, void);
         return Ok(());
@@ -74,6 +74,8 @@ fn enter(
         folder
             .write_percentiles(cell.hgrm.insert(format!("histograms/{}.hgrm", cell.id)), latency)?;
     }
+    cell.enter_tolls(&tolls);
+    cell.write_recoveries(folder, &tolls)?;
     let met = !is_overloaded && ledger.missed() == 0;
     let has_missed = is_overloaded || ledger.missed_when_left_alone() > 0;
     let is_judged = ledger.scheduled > 0 && cell.params.find(&PATTERN) != Some(Pattern::Throughput);

@@ -8,6 +8,7 @@ use triptime_measure::Nanos;
 use triptime_plugin::keys::{DEADLINE, RATE};
 use triptime_results::soak::{Header, LogFolder, Soak};
 use triptime_results::{FORMAT, Folder, Status};
+use triptime_sys::clock;
 
 use super::watch::Watch;
 use crate::cell_run::CellRun;
@@ -15,6 +16,7 @@ use crate::conclusion::record_evidence;
 use crate::context::Context;
 use crate::host_lacks::HostLacks;
 use crate::launch::{Program, dial};
+use crate::path::BlockRun;
 use crate::placement::Placement;
 use crate::running::Running;
 
@@ -153,12 +155,7 @@ impl<'a> SoakStream<'a> {
             &self.pristine.cell,
             soak.calendar.duration_ns.saturating_sub(soak.calendar.elapsed()),
         );
-        let parts = 1 + cell
-            .subscribers
-            .iter()
-            .filter(|_| cell.transport.has_subscriber())
-            .map(|subscriber| subscriber.path.len() + 1)
-            .sum::<usize>();
+        let parts = cell.job_count();
         // A host that is out of reach may well be running its part. A lab that is, is dead.
         let running = if cell.host.is_some() { running? } else { running.unwrap_or(0) };
         let is_worth_it = self.is_ready || left > soak.calendar.interval_ns + (3 * LEAD).into();
@@ -258,14 +255,21 @@ impl<'a> SoakStream<'a> {
             rate: cell.params.get(&RATE)?,
         };
         let blocks = self.running.blocks(self.index)?;
-        let block_run = blocks.timed(
-            blocks
-                .soak(calendar.duration_ns.saturating_sub(calendar.offset(first)), rand::random()),
-        );
-        let soak_assignment = |subscriber: usize, block: Option<Block>| {
-            let starts_in = calendar.time(calendar.offset(first)).duration_since(SystemTime::now());
-            let starts_in = starts_in.ok().context("its hosts were too slow to start it")?.into();
-            Ok(SoakAssignment { stream, subscriber, header: header.clone(), starts_in, block })
+        let starts_in = || {
+            let left = calendar.time(calendar.offset(first)).duration_since(SystemTime::now());
+            left.ok().map(Nanos::from).context("its hosts were too slow to start it")
+        };
+        let block = blocks.soak(calendar.offset(first), calendar.duration_ns, rand::random());
+        let block_run =
+            BlockRun { start: Some(clock::monotonic() + starts_in()?), ..blocks.timed(block) };
+        let soak_assignment = |subscriber: Option<usize>, block: Option<Block>| {
+            Ok(SoakAssignment {
+                stream,
+                subscriber,
+                header: header.clone(),
+                starts_in: starts_in()?,
+                block,
+            })
         };
         let owner = self.running.context.owner;
         let watch = |(name, dial)| Watch::new(name, dial, owner, self.index);

@@ -71,8 +71,14 @@ pub(crate) fn assign(cell: &mut Cell, processors: &Processors<'_>) -> Result<(),
             "another processor is emulated only for triptime's own ends and whole schemes",
         )?;
         let works = works_of(role, is_two_way || is_alone, pattern);
-        cell.emulated[position] =
-            Some(processor.emulated(schemes, works, message_sizes(&cell.plan))?);
+        let mut emulated = processor.emulated(schemes, works, message_sizes(&cell.plan))?;
+        if let Some(service) = &cell.plan.key_service {
+            emulated.needs.push((Work::Client, service.scheme.clone()));
+            if processor.from_host.is_none() {
+                processor.add_cost(&mut emulated, Work::Client, &service.scheme)?;
+            }
+        }
+        cell.emulated[position] = Some(emulated);
 
         let hops = cell.subscribers.iter_mut().flat_map(|subscriber| &mut subscriber.path);
         for hop in hops.filter(|hop| hop.position == position) {

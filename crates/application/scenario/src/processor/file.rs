@@ -2,7 +2,7 @@
 
 use toml::de::DeTable;
 use triptime_measure::{Cost, Costs, Nanos, Work};
-use triptime_plugin::{FromValue, Key, Kind, Registry, Value};
+use triptime_plugin::{FromValue, Key, Kind, Registry, Value, names};
 
 use super::{Entry, Processor};
 use crate::Source;
@@ -115,7 +115,10 @@ fn read_entry(mut table: Table<'_>, keys: &[Key]) -> Result<Entry, Fault> {
     let selector =
         table.entries.iter().map(|entry| Ok((entry.name.clone(), read_values(entry, keys)?)));
     let selector: Vec<_> = selector.collect::<Result<_, Fault>>()?;
-    if !keys.iter().any(|key| key.protects && selector.iter().any(|(name, _)| name == key.name)) {
+    // A registration at a key server is a handshake that belongs to no one protection.
+    let is_handshake = !costs.is_empty() && costs.keys().all(|work| OF_HANDSHAKES.contains(work));
+    let selects = |key: &&Key| key.protects || (is_handshake && key.name == names::KEY_SERVER);
+    if !keys.iter().filter(selects).any(|key| selector.iter().any(|(name, _)| name == key.name)) {
         return Err(Fault::new(
             &table.at,
             "this [[cost]] names no algorithm",

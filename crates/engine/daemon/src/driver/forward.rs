@@ -3,7 +3,7 @@ use triptime_plugin::Forwarder;
 
 use super::reporter::Reporter;
 use crate::Result;
-use crate::ring::{Order, Writer};
+use crate::ring::{KeyNews, Order, Writer};
 
 /// A sleep can end this late. For the last stretch before its timer, an element stays awake, and
 /// only offers its core to others.
@@ -31,7 +31,16 @@ fn poll_until_parked(
 ) -> Result<()> {
     let mut has_just_woken = false;
     while !ring.signals.is(Order::Park) {
+        while let Ok(news) = ring.keys.pop() {
+            // A box stands alone, where no fault makes it forget anything.
+            if let KeyNews::Key(key) = news {
+                forwarder.install(key, clock)?;
+            }
+        }
         let has_worked = forwarder.poll(clock)?;
+        if forwarder.has_met_unknown_key() {
+            ring.ask_for_key(clock.now())?;
+        }
         if let Some(event) = forwarder.take_event() {
             // Nobody empties the ring of an element that stands alone.
             let timing = Stopwatch::polling(clock, clock.now()).stop();

@@ -8,10 +8,10 @@ mod tests;
 
 use std::os::fd::BorrowedFd;
 
-use triptime_control::Block;
+use triptime_control::{Block, EndReport};
 use triptime_measure::{
-    Clock, Heard, Identity, Instant, Load, MAX_STAGES, Moment, Nanos, Note, Route, Schedule,
-    Stopwatch, ThreadAccount,
+    Clock, Heard, Identity, Instant, Load, MAX_STAGES, Moment, Nanos, Note, Outages, Refusal,
+    Route, Schedule, Stopwatch, ThreadAccount,
 };
 use triptime_plugin::keys::Wait;
 use triptime_plugin::{Challenge, Endpoint, Publisher};
@@ -19,7 +19,7 @@ use triptime_plugin::{Challenge, Endpoint, Publisher};
 pub(crate) use self::forward::forward;
 use self::reporter::Reporter;
 use crate::Result;
-use crate::ring::{Order, Writer};
+use crate::ring::{KeyNews, Order, Writer};
 
 /// A sleep or another thread's turn can end this late, so the last stretch before a message is due
 /// is always spun.
@@ -41,6 +41,15 @@ const LONGEST_HOLD: Nanos = Nanos::millis(250);
 const QUIET_BEFORE_DUE: Nanos = Nanos::micros(20);
 /// An answer that is still out this long after it was expected may be lost.
 const ANSWER_IS_OVERDUE: Nanos = Nanos::millis(5);
+
+/// When a publisher's first measured message is due.
+#[derive(Clone, Copy)]
+pub(crate) enum Start {
+    AfterPriming,
+    At(Instant),
+    /// At this time too. A message that a soak cannot take up in time is then skipped.
+    OfSoak(Instant),
+}
 
 /// Runs one end for one block.
 pub(crate) struct Driver<'a> {
@@ -103,9 +112,32 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Polls a subscriber until it is parked.
-    pub(crate) fn listen(mut self, subscriber: &mut dyn Endpoint) -> Result<Load> {
-        while let Some(now) = self.tick_unless_parked() {
+    /// Polls a subscriber until it is parked, except while a fault makes it deaf.
+    pub(crate) fn listen(
+        mut self,
+        subscriber: &mut dyn Endpoint,
+        outages: Outages,
+    ) -> Result<EndReport> {
+        let mut socket_drops = 0;
+        for outage in outages.filter(|outage| outage.what.deafens_subscribers()) {
+            self.listen_until(subscriber, outage.span.start)?;
+            if self.ring.signals.is(Order::Park) {
+                break;
+            }
+            socket_drops += subscriber.park()?;
+            while self.tick_unless_parked().is_some_and(|now| now < outage.span.end) {
+                self.sleep(outage.span.end, None)?;
+            }
+            // This throws away all that has arrived meanwhile.
+            subscriber.resume(true)?;
+        }
+        self.listen_until(subscriber, Instant::NEVER)?;
+        self.install_keys(subscriber)?;
+        Ok(EndReport { load: self.load, socket_drops, ..EndReport::default() })
+    }
+
+    fn listen_until(&mut self, subscriber: &mut dyn Endpoint, end: Instant) -> Result<()> {
+        while let Some(now) = self.tick_unless_parked().filter(|&now| now < end) {
             match self.poll(subscriber, now)? {
                 Some(heard) => {
                     if matches!(heard, Heard::Delivered { .. }) {
@@ -113,26 +145,27 @@ impl<'a> Driver<'a> {
                     }
                     self.look_back(Moment::Busy);
                 }
-                None if self.terms.wait == Wait::Block => self.rest(subscriber, Instant::NEVER)?,
+                None if self.terms.wait == Wait::Block => self.rest(subscriber, end)?,
                 None => self.look_back(Moment::Quiet),
             }
         }
-        self.install_keys(subscriber)?;
-        Ok(self.load)
+        Ok(())
     }
 
-    /// Primes, measures, and then drains until it is parked. A soak is not primed, and begins at its
-    /// own time.
+    /// Primes, measures, and then drains until it is parked.
     pub(crate) fn publish(
         mut self,
         publisher: &mut dyn Publisher,
         block: &Block,
-        soak_from: Option<Instant>,
+        start: Start,
     ) -> Result<Load> {
-        let start = soak_from.map_or_else(|| self.prime(publisher, block), Ok)?;
+        let first_due = match start {
+            Start::AfterPriming => self.prime(publisher, block)?,
+            Start::At(due) | Start::OfSoak(due) => due,
+        };
         let unsent = match block.saturate_for {
             Some(time) => self.saturate(publisher, block, time)?,
-            None => self.measure(publisher, block, start, soak_from.is_some())?,
+            None => self.measure(publisher, block, first_due, matches!(start, Start::OfSoak(_)))?,
         };
         self.tick();
         let load = self.load;
@@ -363,6 +396,7 @@ impl<'a> Driver<'a> {
                     self.awaited = (answers > 1).then_some((identity, answers - 1));
                 }
             }
+            Heard::Refused { cause: Refusal::UnknownKey, .. } => self.ring.ask_for_key(now)?,
             Heard::Refused { .. } | Heard::Event(_) | Heard::Departed(_) => {}
         }
         self.note(Note::Heard { heard, from: endpoint.last_heard_from() as u8, timing })?;
@@ -372,8 +406,11 @@ impl<'a> Driver<'a> {
 
     /// The ring is left empty after a block, since the next may be another cell's.
     fn install_keys(&mut self, endpoint: &mut dyn Endpoint) -> Result<()> {
-        while let Ok(key) = self.ring.keys.pop() {
-            endpoint.install(key)?;
+        while let Ok(news) = self.ring.keys.pop() {
+            match news {
+                KeyNews::Key(key) => endpoint.install(key)?,
+                KeyNews::ForgetAll => endpoint.forget_keys(),
+            }
         }
         Ok(())
     }

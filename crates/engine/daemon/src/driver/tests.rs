@@ -9,13 +9,13 @@ use std::time::Duration;
 use triptime_control::Block;
 use triptime_measure::{
     Blame, BlameRules, Clock, Core, Detail, Heard, Identity, Instant, Join, Load, Measurement,
-    Metric, Nanos, Note, Pace, Route, Side, Spacing, Stage, Stalls, Stopwatch, Tally,
+    Metric, Nanos, Note, Outages, Pace, Route, Side, Spacing, Stage, Stalls, Stopwatch, Tally,
     ThreadAccount, ThreadId, ThreadRole, VirtualClock,
 };
 use triptime_plugin::keys::Wait;
 use triptime_plugin::{Endpoint, Evidence, Interest, Publisher, Result};
 
-use super::{CellTerms, Driver};
+use super::{CellTerms, Driver, Start};
 use crate::ring::{Order, Reader, Signals, ring};
 
 const PATIENCE: Nanos = Nanos::seconds(1);
@@ -195,6 +195,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
     let pace = Pace { rate, messages, spacing: Spacing::Periodic, seed: 0 };
     let detail = Detail::Distributions;
     let block = Block {
+        timetable: None,
         stream: 0,
         warm_up,
         pace,
@@ -217,7 +218,7 @@ fn run(rate: f64, messages: u64, warm_up: u64, adjust: impl FnOnce(&mut Loopback
         last_offered: Cell::default(),
     };
     let driver = Driver::new(&core, publisher.is_watched.then_some(&account), &mut writer, terms);
-    let load = driver.publish(&mut publisher, &block, None).unwrap();
+    let load = driver.publish(&mut publisher, &block, Start::AfterPriming).unwrap();
     Outcome {
         found: publisher.join.finish().finish(),
         load,
@@ -396,7 +397,9 @@ fn a_message_behind_a_retransmission_may_have_waited_through_the_stall_before_bo
         deadline: Nanos::millis(3),
     };
     let mut subscriber = StalledSubscriber { clock: &clock, signals, polls: 0 };
-    Driver::new(&clock, None, &mut writer, terms).listen(&mut subscriber).unwrap();
+    Driver::new(&clock, None, &mut writer, terms)
+        .listen(&mut subscriber, Outages::default())
+        .unwrap();
 
     let notes = reader.take(clock.now()).notes;
     let [Note::Heard { timing, .. }] = notes[..] else { panic!("{notes:?}") };

@@ -1,4 +1,4 @@
-//! Keeps a subscriber or a path element running, and logs what only its own host knows.
+//! Keeps a subscriber, a path element or a key job running, and logs what only its own host knows.
 
 use std::time::Duration;
 
@@ -19,15 +19,15 @@ const GATHER_EVERY: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Holding {
-    /// Which subscriber it is, or is on the way to.
-    pub(crate) subscriber: usize,
+    /// Which subscriber it is, or is on the way to. No message passes a job that has none.
+    pub(crate) subscriber: Option<usize>,
     pub(crate) is_element: bool,
     pub(crate) running: Pending<EndReport>,
 }
 
 impl Holding {
     pub(crate) async fn run(self, part: &Part) {
-        let subscriber = self.subscriber;
+        let subscriber = self.subscriber.unwrap_or(0);
         match self.hold(part).await {
             Ok((ledger, workload)) => {
                 part.log.write(&Line::Counts { subscriber, ledger: ledger.into() });
@@ -52,6 +52,7 @@ impl Holding {
             }
         };
         worker.check()?;
+        let Some(subscriber) = self.subscriber else { return Ok(Default::default()) };
         let mut ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
         let mut workload = Workload::default();
         let lasted = part.span.start.until(clock::monotonic());
@@ -64,8 +65,7 @@ impl Holding {
                 .await;
             // Such as a tunnel's having let packets through in the clear.
             let element_report = element_report.inspect_err(|why| {
-                part.log
-                    .write(&Line::Void { subscriber: self.subscriber, reason: format!("{why}") })
+                part.log.write(&Line::Void { subscriber, reason: format!("{why}") })
             })?;
             (ledger.socket_drops, ledger.link_drops) =
                 (element_report.own_drops, element_report.drops);

@@ -5,13 +5,13 @@ use std::time::{Duration, SystemTime};
 use tokio::time::sleep;
 use triptime_control::{Block, SILENCE};
 use triptime_logbook::Line;
-use triptime_measure::{Book, Event, Instant, Ledger, Nanos, Pages, Workload};
+use triptime_measure::{Book, Event, Instant, Ledger, Nanos, Pages, Timetable, Workload};
 use triptime_sys::clock;
 
 use super::Part;
 use super::subscriber_log::SubscriberLog;
 use crate::Result;
-use crate::driver::CellTerms;
+use crate::driver::{CellTerms, Start};
 use crate::feed::BRIEFLY;
 use crate::group::Group;
 use crate::publish::{DRAIN_AFTER_STOP, pause};
@@ -41,9 +41,12 @@ impl Publishing {
     pub(crate) async fn run(mut self, part: &Part) {
         let pages =
             || Pages::new(part.span.clone(), part.header.calendar.interval_ns, self.terms.deadline);
+        let timetable =
+            Timetable { starts_in: Nanos(0), ..self.block.timetable.unwrap_or_default() };
         let legs = SubscriberJoin::each(
             &self.peers,
             &self.block,
+            timetable.outages(part.span.start),
             self.terms,
             &mut self.threads.stalls,
             pages,
@@ -74,8 +77,9 @@ impl Publishing {
         // What the proof has left in the ring is no part of it.
         worker.notes();
         self.step(part, subscriber_logs, SILENCE).await?;
-        let mut running =
-            worker.run_block(move |measured_thread| measured_thread.publish(&block, Some(start)));
+        let mut running = worker.run_block(move |measured_thread| {
+            measured_thread.publish(&block, Start::OfSoak(start))
+        });
         let mut ceased: Option<(&str, Instant)> = None;
         let report = loop {
             let left = Duration::from(clock::monotonic().until(part.span.end));
@@ -133,10 +137,10 @@ impl Publishing {
         let changes = Vec::from_iter(self.changes.extract_if(.., |at| *at <= now));
         let near = part.job.worker.notes();
         for PathEvent { subscriber, at, event } in self.threads.advance(&near, BRIEFLY).await {
-            if let Some(subscriber_log) =
-                subscriber_logs.get_mut(subscriber).filter(|_| part.span.contains(&at))
-            {
-                subscriber_log.leg.join.book().page(at).note(at, event);
+            for (number, subscriber_log) in subscriber_logs.iter_mut().enumerate() {
+                if subscriber.is_none_or(|own| own == number) && part.span.contains(&at) {
+                    subscriber_log.leg.join.book().page(at).note(at, event);
+                }
             }
         }
         let mut needed_from = self.threads.horizon();

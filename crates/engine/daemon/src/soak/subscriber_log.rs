@@ -201,7 +201,7 @@ fn write(
     whole_until: Instant,
 ) {
     let (number, is_whole) = (part.header.first + number, end <= whole_until && spoilt.is_none());
-    let Measurement { ledger, metrics, mut worst, events, .. } = found;
+    let Measurement { ledger, metrics, mut worst, events, tolls, .. } = found;
     spoilt.into_iter().for_each(|reason| part.log.write(&Line::Gap { subscriber, number, reason }));
     for (at, event) in
         events.into_iter().filter(|&(at, _)| (part.span.start..whole_until).contains(&at))
@@ -224,6 +224,6 @@ fn write(
         .into_iter()
         .filter_map(|(metric, samples)| Some((metric.name(&[])?.into(), samples)));
     let interval =
-        Interval { subscriber, number, is_whole, ledger, metrics: logged.collect(), worst };
+        Interval { subscriber, number, is_whole, ledger, metrics: logged.collect(), worst, tolls };
     part.log.write(&Line::Interval(interval.into()));
 }

@@ -3,14 +3,16 @@
 
 use triptime_crypto::{Protection, Protector, Verifier};
 use triptime_framing::ethernet::{self, MTU};
-use triptime_measure::{Clock, Refusal};
-use triptime_plugin::{Credentials, Result};
+use triptime_measure::{Clock, Refusal, Stopwatch};
+use triptime_plugin::{Credentials, GroupKey, Result};
 use triptime_wire::envelope::{AppId, Envelope, Service};
 use triptime_wire::extension::{self, Authentication, Extension, KeyId, Layout};
 use triptime_wire::goose::{Fields, Pdu};
 
 use super::redundancy;
 use super::streams::Streams;
+use crate::keyring::Keyring;
+use crate::rollover::{FIRST_ID, Rollover};
 
 const ADDRESSES: usize = 12;
 
@@ -23,8 +25,10 @@ pub(super) enum Fate {
 }
 
 pub(super) struct Guard {
-    protector: Protector,
-    verifier: Verifier,
+    protectors: Keyring<Protector>,
+    verifiers: Keyring<Verifier>,
+    /// With a fixed key, it takes any KeyID.
+    is_member: bool,
     /// What it sends as TimeofCurrentKey: the time of its first frame, or of a device's last restart.
     epoch: Option<u32>,
     from_devices: Streams,
@@ -51,15 +55,36 @@ pub(super) fn alter(frame: &mut [u8]) {
 }
 
 impl Guard {
-    pub(super) fn new(protection: &Protection, keys: &Credentials) -> Result<Self> {
+    /// With a `rollover`, it refuses all GOOSE and SV until it has been given a key.
+    pub(super) fn new(
+        protection: &Protection,
+        keys: &Credentials,
+        rollover: Option<Rollover>,
+    ) -> Result<Self> {
         Ok(Self {
-            protector: protection.protector(keys)?,
-            verifier: protection.verifier(keys)?,
+            protectors: Keyring::new(rollover, || Ok(protection.protector(keys)?))?,
+            verifiers: Keyring::new(rollover, || Ok(protection.verifier(keys)?))?,
+            is_member: rollover.is_some(),
             epoch: None,
             from_devices: Streams::new(),
             from_network: Streams::new(),
             trailer: Vec::with_capacity(2 * MTU),
         })
+    }
+
+    pub(super) fn install(&mut self, key: GroupKey) -> Result<()> {
+        self.protectors.install(key.clone())?;
+        self.verifiers.install(key)
+    }
+
+    /// Follows the key's changes, if it has any.
+    pub(super) fn roll(&mut self, clock: &dyn Clock) -> Result<()> {
+        if self.is_member {
+            let watch = Stopwatch::polling(clock, clock.now());
+            self.protectors.roll(&watch)?;
+            self.verifiers.roll(&watch)?;
+        }
+        Ok(())
     }
 
     pub(super) fn forget(&mut self) {
@@ -72,6 +97,9 @@ impl Guard {
         let Ok(envelope) = Envelope::decode(&frame[at..]) else {
             return Ok(Fate::Refused(Refusal::Malformed));
         };
+        if !self.protectors.has_key() {
+            return Ok(Fate::Refused(Refusal::UnknownKey));
+        }
         let seconds = || clock.wall().as_secs() as u32;
         if let Some((appid, fields)) = goose_in(&envelope)
             && self.from_devices.has_restarted(appid, &fields, clock)
@@ -83,15 +111,16 @@ impl Guard {
         frame[end..].clone_into(&mut self.trailer);
         frame.truncate(end);
         extension::unannounce(&mut frame[at..]);
-        let (iv, tag_len) = (self.protector.next_iv(), self.protector.protection().tag_len());
+        let (protector, term) = self.protectors.current();
+        let (iv, tag_len) = (protector.next_iv(), protector.protection().tag_len());
         let layout = Layout::Mac(Authentication {
             time_of_current_key: *self.epoch.get_or_insert_with(seconds),
-            time_to_next_key: -1,
+            time_to_next_key: term.left,
             iv: iv.as_ref(),
-            key_id: KeyId(1),
+            key_id: KeyId(term.id),
         });
         let (covered, tag) = extension::append(frame, at, &layout, tag_len);
-        self.protector.protect(covered, covered.len(), &iv, tag)?;
+        protector.protect(covered, covered.len(), &iv, tag)?;
         let added = frame.len() - end;
         frame.extend_from_slice(&self.trailer);
         redundancy::resize(frame, self.trailer.len(), added.cast_signed());
@@ -121,7 +150,8 @@ impl Guard {
         else {
             return Err(Refusal::UnknownKey);
         };
-        if !self.verifier.verify(covered, key.iv, tag) {
+        let key_id = if self.is_member { key.key_id.0 } else { FIRST_ID };
+        if !self.verifiers.find(key_id)?.verify(covered, key.iv, tag) {
             return Err(Refusal::BadTag);
         }
         if let Some((appid, fields)) = goose_in(&envelope) {
@@ -145,7 +175,8 @@ mod tests {
     fn guard(name: &str) -> Guard {
         let params = Params([("bump".into(), name.into())].into());
         let (protection, own) = super::super::scheme(&params, &Secrets::new()).unwrap().unwrap();
-        Guard::new(&protection, &Protection::credentials(&own, &Secrets::new()).unwrap()).unwrap()
+        Guard::new(&protection, &Protection::credentials(&own, &Secrets::new()).unwrap(), None)
+            .unwrap()
     }
 
     fn frame(tags: &[u8], st_num: u32, values: usize, trailer: &[u8]) -> Vec<u8> {

@@ -1,21 +1,23 @@
 //! A bump in the wire: IEC 62351-6 for a device that lacks it.
 //!
 //! `guard` works on frames, with `streams` for their replay checks and `redundancy` for their HSR tags
-//! and PRP trailers. This module puts it between two interfaces.
+//! and PRP trailers. This module puts it between two interfaces, and `member` gets it keys from a key server.
 
 mod guard;
+mod member;
 mod redundancy;
 mod streams;
 
+use std::net::IpAddr;
 use std::ops::Range;
 
 use serde_json::json;
 use triptime_crypto::{KEY_FILE, Protection};
-use triptime_measure::{Clock, Instant, Nanos, Work, WorkTimer};
+use triptime_measure::{Clock, Instant, Nanos, Refusal, Work, WorkTimer};
 use triptime_plugin::{
     Arrangement, Challenge, Details, ElementBlock, ElementPlan, ElementReport, ElementSetup,
-    Encapsulation, Error, Evidence, Forwarder, HostRole, Interest, Key, Kind, Objection, Params,
-    PathElement, Reach, Result, Secrets, Site, TransportPlan,
+    Encapsulation, Error, Evidence, Forwarder, GroupKey, HostRole, Interest, Key, KeyHolder, Kind,
+    Objection, Params, PathElement, Reach, Result, Role, Secrets, Site, TransportPlan,
 };
 use triptime_sys::clock;
 use triptime_sys::ports::Ports;
@@ -24,6 +26,7 @@ use triptime_wire::{goose, sv};
 
 use self::guard::{Fate, Guard};
 use crate::keys::packet_buffer;
+use crate::rollover::Rollover;
 use crate::wrapping::Wrapping;
 
 const BUMP: Key = Key {
@@ -44,7 +47,7 @@ pub struct Bump;
 
 /// As a transport would have it for `security`, with a key if there is one.
 fn scheme(params: &Params, key: &Secrets) -> Result<Option<(Protection, Params)>, Objection> {
-    let mut own = Params::default();
+    let mut own = params.only(&triptime_crypto::KEYS[1..2]);
     own.set(&triptime_crypto::KEYS[0], params.find(&BUMP).unwrap_or("none"));
     own.fill_defaults(&triptime_crypto::KEYS);
     Ok(Protection::resolve(&mut own, key)?.map(|protection| (protection, own)))
@@ -94,7 +97,9 @@ impl PathElement for Bump {
         ElementSetup { position, params, credentials, .. }: &ElementSetup,
         site: &mut Site,
     ) -> Result<Box<dyn Forwarder>> {
-        if !credentials.contains_key(KEY_FILE.name) {
+        let membership = member::read(params)?;
+        let rollover = membership.and_then(|membership| Rollover::read(params, Some(&membership)));
+        if !credentials.contains_key(KEY_FILE.name) && rollover.is_none() {
             return Err(Error::Unsupported("a bump needs a `key_file`".into()));
         }
         let (protection, own) = scheme(params, credentials)?
@@ -104,7 +109,8 @@ impl PathElement for Bump {
         ports.hear_everything()?;
         Ok(Box::new(Running {
             ports,
-            guard: Guard::new(&protection, &keys)?,
+            guard: Guard::new(&protection, &keys, rollover)?,
+            has_met_unknown_key: false,
             keys: keys.keys,
             is_first: *position == 0,
             frames: [(); 2].map(|()| packet_buffer()),
@@ -114,12 +120,36 @@ impl PathElement for Bump {
             busy_from: Nanos(0),
         }))
     }
+
+    fn member_keys(&self) -> Vec<Key> {
+        member::keys()
+    }
+
+    fn resolve_member(&self, element_setup: &mut ElementSetup) -> Result<IpAddr, Objection> {
+        member::resolve(element_setup)
+    }
+
+    fn open_member(
+        &self,
+        ElementSetup { params, credentials, .. }: &ElementSetup,
+        site: &mut Site,
+        holder: Box<dyn KeyHolder>,
+    ) -> Result<Box<dyn Forwarder>> {
+        let membership = member::read(params)?.ok_or(Error::NotReady("this bump is no member"))?;
+        membership.open_member(
+            &membership.secrets(credentials)?,
+            (Role::Subscriber, false),
+            site,
+            holder,
+        )
+    }
 }
 
 struct Running {
     /// The legacy side's, then the secured side's.
     ports: Ports,
     guard: Guard,
+    has_met_unknown_key: bool,
     keys: Secrets,
     is_first: bool,
     /// The one that is passing, and a forgery.
@@ -167,6 +197,7 @@ impl Forwarder for Running {
             }
             let (before, challenge) = (frame.len(), self.challenge.filter(|_| is_legacy));
             challenge.inspect(|_| frame.clone_into(forgery));
+            self.guard.roll(clock)?;
             let mut timer = WorkTimer::start(clock);
             timer.charge(Work::Receive.on(0));
             let fate = if is_legacy {
@@ -191,6 +222,7 @@ impl Forwarder for Running {
                 Fate::Stripped => &mut self.counts.stripped,
                 Fate::Untouched => &mut self.counts.untouched,
                 Fate::Refused(cause) => {
+                    self.has_met_unknown_key |= cause == Refusal::UnknownKey;
                     *self.element_report.refused.entry(cause).or_default() += 1;
                     continue;
                 }
@@ -238,6 +270,16 @@ impl Forwarder for Running {
             evidence,
             ..self.element_report.clone()
         })
+    }
+
+    /// It rolls now too, so that keys do not pile up while no frame comes.
+    fn install(&mut self, key: GroupKey, clock: &dyn Clock) -> Result<()> {
+        self.guard.install(key)?;
+        self.guard.roll(clock)
+    }
+
+    fn has_met_unknown_key(&mut self) -> bool {
+        std::mem::take(&mut self.has_met_unknown_key)
     }
 
     fn session_keys(&self) -> Result<Secrets> {

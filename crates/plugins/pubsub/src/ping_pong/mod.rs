@@ -11,6 +11,7 @@ mod tester;
 mod verdict;
 
 use triptime_crypto::{KEY_FILE, Protection};
+use triptime_membership::Membership;
 use triptime_plugin::keys::{CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, SPACING, WAIT};
 use triptime_plugin::{
     Assessment, Challenge, Claim, Credentials, Description, Emission, Ends, Implementation, Key,
@@ -43,8 +44,8 @@ impl Planning for PingPong {
     }
 
     fn keys(&self) -> Vec<Key> {
-        let is_ours =
-            |key: &Key| ROLLOVER_KEYS.iter().chain(&FILE_KEYS).all(|other| other.name != key.name);
+        let others = [&ROLLOVER_KEYS[..], &FILE_KEYS, &Membership::keys()].concat();
+        let is_ours = |key: &Key| others.iter().all(|other| other.name != key.name);
         let with_its_default = |key: Key| match key.name {
             "gocb_ref" => key.or("TT/LLN0$GO$ping"),
             "timestamps" => key.or("software"),

@@ -88,6 +88,7 @@ impl<'a> StandIns<'a> {
                 wrapping: Wrapping::read(false, &setup.params, protection.as_ref())?,
                 protection,
                 rollover: None,
+                membership: None,
             };
             settings.longest_body().map(|_| settings)
         };

@@ -1,6 +1,7 @@
 //! An outlet and an inlet, joined without a socket and run in virtual time.
 
 mod goose;
+mod key_server;
 mod protection;
 mod rollover;
 mod sv;
