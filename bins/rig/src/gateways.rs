@@ -48,7 +48,7 @@ impl PathElement for Gateways {
         [Ipsec.keys(), vec![FAR_ENGINE, FAULT]].concat()
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         let mut plan = Ipsec.resolve(params)?;
         plan.hosts.pop();
         plan.hosts.extend(Ipsec.resolve(&mut far(params))?.hosts.pop());
@@ -59,7 +59,7 @@ impl PathElement for Gateways {
         Ipsec.obstacle(transport)
     }
 
-    fn credentials(&self, params: &Params) -> Result<Secrets> {
+    fn credentials(&self, params: &Params, _: &Secrets) -> Result<Secrets> {
         Ipsec.credentials(params)
     }
 

@@ -33,7 +33,7 @@ impl PathElement for Saboteur {
         vec![SABOTAGE]
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         Ok(ElementPlan {
             hosts: Vec::from_iter(params.find::<&str>(&SABOTAGE).map(|_| HostRole::Relay)),
             // It only needs its cells to be measured as those on a lossy link are.

@@ -5,7 +5,8 @@ use triptime_plugin::keys::{Pattern, RATE};
 use triptime_results::Status;
 use triptime_scenario::Cell;
 
-use crate::blocks::{TOP_DEFAULT_RATE, default_rate};
+use crate::blocks::{TOP_DEFAULT_RATE, default_rate, within_tail};
+use crate::cell_run::CellRun;
 use crate::host_lacks::HostLacks;
 use crate::running::Running;
 
@@ -28,7 +29,8 @@ impl Running<'_> {
             }
             match self.prove(index).await {
                 Ok(()) => {
-                    let capacity = self.cell_runs[index].trial.capacity;
+                    let CellRun { cell, trial, .. } = &self.cell_runs[index];
+                    let capacity = within_tail(cell, trial.capacity);
                     self.cell_runs[index].fit = true;
                     if leaves_rate_open(&self.cell_runs[index].cell)
                         && slowest.is_none_or(|(_, least)| capacity < least)

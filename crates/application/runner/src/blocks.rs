@@ -68,6 +68,7 @@ fn shortest_stretch(cell: &Cell, ways: &[Way], rate: f64) -> Option<u64> {
         || cell.is_burst()
         || cell.has_periodic_events
         || !cell.faults.is_empty()
+        || ways.iter().any(|way| way.tail.is_some_and(|tail| tail.is_replayed))
         || is_slow_to_begin
     {
         return None;
@@ -102,6 +103,11 @@ pub(crate) fn default_rate(capacity: f64) -> f64 {
         .unwrap_or(0.01)
 }
 
+/// A `capacity` that is lowered until, at half of it, messages do not wait behind a link's long delays.
+pub(crate) fn within_tail(cell: &Cell, capacity: f64) -> f64 {
+    cell.ways().iter().map(|way| 2.0 * way.unhindered_rate()).fold(capacity, f64::min)
+}
+
 /// How often a message crosses its path.
 pub(crate) fn crossings(cell: &Cell) -> u64 {
     match cell.pattern() {
@@ -119,7 +125,7 @@ fn longest(ways: &[Way], time: impl Fn(&Way) -> Nanos) -> Nanos {
 fn patience(cell: &Cell, ways: &[Way], queueing: impl Fn(&Way) -> Nanos) -> Result<Nanos> {
     // Any block may have to set its connection up, which takes up to six round trips.
     let crossings = if cell.plan.has_connection() { 12 } else { crossings(cell) };
-    let one_way = longest(ways, |way| way.delay + way.jitter + queueing(way));
+    let one_way = longest(ways, |way| way.longest_delay() + queueing(way));
     // An emulated processor may first have to finish a retransmission, and the message before.
     let emulated = Nanos(3 * cell.emulated_time()[0].0);
     Ok(cell.params.get::<Nanos>(&DEADLINE)?
@@ -199,8 +205,10 @@ impl Blocks {
         let latency = Nanos(longest(&ways, |way| way.delay + way.line_time()).0 * crossings(cell));
         let guess = || match cell.pattern() {
             _ if saturating => capacity.min(GUESSED_TOP_RATE),
-            Pattern::Handshake => default_rate(capacity.min(1e9 / latency.0 as f64)),
-            _ => default_rate(2.0 * highest_rate(cell, capacity / 2.0)),
+            Pattern::Handshake => {
+                default_rate(within_tail(cell, capacity.min(1e9 / latency.0 as f64)))
+            }
+            _ => default_rate(within_tail(cell, 2.0 * highest_rate(cell, capacity / 2.0))),
         };
         let pace = Pace {
             rate: params.find(&RATE).unwrap_or_else(guess),

@@ -9,7 +9,7 @@ use triptime_plugin::keys::{
 };
 use triptime_plugin::station::{KEYS as STATION_KEYS, STATION};
 use triptime_plugin::{
-    Implementation, Key, Kind, Objection, Params, Registry, Secrets, SecurityProperties, Transport,
+    Implementation, Key, Objection, Params, Registry, Secrets, SecurityProperties, Transport,
     TransportPlan, Value,
 };
 
@@ -19,7 +19,7 @@ use crate::processor::{self, Processors};
 use crate::setting::circumstances;
 use crate::shape::Shape;
 use crate::source::{Fault, Span};
-use crate::{Cell, Host, faults, hosts, key_service, station};
+use crate::{Cell, Host, faults, files, hosts, key_service, station};
 
 pub(crate) struct Cells<'a> {
     registry: Registry,
@@ -157,27 +157,13 @@ impl<'a> Cells<'a> {
         let transport = self
             .registry
             .transport(&chosen(&TRANSPORT).map(Value::to_string).unwrap_or_default())?;
-        let (mut params, mut files) = (Params::default(), Secrets::new());
-        for key in self.registry.keys(transport) {
-            let Some(value) = chosen(&key).map(|value| key.check(value)).transpose()? else {
-                continue;
-            };
-            if let Kind::File = key.kind {
-                let path = self.folder.join(value.to_string());
-                let content = triptime_files::read(&path).map_err(|why| {
-                    key.invalid(
-                        format!("cannot read {}: {why}", path.display()),
-                        "it takes a file's path, written with / and relative to the scenario",
-                    )
-                })?;
-                files.insert(key.name.into(), content.into());
+        let (mut params, keys) = (Params::default(), self.registry.keys(transport));
+        for key in &keys {
+            if let Some(value) = chosen(key) {
+                params.set(key, key.check(value)?);
             }
-            if let Kind::LargeFile = key.kind {
-                let path = self.folder.join(value.to_string()).into_os_string();
-                files.insert(key.name.into(), path.into_encoded_bytes().into());
-            }
-            params.set(&key, value);
         }
+        let files = files::read(self.folder, &keys, &params)?;
         params.set(&TRANSPORT, transport.name());
         Ok((transport, params, files))
     }
@@ -193,9 +179,13 @@ impl<'a> Cells<'a> {
         let is_station = params.0.contains_key(STATION.name);
         let of_ports: &[Key] = if is_station { &STATION_KEYS } else { &[] };
         let mut shape = match transport.has_subscriber() {
-            true => {
-                Shape::resolve(&params.without(of_ports), self.rows, self.registry, self.hosts)?
-            }
+            true => Shape::resolve(
+                &params.without(of_ports),
+                self.rows,
+                self.registry,
+                self.hosts,
+                self.folder,
+            )?,
             false => Shape::alone(),
         };
         shape.params = shape.params.without(of_ports);
@@ -246,7 +236,8 @@ impl<'a> Cells<'a> {
             );
         }
         faults::make_room(&self.faults, &mut params)?;
-        crate::extent::resolve(&mut params, &plan)?;
+        let tail = shape.element_plans().find_map(|element| element.tail);
+        crate::extent::resolve(&mut params, &plan, tail)?;
         let pattern: Pattern = params.get(&PATTERN)?;
         let times_path =
             pattern == Pattern::Handshake && shape.element_plans().any(|plan| plan.is_set_up);
@@ -305,7 +296,7 @@ impl<'a> Cells<'a> {
             station: None,
             view: None,
         };
-        cell.unsupported = match key_service::place(&mut cell, self.registry) {
+        cell.unsupported = match key_service::place(&mut cell, self.registry, self.folder) {
             Ok(()) => cell.unsupported.take().or_else(|| faults::obstacle(&cell)),
             Err(Objection::Unsupported(why)) => cell.unsupported.or(Some(why)),
             Err(invalid) => return Err(invalid),

@@ -4,9 +4,17 @@ use triptime_measure::Nanos;
 use triptime_plugin::keys::{
     DEADLINE, DURATION, FIND_MAX, MESSAGES, PATTERN, Pattern, RATE, SPACING, TRANSFER_BYTES,
 };
-use triptime_plugin::{Objection, Params, TransportPlan, Value};
+use triptime_plugin::{Objection, Params, Tail, TransportPlan, Value};
 
-pub(crate) fn resolve(params: &mut Params, plan: &TransportPlan) -> Result<(), Objection> {
+/// By default a cell has so many messages.
+const USUAL_MESSAGES: u64 = 3000;
+
+/// `tail` is that of a link on the cell's path.
+pub(crate) fn resolve(
+    params: &mut Params,
+    plan: &TransportPlan,
+    tail: Option<Tail>,
+) -> Result<(), Objection> {
     let pattern: Pattern = params.get(&PATTERN)?;
     params.default_to(&DEADLINE, if pattern == Pattern::Handshake { "1s" } else { "3ms" });
     let is_search = params.0.contains_key(FIND_MAX.name);
@@ -27,7 +35,8 @@ pub(crate) fn resolve(params: &mut Params, plan: &TransportPlan) -> Result<(), O
             return Ok(());
         }
         count_messages(params)?;
-        params.default_to(&MESSAGES, Value::Integer(3000));
+        let usual = tail.map_or(USUAL_MESSAGES, |tail| tail.samples.min(USUAL_MESSAGES));
+        params.default_to(&MESSAGES, Value::Integer(usual.cast_signed()));
         return Ok(());
     }
 

@@ -1,12 +1,14 @@
 //! Where a cell's key server stands.
 
+use std::path::Path;
+
 use triptime_plugin::{Layer, Objection, Registry, TakenNumbers};
 
 use crate::Cell;
 use crate::shape::Shape;
 
 /// Lays the way from the throwaway lab's key server to its members. Fails if the cell cannot have its server.
-pub(crate) fn place(cell: &mut Cell, registry: Registry) -> Result<(), Objection> {
+pub(crate) fn place(cell: &mut Cell, registry: Registry, folder: &Path) -> Result<(), Objection> {
     let Some(service) = &cell.plan.key_service else { return Ok(()) };
     let why = match (&cell.host, service.address) {
         _ if cell.search.is_some() => "a search takes its keys from the runner",
@@ -15,7 +17,7 @@ pub(crate) fn place(cell: &mut Cell, registry: Registry) -> Result<(), Objection
         }
         (None, Some(_)) => "a throwaway lab cannot reach a key server outside it",
         (Some(_), Some(_)) | (None, None) => {
-            cell.key_path = Shape::default().path(&service.link, registry)?.1;
+            cell.key_path = Shape::default().path(&service.link, registry, folder)?.1;
             return Ok(());
         }
     };

@@ -8,6 +8,7 @@ mod checks;
 mod document;
 mod extent;
 mod faults;
+mod files;
 mod gate;
 mod hosts;
 mod key_service;

@@ -125,6 +125,8 @@ pub struct Hop {
     pub plan: ElementPlan,
     /// That element's keys.
     pub params: Params,
+    /// The files that they name.
+    pub files: Secrets,
     /// Its processor, unless that is the host's own.
     pub emulated: Option<Emulated>,
 }

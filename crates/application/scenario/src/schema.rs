@@ -103,6 +103,9 @@ fn takes(key: &Key) -> Value {
         Kind::Rate(min, max) => {
             json!({ "type": ["number", "string"], "minimum": min, "maximum": max })
         }
+        Kind::Number(min, max) => {
+            json!({ "type": ["number", "string"], "minimum": min, "maximum": max })
+        }
         Kind::Fraction => json!({ "type": ["number", "string"], "minimum": 0, "maximum": 1 }),
         Kind::BitRate => json!({ "type": "string", "examples": ["2Mbit"] }),
         Kind::Time(_, _, named) => {

@@ -1,5 +1,7 @@
 //! A cell's subscribers, and what lies on the way to each.
 
+use std::path::Path;
+
 use triptime_measure::Nanos;
 use triptime_plugin::keys::{
     MAX_SUBSCRIBERS, PATTERN, Pattern, SUBSCRIBER, SUBSCRIBER_HOST, SUBSCRIBERS, TTL,
@@ -11,7 +13,7 @@ use triptime_plugin::{
 
 use crate::document::Table;
 use crate::source::{Fault, Span};
-use crate::{Cell, Hop, Host, Subscriber, Way, hosts};
+use crate::{Cell, Hop, Host, Subscriber, Way, files, hosts};
 
 /// The most hosts in the labs of one test, which all stay up for its rounds.
 const MAX_HOSTS: usize = 100;
@@ -64,6 +66,7 @@ impl Shape {
         rows: &[Params],
         registry: Registry,
         hosts: &[Host],
+        folder: &Path,
     ) -> Result<Self, Objection> {
         let count = given.find(&SUBSCRIBERS).unwrap_or(rows.len().max(1));
         if !rows.is_empty() && count != rows.len() {
@@ -74,7 +77,8 @@ impl Shape {
             return Err(SUBSCRIBERS.invalid(problem, "leave `subscribers` out"));
         }
         let mut shape = Self::default();
-        shape.params = shape.path(given, registry)?.0.overlaid(&given.only(&[SUBSCRIBER_HOST]));
+        shape.params =
+            shape.path(given, registry, folder)?.0.overlaid(&given.only(&[SUBSCRIBER_HOST]));
         let shared = hosts::resolve(&mut shape.params, &SUBSCRIBER_HOST, hosts)?;
         // An axis that every row overrides collapses.
         shape
@@ -84,7 +88,7 @@ impl Shape {
         shape.params.set(&SUBSCRIBERS, Value::Integer(count as i64));
         for index in 0..count {
             let mut own = rows.get(index).cloned().unwrap_or_default();
-            let path = shape.path(&given.overlaid(&own), registry)?.1;
+            let path = shape.path(&given.overlaid(&own), registry, folder)?.1;
             let host = hosts::resolve(&mut own, &SUBSCRIBER_HOST, hosts)?.or(shared.clone());
             if count > 1 {
                 own.set(&SUBSCRIBER, Value::Integer(index as i64 + 1));
@@ -176,7 +180,7 @@ impl Shape {
         let overlap = transport.key_overlap?;
         let ways =
             self.subscribers.iter().map(|subscriber| Way::new(params, transport, subscriber));
-        let transit = ways.map(|way| way.delay + way.jitter + way.line_time()).max()?;
+        let transit = ways.map(|way| way.longest_delay() + way.line_time()).max()?;
         (transit >= overlap && transit > Nanos(0)).then(|| {
             format!("a frame is on its way for up to {transit}, and `key_overlap` is only {overlap}, so its key would be retired")
         })
@@ -187,11 +191,13 @@ impl Shape {
         &mut self,
         given: &Params,
         registry: Registry,
+        folder: &Path,
     ) -> Result<(Params, Vec<Hop>), Objection> {
         let (mut all, mut path) = (Params::default(), Vec::new());
         for element in registry.elements {
             let mut params = given.only(&element.keys());
-            let plan = match element.resolve(&mut params) {
+            let files = files::read(folder, &element.keys(), &params)?;
+            let plan = match element.resolve(&mut params, &files) {
                 Err(Objection::Unsupported(why)) => {
                     self.unsupported = Some(why);
                     ElementPlan::default()
@@ -204,6 +210,7 @@ impl Shape {
                     position,
                     plan: plan.clone(),
                     params: params.clone(),
+                    files: files.clone(),
                     emulated: None,
                 };
                 path.insert(

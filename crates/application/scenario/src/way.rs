@@ -1,9 +1,9 @@
 //! What a cell's traffic will meet on the way to one subscriber, as far as its keys say.
 
 use triptime_measure::{Nanos, Spacing};
-use triptime_plugin::keys::SPACING;
+use triptime_plugin::keys::{PATTERN, Pattern, SPACING};
 use triptime_plugin::{
-    BitRate, ElementPlan, Encapsulation, FRAMING, Packet, Params, Repeats, TransportPlan,
+    BitRate, ElementPlan, Encapsulation, FRAMING, Packet, Params, Repeats, Tail, TransportPlan,
 };
 
 use crate::Subscriber;
@@ -20,13 +20,17 @@ const SHORT_FRAME: usize = 200;
 pub struct Way {
     /// The least time for which it holds a frame on purpose, one way.
     pub delay: Nanos,
-    /// The most that it adds to that by chance.
+    /// The most that it adds to that by chance, apart from its tail.
     pub jitter: Nanos,
+    /// If a few frames take far longer than that.
+    pub tail: Option<Tail>,
     /// The share of frames that it drops by chance.
     pub loss: f64,
-    /// The rate of its emulated line, if it has one.
+    /// The rate of its emulated line in the direction that limits its messages, if it has one.
     pub line_rate: Option<BitRate>,
-    /// How many frames may wait for that line.
+    /// That of the slower direction.
+    slowest_rate: Option<BitRate>,
+    /// How many frames may wait for a line.
     queue: usize,
     /// The length of each of a message's frames.
     frames: Vec<usize>,
@@ -64,12 +68,22 @@ impl Way {
         if transport.flows.is_empty() {
             bits_of_one_sending = bits(&[SHORT_FRAME]);
         }
-        let line = element_plans.iter().find(|plan| plan.line_rate.is_some());
+        let line =
+            element_plans.iter().find(|plan| plan.line_rate.or(plan.line_rate_back).is_some());
+        let [forward, back] = line.map_or([None; 2], |line| [line.line_rate, line.line_rate_back]);
+        let slowest_rate = forward.into_iter().chain(back).min_by_key(|rate| rate.0);
+        let line_rate = match params.find(&PATTERN) {
+            Some(Pattern::RoundTrip) if transport.has_short_requests => back,
+            Some(Pattern::RoundTrip | Pattern::Handshake) => slowest_rate,
+            Some(Pattern::OneWay | Pattern::Throughput) | None => forward,
+        };
         Self {
             delay: Nanos(element_plans.iter().map(|plan| plan.delay.0).sum()),
             jitter: Nanos(element_plans.iter().map(|plan| plan.jitter.0).sum()),
             loss: element_plans.iter().map(|plan| plan.loss).sum(),
-            line_rate: line.and_then(|line| line.line_rate),
+            tail: element_plans.iter().find_map(|plan| plan.tail),
+            line_rate,
+            slowest_rate,
             queue: line.map_or(0, |line| line.queue),
             repeats: transport.repeats(),
             spacing: params.find(&SPACING).unwrap_or(Spacing::Periodic),
@@ -86,6 +100,16 @@ impl Way {
     /// The most octets that one message takes, without Ethernet's preamble, check sequence and gap.
     pub fn octets(&self) -> Option<usize> {
         (!self.frames.is_empty()).then(|| self.frames.iter().sum())
+    }
+
+    /// The longest for which it holds a frame, one way, apart from its line.
+    pub fn longest_delay(&self) -> Nanos {
+        self.delay + self.jitter + self.tail.map_or(Nanos(0), |tail| tail.longest)
+    }
+
+    /// The messages a second up to which next to none waits behind a slow one.
+    pub fn unhindered_rate(&self) -> f64 {
+        self.tail.map_or(f64::INFINITY, |tail| 1e9 / tail.least_gap.0 as f64)
     }
 
     /// How many frames a message has.
@@ -119,7 +143,7 @@ impl Way {
     /// The longest that a frame can spend in the line's queue and on the line.
     pub fn full_queue_time(&self) -> Nanos {
         let octets = (self.longest_frame + FRAMING) * (self.queue + 1);
-        self.line_rate.map_or(Nanos(0), |line| line.time_for(octets))
+        self.slowest_rate.map_or(Nanos(0), |line| line.time_for(octets))
     }
 
     /// How often each message is sent on average, at `rate` messages a second.

@@ -93,7 +93,7 @@ impl PathElement for Element {
         vec![self.0]
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         Ok(self.1(params).unwrap_or_default())
     }
 

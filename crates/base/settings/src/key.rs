@@ -15,6 +15,8 @@ pub enum Kind {
         /// The highest.
         max: i64,
     },
+    /// A number in this range, which need not be whole.
+    Number(f64, f64),
     /// A number of events a second in this range.
     Rate(f64, f64),
     /// A share from 0 to 1, or in per cent with its sign.
@@ -207,6 +209,9 @@ impl Key {
             Kind::Integer(min, max) => {
                 word.parse().ok().filter(|number| (min..=max).contains(number)).map(Value::Integer)
             }
+            Kind::Number(min, max) => {
+                word.parse().ok().filter(|number| (min..=max).contains(number)).map(Value::number)
+            }
             Kind::Rate(min, max) => {
                 let rate = word.trim_end_matches("/s").trim_end().parse().ok();
                 rate.filter(|rate| (min..=max).contains(rate)).map(Value::number)
@@ -266,6 +271,7 @@ impl Kind {
             Self::Identifier { max } => {
                 format!("0 to {max} without quotes, or 0x0 to {max:#x} in hex")
             }
+            Self::Number(min, max) => format!("a number from {min} to {max}"),
             Self::Rate(min, max) => format!("a number a second, from {min} to {max}"),
             Self::Fraction => "a share from 0 to 1, such as 0.01 or \"1%\"".into(),
             Self::BitRate => {

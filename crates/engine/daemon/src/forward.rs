@@ -68,7 +68,7 @@ impl Forward {
             )
         })?;
         let mut params = self.params.checked(&element.keys())?;
-        if element.resolve(&mut params)?.reach != Reach::OwnHost {
+        if element.resolve(&mut params, &Default::default())?.reach != Reach::OwnHost {
             return Err(Error::Configuration(format!(
                 "this {} cannot stand alone",
                 element.name()

@@ -113,7 +113,8 @@ impl MeasuredThread {
             .element(name)
             .ok_or_else(|| Error::BadRequest(format!("no path element {name}")))?;
         let fits = element_setup.beside_end.is_none()
-            || element.resolve(&mut element_setup.params.clone())?.reach == Reach::BesideEnds;
+            || element.resolve(&mut element_setup.params.clone(), &Secrets::new())?.reach
+                == Reach::BesideEnds;
         if !fits {
             return Err(Error::Forbidden(format!("a {name} like this needs a host of its own")));
         }

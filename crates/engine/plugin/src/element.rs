@@ -30,8 +30,9 @@ pub trait PathElement: Send + Sync {
     }
 
     /// Completes a cell's values. It is called for every cell with a network, even one that has none of
-    /// its keys, and it must [fill in its own defaults](Params::fill_defaults).
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection>;
+    /// its keys, and it must [fill in its own defaults](Params::fill_defaults). `files` holds the content of each
+    /// of its file keys.
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<ElementPlan, Objection>;
 
     /// Why it cannot carry a transport's traffic, if it cannot. It is asked only if it is on the path.
     fn obstacle(&self, transport: &TransportPlan) -> Option<String> {
@@ -39,9 +40,9 @@ pub trait PathElement: Send + Sync {
         None
     }
 
-    /// Makes the keys that its hosts share. Each lab gets new ones.
-    fn credentials(&self, params: &Params) -> Result<Secrets> {
-        let _ = params;
+    /// Makes the keys that its hosts share, and whatever they need of its files. Each lab gets new ones.
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Secrets> {
+        let _ = (params, files);
         Ok(Secrets::new())
     }
 
@@ -130,12 +131,16 @@ pub struct ElementPlan {
     pub hosts: Vec<HostRole>,
     /// The least time for which it holds a frame on purpose, one way.
     pub delay: Nanos,
-    /// The most that it adds to a frame's time by chance.
+    /// The most that it adds to a frame's time by chance, apart from a [tail](Self::tail).
     pub jitter: Nanos,
+    /// If a few frames take far longer than that.
+    pub tail: Option<Tail>,
     /// The share of frames that it drops by chance.
     pub loss: f64,
     /// The rate of its line, if it has one.
     pub line_rate: Option<BitRate>,
+    /// The rate of its line from the subscriber back to the publisher, if that has one.
+    pub line_rate_back: Option<BitRate>,
     /// How many frames may wait for that line.
     pub queue: usize,
     /// What it puts around each packet, if anything.
@@ -167,6 +172,19 @@ pub struct ElementPlan {
     pub schemes: Option<Vec<Scheme>>,
 }
 
+/// The long delays of a link that is not a cable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tail {
+    /// The most that a frame takes beyond the jitter.
+    pub longest: Nanos,
+    /// Messages that follow each other more closely than this may wait behind a slow one.
+    pub least_gap: Nanos,
+    /// How many messages it takes to see it.
+    pub samples: u64,
+    /// Whether the delays are a recording, which is played from its beginning in each block.
+    pub is_replayed: bool,
+}
+
 /// What a daemon is told to open a path element.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ElementSetup {
@@ -176,7 +194,7 @@ pub struct ElementSetup {
     pub beside_end: Option<u8>,
     /// The resolved keys.
     pub params: Params,
-    /// The cryptographic keys.
+    /// What [`PathElement::credentials`] has made.
     pub credentials: Secrets,
 }
 

@@ -24,7 +24,7 @@ pub use calibration::{Calibration, Rehearsal};
 pub use claim::{Claim, Listener, Place, StreamName};
 pub use element::{
     Arrangement, Assessment, ElementBlock, ElementPlan, ElementReport, ElementSetup, Figures,
-    Forwarder, HostRole, LinkLoss, PathElement, Reach,
+    Forwarder, HostRole, LinkLoss, PathElement, Reach, Tail,
 };
 pub use emission::{Emission, Group, Role, TakenNumbers};
 pub use endpoint::{Challenge, Endpoint, Interest, Publisher};

@@ -65,6 +65,8 @@ pub struct TransportPlan {
     pub security_properties: Option<SecurityProperties>,
     /// What its publisher puts on the wire. It is empty if the packets are not known, as a handshake's.
     pub flows: Vec<Flow>,
+    /// Whether in a round trip only the answers have the size of those flows.
+    pub has_short_requests: bool,
     /// The octets of payload in a message, which is what throughput counts.
     pub payload_bytes: Option<usize>,
     /// How it shows that security is on. A protected cell needs at least [`Challenge::Altered`], or

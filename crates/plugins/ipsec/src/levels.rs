@@ -318,7 +318,7 @@ mod tests {
                     .chain([("parameter_sets", table), ("tunnel_engine", engine)])
                     .collect();
                 for mut params in expand(&given(&values)).unwrap() {
-                    let weak = Ipsec.resolve(&mut params).unwrap().weak;
+                    let weak = Ipsec.resolve(&mut params, &Default::default()).unwrap().weak;
                     assert!(table == "study" || weak.is_none(), "{params:?}");
                     assert_eq!(
                         assess(&params, &Figures { worst: None, throughput_bps: None })
@@ -338,7 +338,7 @@ mod tests {
         let weak = |version| {
             let mut params = given(&[("tunnel_engine", "strongswan"), ("tunnel", "aes128gcm16")]);
             params.0.insert("ike_version".into(), Value::Integer(version));
-            Ipsec.resolve(&mut params).unwrap().weak
+            Ipsec.resolve(&mut params, &Default::default()).unwrap().weak
         };
         assert_eq!([1, 2].map(weak), [Some("RFC 9395 deprecates IKEv1".into()), None]);
     }
@@ -353,7 +353,7 @@ mod tests {
                 ("ike_auth", auth),
                 ("ike_group", group),
             ]);
-            Ipsec.resolve(&mut params).unwrap();
+            Ipsec.resolve(&mut params, &Default::default()).unwrap();
             assess(&params, &Figures { worst: None, throughput_bps: None })
                 .unwrap()
                 .findings

@@ -47,7 +47,7 @@ impl PathElement for Ipsec {
         levels::expand(params)
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         let Some(settings @ Settings { engine, proposal, ike, .. }) = Settings::resolve(params)?
         else {
             params.0.clear();
@@ -89,7 +89,7 @@ impl PathElement for Ipsec {
             .then(|| "a tunnel carries IPv4 unicast".into())
     }
 
-    fn credentials(&self, params: &Params) -> Result<Secrets> {
+    fn credentials(&self, params: &Params, _: &Secrets) -> Result<Secrets> {
         match Settings::read(params)? {
             Settings { ike: Some(ike), .. } => ike.credentials(),
             _ => association::credentials(),

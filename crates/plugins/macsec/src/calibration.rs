@@ -39,7 +39,7 @@ impl Calibration for Macsec {
     fn rehearse(&self, scheme: &Scheme, octets: usize) -> Result<Box<dyn Rehearsal>> {
         let settings =
             settings_of(scheme.keys.clone())?.ok_or(Error::NotReady("the scheme is not MACsec"))?;
-        let secrets = self.credentials(&scheme.keys)?;
+        let secrets = self.credentials(&scheme.keys, &Default::default())?;
         let channels = |position| Channels::new(settings, secrets[SECRET_NAME].clone(), position);
         Ok(Box::new(Pair {
             ports: [channels(0)?, channels(1)?],

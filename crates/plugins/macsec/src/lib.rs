@@ -42,7 +42,7 @@ impl PathElement for Macsec {
         settings::KEYS.into()
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         if !settings::resolve(params) {
             return Ok(ElementPlan::default());
         }
@@ -63,7 +63,7 @@ impl PathElement for Macsec {
         })
     }
 
-    fn credentials(&self, _: &Params) -> Result<Secrets> {
+    fn credentials(&self, _: &Params, _: &Secrets) -> Result<Secrets> {
         let mut secret = vec![0; SECRET_LEN];
         triptime_crypto::randomize(&mut secret)?;
         Ok([(SECRET_NAME.into(), secret.into())].into())

@@ -7,7 +7,11 @@
 mod history;
 mod line;
 mod link;
+mod link_settings;
+mod luck;
 mod router;
+mod trace;
 
 pub use link::Link;
 pub use router::Router;
+pub use trace::Trace;

@@ -4,14 +4,13 @@
 use std::collections::VecDeque;
 use std::io::Read;
 
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 use triptime_framing::ethernet::{Frame, MAX_FRAME, MIN_FRAME};
 use triptime_framing::queue::{PriorityQueues, TrafficClass};
 use triptime_measure::{Instant, Nanos};
 use triptime_plugin::{BitRate, FRAMING};
 
 use crate::history::{Demand, Drops};
+use crate::luck::{Fate, Luck, Odds};
 
 /// What one line can hold on its way: 100 Mbit/s for 600 ms.
 const MOST_OCTETS: usize = 8 << 20;
@@ -24,8 +23,6 @@ const BUFFER: usize = MAX_FRAME + 64;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Properties {
     pub(crate) delay: Nanos,
-    pub(crate) jitter: Nanos,
-    pub(crate) loss: f64,
     pub(crate) rate: Option<BitRate>,
     /// How many frames of each priority may wait for the transmitter.
     pub(crate) queue: usize,
@@ -41,13 +38,13 @@ impl Properties {
 struct Waiting {
     frame: Vec<u8>,
     arrival: Instant,
-    is_lost: bool,
-    jitter: Nanos,
+    fate: Fate,
 }
 
 pub(crate) struct Line {
     properties: Properties,
-    chance: Option<Xoshiro256PlusPlus>,
+    odds: Odds,
+    luck: Option<Luck>,
     queues: PriorityQueues<Waiting>,
     /// Room for the frames that wait in those.
     spare_buffers: Vec<Vec<u8>>,
@@ -63,7 +60,7 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    pub(crate) fn new(properties: Properties) -> Self {
+    pub(crate) fn new(properties: Properties, odds: Odds) -> Self {
         // Filled once, so that no page is touched for the first time with a frame waiting.
         let (mut held, mut octets) = (
             VecDeque::from(vec![(Instant(1), 1); MOST_FRAMES]),
@@ -74,7 +71,8 @@ impl Line {
         let most_waiting = properties.rate.map_or(0, |_| properties.queue * TrafficClass::COUNT);
         Self {
             properties,
-            chance: None,
+            odds,
+            luck: None,
             queues: PriorityQueues::reserved(properties.queue),
             spare_buffers: vec![vec![1; BUFFER]; most_waiting.min(MOST_WAITING) + 1],
             held,
@@ -87,9 +85,9 @@ impl Line {
         }
     }
 
-    /// Begins to count again. Without a seed there is no loss and no jitter.
+    /// Begins to count again. Without a seed nothing is left to chance.
     pub(crate) fn begin(&mut self, seed: Option<u64>) {
-        self.chance = seed.map(Xoshiro256PlusPlus::seed_from_u64);
+        self.luck = seed.map(|seed| Luck::new(self.odds.clone(), seed));
         (self.offered, self.own_drops) = (0, 0);
         self.lost.clear();
         self.overflowed.clear();
@@ -104,14 +102,9 @@ impl Line {
     }
 
     pub(crate) fn offer(&mut self, arrival: Instant, frame: &[u8]) {
-        let Properties { jitter, loss, .. } = self.properties;
         let serialization = self.properties.serialization(frame.len());
         // Drawn for every frame, so that a frame's luck depends on its number alone.
-        let luck = self
-            .chance
-            .as_mut()
-            .map(|chance| (chance.random_bool(loss), Nanos(chance.random_range(0..=jitter.0))));
-        let (is_lost, jitter) = luck.unwrap_or_default();
+        let fate = self.luck.as_mut().map(Luck::draw).unwrap_or_default();
         self.offered += 1;
         self.demand.add(arrival, serialization);
 
@@ -123,7 +116,7 @@ impl Line {
         frame.clone_into(&mut buffer);
         let class = Frame::decode(frame)
             .map_or(TrafficClass::of_priority(0), |frame| TrafficClass::of_frame(&frame));
-        let waiting = Waiting { frame: buffer, arrival, is_lost, jitter };
+        let waiting = Waiting { frame: buffer, arrival, fate };
         if let Err(refused) = self.queues.offer(arrival, class, waiting) {
             self.spare_buffers.push(refused.frame);
             self.overflowed.add(arrival);
@@ -137,7 +130,7 @@ impl Line {
         let (properties, mut has_taken) = (self.properties, false);
         let duration = |waiting: &Waiting, _| properties.serialization(waiting.frame.len());
         while let Some((waiting, turn)) = self.queues.start_next(time, duration) {
-            let Waiting { frame, arrival, is_lost, jitter } = waiting;
+            let Waiting { frame, arrival, fate: Fate { is_lost, extra_delay } } = waiting;
             // A frame that is lost on the way has still taken the transmitter's time.
             if is_lost {
                 self.lost.add(arrival);
@@ -147,8 +140,10 @@ impl Line {
                 self.own_drops += 1;
             } else {
                 let behind = self.held.back().map_or(Instant::ORIGIN, |&(release, _)| release);
-                self.held
-                    .push_back(((turn.end + properties.delay + jitter).max(behind), frame.len()));
+                self.held.push_back((
+                    (turn.end + properties.delay + extra_delay).max(behind),
+                    frame.len(),
+                ));
                 self.octets.extend(&frame);
             }
             self.spare_buffers.push(frame);
@@ -175,20 +170,21 @@ impl Line {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::luck::Loss;
 
-    const PLAIN: Properties =
-        Properties { delay: Nanos(0), jitter: Nanos(0), loss: 0.0, rate: None, queue: 2 };
+    const PLAIN: Properties = Properties { delay: Nanos(0), rate: None, queue: 2 };
     const TWO_MBIT: Option<BitRate> = Some(BitRate(2_000_000));
 
     /// Offers frames of `size` at these microseconds. Returns the line, and each frame's number
     /// with its time of release.
     fn carry(
         properties: Properties,
-        seed: Option<u64>,
+        chance: Option<(Odds, u64)>,
         size: usize,
         arrivals: impl IntoIterator<Item = u64>,
     ) -> (Line, Vec<(u8, Instant)>) {
-        let (mut line, mut frame) = (Line::new(properties), Vec::new());
+        let (odds, seed) = chance.unzip();
+        let (mut line, mut frame) = (Line::new(properties, odds.unwrap_or_default()), Vec::new());
         line.begin(seed);
         for (number, arrival) in arrivals.into_iter().enumerate() {
             line.offer(Instant::micros(arrival), &vec![number as u8; size]);
@@ -226,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_trip_waits_only_for_the_frame_that_is_on_the_line() {
-        let mut line = Line::new(Properties { rate: TWO_MBIT, ..PLAIN });
+        let mut line = Line::new(Properties { rate: TWO_MBIT, ..PLAIN }, Odds::default());
         for (arrival, priority) in [(0, 0), (1, 0), (2, 0), (3, 4)] {
             let mut frame = vec![priority; 226];
             frame[12..16].copy_from_slice(&[0x81, 0x00, priority << 5, 0]);
@@ -253,18 +249,23 @@ mod tests {
 
     #[test]
     fn loss_follows_the_seed_and_every_frame_is_accounted_for() {
-        let run = |seed| carry(Properties { loss: 0.1, ..PLAIN }, seed, 60, 1..=10_000);
-        let (line, released) = run(Some(1));
+        let lossy = Odds { loss: Loss { share: 0.1, burst: None }, ..Odds::default() };
+        let run = |seed| carry(PLAIN, Some((lossy.clone(), seed)), 60, 1..=10_000);
+        let (mut line, released) = run(1);
         assert_eq!(released.len() as u64 + line.lost.since(Instant::ORIGIN), line.offered);
         assert!((8900..9100).contains(&released.len()), "{}", released.len());
-        assert!(released == run(Some(1)).1 && released != run(Some(2)).1);
-        assert_eq!(run(None).1.len(), 10_000);
+        assert!(released == run(1).1 && released != run(2).1);
+
+        line.begin(None);
+        (0..100).for_each(|_| line.offer(Instant::seconds(1), &[0; 60]));
+        assert_eq!(line.lost.since(Instant::ORIGIN), 0);
     }
 
     #[test]
     fn jitter_only_ever_adds_and_keeps_the_order() {
-        let jittery = Properties { delay: Nanos::micros(500), jitter: Nanos::micros(200), ..PLAIN };
-        let sparse = carry(jittery, Some(1), 60, (1..=250).map(|count| count * 1000)).1;
+        let distant = Properties { delay: Nanos::micros(500), ..PLAIN };
+        let jittery = Some((Odds { jitter: Nanos::micros(200), ..Odds::default() }, 1));
+        let sparse = carry(distant, jittery.clone(), 60, (1..=250).map(|count| count * 1000)).1;
         let extra: Vec<_> = sparse
             .iter()
             .map(|&(number, due)| due.0 / 1000 - (u64::from(number) + 1) * 1000 - 500)
@@ -273,14 +274,14 @@ mod tests {
             extra.iter().all(|&delay| delay <= 200)
                 && (90..110).contains(&(extra.iter().sum::<u64>() / 250))
         );
-        let dense = carry(jittery, Some(1), 60, 1..=250).1;
+        let dense = carry(distant, jittery, 60, 1..=250).1;
         assert!(dense.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1));
     }
 
     #[test]
     fn what_its_memory_cannot_hold_is_not_passed_off_as_the_links_loss() {
         let (line, released) =
-            carry(Properties { delay: Nanos::seconds(1), ..PLAIN }, Some(1), 1024, 1..=9000);
+            carry(Properties { delay: Nanos::seconds(1), ..PLAIN }, None, 1024, 1..=9000);
         assert_eq!(
             (released.len(), line.own_drops, line.lost.since(Instant::ORIGIN)),
             (8192, 808, 0)

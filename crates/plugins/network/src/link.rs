@@ -6,49 +6,20 @@ use serde_json::json;
 use triptime_framing::ethernet::MAX_FRAME;
 use triptime_measure::{Clock, Distribution, Instant, Nanos};
 use triptime_plugin::{
-    Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, HostRole, Interest,
-    Key, Kind, Objection, Params, PathElement, Result, Site,
+    Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Forwarder, Interest, Key,
+    Objection, Params, PathElement, Result, Secrets, Site,
 };
 use triptime_sys::ports::Ports;
 
-use crate::line::{Line, Properties};
-
-const TIME: Kind = Kind::Time(Nanos(0), Nanos::seconds(1), &[]);
-const DELAY: Key =
-    Key::new("link_delay", TIME, "From end to end, each way. Fibre takes 5 µs for each km")
-        .or("0s");
-const JITTER: Key = Key::new(
-    "link_jitter",
-    TIME,
-    "Each frame takes up to this much longer, evenly spread. None overtakes another",
-)
-.or("0s");
-const LOSS: Key =
-    Key::new("link_loss", Kind::Fraction, "The share of frames that are lost, each by itself")
-        .or("0");
-const RATE: Key = Key::new("link_rate", Kind::BitRate, "The line's rate. Each frame counts with Ethernet's 24 octets of preamble, check sequence and gap. A frame with a higher 802.1Q priority or DSCP goes first").or_off("unlimited");
-const QUEUE: Key = Key::new(
-    "link_queue",
-    Kind::Integer(0, 10_000),
-    "How many frames of each priority may wait for a line that has a rate. Any more are dropped",
-)
-.or("256");
+use crate::Trace;
+use crate::line::Line;
+use crate::link_settings::{KEYS, LinkSettings, TRACE, read_trace};
 
 /// Other users of a block's seed must not draw the same numbers.
 const SALTS: [u64; 2] = [0x6c69_6e6b_2d6f_7574, 0x6c69_6e6b_2d69_6e00];
 
-/// Delay, jitter, loss and a line rate.
+/// Delay, loss and a line rate.
 pub struct Link;
-
-fn properties(params: &Params) -> Properties {
-    Properties {
-        delay: params.find(&DELAY).unwrap_or_default(),
-        jitter: params.find(&JITTER).unwrap_or_default(),
-        loss: params.find(&LOSS).unwrap_or_default(),
-        rate: params.find(&RATE),
-        queue: params.find(&QUEUE).unwrap_or_default(),
-    }
-}
 
 impl PathElement for Link {
     fn name(&self) -> &'static str {
@@ -56,25 +27,29 @@ impl PathElement for Link {
     }
 
     fn keys(&self) -> Vec<Key> {
-        vec![DELAY, JITTER, LOSS, RATE, QUEUE]
+        KEYS.into()
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
-        params.fill_defaults(&self.keys());
-        let Properties { delay, jitter, loss, rate: line_rate, queue } = properties(params);
-        let has_effect = delay + jitter > Nanos(0) || loss > 0.0 || line_rate.is_some();
-        let hosts = Vec::from_iter(has_effect.then_some(HostRole::Relay));
-        Ok(ElementPlan { hosts, delay, jitter, loss, line_rate, queue, ..ElementPlan::default() })
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<ElementPlan, Objection> {
+        LinkSettings::complete(params);
+        Ok(LinkSettings::read(params, read_trace(files)?)?.plan())
+    }
+
+    fn credentials(&self, _: &Params, files: &Secrets) -> Result<Secrets> {
+        let trace = read_trace(files)?.map(|trace| (TRACE.name.into(), trace.to_octets().into()));
+        Ok(trace.into_iter().collect())
     }
 
     fn open(
         &self,
-        ElementSetup { params, .. }: &ElementSetup,
+        ElementSetup { params, credentials, .. }: &ElementSetup,
         site: &mut Site,
     ) -> Result<Box<dyn Forwarder>> {
+        let trace =
+            credentials.get(TRACE.name).and_then(|octets| Trace::from_octets(octets.expose()));
         Ok(Box::new(Emulator {
             ports: Ports::open([site.interface(0)?, site.interface(1)?])?,
-            lines: [(); 2].map(|()| Line::new(properties(params))),
+            lines: LinkSettings::read(params, trace.map(Into::into))?.lines(),
             last_arrivals: Default::default(),
             frame: Vec::with_capacity(MAX_FRAME),
             lateness: Distribution::default(),

@@ -10,7 +10,7 @@ use pnet::packet::ipv6::MutableIpv6Packet;
 use serde_json::json;
 use triptime_framing::ethernet::{MAX_FRAME, MacAddr};
 use triptime_measure::{Clock, Instant};
-use triptime_plugin::{
+use triptime_plugin::{ Secrets,
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Evidence, Forwarder, HostRole,
     Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
 };
@@ -35,7 +35,7 @@ impl PathElement for Router {
         vec![ROUTERS]
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         params.fill_defaults(&[ROUTERS]);
         Ok(ElementPlan {
             hosts: vec![HostRole::Router; params.get(&ROUTERS)?],

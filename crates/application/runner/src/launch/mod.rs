@@ -78,11 +78,13 @@ pub(crate) async fn launch(
             |hop: &&Hop| hop.plan.arrangement == Arrangement::Enclosing && hop.position == 0;
         let innermost = subscriber.path.iter().rfind(opens_a_pair).map(|hop| hop.element);
         for (hop, location) in subscriber.path.iter().zip(locations).rev() {
-            let Hop { element, position, params, .. } = hop.clone();
+            let Hop { element, position, params, files, .. } = hop.clone();
             if !credentials.contains_key(element) {
                 let plug_in = context.registry.element(element).context("no such path element")?;
-                credentials
-                    .insert(element, plug_in.credentials(&params).map_err(anyhow::Error::msg)?);
+                credentials.insert(
+                    element,
+                    plug_in.credentials(&params, &files).map_err(anyhow::Error::msg)?,
+                );
             }
             let (mut client, peer) =
                 begin(location, ThreadRole::Element(index), Vec::new()).await?;

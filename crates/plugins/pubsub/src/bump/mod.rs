@@ -62,7 +62,7 @@ impl PathElement for Bump {
         vec![BUMP]
     }
 
-    fn resolve(&self, params: &mut Params) -> Result<ElementPlan, Objection> {
+    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
         Ok(scheme(params, &Secrets::new())?.map_or_else(ElementPlan::default, |(protection, _)| {
             let body = |protection| Wrapping::Envelope.longest_body(0, protection, false);
             ElementPlan {
@@ -86,7 +86,7 @@ impl PathElement for Bump {
         })
     }
 
-    fn credentials(&self, params: &Params) -> Result<Secrets> {
+    fn credentials(&self, params: &Params, _: &Secrets) -> Result<Secrets> {
         let Some((_, own)) = scheme(params, &Secrets::new())? else { return Ok(Secrets::new()) };
         let fresh = Protection::credentials(&own, &Secrets::new())?.keys.into_values();
         Ok(fresh.map(|key| (KEY_FILE.name.into(), key)).collect())
