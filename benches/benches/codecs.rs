@@ -10,8 +10,7 @@ use triptime_plugin::{Credentials, Planning, Secrets, Setup};
 use triptime_pubsub::{Direction, GOOSE, Message, PubSub, SV};
 use triptime_wire::data::Value;
 use triptime_wire::mms::report::{Member, Outgoing, Report, option, trigger};
-use triptime_wire::mms::{self, Name};
-use triptime_wire::{goose, sv};
+use triptime_wire::{goose, mms, sv};
 
 /// Times encoding a cell's first message, and `decode` on it.
 fn pdu(
@@ -65,11 +64,7 @@ fn codecs(criterion: &mut Criterion) {
     pdu(criterion, "sv, 8 ASDUs", SV, &[("sv_profile", "9-2le-metering-50")], samples);
 
     let values = [Value::Integer(1 << 24), Value::OctetString(vec![0; 64])];
-    let members = &values.each_ref().map(|value| Member {
-        name: Name { domain: "", item: "" },
-        value,
-        reason: trigger::DATA_CHANGE,
-    });
+    let members = &values.map(|value| Member { reference: String::new(), value });
     let options = option::SEQUENCE_NUMBER | option::TIME_STAMP | option::REASON;
     let report = Outgoing {
         id: b"urcb01",
@@ -78,7 +73,10 @@ fn codecs(criterion: &mut Criterion) {
         time: Duration::ZERO,
         data_set: &[],
         conf_rev: 1,
+        entry: None,
+        segment: None,
         members,
+        reason: trigger::DATA_CHANGE,
     };
     both(
         criterion,

@@ -13,7 +13,7 @@ use openssl::hash::MessageDigest;
 use openssl::sign::{Signer, Verifier};
 use triptime_measure::{Metric, median};
 use triptime_pki::{Identity, KeyKind, Profile};
-use triptime_results::{Cell, Run};
+use triptime_results::Cell;
 
 use crate::harness::{Row, Workspace, product};
 use crate::process::cost;
@@ -31,8 +31,11 @@ case = [{ transport = 'udp', pattern = 'round-trip', size = 1200 }, { transport 
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let (workspace, bare) = (Workspace::new()?, Bare::new()?);
-    let of_crowd =
-        format!("[[test]]\ntransport = 'gdoi'\nmembers = {CROWD}\nmessages = 3\nrate = 0.5");
+    // A test's first cell also runs as its own twin, which a crowd would take minutes for.
+    let of_crowd = format!(
+        "[[test]]\nmessages = 3\nwait = 'block'
+        case = [{{ transport = 'udp' }}, {{ transport = 'gdoi', members = {CROWD}, rate = 0.5 }}]"
+    );
     let (mut alone, mut together) = (Vec::new(), Vec::new());
     for _ in 0..PAIRS {
         let (one_side, run) = (bare.one_side(200)?, workspace.run(product("triptime")?, ONE)?);
@@ -42,7 +45,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     for _ in 0..3 {
         let (one_side, run) =
             (bare.one_side(CROWD)?, workspace.run(product("triptime")?, &of_crowd)?);
-        together.push([mean(&run)?, CROWD as f64 * one_side]);
+        together.push([mean(&run.cells[1])?, CROWD as f64 * one_side]);
     }
     let mut run = product("triptime")?;
     run.arg("run").arg(workspace.path("scenario.toml")).arg("--out").arg(workspace.path("memory"));
@@ -64,9 +67,9 @@ fn typical(cell: &Cell) -> Result<f64> {
     Ok(p50.with_context(|| format!("{} has no median", cell.id))?.0 as f64)
 }
 
-fn mean(run: &Run) -> Result<f64> {
-    ensure!(run.cells[0].ledger.undelivered() == 0, "some members got no keys");
-    Ok(run.cells[0].metric(Metric::Latency).context("nothing was measured")?.mean_ns.0 as f64)
+fn mean(cell: &Cell) -> Result<f64> {
+    ensure!(cell.ledger.undelivered() == 0, "some members got no keys");
+    Ok(cell.metric(Metric::Latency).context("nothing was measured")?.mean_ns.0 as f64)
 }
 
 /// Each pair is our time and the floor, in nanoseconds.

@@ -5,7 +5,8 @@ Usage: relay.py serve ADDRESS [PKI [KEY]]  prints `ready`, and serves until stdi
 
 It copies the first boolean of the GOOSE at APPID 0x3ffe into its own at once, and that
 of APPID 0x3ffd after a millisecond. With a KEY in hex it tags its own, and verifies
-nothing.
+nothing. With `password` in place of PKI it asks for one, and notes each attempt in
+`attempts.txt`.
 """
 
 import binascii
@@ -18,7 +19,9 @@ import sys
 import threading
 import time
 from ctypes import byref, c_bool, c_int, c_uint8, c_uint32, c_void_p
+from pathlib import Path
 
+from control_centre_libiec61850 import authenticator
 from libiec61850 import OUT, call, make
 from mms_libiec61850 import DATA_CHANGE, connect, make_model, tls
 from pubsub_libiec61850 import GOOSE_ADDRESS, CommParameters
@@ -28,6 +31,7 @@ PONG_ADDRESS, PONG_APPID = bytes.fromhex("010CCD010007"), 7
 HEARTBEAT_SECONDS, LIFETIME_SECONDS = 0.2, 900
 # All that an unbuffered report can have. The library clears the others by itself.
 OPTIONS = 0x9F
+PASSWORD_ONLY = "password"
 LISTENER = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 
 
@@ -99,16 +103,25 @@ def follow(pong: Pong, delay: float):
     return listener
 
 
+def note_attempt(is_right: bool) -> None:
+    with Path("attempts.txt").open("a") as log:
+        print("right" if is_right else "wrong", file=log)
+
+
 def serve(address: str, pki: str = "", key: str = "") -> None:
     assert [name for _, name in socket.if_nameindex() if "eth" in name] == ["eth0"]
     assert address.startswith("198.18."), "this is no test's network"
+    has_tls = pki not in ("", PASSWORD_ONLY)
     server = make(
         "IedServer_createWithTlsSupport",
         make_model(DATA_CHANGE, OPTIONS),
-        tls(pki or None, "server"),
+        tls(pki if has_tls else None, "server"),
     )
+    authenticate = authenticator(note_attempt)
+    if pki == PASSWORD_ONLY:
+        call("IedServer_setAuthenticator", server, authenticate, None)
     call("IedServer_setLocalIpAddress", server, address)
-    call("IedServer_start", server, 3782 if pki else 102)
+    call("IedServer_start", server, 3782 if has_tls else 102)
     assert call("IedServer_isRunning", server, returns=c_bool)
 
     pong, receiver = Pong(bytes.fromhex(key)), make("GooseReceiver_create")

@@ -48,10 +48,10 @@ impl PathElement for Gateways {
         [Ipsec.keys(), vec![FAR_ENGINE, FAULT]].concat()
     }
 
-    fn resolve(&self, params: &mut Params, _: &Secrets) -> Result<ElementPlan, Objection> {
-        let mut plan = Ipsec.resolve(params)?;
+    fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<ElementPlan, Objection> {
+        let mut plan = Ipsec.resolve(params, files)?;
         plan.hosts.pop();
-        plan.hosts.extend(Ipsec.resolve(&mut far(params))?.hosts.pop());
+        plan.hosts.extend(Ipsec.resolve(&mut far(params), files)?.hosts.pop());
         Ok(plan)
     }
 
@@ -59,8 +59,8 @@ impl PathElement for Gateways {
         Ipsec.obstacle(transport)
     }
 
-    fn credentials(&self, params: &Params, _: &Secrets) -> Result<Secrets> {
-        Ipsec.credentials(params)
+    fn credentials(&self, params: &Params, files: &Secrets) -> Result<Secrets> {
+        Ipsec.credentials(params, files)
     }
 
     fn open(&self, element_setup: &ElementSetup, site: &mut Site) -> Result<Box<dyn Forwarder>> {

@@ -9,7 +9,7 @@ use triptime_framing::ethernet::Frame;
 use triptime_measure::{Clock, Instant};
 use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Error, Forwarder, HostRole,
-    Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
+    Interest, Key, Kind, Objection, Params, PathElement, Result, Secrets, Site,
 };
 use triptime_sys::packet::Port;
 use triptime_wire::envelope::{self, Envelope};

@@ -8,12 +8,14 @@ use triptime_scenario::Source;
 use crate::failure::Failure;
 
 /// Each name, and the text.
-pub(crate) const SCENARIOS: [(&str, &str); 16] = [
+pub(crate) const SCENARIOS: [(&str, &str); 18] = [
     ("quickstart", include_str!("../../../scenarios/quickstart.toml")),
     ("trip-signal", include_str!("../../../scenarios/trip-signal.toml")),
     ("relay", include_str!("../../../scenarios/relay.toml")),
     ("station", include_str!("../../../scenarios/station.toml")),
     ("group-keys", include_str!("../../../scenarios/group-keys.toml")),
+    ("control-centre", include_str!("../../../scenarios/control-centre.toml")),
+    ("mobile", include_str!("../../../scenarios/mobile.toml")),
     ("process-bus", include_str!("../../../scenarios/process-bus.toml")),
     ("tls-modern", include_str!("../../../scenarios/tls-modern.toml")),
     ("layered", include_str!("../../../scenarios/layered.toml")),

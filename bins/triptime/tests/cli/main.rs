@@ -8,6 +8,7 @@
 mod answers;
 mod captures;
 mod control;
+mod control_centre;
 mod figures;
 mod folders;
 mod foresight;
@@ -20,6 +21,7 @@ mod limits;
 mod macsec;
 mod manual;
 mod method;
+mod mobile;
 mod network;
 mod peers;
 mod processes;

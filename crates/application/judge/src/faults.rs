@@ -27,6 +27,9 @@ fn cost(fault: &Fault) -> String {
         1 => format!("With {name}"),
         _ => format!("With {name}, {times} times"),
     };
+    if fault.is_buffered {
+        return format!("{with}, {}", cost_with_buffer(fault));
+    }
     let lost = match (missed, for_want_of_key) {
         (0, _) => "it lost no message".into(),
         (_, 0) => format!("it lost {}, none for want of a key", messages(missed)),
@@ -45,6 +48,35 @@ fn cost(fault: &Fault) -> String {
         (None, _) => " It was not seen to recover.".into(),
     };
     format!("{with}, {lost}.{recovery}")
+}
+
+fn cost_with_buffer(fault: &Fault) -> String {
+    let lost = match (fault.missed, fault.overflowed) {
+        (0, _) => "it lost no message".into(),
+        (missed, overflowed) if missed == overflowed => {
+            format!("it lost {} because the buffer overflowed", messages(missed))
+        }
+        (missed, overflowed) => {
+            format!(
+                "it lost {}, {overflowed} of them because the buffer overflowed",
+                messages(missed)
+            )
+        }
+    };
+    let backlog = match &fault.backlog {
+        Some(backlog) if backlog.count == fault.times => {
+            let at_most = if fault.times > 1 { "at most " } else { "" };
+            format!(
+                "The backlog had been delivered {at_most}{} after the link returned.",
+                backlog.max_ns
+            )
+        }
+        Some(backlog) => {
+            format!("It caught up with its backlog in only {} of those.", backlog.count)
+        }
+        None => "It was not seen to catch up with its backlog.".into(),
+    };
+    format!("{lost}. {backlog}")
 }
 
 fn messages(count: u64) -> String {

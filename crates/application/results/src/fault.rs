@@ -18,12 +18,21 @@ pub struct Fault {
     pub missed: u64,
     /// Those of them that were refused for want of the key.
     pub for_want_of_key: u64,
+    /// Those of them that were pushed out of the publisher's buffer.
+    #[serde(default)]
+    pub overflowed: u64,
     /// How often nothing was delivered before it came again, or before the cell ended.
     pub unrecovered: u64,
     /// The other times: from its end until messages were verified again.
     pub recovery: Option<Summary>,
     /// The percentile table of that, within the folder.
     pub hgrm: Option<String>,
+    /// If the publisher keeps a backlog: from the fault's end until all of that had been delivered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<Summary>,
+    /// Whether the publisher keeps its messages for a subscriber that is cut off.
+    #[serde(default)]
+    pub is_buffered: bool,
 }
 
 impl From<PlannedFault> for Fault {
@@ -33,6 +42,9 @@ impl From<PlannedFault> for Fault {
             times: 0,
             missed: 0,
             for_want_of_key: 0,
+            overflowed: 0,
+            backlog: None,
+            is_buffered: false,
             unrecovered: 0,
             recovery: None,
             hgrm: None,
@@ -54,14 +66,18 @@ impl Cell {
     /// Enters what each of its faults has cost.
     pub fn enter_tolls(&mut self, tolls: &[Toll]) {
         for (fault, toll) in self.faults.iter_mut().zip(tolls) {
-            let Toll { times, missed, for_want_of_key, unrecovered, ref recovery } = *toll;
-            let recovery = (recovery.count() > 0).then(|| recovery.into());
+            let Toll { times, missed, for_want_of_key, overflowed, unrecovered, .. } = *toll;
+            let [recovery, backlog] = [&toll.recovery, &toll.backlog]
+                .map(|times| (times.count() > 0).then(|| times.into()));
             *fault = Fault {
                 times,
                 missed,
                 for_want_of_key,
                 unrecovered,
+                overflowed,
                 recovery,
+                backlog: backlog.filter(|_| fault.is_buffered),
+                is_buffered: fault.is_buffered,
                 ..fault.planned.into()
             };
         }

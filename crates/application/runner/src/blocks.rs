@@ -37,6 +37,9 @@ const LONG_STRETCH: u64 = 200;
 /// Below this load, a line's queue holds no more than one message with its retransmissions.
 const QUEUE_STAYS_SHORT_BELOW: f64 = 0.9;
 
+/// What each further client is allowed for its handshake.
+const SETTING_UP: Nanos = Nanos::millis(20);
+
 /// On a busy host, a turn as short as this often runs undisturbed.
 const MESSAGES_A_GATE_TURN: u64 = 20;
 
@@ -131,7 +134,21 @@ fn patience(cell: &Cell, ways: &[Way], queueing: impl Fn(&Way) -> Nanos) -> Resu
     Ok(cell.params.get::<Nanos>(&DEADLINE)?
         + Nanos::seconds(1)
         + Nanos(one_way.0 * crossings)
+        + Nanos(SETTING_UP.0 * cell.plan.extra_clients as u64)
+        + backlog_time(cell, ways)
         + emulated)
+}
+
+/// How long a message can wait in its publisher's buffer: for a fault to end, and for those before it.
+fn backlog_time(cell: &Cell, ways: &[Way]) -> Nanos {
+    const RECONNECTING: Nanos = Nanos::seconds(5);
+    if !cell.plan.keeps_backlog || cell.faults.is_empty() {
+        return Nanos(0);
+    }
+    let outages: u64 = cell.faults.iter().map(|fault| fault.lasts_ns.0).sum();
+    let rate = cell.params.find(&RATE).unwrap_or(0.0);
+    let load = ways.iter().filter_map(|way| way.line_load(rate)).fold(0.0, f64::max);
+    Nanos((outages as f64 * (1.0 + load.max(1.0))) as u64) + RECONNECTING
 }
 
 /// The longest that a message waits for a line and spends on it, at the cell's own `rate`.

@@ -96,7 +96,10 @@ pub(crate) fn blank_result(test: &Test, cell: &Cell, index: usize) -> results::C
         link: cable.into_iter().chain(switch).chain(elements).map(Into::into).collect(),
         stages: cell.stages().iter().map(|&name| name.into()).collect(),
         require: not_measured(&cell.require),
-        faults: cell.faults.iter().map(Into::into).collect(),
+        faults: Vec::from_iter(cell.faults.iter().map(|planned| results::Fault {
+            is_buffered: cell.plan.keeps_backlog,
+            ..planned.into()
+        })),
         published: subscriber.published.clone(),
         ..results::Cell::default()
     }

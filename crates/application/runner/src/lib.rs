@@ -37,6 +37,7 @@ mod station;
 mod stretches;
 mod test;
 mod turns;
+mod watched;
 
 pub use context::Options;
 pub use emulation::{origin, processors};

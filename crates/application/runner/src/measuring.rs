@@ -113,7 +113,7 @@ impl<'a> Running<'a> {
             none => {
                 let cell_run = &self.cell_runs[index];
                 let capturing = context.options.capture && cell_run.cell.has_link();
-                none.insert(Recorder::new(context, folder, &cell_run.results, block, capturing))
+                none.insert(Recorder::new(context, folder, cell_run, block, capturing))
             }
         };
         recorder.begin_stretch();

@@ -1,6 +1,6 @@
 //! The jobs of one lab or set of hosts, and running a block on them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::future::{join, join_all};
@@ -21,6 +21,7 @@ use crate::interrupt::Interrupt;
 use crate::key_jobs::KeyJobs;
 use crate::launch::{Launched, Program, launch};
 use crate::placement::{PUBLISHER, Placement, SUBSCRIBER};
+use crate::watched::Watched;
 
 /// Time for every host to hear of a block's start before that has come.
 pub(crate) const NOTICE: Nanos = Nanos::millis(250);
@@ -88,6 +89,8 @@ pub(crate) struct Path {
     branches: Vec<Result<Branch>>,
     key_jobs: KeyJobs,
     open: HashSet<u16>,
+    /// By stream, while no work is being done with it.
+    pub(crate) watched: HashMap<u16, Watched>,
 }
 
 impl Path {
@@ -112,6 +115,7 @@ impl Path {
             branches,
             key_jobs,
             open: HashSet::new(),
+            watched: HashMap::new(),
         })
     }
 

@@ -5,8 +5,10 @@
 use anyhow::Result;
 use triptime_control::{Block, Captured};
 use triptime_measure::{Interval, Metric};
+use triptime_plugin::{Credentials, Keying};
 use triptime_results::{CaptureFile, Cell, Folder, IntervalLog};
 
+use crate::cell_run::CellRun;
 use crate::collected::Distributions;
 use crate::context::Context;
 use crate::path::Observer;
@@ -17,6 +19,8 @@ pub(crate) struct Recorder<'a> {
     folder: &'a Folder,
     /// Whether the daemons record frames. That goes on if a capture's file is given up.
     capturing: bool,
+    /// What takes the cell's passwords out of those frames.
+    keying: (&'static dyn Keying, Credentials),
     /// For each subscriber.
     files: Vec<Files>,
 }
@@ -38,7 +42,7 @@ impl<'a> Recorder<'a> {
     pub(crate) fn new(
         context: &'a Context<'a>,
         folder: &'a Folder,
-        results: &[Cell],
+        CellRun { cell, credentials, results, .. }: &CellRun,
         block: Block,
         capturing: bool,
     ) -> Self {
@@ -49,7 +53,15 @@ impl<'a> Recorder<'a> {
             let capture = capture.and_then(|created| context.written(created));
             Files { latency, since_due, capture, capture_drops: 0 }
         };
-        Self { block, context, folder, capturing, files: results.iter().map(create).collect() }
+        let keying = (cell.transport.keying, credentials.clone());
+        Self {
+            block,
+            context,
+            folder,
+            capturing,
+            keying,
+            files: results.iter().map(create).collect(),
+        }
     }
 
     /// The time since the last stretch belongs to no interval.
@@ -111,6 +123,8 @@ impl Observer for Recorder<'_> {
     fn frames(&mut self, subscriber: usize, frames: &[Captured], drops: u64) {
         let files = &mut self.files[subscriber];
         files.capture_drops += drops;
+        let ((keying, credentials), mut frames) = (&self.keying, frames.to_vec());
+        frames.iter_mut().for_each(|frame| keying.conceal(credentials, &mut frame.octets));
         let frames = frames.iter().map(|frame| (frame.time, &frame.octets[..]));
         write_to(self.context, &mut files.capture, |capture| capture.append(frames));
     }

@@ -17,6 +17,7 @@ use crate::host_lacks::HostLacks;
 use crate::launch::Program;
 use crate::path::{BlockRun, Path};
 use crate::placement::{Placement, Threads};
+use crate::watched::Watched;
 
 /// A test that is running. `admission`, `proof`, `rounds` and `conclusion` each add a phase to it.
 pub(crate) struct Running<'a> {
@@ -177,7 +178,16 @@ impl<'a> Running<'a> {
                 opened = path.open(stream, setup, &cell.emulated) => opened?,
                 () = self.context.interrupt.wait() => bail!("it was interrupted"),
             }
-            work(&mut path).await
+            let mut watched =
+                path.watched.remove(&stream).unwrap_or_else(|| Watched::new(cell, stream));
+            let daemons = path.daemons();
+            watched.pass_on(self.context, &daemons).await;
+            let done = tokio::select! {
+                done = work(&mut path) => done,
+                never = watched.keep_passing_on(self.context, &daemons) => match never {},
+            };
+            path.watched.insert(stream, watched);
+            done
         };
         let value = match done.await {
             Ok(value) => value,

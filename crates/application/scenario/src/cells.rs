@@ -103,9 +103,11 @@ impl<'a> Cells<'a> {
                 plain.0.entry(key.name.into()).and_modify(|value| *value = "none".into());
             }
             if plain != cell.params && cell.unsupported.is_none() {
-                // It has the values that the cell took from its files. A station is not among those.
-                let mut files = files.clone();
-                files.retain(|name, _| name == STATION.name);
+                // It has the values that the cell took from its other files.
+                let (mut files, keys) = (files.clone(), self.registry.keys(transport));
+                let is_circumstance =
+                    |name: &str| keys.iter().any(|key| key.name == name && key.is_circumstance);
+                files.retain(|name, _| name == STATION.name || is_circumstance(name));
                 if files.contains_key(STATION.name) {
                     plain.collapse(&FIND_MAX);
                 }
@@ -271,7 +273,11 @@ impl<'a> Cells<'a> {
             _ => {}
         }
         let search = search.and_then(|(_, key)| key.copied());
+        let watched = keys.iter().filter(|key| key.is_watched);
+        let watched =
+            watched.filter_map(|key| Some((key.name, self.folder.join(params.find::<&str>(key)?))));
         let mut cell = Cell {
+            watched: watched.collect(),
             id,
             number: 0,
             transport,

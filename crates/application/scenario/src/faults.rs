@@ -1,6 +1,6 @@
 //! A test's `[[test.fault]]` rows, and what they ask of its cells.
 
-use triptime_measure::{FaultKind, Faults, MAX_FAULTS, Nanos, PlannedFault};
+use triptime_measure::{FaultKind, Faults, MAX_FAULTS, MAX_IN_FLIGHT, Nanos, PlannedFault};
 use triptime_plugin::keys::{DURATION, MESSAGES, Pattern, RATE};
 use triptime_plugin::{Implementation, Key, Kind, Objection, Params, Value};
 
@@ -103,12 +103,17 @@ pub(crate) fn make_room(faults: &Faults, params: &mut Params) -> Result<(), Obje
 pub(crate) fn obstacle(cell: &Cell) -> Option<String> {
     let has_own_ends =
         cell.transport.has_subscriber() && cell.plan.implementation == Implementation::Own;
+    let is_only_link_down = cell.faults.iter().all(|fault| fault.what == FaultKind::LinkDown);
+    let longest = cell.faults.iter().map(|fault| fault.lasts_ns).max().unwrap_or_default();
+    let longest_backlog = cell.params.find(&RATE).unwrap_or(0.0) * longest.0 as f64 / 1e9;
     let why = if cell.faults.is_empty() {
         return None;
     } else if !has_own_ends || cell.plan.emulates_network() {
         "a fault needs one stream with triptime's own code at both ends"
-    } else if cell.plan.has_connection() {
-        "a fault is for a transport without a connection"
+    } else if cell.plan.has_connection() && !(cell.plan.keeps_backlog && is_only_link_down) {
+        "over a connection, the one fault is `link-down` with `reporting = \"buffered\"`"
+    } else if cell.plan.keeps_backlog && longest_backlog > MAX_IN_FLIGHT as f64 / 2.0 {
+        "more than 32768 messages would fall due while the link is down; lower `rate` or `lasts`"
     } else if !matches!(cell.pattern(), Pattern::OneWay | Pattern::RoundTrip)
         || cell.search.is_some()
     {

@@ -1,6 +1,7 @@
 //! What a scenario asks for.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use triptime_measure::{Faults, Limit, Nanos};
 use triptime_plugin::keys::{
@@ -61,6 +62,8 @@ pub struct Cell {
     pub params: Params,
     /// The content of each file that it names.
     pub files: Secrets,
+    /// Where those are that may change while it runs, by the name of their key.
+    pub watched: Vec<(&'static str, PathBuf)>,
     /// The keys whose values come from those, and would only crowd a table.
     pub(crate) imported: Vec<&'static str>,
     /// Its publisher's, unless it runs in the throwaway lab.
@@ -191,7 +194,7 @@ impl Cell {
     /// The time that its emulated processors take for one sending of a message: all of them together,
     /// and the busiest. The boxes on a path share one core, and so count as one.
     pub fn emulated_time(&self) -> [Nanos; 2] {
-        let packets = self.plan.message().count().max(1) as u64;
+        let packets = self.plan.message().count().max(1 + self.plan.extra_clients) as u64;
         let time = |emulated: &Option<Emulated>| {
             emulated.as_ref().map_or(0, |emulated| emulated.time_per_packet().0 * packets)
         };
@@ -208,9 +211,9 @@ impl Cell {
         let messages = (cell.params.get::<f64>(&RATE)? * length.0 as f64 / 1e9).ceil();
         cell.params.set(&MESSAGES, Value::number(messages.max(fewest as f64)));
         cell.params.collapse(&DURATION);
-        let TransportPlan { flows, payload_bytes, .. } =
+        let TransportPlan { flows, payload_bytes, extra_clients, .. } =
             self.transport.planning.resolve(&mut cell.params, &self.files)?;
-        cell.plan = TransportPlan { flows, payload_bytes, ..cell.plan };
+        cell.plan = TransportPlan { flows, payload_bytes, extra_clients, ..cell.plan };
         Ok(cell)
     }
 

@@ -66,7 +66,7 @@ impl Way {
             }
         }
         if transport.flows.is_empty() {
-            bits_of_one_sending = bits(&[SHORT_FRAME]);
+            bits_of_one_sending = bits(&vec![SHORT_FRAME; 1 + transport.extra_clients]);
         }
         let line =
             element_plans.iter().find(|plan| plan.line_rate.or(plan.line_rate_back).is_some());

@@ -58,7 +58,7 @@ pub struct Key {
     /// Whether it says more about the protection, and so means nothing without it.
     pub qualifies: bool,
     /// Whether it describes the conditions under which a protection runs, and is not part of the
-    /// choice of a profile. It matters only for a key that qualifies the protection.
+    /// choice of a profile. Of a cell's files, its control is given only those of such keys.
     pub is_circumstance: bool,
     /// Whether it makes something happen from time to time, unless it is off. Its cell is then
     /// measured in one unbroken stretch.
@@ -67,6 +67,8 @@ pub struct Key {
     pub needs_real_network: bool,
     /// Whether it stands for a fact that a file does not give. Its value is then always shown.
     pub is_assumption: bool,
+    /// For a file: whether a change to it reaches the ends while they run.
+    pub is_watched: bool,
     /// What it means, for `triptime list` and the manual.
     pub help: &'static str,
 }
@@ -88,6 +90,7 @@ impl Key {
             is_periodic: false,
             needs_real_network: false,
             is_assumption: false,
+            is_watched: false,
             help,
         }
     }
@@ -123,7 +126,7 @@ impl Key {
         Self { qualifies: true, ..self }
     }
 
-    /// Marks a key that qualifies the protection as a circumstance, which is never what is chosen.
+    /// Marks a key as a circumstance, which is never what is chosen.
     #[must_use]
     pub const fn circumstance(self) -> Self {
         Self { is_circumstance: true, ..self }
@@ -134,6 +137,12 @@ impl Key {
     #[must_use]
     pub const fn periodic(self) -> Self {
         Self { is_periodic: true, ..self.circumstance() }
+    }
+
+    /// Marks a file that may change while its cell runs.
+    #[must_use]
+    pub const fn watched(self) -> Self {
+        Self { is_watched: true, ..self }
     }
 
     /// Marks a key on which only a real network's switches and routers act.

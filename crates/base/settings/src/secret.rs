@@ -37,6 +37,8 @@ pub struct Credentials {
     pub keys: Secrets,
     /// Keys that the other end must refuse.
     pub decoys: Secrets,
+    /// Passwords. No result ever holds them.
+    pub passwords: Secrets,
 }
 
 /// A cell's credentials lack the key with this name.

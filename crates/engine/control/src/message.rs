@@ -10,7 +10,7 @@ use triptime_measure::{
 };
 use triptime_plugin::{
     Challenge, ElementBlock, ElementReport, ElementSetup, Evidence, GroupKey, JobNetwork, KeyRole,
-    Role, Secrets, Setup,
+    Role, Secret, Secrets, Setup,
 };
 
 /// One turn of one cell: prime, measure, drain, park.
@@ -204,6 +204,8 @@ pub enum Enquiry {
     Collect { owner: u64, log: LogName, from: u64 },
     /// Ends the stream's parts, and is answered once their logs are closed.
     Cease { owner: u64, stream: u16 },
+    /// Gives the stream's ends the new content of the watched file that `key` names.
+    Renew { owner: u64, stream: u16, key: String, content: Secret },
 }
 
 /// A daemon's host.

@@ -58,6 +58,14 @@ impl Daemon {
             Enquiry::Collect { owner, log, from } => {
                 Reply::Octets(soak::read(&self.log_folder(owner)?, log, from)?)
             }
+            Enquiry::Renew { owner, stream, key, content } => {
+                for job in self.jobs.all().iter().filter(|job| job.id.owner == owner) {
+                    if let Some(renewal) = job.renewals.borrow().get(&stream) {
+                        renewal.take(&key, content.expose())?;
+                    }
+                }
+                Reply::Done
+            }
             Enquiry::Cease { owner, stream } => {
                 // An end goes before the gateway that it began behind.
                 for job in self.jobs.of_stream(owner, stream).iter().rev() {

@@ -105,10 +105,11 @@ impl JobSession {
         let kept = Setup { credentials: Credentials::default(), ..setup.clone() };
         let clearance = self.clear(transport, &setup, role, caller).await?;
         self.hold_to_allowance().await?;
-        let terms = self
+        let (terms, renewal) = self
             .idle_worker()?
             .run(move |measured_thread| measured_thread.open(role, &setup))
             .await?;
+        self.job.renewals.borrow_mut().extend(renewal.map(|renewal| (stream, renewal)));
         let source =
             if role == Role::Publisher { transport.keying.key_source(&params)? } else { None };
         self.cells.insert(
@@ -361,13 +362,15 @@ impl JobSession {
             return Err(Error::BadRequest("a rate is more than nothing".into()));
         }
         clearance.iter().try_for_each(|clearance| self.daemon.lookout.ensure_unheard(clearance))?;
-        self.job.frames.set(self.allow(*role, setup, rate)?);
+        let (frames, device_clients) = self.allow(*role, setup, rate)?;
+        self.job.frames.set(frames);
+        self.job.device_clients.set(device_clients);
         self.job.sending_as.replace(clearance.clone());
         Ok(())
     }
 
-    /// Without a `rate`, it sends as fast as it can.
-    fn allow(&self, role: Role, setup: &Setup, rate: Option<f64>) -> Result<f64> {
+    /// Without a `rate`, it sends as fast as it can. Returns its frames a second, and its clients at a device.
+    fn allow(&self, role: Role, setup: &Setup, rate: Option<f64>) -> Result<(f64, usize)> {
         let transport = self.daemon.registry.transport(setup.params.get(&TRANSPORT)?)?;
         // However rare the messages are, the frames of one go within a second.
         let emission = transport.live_safety.emission(
@@ -375,8 +378,10 @@ impl JobSession {
             role,
             rate.map_or(f64::INFINITY, |rate| rate.max(1.0)),
         )?;
-        let taken = self.daemon.jobs.frames_besides(&self.job);
-        self.daemon.config.allow.emission(emission, self.mtu()?, taken)
+        let Daemon { config, jobs, .. } = &*self.daemon;
+        let clients = emission.as_ref().map_or(0, |emission| emission.device_clients);
+        config.allow.clients(clients, jobs.device_clients_besides(&self.job))?;
+        Ok((config.allow.emission(emission, self.mtu()?, jobs.frames_besides(&self.job))?, clients))
     }
 
     /// From now on, the measured thread is stopped if it sends more than `allow.rate`. Behind a

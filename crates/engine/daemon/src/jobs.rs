@@ -1,13 +1,14 @@
 //! The measured threads that a daemon is running, and whose they are.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 use tokio::sync::watch;
 use triptime_control::JobId;
 use triptime_measure::{Instant, Nanos};
-use triptime_plugin::{JobNetwork, StreamName};
+use triptime_plugin::{JobNetwork, Renewal, StreamName};
 use triptime_sys::clock;
 
 use crate::lookout::Clearance;
@@ -26,6 +27,10 @@ pub(crate) struct Job {
     pub(crate) inside: RefCell<Option<JobNetwork>>,
     /// The frames a second that it is sending now.
     pub(crate) frames: Cell<f64>,
+    /// The associations that it holds open to a device now.
+    pub(crate) device_clients: Cell<usize>,
+    /// By stream, what takes its ends' watched files.
+    pub(crate) renewals: RefCell<HashMap<u16, Arc<dyn Renewal>>>,
     /// The identities that it is sending under now, among real devices.
     pub(crate) sending_as: RefCell<Option<Clearance>>,
     /// The streams that its cells' other ends send.
@@ -56,6 +61,8 @@ impl Job {
             network,
             inside,
             frames,
+            device_clients: Cell::default(),
+            renewals: RefCell::default(),
             sending_as: RefCell::default(),
             of_other_ends: RefCell::default(),
             stream,
@@ -64,9 +71,10 @@ impl Job {
         }
     }
 
-    /// Gives up its share of the rate, and its identities.
+    /// Gives up its share of the rate and of the clients, and its identities.
     pub(crate) fn fall_silent(&self) {
         self.frames.set(0.0);
+        self.device_clients.set(0);
         self.sending_as.take();
     }
 
@@ -143,6 +151,15 @@ impl Jobs {
             .into_iter()
             .filter(|job| is_part(job) && *job.phase.borrow() != Phase::Over)
             .collect()
+    }
+
+    /// The associations that all but `job` hold open to devices.
+    pub(crate) fn device_clients_besides(&self, job: &Job) -> usize {
+        self.all()
+            .iter()
+            .filter(|other| other.id != job.id)
+            .map(|other| other.device_clients.get())
+            .sum()
     }
 
     /// The frames a second that all but `job` are sending.

@@ -1,6 +1,7 @@
 //! The endpoints and the path element that live on the measured thread.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use triptime_control::{Block, EndReport};
 use triptime_measure::{
@@ -9,7 +10,7 @@ use triptime_measure::{
 use triptime_plugin::keys::{DEADLINE, PATTERN, Pattern, SUBSCRIBERS, TRANSPORT, WAIT};
 use triptime_plugin::{
     ElementReport, ElementSetup, Endpoint, Evidence, Forwarder, JobNetwork, Publisher, Reach,
-    Registry, Role, Secrets, Setup, Site,
+    Registry, Renewal, Role, Secrets, Setup, Site,
 };
 use triptime_sys::account::KernelAccount;
 use triptime_sys::clock::{Meter, SystemClock};
@@ -61,7 +62,11 @@ impl MeasuredThread {
         }
     }
 
-    pub(crate) fn open(&mut self, role: Role, setup: &Setup) -> Result<CellTerms> {
+    pub(crate) fn open(
+        &mut self,
+        role: Role,
+        setup: &Setup,
+    ) -> Result<(CellTerms, Option<Arc<dyn Renewal>>)> {
         let params = &setup.params;
         let transport = self.registry.transport(params.get(&TRANSPORT)?)?;
 
@@ -85,22 +90,23 @@ impl MeasuredThread {
         if is_handshake && !transport.planning.describe().patterns.contains(&Pattern::Handshake) {
             setup.params.set(&PATTERN, "round-trip");
         }
+        let renewal;
         match role {
             Role::Publisher => {
                 let mut publisher = transport.ends.publisher(&setup, &mut self.site)?;
+                renewal = publisher.renewal();
                 for element in self.registry.elements.iter().filter(|_| is_handshake) {
                     publisher = element.before_each(params, publisher)?;
                 }
                 self.publishers.insert(setup.stream, (publisher, terms));
             }
             Role::Subscriber => {
-                self.subscribers.insert(
-                    setup.stream,
-                    (transport.ends.subscriber(&setup, &mut self.site)?, terms),
-                );
+                let subscriber = transport.ends.subscriber(&setup, &mut self.site)?;
+                renewal = subscriber.renewal();
+                self.subscribers.insert(setup.stream, (subscriber, terms));
             }
         }
-        Ok(terms)
+        Ok((terms, renewal))
     }
 
     pub(crate) fn open_element(

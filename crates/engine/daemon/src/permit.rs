@@ -32,6 +32,9 @@ pub struct Allowed {
     /// Frames a second, for all streams together. `inf` also allows throughput tests.
     #[serde(deserialize_with = "rate")]
     pub rate: f64,
+    /// The associations that it holds open to devices, for all streams together. By default each
+    /// stream has one.
+    pub clients: Option<usize>,
     /// Whether messages may have a real stream's names, or go without the simulation flag.
     pub live: bool,
     /// For how long an end's identity must have been silent before it sends. By default, longer than
@@ -162,6 +165,22 @@ impl Allowed {
         Ok(())
     }
 
+    /// Fails unless it may open so many associations to a device, beside those that are `taken`.
+    pub(crate) fn clients(&self, wanted: usize, taken: usize) -> Result<()> {
+        let (most, taken) = self.clients.map_or((1, 0), |most| (most, taken));
+        if wanted > 0 && taken + wanted > most {
+            let others = if taken > 0 {
+                format!(", of which other streams have {taken}")
+            } else {
+                String::new()
+            };
+            return Err(Error::Forbidden(format!(
+                "its {wanted} clients could lock the device's own out, and `allow.clients` is {most}{others}"
+            )));
+        }
+        Ok(())
+    }
+
     /// `mtu` is that of the end's interface, and `taken` is what other streams are sending now.
     /// Returns this one's frames a second.
     pub(crate) fn emission(
@@ -214,6 +233,16 @@ impl Allowed {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_stream_has_one_client_unless_a_number_is_given_for_all_together() {
+        let allows = |clients, wanted, taken| {
+            Allowed { clients, ..Allowed::default() }.clients(wanted, taken).is_ok()
+        };
+        assert!(allows(None, 1, 5) && !allows(None, 2, 0));
+        assert!(allows(Some(4), 3, 1) && !allows(Some(4), 3, 2));
+        assert!(allows(Some(0), 0, 0) && !allows(Some(0), 1, 0));
+    }
 
     #[test]
     fn by_default_an_end_listens_past_a_relays_heartbeat_and_past_its_own() {

@@ -13,7 +13,7 @@ use crate::{
 
 /// With more messages than this behind the oldest unsettled one, that one is given up. It bounds
 /// the memory, and is far more than any socket holds.
-const MAX_IN_FLIGHT: usize = 1 << 16;
+pub const MAX_IN_FLIGHT: usize = 1 << 16;
 
 /// Whose notes these are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -231,6 +231,7 @@ impl<B: Book> Join<B> {
                     self.deliver(side, identity, recovered, timing);
                 }
                 Heard::Refused { identity, cause } => self.refuse(side, identity, cause, at),
+                Heard::OverflowBefore(identity) => self.give_up_overflow(identity),
                 Heard::Departed(identity) => {
                     self.find(identity)
                         .into_iter()
@@ -328,6 +329,7 @@ impl<B: Book> Join<B> {
             if recovered {
                 self.aftermath.charge_if_late([due, arrived.ended], lacked_key, &mut self.book);
             }
+            self.aftermath.follow_backlog(due, arrived.ended);
             self.book.page(due).deliver(&trip);
             self.awaiting_blame.extend(self.blame.is_some().then(|| Journey::of(&trip)));
         }
@@ -389,6 +391,22 @@ impl<B: Book> Join<B> {
             page.give_up(sent.began, refused);
             page.ledger.keyless += u64::from(lacked_key);
             self.aftermath.charge(due, lacked_key, &mut self.book);
+        }
+    }
+
+    /// Gives up all that was sent before `first_kept` and has not arrived.
+    fn give_up_overflow(&mut self, first_kept: Identity) {
+        let Some(&serial) = self.serials.get(&first_kept) else { return };
+        while self.first < serial {
+            if let Some(Some(InFlight { identity, due, refused, .. })) = self.in_flight.front() {
+                if let Some(due) = due.filter(|_| !refused) {
+                    self.book.page(due).ledger.overflowed += 1;
+                    self.aftermath.charge_overflow(due, &mut self.book);
+                }
+                self.give_up(*identity);
+            }
+            self.in_flight.pop_front();
+            self.first += 1;
         }
     }
 

@@ -27,6 +27,9 @@ pub struct Ledger {
     /// while their key could not be brought to it.
     #[serde(default)]
     pub keyless: u64,
+    /// Of the lost, how many the publisher said were pushed out of its buffer.
+    #[serde(default)]
+    pub overflowed: u64,
     /// The publisher never got to them.
     pub unsent: u64,
     /// Of those delivered, how many a retransmission brought.
@@ -66,6 +69,7 @@ impl Ledger {
             rejected,
             lost,
             keyless,
+            overflowed,
             unsent,
             recovered,
             duplicates,
@@ -85,6 +89,7 @@ impl Ledger {
         self.rejected += rejected;
         self.lost += lost;
         self.keyless += keyless;
+        self.overflowed += overflowed;
         self.unsent += unsent;
         self.recovered += recovered;
         self.duplicates += duplicates;
@@ -106,7 +111,7 @@ impl Ledger {
     /// the others.
     pub fn forget_undelivered(&mut self) {
         (self.scheduled, self.rejected, self.lost, self.unsent) = (self.delivered(), 0, 0, 0);
-        self.keyless = 0;
+        (self.keyless, self.overflowed) = (0, 0);
         self.refused.clear();
     }
 
@@ -116,6 +121,7 @@ impl Ledger {
         parts.into_iter().try_fold(0, u64::checked_add) == Some(self.scheduled)
             && self.disturbed.saturating_add(self.late_by.explained()) <= self.late
             && self.keyless <= self.rejected + self.lost
+            && self.overflowed <= self.lost
     }
 
     /// Whether a clock casts doubt on any of its figures.

@@ -37,7 +37,7 @@ pub use distribution::{Distribution, Histogram, decode_histogram, histogram};
 pub use emulation::{EmulatingClock, TooFast};
 pub use event::{Event, Spike};
 pub use fault::{FaultKind, Faults, MAX_FAULTS, Outage, Outages, PlannedFault, Timetable};
-pub use join::{Join, Route, Side};
+pub use join::{Join, MAX_IN_FLIGHT, Route, Side};
 pub use ledger::Ledger;
 pub use limit::Limit;
 pub use load::{Load, Workload};

@@ -67,6 +67,8 @@ pub enum Heard {
         /// Whether any parts before it were of a message that will never be whole.
         is_first: bool,
     },
+    /// The publisher's buffer has overflowed. What is still awaited from before this message is gone.
+    OverflowBefore(Identity),
     /// It belongs to another stream that this end has to handle.
     Other,
     /// Nothing arrived, but this happened.

@@ -19,10 +19,17 @@ pub struct Toll {
     pub missed: u64,
     /// Those of them that a subscriber had refused for want of the key.
     pub for_want_of_key: u64,
+    /// Those of them that were pushed out of the publisher's buffer.
+    #[serde(default)]
+    pub overflowed: u64,
     /// How often nothing was delivered before it came again, or before the cell ended.
     pub unrecovered: u64,
     /// From its end until messages were verified again, and kept being verified.
     pub recovery: Distribution,
+    /// From its end until the last message had arrived that was due before the recovery. It counts
+    /// only if a later message has shown that no more of those were to come.
+    #[serde(default)]
+    pub backlog: Distribution,
 }
 
 impl Toll {
@@ -33,7 +40,9 @@ impl Toll {
             toll.times += more.times;
             toll.missed += more.missed;
             toll.for_want_of_key += more.for_want_of_key;
+            toll.overflowed += more.overflowed;
             toll.unrecovered += more.unrecovered;
+            toll.backlog.merge(&more.backlog);
             toll.recovery.merge(&more.recovery);
         }
     }
@@ -45,6 +54,10 @@ struct Recovering {
     recovered: Option<Instant>,
     /// Once a later fault has taken over: when that began.
     superseded: Option<Instant>,
+    /// When the latest message arrived that was due before the recovery.
+    backlog_until: Option<Instant>,
+    /// Whether a message has arrived that was due after the recovery.
+    has_caught_up: bool,
 }
 
 /// Follows one subscriber's faults. It is told of deliveries and refusals in order of time.
@@ -72,10 +85,16 @@ impl Aftermath {
             }
             book.page(begins).note(begins, outage.what.event());
             book.page(begins).toll(outage.row).times += 1;
-            self.open.push_back(Recovering { outage, recovered: None, superseded: None });
+            self.open.push_back(Recovering {
+                outage,
+                recovered: None,
+                superseded: None,
+                backlog_until: None,
+                has_caught_up: false,
+            });
         }
         let stands = |open: &mut Recovering| {
-            let since = open.recovered.or(open.superseded);
+            let since = open.backlog_until.or(open.recovered).or(open.superseded);
             since.is_some_and(|since| now > since + patience + RECOVERY_STANDS_AFTER)
         };
         while let Some(recovering) = self.open.pop_front_if(stands) {
@@ -96,14 +115,34 @@ impl Aftermath {
     /// Charges a message that has missed its deadline to the latest fault from which the subscriber
     /// had not recovered when it was due.
     pub(crate) fn charge(&self, due: Instant, lacked_key: bool, book: &mut impl Book) {
+        if let Some(row) = self.row_to_blame(due) {
+            let toll = book.page(due).toll(row);
+            toll.missed += 1;
+            toll.for_want_of_key += u64::from(lacked_key);
+        }
+    }
+
+    /// Notes that a message which is about to be charged was pushed out of a buffer.
+    pub(crate) fn charge_overflow(&self, due: Instant, book: &mut impl Book) {
+        self.row_to_blame(due).into_iter().for_each(|row| book.page(due).toll(row).overflowed += 1);
+    }
+
+    fn row_to_blame(&self, due: Instant) -> Option<usize> {
         let is_to_blame = |open: &&Recovering| {
             open.outage.span.start <= due + self.deadline
                 && open.recovered.is_none_or(|recovered| due < recovered)
         };
-        if let Some(open) = self.open.iter().rfind(is_to_blame) {
-            let toll = book.page(due).toll(open.outage.row);
-            toll.missed += 1;
-            toll.for_want_of_key += u64::from(lacked_key);
+        Some(self.open.iter().rfind(is_to_blame)?.outage.row)
+    }
+
+    /// A message that was due at this time has arrived. Messages arrive in order.
+    pub(crate) fn follow_backlog(&mut self, due: Instant, arrived: Instant) {
+        for open in self.open.iter_mut().filter(|open| !open.has_caught_up) {
+            match open.recovered {
+                Some(recovered) if due < recovered => open.backlog_until = Some(arrived),
+                Some(_) => open.has_caught_up = true,
+                None => {}
+            }
         }
     }
 
@@ -138,6 +177,9 @@ impl Recovering {
         match self.recovered {
             Some(recovered) => toll.recovery.record(recovered - ended),
             None => toll.unrecovered += 1,
+        }
+        if let Some(until) = self.backlog_until.filter(|_| self.has_caught_up) {
+            toll.backlog.record(until - ended);
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Emission {
     pub packets: Vec<PacketRate>,
     /// Whether a relay could take them for real.
     pub is_live: bool,
+    /// The connections that it holds open to someone's device.
+    pub device_clients: usize,
 }
 
 impl Emission {

@@ -1,4 +1,5 @@
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use triptime_measure::{Heard, Identity, Instant, Refusal, Stopwatch};
@@ -24,6 +25,11 @@ pub trait Endpoint {
     ///
     /// `afresh`, it drops its connections, so that a capture of the block begins with their set-up.
     fn resume(&mut self, afresh: bool) -> Result<()>;
+
+    /// Goes on after a planned fault for which it was parked. What has arrived meanwhile is thrown away.
+    fn return_from_outage(&mut self) -> Result<()> {
+        self.resume(true)
+    }
 
     /// Takes one step: handles one arrival or one expired timer, if there is any.
     ///
@@ -64,6 +70,17 @@ pub trait Endpoint {
     fn session_keys(&self) -> Secrets {
         Secrets::new()
     }
+
+    /// What takes its watched files when they change, if it has any.
+    fn renewal(&self) -> Option<Arc<dyn Renewal>> {
+        None
+    }
+}
+
+/// Gives an open end the new content of a [watched](crate::Key::watched) file, from any thread.
+pub trait Renewal: Send + Sync {
+    /// Takes the file that the key of this name names. After an error, the old content still holds.
+    fn take(&self, key: &str, content: &[u8]) -> Result<()>;
 }
 
 /// The end that starts whatever is timed: a message, a request or a connection.

@@ -115,9 +115,20 @@ pub const PROCESSORS: [Key; 3] = [PROCESSOR, PUBLISHER_PROCESSOR, SUBSCRIBER_PRO
 /// Names the key whose limit is searched for. Every transport takes it.
 pub const FIND_MAX: Key = Key::new(
     "find_max",
-    Kind::Choice(&["rate", "streams", "protect", "verify"]),
+    Kind::Choice(&["rate", "streams", "clients", "protect", "verify"]),
     "Searches for the highest value of this key at which every message meets the deadline. The cell's figures are then those of a confirming run at that value. For a station, protect and verify search for the longest that this work may take",
 );
+
+/// The most clients in a cell.
+pub const MAX_CLIENTS: usize = 2000;
+
+/// For the transports over TCP.
+pub const CLIENTS: Key = Key::new(
+    "clients",
+    Kind::Integer(1, MAX_CLIENTS as i64),
+    "How many connections there are at once. Each takes part in every message, which has arrived when the last of them is done",
+)
+.or("1");
 
 /// The most subscribers in a cell.
 pub const MAX_SUBSCRIBERS: usize = 16;

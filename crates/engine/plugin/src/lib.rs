@@ -27,7 +27,7 @@ pub use element::{
     Forwarder, HostRole, LinkLoss, PathElement, Reach, Tail,
 };
 pub use emission::{Emission, Group, Role, TakenNumbers};
-pub use endpoint::{Challenge, Endpoint, Interest, Publisher};
+pub use endpoint::{Challenge, Endpoint, Interest, Publisher, Renewal};
 pub use error::{Error, Result};
 pub use evidence::{Details, Evidence, LoadedLibrary};
 pub use flow::{Flow, PacketRate, Repeats, Timing};

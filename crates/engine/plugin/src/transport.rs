@@ -84,6 +84,10 @@ pub struct TransportPlan {
     pub key_service: Option<KeyServicePlan>,
     /// How its messages reach their subscribers.
     pub delivery: Delivery,
+    /// Over connections: how many there are besides the first.
+    pub extra_clients: usize,
+    /// Whether its publisher keeps messages for a subscriber that is cut off, and sends them later.
+    pub keeps_backlog: bool,
     /// Whose code runs at its ends.
     pub implementation: Implementation,
     /// The cryptography of its ends, if they [charge](triptime_measure::Stopwatch::charge) their work.
@@ -263,6 +267,11 @@ pub trait Keying: Send + Sync {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
         let _ = (params, files);
         Ok(Credentials::default())
+    }
+
+    /// Overwrites any of the cell's [passwords](Credentials::passwords) in a captured frame.
+    fn conceal(&self, credentials: &Credentials, frame: &mut [u8]) {
+        let _ = (credentials, frame);
     }
 
     /// Where a resolved cell's later keys come from, if they change and no key server makes them.

@@ -111,7 +111,7 @@ impl Addressing {
         if role == Role::Publisher && group.is_none() {
             packets.iter_mut().for_each(|kind| kind.per_second *= subscribers as f64);
         }
-        Emission { group, packets, is_live: false }
+        Emission { group, packets, ..Emission::default() }
     }
 
     /// The packet for a body of this size: from the Ethertype on, or a UDP payload.

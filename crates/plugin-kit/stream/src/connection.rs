@@ -8,7 +8,7 @@ use triptime_plugin::Packet;
 use triptime_sys::allowance;
 use triptime_tls::{Context, LONGEST_RECORD, Session};
 
-use crate::{DECODE, Dialogue, ENCODE, Fault, PROTECT, Phase, Step, VERIFY};
+use crate::{DECODE, Dialogue, ENCODE, Fault, PROTECT, Phase, Progress, Step, VERIFY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
@@ -29,7 +29,7 @@ pub(crate) struct Milestones {
 /// How far a connection has got with its input.
 pub(crate) enum Reached {
     Established,
-    Message(Identity),
+    Message(Progress),
 }
 
 pub(crate) struct Connection {
@@ -58,6 +58,8 @@ pub(crate) struct Connection {
     pub(crate) milestones: Milestones,
     /// TCP payload, in both directions.
     pub(crate) wire_bytes: u64,
+    /// As much of that as there was when it was established.
+    pub(crate) set_up_bytes: u64,
 }
 
 pub(crate) fn broken(error: &io::Error) -> Fault {
@@ -86,6 +88,7 @@ impl Connection {
             consumed,
             milestones,
             wire_bytes,
+            set_up_bytes: 0,
         }
     }
 
@@ -117,7 +120,9 @@ impl Connection {
         if self.tls.as_ref().is_some_and(Session::needs_admitting) {
             return Some(Instant::ORIGIN);
         }
-        let own = self.dialogue.timer().filter(|_| self.state == State::Talking);
+        let has_room = self.outbox.is_empty() && self.is_secure();
+        let for_backlog = (self.dialogue.has_backlog() && has_room).then_some(Instant::ORIGIN);
+        let own = for_backlog.or(self.dialogue.timer()).filter(|_| self.state == State::Talking);
         own.into_iter().chain(self.waiting_since.map(|since| since + limits.patience)).min()
     }
 
@@ -126,9 +131,11 @@ impl Connection {
         self.waiting_since = None;
     }
 
+    /// `number` is the connection's at its end.
     pub(crate) fn connected(
         &mut self,
         tls: Option<&Context>,
+        number: usize,
         watch: &mut Stopwatch<'_>,
     ) -> Result<(), Fault> {
         watch.enter(VERIFY);
@@ -136,7 +143,7 @@ impl Connection {
             return Err(broken(&error));
         }
         (self.state, self.milestones.connected) = (State::Securing, watch.last());
-        self.tls = tls.map(Context::session).transpose()?;
+        self.tls = tls.map(|tls| tls.session_of(number as u32)).transpose()?;
         self.take(&[], watch)
     }
 
@@ -210,14 +217,14 @@ impl Connection {
     ) -> Result<Option<Reached>, Fault> {
         loop {
             if self.is_established() && !std::mem::replace(&mut self.announced, true) {
-                (self.undivided, self.consumed) = (Nanos(0), 0);
+                (self.undivided, self.consumed, self.set_up_bytes) = (Nanos(0), 0, self.wire_bytes);
                 return Ok(Some(Reached::Established));
             }
             if !self.has_input() || self.dialogue.phase() == Phase::Over {
                 return Ok(None);
             }
             let input = &self.inbox[self.read..];
-            let Some(Step { used, message }) =
+            let Some(Step { used, progress }) =
                 self.dialogue.step(input, &mut self.composed, watch)?
             else {
                 return Ok(None);
@@ -227,10 +234,10 @@ impl Connection {
             if self.is_established() {
                 self.waiting_since = None;
             }
-            if let Some(identity) = message {
+            if let Some(progress) = progress {
                 watch.charge(Work::Receive.on(self.consumed));
                 watch.assign(VERIFY, self.share_of_decryption());
-                return Ok(Some(Reached::Message(identity)));
+                return Ok(Some(Reached::Message(progress)));
             }
         }
     }
@@ -395,6 +402,19 @@ pub struct Limits {
     pub patience: Nanos,
     /// Octets that it has not read, beyond what the kernel holds.
     pub backlog: usize,
+}
+
+impl Limits {
+    /// The usual ones, widened for a cell with so many clients and this deadline. One crowd may
+    /// still be leaving when the next arrives.
+    pub(crate) fn of_cell(clients: usize, deadline: Nanos) -> Self {
+        let usual = Self::default();
+        Self {
+            connections: usual.connections.max(2 * clients),
+            patience: usual.patience.max(deadline + Nanos::seconds(1)),
+            ..usual
+        }
+    }
 }
 
 impl Default for Limits {

@@ -20,8 +20,19 @@ pub enum Phase {
 pub struct Step {
     /// Its octets.
     pub used: usize,
-    /// The measured message that it completed or asked for, if any.
-    pub message: Option<Identity>,
+    /// What it did for a measured message, if anything.
+    pub progress: Option<Progress>,
+}
+
+/// How far a measured message has come on one connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// More of it is to come: another segment, or another exchange.
+    Part,
+    /// It has been completed, or asked for and answered.
+    Whole(Identity),
+    /// It has been completed, and its sender says that messages before it were lost to an overflow.
+    WholeAfterOverflow(Identity),
 }
 
 /// One end of one connection's protocol. Everything that it wants to send, it appends to `out`.
@@ -66,7 +77,12 @@ pub trait Dialogue {
         None
     }
 
-    /// That time has come.
+    /// Whether it has more to send as soon as the connection has room.
+    fn has_backlog(&self) -> bool {
+        false
+    }
+
+    /// That time has come, or there is room for some of that backlog.
     fn tick(&mut self, out: &mut Vec<u8>, watch: &mut Stopwatch<'_>) -> Result<(), Fault> {
         let _ = (out, watch);
         Ok(())
@@ -75,8 +91,22 @@ pub trait Dialogue {
 
 /// What one end's dialogues have in common.
 pub trait Protocol {
-    /// A dialogue for a new connection.
-    fn dialogue(&self, role: Role) -> Box<dyn Dialogue>;
+    /// A dialogue for a new connection. `number` is the lowest that no other connection of this end
+    /// has, so a client that connects again has its old one.
+    fn dialogue(&self, role: Role, number: usize) -> Box<dyn Dialogue>;
+
+    /// A measured message is due. Each dialogue that is ready is asked to initiate it next.
+    fn announce(&self, identity: Identity, watch: &Stopwatch<'_>) {
+        let _ = (identity, watch);
+    }
+
+    /// Forgets whatever one connection would pass on to the next.
+    fn begin_afresh(&self) {}
+
+    /// How many connections a client may have now, or why it must never connect again.
+    fn most_connections(&self) -> Result<usize, String> {
+        Ok(usize::MAX)
+    }
 
     /// What it has changed on someone else's server, and not yet put back by leaving in good order.
     fn debt(&self) -> Option<String> {

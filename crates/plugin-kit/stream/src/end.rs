@@ -1,21 +1,23 @@
-//! Either end of a cell, for every pattern.
+//! Either end of a cell, for every pattern and any number of clients.
 
 use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use serde_json::json;
 use triptime_measure::{self as measure, Clock, Heard, Identity, Instant, Nanos, Stage, Stopwatch};
-use triptime_plugin::{Challenge, Endpoint, Error, Evidence, Interest, Publisher, Result, Secrets};
+use triptime_plugin::{
+    Challenge, Endpoint, Error, Evidence, Interest, Publisher, Renewal, Result, Secrets,
+};
 use triptime_sys::allowance;
 use triptime_sys::clock::SystemClock;
 use triptime_tls::{Negotiated, Policy};
 
-use crate::{ConnectionId, ENCODE, Event, Hub};
+use crate::arrivals::{Arrivals, FIRST_IDENTITY, later};
+use crate::connection::Connection;
+use crate::seen::Seen;
+use crate::{ConnectionId, ENCODE, Event, Fault, Hub, Progress, revocation};
 
-/// Every identity is encoded in four octets, so that a message's size does not drift.
-const IDENTITIES: std::ops::Range<u64> = 1 << 24..1 << 31;
-/// Just short of the wrap, so that every run crosses it, and not only a soak after days.
-const FIRST_IDENTITY: Identity = Identity(IDENTITIES.end - 1000);
 /// After a connection has failed.
 const RETRY_AFTER: Nanos = Nanos::millis(100);
 const GUESTS_RETRY_AFTER: Nanos = Nanos::seconds(1);
@@ -26,250 +28,409 @@ const LEAVING: Nanos = Nanos::seconds(5);
 /// the caches for the next report.
 const LOOK_EVERY: Nanos = Nanos::micros(250);
 
+/// Where a backlog may follow, the octets of a message are the mean of the first so many.
+const MESSAGES_TO_COUNT: u64 = 16;
+
 pub(crate) enum Side {
     Server(Rc<TcpListener>),
     Client { from: IpAddr, to: SocketAddr },
 }
 
-/// The handshake that is being timed.
-#[derive(Clone, Copy)]
-struct Attempt {
-    began: Instant,
-    /// It is only there to carry an altered message.
-    challenge: bool,
+/// What a cell asks of its ends.
+pub(crate) struct Manner {
+    pub(crate) policy: Option<Policy>,
+    pub(crate) clients: usize,
+    /// Each message is a new connection for every client. Otherwise each keeps one standing.
+    pub(crate) handshakes: bool,
+    /// The server keeps its messages for clients that are away, and so never waits for one.
+    pub(crate) keeps_backlog: bool,
+    /// The server is someone else's.
+    pub(crate) is_guest: bool,
 }
 
-#[derive(Default)]
-struct Seen {
-    connections: u64,
-    resumed: u64,
-    negotiated: Option<Negotiated>,
-    handshake_bytes: Option<u64>,
-    /// The standing connection's count of octets when its first message went, and its messages.
-    traffic: Option<(u64, u64)>,
-    /// For each message, when a guest last took its leave.
-    parting_bytes: Option<u64>,
-    last_error: Option<String>,
+/// The handshakes of one message.
+#[derive(Clone, Copy)]
+struct Crowd {
+    began: Instant,
+    /// The clients that have yet to connect.
+    unopened: usize,
+    /// Those that are neither associated nor have failed.
+    unsettled: usize,
+    /// Whether it is a measured message, and none of its clients has failed.
+    is_timed: bool,
 }
 
 pub(crate) struct End {
     hub: Hub,
     side: Side,
-    policy: Option<Policy>,
-    /// Each message is a connection. Otherwise the client keeps one standing.
-    handshakes: bool,
-    /// Its server is someone else's.
-    is_guest: bool,
+    manner: Manner,
     identity: Identity,
-    attempt: Option<Attempt>,
-    /// A new connection, to be looked over once it is no longer being timed.
-    unchecked: Option<ConnectionId>,
-    first_of_block: bool,
+    arrivals: Arrivals,
+    /// A delivery that the next poll is to report.
+    held_back: Option<Heard>,
+    crowd: Option<Crowd>,
+    /// Whether the crowd is only there to carry an altered message.
+    must_alter: bool,
+    /// New connections, to be looked over once nothing is being timed.
+    unchecked: Vec<ConnectionId>,
+    /// So many of the next handshakes may have had no session to resume.
+    may_be_full: usize,
+    /// Whether all its clients have been there to take a message.
+    has_had_clients: bool,
     connect_at: Instant,
     look_at: Instant,
     rekey_at: Option<Instant>,
     /// What was left of the interval at the last poll. Time spent parked does not count.
     rekey_in: Option<Nanos>,
+    /// The connections whose keys are yet to be renewed this time.
+    rekeying: Range<usize>,
     seen: Seen,
 }
 
 impl End {
-    pub(crate) fn new(hub: Hub, side: Side, policy: Option<Policy>, handshakes: bool) -> Self {
-        let (attempt, unchecked, first_of_block, connect_at, rekey_at, rekey_in, seen) =
-            Default::default();
+    pub(crate) fn new(hub: Hub, side: Side, manner: Manner) -> Self {
         Self {
             hub,
             side,
-            policy,
-            handshakes,
-            is_guest: false,
             identity: FIRST_IDENTITY,
-            attempt,
-            unchecked,
-            first_of_block,
-            connect_at,
+            arrivals: Arrivals::new(manner.clients),
+            held_back: None,
+            crowd: None,
+            must_alter: false,
+            unchecked: Vec::with_capacity(manner.clients),
+            may_be_full: 0,
+            has_had_clients: false,
+            connect_at: Instant::ORIGIN,
             look_at: Instant::ORIGIN,
-            rekey_at,
-            rekey_in,
-            seen,
+            rekey_at: None,
+            rekey_in: None,
+            rekeying: 0..0,
+            seen: Seen::default(),
+            manner,
         }
     }
 
-    pub(crate) fn into_guest(self) -> Self {
-        Self { is_guest: true, ..self }
-    }
-
-    /// Ends the association in good order, and makes another for that if one has left a debt.
+    /// Ends the associations in good order, and makes another for that if one has left a debt.
     fn take_leave(&mut self) -> Result<()> {
         let clock = SystemClock::new()?;
         let until = clock.now() + LEAVING;
-        while clock.now() < until && (self.hub.count() > 0 || self.hub.debt().is_some()) {
+        while clock.now() < until && (self.hub.count() > 0 || self.hub.protocol().debt().is_some())
+        {
             let mut watch = Stopwatch::polling(&clock, clock.now());
             if self.hub.count() == 0 && watch.last() >= self.connect_at {
-                self.connect(watch.last())?;
+                self.connect_at = watch.last() + GUESTS_RETRY_AFTER;
+                self.connect(1, watch.last())?;
             }
-            self.hub.established().map(|id| self.hub.leave(id, &mut watch)).transpose()?;
+            for id in self.hub.ids() {
+                if self.hub.connection(id).is_some_and(Connection::is_established) {
+                    self.hub.leave(id, &mut watch)?;
+                }
+            }
             if self.hub.poll(&mut watch)?.is_none() {
                 clock.wait(clock.now() + Nanos::millis(1), self.hub.interest().readable)?;
             }
         }
         self.hub.keep(false, false)?;
-        self.hub.debt().map_or(Ok(()), |debt| Err(Error::Broken(debt)))
+        self.hub.protocol().debt().map_or(Ok(()), |debt| Err(Error::Broken(debt)))
     }
 
     fn is_client(&self) -> bool {
         matches!(self.side, Side::Client { .. })
     }
 
-    fn connect(&mut self, now: Instant) -> Result<()> {
-        let Side::Client { from, to } = self.side else { return Ok(()) };
-        self.connect_at = now + if self.is_guest { GUESTS_RETRY_AFTER } else { RETRY_AFTER };
-        self.hub.connect(from, to, now)
+    /// How many of `wanted` connections its protocol lets it open now.
+    fn room_for(&self, wanted: usize) -> Result<usize> {
+        let most = self.hub.protocol().most_connections().map_err(Error::Broken)?;
+        Ok(wanted.min(most.saturating_sub(self.hub.count())))
     }
 
-    fn lacks_connection(&self) -> bool {
-        self.is_client() && !self.handshakes && self.hub.count() == 0
+    /// Returns how many it was allowed to open.
+    fn connect(&mut self, wanted: usize, now: Instant) -> Result<usize> {
+        let Side::Client { from, to } = self.side else { return Ok(0) };
+        let allowed = self.room_for(wanted)?;
+        for _ in 0..allowed {
+            self.hub.connect(from, to, now)?;
+        }
+        Ok(allowed)
+    }
+
+    /// How many connections it has yet to open, and from when on.
+    fn lacking(&self) -> Option<(usize, Instant)> {
+        let (count, from) = match self.crowd {
+            Some(crowd) => (crowd.unopened, Instant::ORIGIN),
+            None if self.manner.handshakes || !self.is_client() => return None,
+            None => (self.manner.clients - self.hub.count(), self.connect_at),
+        };
+        (count > 0 && !matches!(self.room_for(count), Ok(0))).then_some((count, from))
+    }
+
+    fn connect_if_lacking(&mut self, watch: &mut Stopwatch<'_>) -> Result<()> {
+        let Some((count, _)) = self.lacking().filter(|&(_, from)| watch.last() >= from) else {
+            return Ok(());
+        };
+        watch.enter(ENCODE);
+        let opened = self.connect(count, watch.last())?;
+        if let Some(crowd) = &mut self.crowd {
+            crowd.unopened -= opened;
+        } else if opened == count {
+            self.connect_at =
+                watch.last() + if self.manner.is_guest { GUESTS_RETRY_AFTER } else { RETRY_AFTER };
+        }
+        Ok(())
     }
 
     fn start(&mut self, alter: bool, watch: &mut Stopwatch<'_>) -> Result<Identity> {
-        self.identity.0 = Some(self.identity.0 + 1)
-            .filter(|next| IDENTITIES.contains(next))
-            .unwrap_or(IDENTITIES.start);
-        if self.handshakes {
-            self.attempt = Some(Attempt { began: watch.last(), challenge: alter });
-            self.connect(watch.last())?;
-            watch.redivide();
-            return Ok(self.identity);
+        self.identity = later(self.identity, 1);
+        if !self.manner.handshakes {
+            return self.send_to_all(alter, watch).map(|()| self.identity);
         }
-        let on = self.hub.ready().ok_or(Error::NotReady("no connection is ready"))?;
-        let so_far = self.hub.connection(on).map_or(0, |connection| connection.wire_bytes);
-        self.seen.traffic.get_or_insert((so_far, 0)).1 += 1;
-        self.hub.send(on, self.identity, alter, watch)?;
+        let clients = self.manner.clients;
+        self.crowd = Some(Crowd {
+            began: watch.last(),
+            unopened: clients,
+            unsettled: clients,
+            is_timed: !alter,
+        });
+        self.must_alter = alter;
+        self.connect_if_lacking(watch)?;
+        watch.redivide();
         Ok(self.identity)
+    }
+
+    /// With `alter`, the first client's copy is altered.
+    fn send_to_all(&mut self, mut alter: bool, watch: &mut Stopwatch<'_>) -> Result<()> {
+        let (is_challenge, Seen { traffic, settled_bytes, .. }) = (alter, &self.seen);
+        let is_counted = traffic.is_some_and(|(_, messages)| messages == MESSAGES_TO_COUNT);
+        if self.manner.keeps_backlog && is_counted && settled_bytes.is_none() {
+            self.seen.settled_bytes = self.seen.bytes_a_message(&self.hub);
+        }
+        self.seen.count_message(&self.hub);
+        self.hub.protocol().announce(self.identity, watch);
+        for (id, place) in self.hub.ids().zip(0..) {
+            if self.hub.connection(id).is_some_and(Connection::is_ready) {
+                if place > 0 {
+                    watch.enter(ENCODE);
+                }
+                self.hub.send(id, self.identity, std::mem::take(&mut alter), watch)?;
+            }
+        }
+        self.has_had_clients = !is_challenge;
+        if is_challenge {
+            // Otherwise a genuine copy would follow from the backlog.
+            self.hub.protocol().begin_afresh();
+        }
+        Ok(())
     }
 
     fn established(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Option<Heard> {
         (self.seen.connections, self.seen.traffic) = (self.seen.connections + 1, None);
-        self.unchecked = (self.is_client() || !self.handshakes).then_some(id);
-        if !self.handshakes {
-            return Some(Heard::Event(measure::Event::Connected));
+        if (self.is_client() || !self.manner.handshakes) && !self.unchecked.contains(&id) {
+            self.unchecked.push(id);
         }
-        let began = self.attempt.filter(|attempt| !attempt.challenge)?.began;
+        if !self.manner.handshakes {
+            let is_last = self.hub.census().established >= self.manner.clients;
+            return Some(if is_last {
+                Heard::Event(measure::Event::Connected)
+            } else {
+                Heard::Other
+            });
+        }
+        let crowd = self.settle_one(true).filter(|crowd| crowd.is_timed)?;
+        if crowd.unsettled > 0 {
+            return Some(Heard::Other);
+        }
         let milestones = self.hub.connection(id)?.milestones;
-        let times = [began, milestones.connected, milestones.secured, watch.redivide()];
+        let times = [crowd.began, milestones.connected, milestones.secured, watch.redivide()];
         (0..3).for_each(|part| watch.assign(Stage(part), times[part + 1] - times[part]));
         Some(Heard::Delivered { identity: self.identity, recovered: false })
     }
 
-    /// Fails the cell unless the handshake was the one that it names.
-    fn check(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Result<()> {
-        watch.enter(ENCODE);
-        let Some(connection) = self.hub.connection(id) else { return Ok(()) };
-        if !self.is_client() {
-            // It offers one of each. The record is for a client that keeps none.
-            let negotiated = connection.tls.as_ref().and_then(|tls| tls.negotiated());
-            self.seen.negotiated =
-                negotiated.map(|negotiated| Negotiated { certificate: None, ..negotiated });
-            return Ok(());
-        }
-        self.seen.handshake_bytes = Some(connection.wire_bytes);
-        if let Some((policy, tls)) = self.policy.as_ref().zip(connection.tls.as_ref()) {
-            let negotiated =
-                tls.negotiated().ok_or(Error::NotReady("TLS does not say what it negotiated"))?;
-            policy.confirm(&negotiated, std::mem::take(&mut self.first_of_block))?;
-            self.seen.resumed += u64::from(negotiated.resumed);
-            self.seen.negotiated = Some(negotiated);
-        }
-        match self.attempt.take() {
-            Some(Attempt { challenge: true, .. }) => self.hub.send(id, self.identity, true, watch),
-            Some(_) => self.hub.leave(id, watch),
-            None => Ok(()),
+    /// One of the crowd's clients is associated, or has failed. Returns the crowd after that.
+    fn settle_one(&mut self, is_associated: bool) -> Option<Crowd> {
+        let Crowd { unsettled, is_timed, .. } = self.crowd.as_mut()?;
+        (*unsettled, *is_timed) = (*unsettled - 1, *is_timed && is_associated);
+        let after = self.crowd;
+        // Several can fail at once, and be reported as one.
+        let is_waiting = self.hub.count() > self.hub.census().established;
+        self.crowd.take_if(|crowd| {
+            crowd.unsettled == 0 || !(crowd.is_timed || is_waiting || crowd.unopened > 0)
+        });
+        after
+    }
+
+    fn progressed(&mut self, progress: Progress) -> Heard {
+        let mut arrival = |identity| match self.arrivals.completes(identity) {
+            true => Heard::Delivered { identity, recovered: false },
+            false => Heard::Part { is_first: false },
+        };
+        match progress {
+            Progress::Part => Heard::Part { is_first: false },
+            Progress::Whole(identity) => arrival(identity),
+            Progress::WholeAfterOverflow(identity) => {
+                self.held_back = Some(arrival(identity));
+                Heard::OverflowBefore(identity)
+            }
         }
     }
 
-    /// Returns whether it has begun to.
-    fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<bool> {
-        let Some(every) =
-            self.policy.as_ref().and_then(|policy| policy.rekey_every).filter(|_| self.is_client())
+    fn broke(&mut self, fault: Fault) -> Result<Heard> {
+        allowance::ensure_kept()?;
+        let (cause, identity) = (fault.cause, self.settle_one(false).map(|_| self.identity));
+        self.seen.note_fault(fault);
+        // A handshake that fails may use up its client's session.
+        if identity.is_some() {
+            self.may_be_full = 2 * self.manner.clients;
+        }
+        Ok(Heard::Refused { identity, cause })
+    }
+
+    /// Whether there are connections to look over, and time for it. While a backlog may be on its
+    /// way there is none, and they are looked over when the end is parked.
+    fn can_check(&self) -> bool {
+        !self.unchecked.is_empty() && self.crowd.is_none() && !self.manner.keeps_backlog
+    }
+
+    /// Fails the cell unless the handshake was the one that it names. Returns whether the connection
+    /// is still there.
+    fn check(&mut self, id: ConnectionId) -> Result<bool> {
+        let Some(connection) =
+            self.hub.connection(id).filter(|connection| connection.is_established())
         else {
             return Ok(false);
         };
-        let now = watch.last();
-        let mut due = self.rekey_at.unwrap_or(now + self.rekey_in.unwrap_or(every));
-        let on = (now >= due).then(|| self.hub.rekeyable()).flatten();
-        if now >= due {
-            due = now + every;
+        let negotiated = connection.tls.as_ref().map(|tls| tls.negotiated());
+        if !self.is_client() {
+            // It offers one of each. The record is for a client that keeps none.
+            self.seen.negotiated =
+                negotiated.flatten().map(|found| Negotiated { certificate: None, ..found });
+            return Ok(true);
         }
-        if let Some(on) = on {
-            watch.enter(ENCODE);
-            self.hub.rekey(on, watch)?;
+        self.seen.handshake_bytes = Some(connection.set_up_bytes);
+        if let Some((policy, negotiated)) = self.manner.policy.as_ref().zip(negotiated) {
+            let negotiated =
+                negotiated.ok_or(Error::NotReady("TLS does not say what it negotiated"))?;
+            policy.confirm(&negotiated, self.may_be_full > 0)?;
+            self.may_be_full = self.may_be_full.saturating_sub(1);
+            self.seen.resumed += u64::from(negotiated.resumed);
+            self.seen.negotiated = Some(negotiated);
         }
-        (self.rekey_at, self.rekey_in) = (Some(due), Some(now.until(due)));
-        Ok(on.is_some())
+        Ok(true)
     }
 
-    /// For each handshake, or on average for each message of the standing connection.
-    fn wire_bytes(&self) -> Option<u64> {
-        if self.handshakes {
-            return self.seen.handshake_bytes;
+    fn check_and_go_on(&mut self, id: ConnectionId, watch: &mut Stopwatch<'_>) -> Result<()> {
+        watch.enter(ENCODE);
+        match self.check(id)? && self.manner.handshakes {
+            true if std::mem::take(&mut self.must_alter) => {
+                self.hub.send(id, self.identity, true, watch)
+            }
+            true => self.hub.leave(id, watch),
+            false => Ok(()),
         }
-        let ((before, messages), now) =
-            (self.seen.traffic?, self.hub.connections().next()?.wire_bytes);
-        Some((now.checked_sub(before)? + messages / 2) / messages)
+    }
+
+    /// Renews one connection's keys if it is time, and says so.
+    fn rekey_if_due(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
+        let every = self.manner.policy.as_ref().and_then(|policy| policy.rekey_every);
+        let Some(every) = every.filter(|_| self.is_client()) else { return Ok(None) };
+        let now = watch.last();
+        let mut due = self.rekey_at.unwrap_or(now + self.rekey_in.unwrap_or(every));
+        let is_first = now >= due;
+        if is_first {
+            (due, self.rekeying) = (now + every, 0..self.manner.clients);
+        }
+        (self.rekey_at, self.rekey_in) = (Some(due), Some(now.until(due)));
+        let can_rekey =
+            |connection: &Connection| connection.is_established() && connection.is_secure();
+        let mut waiting = self.rekeying.by_ref().map(ConnectionId);
+        let Some(id) = waiting.find(|&id| self.hub.connection(id).is_some_and(can_rekey)) else {
+            return Ok(None);
+        };
+        watch.enter(ENCODE);
+        self.hub.rekey(id, watch)?;
+        Ok(Some(if is_first { Heard::Event(measure::Event::Renegotiation) } else { Heard::Other }))
+    }
+
+    /// Whether it is a server that only reports, and has looked for requests a moment ago.
+    fn may_skip_look(&mut self, now: Instant) -> bool {
+        let only_reports =
+            !self.is_client() && self.seen.traffic.is_some() && !self.manner.keeps_backlog;
+        if !only_reports || !self.has_all_ready() || self.hub.next_timer() <= now {
+            return false;
+        }
+        let has_looked = now < self.look_at;
+        if !has_looked {
+            self.look_at = now + LOOK_EVERY;
+        }
+        has_looked
+    }
+
+    fn has_all_ready(&self) -> bool {
+        self.hub.census().ready >= self.manner.clients
+    }
+
+    /// Of one message, for all its clients together.
+    fn wire_bytes(&self) -> Option<u64> {
+        let (settled, now) = (self.seen.settled_bytes, self.seen.bytes_a_message(&self.hub));
+        match self.manner {
+            Manner { handshakes: true, clients, .. } => {
+                Some(self.seen.handshake_bytes? * clients as u64)
+            }
+            Manner { keeps_backlog: true, .. } => settled.or(now),
+            Manner { .. } => now.or(settled),
+        }
+    }
+
+    fn listen(&mut self) -> Result<()> {
+        let listener =
+            if let Side::Server(listener) = &self.side { Some(listener.clone()) } else { None };
+        self.hub.listen(listener)
     }
 }
 
 impl Endpoint for End {
     fn resume(&mut self, afresh: bool) -> Result<()> {
-        (self.first_of_block, self.connect_at, self.rekey_at) = (true, Instant::ORIGIN, None);
+        (self.may_be_full, self.connect_at, self.rekey_at) =
+            (self.manner.clients, Instant::ORIGIN, None);
         if afresh {
-            (self.seen, self.rekey_in) = (Seen::default(), None);
+            (self.seen, self.rekey_in, self.has_had_clients) = (Seen::default(), None, false);
+            self.arrivals.clear();
+            self.hub.protocol().begin_afresh();
         }
         self.hub.keep(!afresh, true)?;
-        self.hub.listen(if let Side::Server(listener) = &self.side {
-            Some(listener.clone())
-        } else {
-            None
-        })
+        self.listen()
+    }
+
+    /// Its associations are gone, but each client still knows its session and its last message.
+    fn return_from_outage(&mut self) -> Result<()> {
+        (self.connect_at, self.rekey_at) = (Instant::ORIGIN, None);
+        self.hub.keep(false, true)?;
+        self.listen()
     }
 
     fn poll(&mut self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
-        if let Some(id) = self.unchecked.take() {
-            return self.check(id, watch).map(|()| None);
+        if self.held_back.is_some() {
+            return Ok(self.held_back.take());
         }
-        if self.lacks_connection() && watch.last() >= self.connect_at {
-            watch.enter(ENCODE);
-            self.connect(watch.last())?;
+        if self.can_check()
+            && let Some(id) = self.unchecked.pop()
+        {
+            return self.check_and_go_on(id, watch).map(|()| None);
         }
+        self.connect_if_lacking(watch)?;
         // In a poll of its own, so that no message's stages include it.
-        if self.rekey_if_due(watch)? {
-            return Ok(Some(Heard::Event(measure::Event::Renegotiation)));
+        if let Some(heard) = self.rekey_if_due(watch)? {
+            return Ok(Some(heard));
         }
-        if !self.is_client() && self.seen.traffic.is_some() && self.hub.ready().is_some() {
-            if watch.last() < self.look_at {
-                return Ok(None);
-            }
-            self.look_at = watch.last() + LOOK_EVERY;
+        if self.may_skip_look(watch.last()) {
+            return Ok(None);
         }
         let began = watch.last();
         Ok(match self.hub.poll(watch)? {
             Some(Event::Established(id)) => self.established(id, watch),
-            Some(Event::Message(identity)) => Some(Heard::Delivered { identity, recovered: false }),
-            Some(Event::Ended(Some(fault))) => {
-                allowance::ensure_kept()?;
-                // A refusal of our own says more than the alert or the reset that answers the peer's.
-                if fault.cause != triptime_measure::Refusal::Broken
-                    || self.seen.last_error.is_none()
-                {
-                    self.seen.last_error = Some(fault.text);
-                }
-                Some(Heard::Refused {
-                    identity: self.attempt.take().map(|_| self.identity),
-                    cause: fault.cause,
-                })
-            }
+            Some(Event::Message(progress)) => Some(self.progressed(progress)),
+            Some(Event::Ended(Some(fault))) => Some(self.broke(fault)?),
             // A part of a message has been read or written. That is work for the message, too.
-            None if watch.last() != began && !self.handshakes && self.hub.rekeyable().is_some() => {
+            None if watch.last() != began && !self.manner.handshakes && self.hub.is_talking() => {
                 Some(Heard::Other)
             }
             Some(Event::Ended(None)) | None => None,
@@ -278,66 +439,54 @@ impl Endpoint for End {
 
     fn interest(&self) -> Interest<'_> {
         let of_hub = self.hub.interest();
+        let has_work = self.can_check() || self.held_back.is_some() || !self.rekeying.is_empty();
         let timers = [
             of_hub.timer,
-            self.unchecked.map(|_| Instant::ORIGIN),
-            self.lacks_connection().then_some(self.connect_at),
+            has_work.then_some(Instant::ORIGIN),
+            self.lacking().map(|(_, from)| from),
             self.rekey_at,
         ];
         Interest { timer: timers.into_iter().flatten().min(), ..of_hub }
     }
 
     fn park(&mut self) -> Result<u64> {
-        (self.attempt, self.unchecked) = (None, None);
-        if self.is_guest {
-            self.seen.parting_bytes = self.wire_bytes();
+        (self.crowd, self.held_back, self.rekeying) = (None, None, 0..0);
+        let checked = std::iter::from_fn(|| self.unchecked.pop().map(|id| self.check(id)))
+            .try_for_each(|checked| checked.map(drop));
+        self.unchecked.clear();
+        if self.manner.is_guest {
+            self.seen.settled_bytes = self.wire_bytes();
             self.take_leave()?;
         }
-        self.hub.keep(!self.handshakes, false)?;
+        self.hub.keep(!self.manner.handshakes, false)?;
         self.hub.listen(None)?;
-        Ok(0)
+        checked.map(|()| 0)
     }
 
     fn evidence(&self) -> Evidence {
-        let Seen { connections, resumed, negotiated, handshake_bytes, last_error, .. } = &self.seen;
-        let rekeys =
-            self.hub.connections().find_map(|connection| Some(connection.tls.as_ref()?.rekeys()));
-        let certificate = negotiated.as_ref().and_then(|negotiated| negotiated.certificate);
-        let fields = [
-            ("connections", json!(connections)),
-            ("handshake_bytes", json!(handshake_bytes)),
-            ("suite", json!(negotiated.as_ref().map(|negotiated| &negotiated.suite))),
-            ("tls_version", json!(negotiated.as_ref().map(|negotiated| &negotiated.version))),
-            ("group", json!(negotiated.as_ref().and_then(|negotiated| negotiated.group.as_ref()))),
-            ("certificate", json!(certificate.map(|kind| kind.name()))),
-            ("key_bits", json!(certificate.and_then(|kind| kind.rsa_bits()))),
-            ("resumed", json!(negotiated.as_ref().filter(|_| self.is_client()).map(|_| resumed))),
-            ("rekeys", json!(rekeys.filter(|_| self.is_client()))),
-        ];
-        let known = fields.into_iter().filter(|(_, value)| !value.is_null());
-        Evidence {
-            wire_bytes: self.wire_bytes().or(self.seen.parting_bytes),
-            last_error: last_error.clone(),
-            details: known.map(|(name, value)| (name.into(), value)).collect(),
-            ..Evidence::default()
-        }
+        self.seen.evidence(&self.hub, self.is_client(), self.wire_bytes())
     }
 
     fn session_keys(&self) -> Secrets {
-        self.hub
-            .tls()
-            .and_then(|tls| tls.key_log())
-            .map(|log| ("keylog".into(), log))
-            .into_iter()
-            .collect()
+        let log = self.hub.tls().and_then(|tls| tls.key_log());
+        log.map(|log| ("keylog".into(), log)).into_iter().collect()
+    }
+
+    fn renewal(&self) -> Option<Arc<dyn Renewal>> {
+        self.hub.tls().map(revocation::renewal)
     }
 }
 
 impl Publisher for End {
-    /// One handshake at a time, so that none waits for another's signature.
+    /// One crowd of handshakes at a time, so that none waits for an earlier one's signatures.
     fn is_ready(&self) -> bool {
-        self.unchecked.is_none()
-            && if self.handshakes { self.hub.count() == 0 } else { self.hub.ready().is_some() }
+        match self.manner {
+            _ if self.can_check() => false,
+            Manner { handshakes: true, .. } => self.crowd.is_none() && self.hub.count() == 0,
+            Manner { keeps_backlog, .. } => {
+                self.has_all_ready() || (keeps_backlog && self.has_had_clients)
+            }
+        }
     }
 
     fn publish(&mut self, watch: &mut Stopwatch<'_>) -> Result<Identity> {

@@ -1,5 +1,7 @@
 //! All of one end's connections, on one thread.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
@@ -10,12 +12,13 @@ use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use triptime_measure::{Identity, Instant, Refusal, Stopwatch};
+use triptime_plugin::keys::MAX_CLIENTS;
 use triptime_plugin::{Error, Interest, Result};
 use triptime_sys::allowance;
 use triptime_tls::Context;
 
 use crate::connection::{Connection, Limits, Reached, broken};
-use crate::{DECODE, Fault, Protocol, Role};
+use crate::{DECODE, Fault, Progress, Protocol, Role};
 
 /// The listener's place in epoll. A connection's is its index.
 const LISTENER: u64 = u64::MAX;
@@ -28,15 +31,15 @@ const FRAMES_WITHOUT_DATA: usize = 4;
 
 /// Names a connection until it has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ConnectionId(usize);
+pub struct ConnectionId(pub(crate) usize);
 
 /// What a poll came to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     /// A connection is set up, through all its layers.
     Established(ConnectionId),
-    /// A measured message was completed, or asked for and answered.
-    Message(Identity),
+    /// A measured message has come further on one connection.
+    Message(Progress),
     /// A connection has ended, in good order or not.
     Ended(Option<Fault>),
 }
@@ -45,6 +48,32 @@ struct Slot {
     connection: Connection,
     /// Whether epoll also waits for room to write.
     writing: bool,
+    /// What it adds to the hub's census.
+    counted: Census,
+}
+
+/// How many connections are in each state. It is kept up to date, so that no poll has to look at all.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Census {
+    pub(crate) open: usize,
+    pub(crate) established: usize,
+    pub(crate) ready: usize,
+}
+
+impl Census {
+    fn of(connection: &Connection) -> Self {
+        Self {
+            open: 1,
+            established: connection.is_established().into(),
+            ready: connection.is_ready().into(),
+        }
+    }
+
+    fn replace(&mut self, old: Self, new: Self) {
+        self.open = self.open + new.open - old.open;
+        self.established = self.established + new.established - old.established;
+        self.ready = self.ready + new.ready - old.ready;
+    }
 }
 
 /// One end's connections.
@@ -55,6 +84,13 @@ pub struct Hub {
     epoll: Epoll,
     listener: Option<Rc<TcpListener>>,
     slots: Vec<Option<Slot>>,
+    /// The empty ones among them.
+    vacant: BinaryHeap<Reverse<usize>>,
+    census: Census,
+    /// No connection's timer is earlier than this.
+    earliest_timer: Instant,
+    /// That of the CRLs when every connection was last looked at.
+    trust_revision: u64,
     /// A connection that may have more messages in its buffer.
     unfinished: Option<usize>,
     /// The end of a connection that broke outside a poll.
@@ -75,6 +111,10 @@ impl Hub {
             epoll,
             listener: None,
             slots: Vec::new(),
+            vacant: BinaryHeap::new(),
+            census: Census::default(),
+            earliest_timer: Instant::NEVER,
+            trust_revision: 0,
             unfinished: None,
             unreported: None,
             scratch,
@@ -97,7 +137,7 @@ impl Hub {
         let socket = socket(interface, address)?;
         socket.set_reuse_address(true)?;
         socket.bind(&address.into())?;
-        socket.listen(Limits::default().connections as i32)?;
+        socket.listen(2 * MAX_CLIENTS as i32)?;
         Ok(socket.into())
     }
 
@@ -144,13 +184,16 @@ impl Hub {
             watch.enter(DECODE);
             return self.serve(index, EpollFlags::empty(), watch);
         }
-        let limits = self.limits;
-        let is_due = |connection: &Connection| {
-            connection.timer(&limits).is_some_and(|timer| timer <= watch.last())
-        };
-        if let Some(ConnectionId(index)) = self.find(is_due) {
-            self.act(index, watch, |connection, watch| connection.tick(&limits, watch))?;
-            return Ok(self.unreported.take().map(|fault| Event::Ended(Some(fault))));
+        if self.next_timer() <= watch.last() {
+            let limits = self.limits;
+            let is_due = |connection: &Connection| {
+                connection.timer(&limits).is_some_and(|timer| timer <= watch.last())
+            };
+            if let Some(ConnectionId(index)) = self.find(is_due) {
+                self.act(index, watch, |connection, watch| connection.tick(&limits, watch))?;
+                return Ok(self.unreported.take().map(|fault| Event::Ended(Some(fault))));
+            }
+            self.reconsider();
         }
 
         if let Some(index) = self.sole() {
@@ -168,14 +211,27 @@ impl Hub {
     pub fn interest(&self) -> Interest<'_> {
         let at_once =
             (self.unfinished.is_some() || self.unreported.is_some()).then_some(Instant::ORIGIN);
-        let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
         let sole = self.sole().and_then(|index| self.connection(ConnectionId(index)));
         Interest {
             readable: Some(
                 sole.map_or(self.epoll.0.as_fd(), |connection| connection.socket.as_fd()),
             ),
-            timer: timers.chain(at_once).min(),
+            timer: at_once.or(Some(self.next_timer()).filter(|&timer| timer != Instant::NEVER)),
         }
+    }
+
+    /// Looks at every connection's timer again, after something that they share has changed.
+    pub fn reconsider(&mut self) {
+        self.trust_revision = self.tls.as_ref().map_or(0, |tls| tls.trust().revision());
+        let timers = self.connections().filter_map(|connection| connection.timer(&self.limits));
+        self.earliest_timer = timers.min().unwrap_or(Instant::NEVER);
+    }
+
+    /// No connection has anything to do of its own accord before this time.
+    pub(crate) fn next_timer(&self) -> Instant {
+        let has_new_crls =
+            self.tls.as_ref().is_some_and(|tls| tls.trust().revision() != self.trust_revision);
+        if has_new_crls { Instant::ORIGIN } else { self.earliest_timer }
     }
 
     /// A connection that can start a message now.
@@ -183,22 +239,31 @@ impl Hub {
         self.find(Connection::is_ready)
     }
 
-    /// A connection whose keys can be renewed now.
-    pub fn rekeyable(&self) -> Option<ConnectionId> {
-        self.find(|connection| connection.is_established() && connection.is_secure())
+    /// Every id that a connection may have now.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = ConnectionId> + use<> {
+        (0..self.slots.len()).map(ConnectionId)
     }
 
-    pub(crate) fn established(&self) -> Option<ConnectionId> {
-        self.find(Connection::is_established)
-    }
-
-    pub(crate) fn debt(&self) -> Option<String> {
-        self.protocol.debt()
+    /// What its dialogues have in common.
+    pub fn protocol(&self) -> &dyn Protocol {
+        &*self.protocol
     }
 
     /// How many connections there are.
     pub fn count(&self) -> usize {
-        self.connections().count()
+        self.census.open
+    }
+
+    /// Whether some connection is set up, and not in a renegotiation.
+    pub(crate) fn is_talking(&self) -> bool {
+        self.census.established > 0
+            && self
+                .find(|connection| connection.is_established() && connection.is_secure())
+                .is_some()
+    }
+
+    pub(crate) fn census(&self) -> Census {
+        self.census
     }
 
     /// Its TLS.
@@ -242,13 +307,16 @@ impl Hub {
     /// probing their peers, since a parked cell is silent.
     pub(crate) fn keep(&mut self, wanted: bool, probing: bool) -> io::Result<()> {
         self.unreported = None;
-        for slot in &mut self.slots {
-            slot.take_if(|slot| !(wanted && slot.connection.is_established()));
-            if let Some(Slot { connection, .. }) = slot {
-                connection.ignore_transient_error();
-                SockRef::from(&connection.socket).set_keepalive(probing)?;
+        for index in 0..self.slots.len() {
+            match &mut self.slots[index] {
+                Some(Slot { connection, .. }) if wanted && connection.is_established() => {
+                    connection.ignore_transient_error();
+                    SockRef::from(&connection.socket).set_keepalive(probing)?;
+                }
+                _ => drop(self.vacate(index)),
             }
         }
+        self.reconsider();
         Ok(())
     }
 
@@ -301,13 +369,31 @@ impl Hub {
             .set_tcp_keepalive(&TcpKeepalive::new().with_time(patience).with_interval(patience))?;
         options.set_tcp_user_timeout(Some(2 * patience))?;
 
-        let index = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
+        let index = self.vacant.peek().map_or(self.slots.len(), |&Reverse(lowest)| lowest);
         let writing = role == Role::Client;
         self.epoll.add(&socket, watching(index, writing))?;
+        self.vacant.pop();
         self.slots.resize_with(self.slots.len().max(index + 1), || None);
-        let connection = Connection::new(socket, self.protocol.dialogue(role), now);
-        self.slots[index] = Some(Slot { connection, writing });
+        let connection = Connection::new(socket, self.protocol.dialogue(role, index), now);
+        self.slots[index] = Some(Slot { connection, writing, counted: Census::default() });
+        self.recount(index);
         Ok(index)
+    }
+
+    /// Takes note of a connection's state and timer, which change only when it is acted on.
+    fn recount(&mut self, index: usize) {
+        let Some(Slot { connection, counted, .. }) = &mut self.slots[index] else { return };
+        let old = std::mem::replace(counted, Census::of(connection));
+        self.census.replace(old, *counted);
+        self.earliest_timer =
+            self.earliest_timer.min(connection.timer(&self.limits).unwrap_or(Instant::NEVER));
+    }
+
+    fn vacate(&mut self, index: usize) -> Option<Connection> {
+        let Slot { connection, counted, .. } = self.slots[index].take()?;
+        self.census.replace(counted, Census::default());
+        self.vacant.push(Reverse(index));
+        Some(connection)
     }
 
     fn serve(
@@ -320,7 +406,7 @@ impl Hub {
             return Ok(None);
         };
         let open = if connection.is_connecting() {
-            connection.connected(self.tls.as_ref(), watch).map(|()| true)
+            connection.connected(self.tls.as_ref(), index, watch).map(|()| true)
         } else if !ready.difference(EpollFlags::EPOLLOUT).is_empty() {
             connection.fill(&mut self.scratch, watch)
         } else {
@@ -336,7 +422,7 @@ impl Hub {
         self.unfinished = (reached.is_some() && connection.has_input()).then_some(index);
         let event = reached.map(|reached| match reached {
             Reached::Established => Event::Established(ConnectionId(index)),
-            Reached::Message(identity) => Event::Message(identity),
+            Reached::Message(progress) => Event::Message(progress),
         });
         self.act(index, watch, |_, _| Ok(()))?;
         Ok(event)
@@ -357,6 +443,7 @@ impl Hub {
         } else if std::mem::replace(writing, connection.wants_to_write()) != *writing {
             self.epoll.modify(&connection.socket, &mut watching(index, *writing))?;
         }
+        self.recount(index);
         Ok(())
     }
 
@@ -366,8 +453,8 @@ impl Hub {
         fault: Option<Fault>,
         watch: &mut Stopwatch<'_>,
     ) -> Option<Fault> {
-        if let Some(mut slot) = self.slots[index].take().filter(|_| fault.is_some()) {
-            slot.connection.last_words(watch);
+        if let Some(mut connection) = self.vacate(index).filter(|_| fault.is_some()) {
+            connection.last_words(watch);
         }
         fault
     }

@@ -4,20 +4,26 @@
 //! dialogues on sockets, behind TLS if the cell has it, and holds peers to its [`Limits`].
 //! [`Connected`] makes a whole transport of that, with all four patterns.
 
+mod arrivals;
 mod calibration;
 mod connection;
 mod dialogue;
 mod end;
 mod fault;
 mod hub;
+mod revocation;
+mod seen;
 mod transport;
 
 pub use calibration::TlsCalibration;
 pub use connection::Limits;
-pub use dialogue::{Dialogue, Phase, Protocol, Step};
+pub use dialogue::{Dialogue, Phase, Progress, Protocol, Step};
 pub use fault::Fault;
 pub use hub::{ConnectionId, Event, Hub};
-pub use transport::{Connected, Family, PORT, handshakes, rekeys, tls_usage, visit};
+pub use transport::{
+    Connected, Family, PORT, USUAL_SIZE, handshakes, other_handshakes, prefer_few_crowds,
+    tls_usage, visit,
+};
 use triptime_measure::Stage;
 pub use triptime_tls::Role;
 

@@ -1,6 +1,9 @@
 use triptime_measure::{Identity, Stopwatch};
-use triptime_plugin::{Key, Kind};
-use triptime_stream::{Dialogue, ENCODE, Family, Fault, Phase, Protocol, Role, Step};
+use triptime_plugin::keys::{PATTERN, Pattern};
+use triptime_plugin::{Credentials, Key, Kind, Params};
+use triptime_stream::{
+    Dialogue, ENCODE, Family, Fault, Phase, Progress, Protocol, Role, Step, USUAL_SIZE,
+};
 
 /// `transport = "tcp"`: numbered messages of a fixed size, in the clear or in TLS. It is the floor
 /// under MMS.
@@ -17,8 +20,16 @@ impl Family for Tcp {
     const PORTS: [u16; 2] = [61_850, 62_351];
     const HANDSHAKE_STAGES: &'static [&'static str] = &["tcp", "tls", "confirmation"];
 
-    fn protocol(size: usize, server_sends: bool) -> Box<dyn Protocol> {
-        Box::new(Messages { size, server_sends })
+    fn protocol(
+        params: &Params,
+        _: Role,
+        _: &Credentials,
+    ) -> triptime_plugin::Result<Box<dyn Protocol>> {
+        let server_sends = matches!(params.get(&PATTERN)?, Pattern::OneWay | Pattern::Throughput);
+        Ok(Box::new(Messages {
+            size: params.find(&Self::SIZE).unwrap_or(USUAL_SIZE),
+            server_sends,
+        }))
     }
 }
 
@@ -28,7 +39,7 @@ struct Messages {
 }
 
 impl Protocol for Messages {
-    fn dialogue(&self, role: Role) -> Box<dyn Dialogue> {
+    fn dialogue(&self, role: Role, _: usize) -> Box<dyn Dialogue> {
         let echoes = role == Role::Server && !self.server_sends;
         Box::new(Numbered { role, size: self.size, echoes, phase: Phase::Opening })
     }
@@ -59,7 +70,7 @@ impl Dialogue for Numbered {
     ) -> Result<Option<Step>, Fault> {
         if self.phase == Phase::Opening {
             self.phase = Phase::Ready;
-            return Ok(Some(Step { used: 1, message: None }));
+            return Ok(Some(Step { used: 1, progress: None }));
         }
         let Some(number) = input.get(..self.size).and_then(<[u8]>::first_chunk) else {
             return Ok(None);
@@ -68,7 +79,10 @@ impl Dialogue for Numbered {
             watch.enter(ENCODE);
             out.extend_from_slice(&input[..self.size]);
         }
-        Ok(Some(Step { used: self.size, message: Some(Identity(u64::from_be_bytes(*number))) }))
+        Ok(Some(Step {
+            used: self.size,
+            progress: Some(Progress::Whole(Identity(u64::from_be_bytes(*number)))),
+        }))
     }
 
     fn initiate(

@@ -1,13 +1,18 @@
 //! The calling end of an association.
 
+use std::sync::Arc;
+
 use triptime_measure::Refusal;
 use triptime_stream::{Fault, Phase};
 use triptime_wire::iso::cotp::{self, Connect, TpduSize};
 use triptime_wire::iso::session::{self, Kind};
 use triptime_wire::iso::{Called, acse, presentation};
 use triptime_wire::mms::report::{RPT, Report};
-use triptime_wire::mms::{Pdu, Reject, Request, Response, ServiceError};
+use triptime_wire::mms::response::Results;
+use triptime_wire::mms::{Access, Initiate, Pdu, Reject, Request, Response, ServiceError};
 
+use crate::Authenticator;
+use crate::authentication::{Attempt, Attempts};
 use crate::framing::{Framing, Reassembly, TERMS, Unit, malformed, violation};
 
 const SELECTOR: &[u8] = &[0, 1];
@@ -38,6 +43,60 @@ pub enum Incoming<'a> {
     Reject(Option<u32>, Reject),
     /// A report.
     Report(Report<'a>),
+    /// The values of other variables, such as the end of a command.
+    Information(Access<'a>, Results<'a>),
+}
+
+/// How a client calls its server.
+#[derive(Clone, Default)]
+pub struct Calling {
+    /// The server's address.
+    pub(crate) called: Called,
+    /// What it proves itself with.
+    pub(crate) authenticator: Arc<Authenticator>,
+    /// The largest PDU that it takes, if that is less than it could.
+    pub(crate) max_pdu: Option<u32>,
+    /// If it sends a password to someone's device.
+    pub(crate) attempts: Option<Arc<Attempts>>,
+}
+
+impl Calling {
+    /// For a server with the usual address.
+    pub fn authenticated(authenticator: Arc<Authenticator>) -> Self {
+        Self { authenticator, ..Self::default() }
+    }
+
+    /// As [`Protocol::most_connections`](triptime_stream::Protocol::most_connections).
+    pub(crate) fn most_connections(&self) -> Result<usize, String> {
+        self.attempts.as_ref().map_or(Ok(usize::MAX), |attempts| attempts.most_connections())
+    }
+
+    fn terms(&self) -> Initiate {
+        Initiate { max_pdu: self.max_pdu.unwrap_or(TERMS.max_pdu), ..TERMS }
+    }
+
+    /// Appends the association request. Returns the attempt, if it has a password for a device.
+    fn associate(&self, framing: &Framing, out: &mut Vec<u8>) -> Result<Option<Attempt>, Fault> {
+        let held_back = || Fault::new(Refusal::Broken, "the password has not been accepted yet");
+        let attempt = self
+            .attempts
+            .as_ref()
+            .map(|attempts| attempts.begin().ok_or_else(held_back))
+            .transpose()?;
+        self.authenticator.request(|authentication| {
+            let (called, terms) =
+                (&self.called, |out: &mut Vec<u8>| self.terms().encode_request(out));
+            let request = |out: &mut Vec<u8>| {
+                acse::encode_request(out, called, authentication, framing.contexts.mms, terms)
+            };
+            let connect =
+                |out: &mut Vec<u8>| presentation::encode_connect(out, &called.psel, request);
+            cotp::encode_data(out, framing.size, |out| {
+                session::encode_to(out, Kind::Connect, &called.ssel, connect)
+            });
+        })?;
+        Ok(attempt)
+    }
 }
 
 /// A client's side of one association.
@@ -47,19 +106,15 @@ pub struct Client {
     framing: Framing,
     reassembly: Reassembly,
     outstanding: u16,
-    called: Called,
+    calling: Calling,
+    /// While a device has not answered its password.
+    attempt: Option<Attempt>,
 }
 
 impl Client {
-    /// For a server with another address than the usual one.
-    pub fn calling(called: Called) -> Self {
-        Self {
-            state: State::default(),
-            framing: Framing::default(),
-            reassembly: Reassembly::default(),
-            outstanding: 0,
-            called,
-        }
+    /// A client that calls in this way.
+    pub fn new(calling: Calling) -> Self {
+        Self { calling, ..Self::default() }
     }
 
     /// Begins, once the connection can carry data.
@@ -69,7 +124,7 @@ impl Client {
             source: 1,
             size: TpduSize::LARGEST,
             calling: SELECTOR,
-            called: &self.called.tsel,
+            called: &self.calling.called.tsel,
         }
         .encode_request(out);
     }
@@ -134,33 +189,25 @@ impl Client {
         input: &'a [u8],
         out: &mut Vec<u8>,
     ) -> Result<Option<(Incoming<'a>, usize)>, Fault> {
-        let Self { state, framing, reassembly, outstanding, called } = self;
+        let Self { state, framing, reassembly, outstanding, calling, attempt } = self;
         let Some((unit, used)) = reassembly.take(input)? else { return Ok(None) };
         let mut incoming = Incoming::Nothing;
         match (*state, unit) {
             (_, Unit::Piece) => {}
             (State::Connecting, Unit::Confirm(confirm)) => {
                 (*state, framing.size) = (State::Associating, confirm.size);
-                let initiate = |out: &mut Vec<u8>| {
-                    acse::encode_request(out, called, framing.contexts.mms, |out| {
-                        TERMS.encode_request(out)
-                    })
-                };
-                let connect =
-                    |out: &mut Vec<u8>| presentation::encode_connect(out, &called.psel, initiate);
-                cotp::encode_data(out, framing.size, |out| {
-                    session::encode_to(out, Kind::Connect, &called.ssel, connect)
-                });
+                *attempt = calling.associate(framing, out)?;
             }
             (State::Associating, Unit::Message(Kind::Accept, user_data)) => {
-                let response = presentation::decode_accept(user_data)
-                    .and_then(acse::decode_response)
-                    .map_err(malformed)?;
-                let Some(Ok(Pdu::InitiateResponse(terms))) = response.map(Pdu::decode) else {
+                let response = presentation::decode_accept(user_data).map_err(malformed)?;
+                let initiate = acse::decode_response(response).map_err(malformed)?;
+                let Some(Ok(Pdu::InitiateResponse(terms))) = initiate.map(Pdu::decode) else {
                     return Err(refused());
                 };
+                attempt.take().into_iter().for_each(Attempt::accept);
+                calling.authenticator.confirm(response)?;
                 (*state, framing.terms, incoming) =
-                    (State::Associated, TERMS.meet(terms), Incoming::Associated);
+                    (State::Associated, calling.terms().meet(terms), Incoming::Associated);
             }
             (State::Associating, Unit::Message(Kind::Refuse, _)) => return Err(refused()),
             (State::Associated | State::Concluding, Unit::Message(Kind::Data, user_data)) => {
@@ -209,8 +256,7 @@ fn interpret(pdu: Pdu<'_>) -> Result<Incoming<'_>, Fault> {
         Pdu::Report(about, values) if about == RPT => {
             Incoming::Report(Report::decode(values).map_err(malformed)?)
         }
-        // Such as the end of a command that another client gave.
-        Pdu::Report(..) => Incoming::Nothing,
+        Pdu::Report(about, values) => Incoming::Information(about, values),
         _ => return Err(violation("the server sent a PDU out of turn")),
     })
 }

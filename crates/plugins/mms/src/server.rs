@@ -2,34 +2,38 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use triptime_measure::{Identity, Instant, Stopwatch};
-use triptime_stream::{Dialogue, ENCODE, Fault, Phase, Protocol, Role, Step};
+use triptime_stream::{Dialogue, ENCODE, Fault, Phase, Progress, Protocol, Role, Step};
 use triptime_wire::ber::Reader;
 use triptime_wire::iso::cotp::Connect;
 use triptime_wire::iso::session::Kind;
 use triptime_wire::iso::{acse, presentation};
+use triptime_wire::mms::report::{Outgoing, Segment};
 use triptime_wire::mms::{Pdu, Reject, Request};
 
-use crate::Ied;
 use crate::framing::{Framing, Reassembly, TERMS, Unit, malformed, violation};
-use crate::reporting::{Moment, Owner};
-use crate::services::{Call, Trouble};
+use crate::reporting::Owner;
+use crate::services::{Call, CommandStep, Trouble};
+use crate::{Authenticator, Ied};
 
 /// Below this, not even an error or one name is sure to fit.
 const SMALLEST_PDU: u32 = 128;
+/// A backlog goes in batches of about so many octets, which fill one TLS record.
+const BATCH: usize = 15_000;
 
 /// A device that any number of associations serve.
 #[derive(Clone, Default)]
 pub struct SharedIed {
     /// The device.
     pub ied: Rc<RefCell<Ied>>,
-    /// The payload's length in a measured report whose SqNum takes one octet, and two.
-    pub(crate) report_payload: [usize; 2],
+    /// What it asks of its clients.
+    pub authenticator: Arc<Authenticator>,
 }
 
 impl Protocol for SharedIed {
-    fn dialogue(&self, _: Role) -> Box<dyn Dialogue> {
+    fn dialogue(&self, _: Role, _: usize) -> Box<dyn Dialogue> {
         Box::new(Server::new(self.clone()))
     }
 }
@@ -68,13 +72,13 @@ impl Server {
 }
 
 impl Association {
-    /// Returns a Read's invoke id.
+    /// A Read, or a command's Operate, is a measured message with its invoke id as its identity.
     fn handle(
         &mut self,
         unit: Unit<'_>,
         out: &mut Vec<u8>,
         watch: &mut Stopwatch<'_>,
-    ) -> Result<Option<Identity>, Fault> {
+    ) -> Result<Option<Progress>, Fault> {
         match (self.state, unit) {
             (State::Listening, Unit::Request(request)) => {
                 (self.state, self.framing.size) = (State::Connected, request.size);
@@ -114,12 +118,16 @@ impl Association {
             )));
         }
         let (contexts, terms) = (connect.contexts, TERMS.meet(asked));
-        (self.state, self.framing) =
-            (State::Associated, Framing { contexts, terms, ..self.framing });
-        let response = |out: &mut Vec<u8>| {
-            acse::encode_response(out, contexts.mms, |out| terms.encode_response(out))
-        };
-        self.framing.session(out, Kind::Accept, |out| connect.encode_accept(out, response));
+        self.framing = Framing { contexts, terms, ..self.framing };
+        self.shared.authenticator.respond(connect.acse, |authentication| {
+            let response = |out: &mut Vec<u8>| {
+                acse::encode_response(out, authentication, contexts.mms, |out| {
+                    terms.encode_response(out)
+                })
+            };
+            self.framing.session(out, Kind::Accept, |out| connect.encode_accept(out, response));
+        })?;
+        self.state = State::Associated;
         Ok(())
     }
 
@@ -128,16 +136,21 @@ impl Association {
         pdu: &[u8],
         out: &mut Vec<u8>,
         watch: &mut Stopwatch<'_>,
-    ) -> Result<Option<Identity>, Fault> {
+    ) -> Result<Option<Progress>, Fault> {
         let (reject, invoke_id) = match Pdu::decode(pdu) {
             Ok(Pdu::Request(invoke_id, service)) => match Request::decode(service) {
                 Ok(Some(request)) => {
                     watch.enter(ENCODE);
-                    self.answer(invoke_id, request, out, watch);
+                    let command = self.answer(invoke_id, request, out, watch);
                     // What the request has triggered follows its response.
                     self.send_reports(out, watch)?;
-                    return Ok(matches!(request, Request::Read { .. })
-                        .then_some(Identity(invoke_id.into())));
+                    return Ok(match (command, request) {
+                        (Some(CommandStep::Select), _) => Some(Progress::Part),
+                        (Some(CommandStep::Operate), _) | (None, Request::Read { .. }) => {
+                            Some(Progress::Whole(Identity(invoke_id.into())))
+                        }
+                        (None, _) => None,
+                    });
                 }
                 Ok(None) => (Reject::UNRECOGNIZED_SERVICE, Some(invoke_id)),
                 Err(_) => (Reject::INVALID_ARGUMENT, Some(invoke_id)),
@@ -156,46 +169,83 @@ impl Association {
         Ok(None)
     }
 
+    /// Returns what the request has done for a command, if anything.
     fn answer(
         &self,
         invoke_id: u32,
         request: Request<'_>,
         out: &mut Vec<u8>,
         watch: &Stopwatch<'_>,
-    ) {
+    ) -> Option<CommandStep> {
         let (ied, limit) =
             (&mut *self.shared.ied.borrow_mut(), self.framing.terms.max_pdu as usize);
+        let mut call =
+            Call { ied, owner: self.owner, invoke_id, limit, now: watch.last(), command: None };
+        let response_at = out.len();
         self.framing.mms(out, |out| {
-            let (start, mut call) = (out.len(), Call { ied, owner: self.owner, invoke_id, limit });
-            let Err(trouble) = call.answer(request, || Moment(watch.last(), watch.wall()), out)
-            else {
-                return;
-            };
+            let start = out.len();
+            let Err(trouble) = call.answer(request, || watch.wall(), out) else { return };
             out.truncate(start);
             match trouble {
                 Trouble::Failed(error) => error.encode(out, invoke_id),
                 Trouble::Invalid => Reject::INVALID_ARGUMENT.encode(out, Some(invoke_id)),
             }
         });
+        let response_len = out.len() - response_at;
+        self.send_each(&mut call.ied.notices.before, out);
+        out[response_at..].rotate_left(response_len);
+        self.send_each(&mut call.ied.notices.after, out);
+        call.command
+    }
+
+    /// Empties a queue of whole PDUs.
+    fn send_each(&self, queue: &mut Vec<u8>, out: &mut Vec<u8>) {
+        let (mut reader, mut rest) = (Reader::new(queue), &queue[..]);
+        while !rest.is_empty() && reader.any().is_ok() {
+            let pdu;
+            (pdu, rest) = rest.split_at(rest.len() - reader.rest().len());
+            self.framing.mms(out, |out| out.extend_from_slice(pdu));
+        }
+        queue.clear();
     }
 
     fn send_reports(&self, out: &mut Vec<u8>, watch: &Stopwatch<'_>) -> Result<(), Fault> {
-        let send = |mut queue: &[u8]| {
-            while !queue.is_empty() {
-                let mut reader = Reader::new(queue);
-                reader.any().map_err(malformed)?;
-                let report;
-                (report, queue) = queue.split_at(queue.len() - reader.rest().len());
-                if report.len() > self.framing.terms.max_pdu as usize {
-                    return Err(violation(
-                        "a report is larger than the client's PDU size, and reports are not segmented",
-                    ));
-                }
-                self.framing.mms(out, |out| out.extend_from_slice(report));
-            }
-            Ok(())
-        };
+        let full = out.len() + BATCH;
+        let send = |report: Outgoing<'_>| self.send_report(report, out).map(|()| out.len() < full);
         self.shared.ied.borrow_mut().drain(self.owner, watch.last(), || watch.wall(), send)
+    }
+
+    /// Sends a report whole if the client can take that, and otherwise in the fewest segments.
+    fn send_report(&self, mut report: Outgoing<'_>, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let (start, limit) = (out.len(), self.framing.terms.max_pdu as usize);
+        let encode_within_limit = |report: &Outgoing<'_>, out: &mut Vec<u8>| {
+            let start = out.len();
+            report.encode(out);
+            out.len() - start <= limit
+        };
+        let mut fits = false;
+        self.framing.mms(out, |out| fits = encode_within_limit(&report, out));
+        if fits {
+            return Ok(());
+        }
+        out.truncate(start);
+        let (mut first, mut number, count) = (0, 0, report.members.len());
+        while first < count {
+            let start = out.len();
+            let fitting_ends = (first + 1..=count).take_while(|&end| {
+                report.segment = Some(Segment { number, members: first..end });
+                let fits = encode_within_limit(&report, out);
+                out.truncate(start);
+                fits
+            });
+            let end = fitting_ends.last().ok_or_else(|| {
+                violation("a member of a report is larger than the client's PDU size")
+            })?;
+            report.segment = Some(Segment { number, members: first..end });
+            self.framing.mms(out, |out| report.encode(out));
+            (first, number) = (end, number + 1);
+        }
+        Ok(())
     }
 
     /// Tells the client of a fault, if there is a session to tell it through.
@@ -214,7 +264,7 @@ impl Association {
 
 impl Drop for Association {
     fn drop(&mut self) {
-        self.end(State::Over);
+        self.shared.ied.borrow_mut().retire(self.owner);
     }
 }
 
@@ -230,24 +280,20 @@ impl Dialogue for Server {
         let stepped = self.reassembly.take(input).and_then(|taken| {
             taken
                 .map(|(unit, used)| {
-                    Ok(Step { used, message: self.association.handle(unit, out, watch)? })
+                    Ok(Step { used, progress: self.association.handle(unit, out, watch)? })
                 })
                 .transpose()
         });
         self.association.aborting(stepped, out)
     }
 
+    /// The data set has changed already.
     fn initiate(
         &mut self,
-        identity: Identity,
+        _: Identity,
         out: &mut Vec<u8>,
         watch: &mut Stopwatch<'_>,
     ) -> Result<(), Fault> {
-        let Association { shared, owner, .. } = &self.association;
-        let mut ied = shared.ied.borrow_mut();
-        let wide = ied.subscription(*owner).is_some_and(|sequence| sequence >= 0x80);
-        ied.change(identity.0 as u32, shared.report_payload[usize::from(wide)], watch);
-        drop(ied);
         self.tick(out, watch)
     }
 
@@ -260,7 +306,7 @@ impl Dialogue for Server {
         let Association { shared, owner, state, .. } = &self.association;
         match state {
             State::Listening | State::Connected => Phase::Opening,
-            State::Associated if shared.ied.borrow().subscription(*owner).is_some() => Phase::Ready,
+            State::Associated if shared.ied.borrow().has_subscribed(*owner) => Phase::Ready,
             State::Associated | State::Concluded => Phase::Open,
             State::Over => Phase::Over,
         }
@@ -276,6 +322,10 @@ impl Dialogue for Server {
 
     fn timer(&self) -> Option<Instant> {
         self.association.shared.ied.borrow().timer(self.association.owner)
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.association.shared.ied.borrow().has_backlog(self.association.owner)
     }
 
     fn tick(&mut self, out: &mut Vec<u8>, watch: &mut Stopwatch<'_>) -> Result<(), Fault> {

@@ -1,15 +1,15 @@
 //! The server's answer to each confirmed request.
 
+use std::time::Duration;
+
+use triptime_measure::Instant;
 use triptime_wire::data::Items;
 use triptime_wire::mms::response::{self, Outcome};
 use triptime_wire::mms::{Access, AccessError, Class, Name, Request, ServiceError};
 
 use crate::Ied;
-use crate::model::{DATA_SET, DOMAIN, MEMBERS, Variable};
+use crate::model::{DATA_SET, DOMAIN, Variable};
 use crate::reporting::{Moment, Owner};
-
-const MEMBER_NAMES: [Name<'_>; 2] =
-    [Name { domain: DOMAIN, item: MEMBERS[0] }, Name { domain: DOMAIN, item: MEMBERS[1] }];
 
 /// Why a request gets no ordinary response.
 pub(crate) enum Trouble {
@@ -25,6 +25,13 @@ impl From<triptime_wire::Error> for Trouble {
 
 const NON_EXISTENT: Trouble = Trouble::Failed(ServiceError::NON_EXISTENT);
 
+/// What a request does for a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CommandStep {
+    Select,
+    Operate,
+}
+
 /// One request's circumstances.
 pub(crate) struct Call<'a> {
     pub(crate) ied: &'a mut Ied,
@@ -32,6 +39,9 @@ pub(crate) struct Call<'a> {
     pub(crate) invoke_id: u32,
     /// The most octets in the response.
     pub(crate) limit: usize,
+    pub(crate) now: Instant,
+    /// Set once the request has turned out to be part of a command.
+    pub(crate) command: Option<CommandStep>,
 }
 
 impl Call<'_> {
@@ -39,7 +49,7 @@ impl Call<'_> {
     pub(crate) fn answer(
         &mut self,
         request: Request<'_>,
-        at: impl FnOnce() -> Moment,
+        wall: impl FnOnce() -> Duration,
         out: &mut Vec<u8>,
     ) -> Result<(), Trouble> {
         let end = out.len() + self.limit;
@@ -53,7 +63,9 @@ impl Call<'_> {
                 self.list_names(class, domain, after, out)?
             }
             Request::Read { access, echo } => self.read(access, echo, end, out)?,
-            Request::Write(access, values) => self.write(access, values, at(), out)?,
+            Request::Write(access, values) => {
+                self.write(access, values, self.ied.moment(self.now, wall()), out)?
+            }
             Request::VariableAttributes(name) => {
                 let variable = self.find(Some(name)).map_err(|_| NON_EXISTENT)?;
                 response::variable_attributes(
@@ -63,7 +75,7 @@ impl Call<'_> {
                 );
             }
             Request::ListAttributes(name) => {
-                response::list_attributes(out, self.invoke_id, members_of(name)?)
+                response::list_attributes(out, self.invoke_id, &self.members_of(name)?)
             }
         }
         if out.len() > end { Err(Trouble::Failed(ServiceError::TOO_LARGE)) } else { Ok(()) }
@@ -89,7 +101,7 @@ impl Call<'_> {
     }
 
     fn read(
-        &self,
+        &mut self,
         access: Access<'_>,
         echo: bool,
         end: usize,
@@ -97,10 +109,14 @@ impl Call<'_> {
     ) -> Result<(), Trouble> {
         let mut read = Ok(());
         response::read(out, self.invoke_id, echo.then_some(access), |out| {
-            read = each_name(access, |name| match self.find(name) {
+            read = self.each_variable(access, |call, variable| match variable {
                 // A short request can ask for a large variable many times over.
                 _ if out.len() > end => {}
-                Ok(variable) => self.ied.model.encode(variable, out),
+                Ok(variable) => {
+                    if call.ied.read(call.owner, variable, call.now, out) {
+                        call.command = Some(CommandStep::Select);
+                    }
+                }
                 Err(error) => error.encode(out),
             });
         });
@@ -115,15 +131,38 @@ impl Call<'_> {
         out: &mut Vec<u8>,
     ) -> Result<(), Trouble> {
         let (mut targets, values) = (Vec::new(), Items::new(values).into_values()?);
-        each_name(access, |name| targets.push(self.find(name)))?;
+        self.each_variable(access, |_, variable| targets.push(variable))?;
         if targets.len() != values.len() {
             return Err(Trouble::Invalid);
         }
+        self.command = command_step(access);
         let outcomes = targets
             .into_iter()
             .zip(&values)
             .map(|(target, value)| self.ied.write(self.owner, target?, value, at));
         response::write(out, self.invoke_id, &outcomes.collect::<Vec<_>>());
+        Ok(())
+    }
+
+    fn each_variable(
+        &mut self,
+        access: Access<'_>,
+        mut visit: impl FnMut(&mut Self, Outcome<Variable>),
+    ) -> Result<(), Trouble> {
+        match access {
+            Access::Variables(names) => {
+                for name in names {
+                    let variable = self.find(name?);
+                    visit(self, variable);
+                }
+            }
+            Access::List(list) => {
+                let members = Vec::from_iter(
+                    self.members_of(list)?.into_iter().map(|name| self.find(Some(name))),
+                );
+                members.into_iter().for_each(|variable| visit(self, variable));
+            }
+        }
         Ok(())
     }
 
@@ -135,20 +174,21 @@ impl Call<'_> {
             .filter(|_| name.domain == DOMAIN)
             .ok_or(AccessError::NON_EXISTENT)
     }
-}
 
-fn members_of(data_set: Name<'_>) -> Result<&'static [Name<'static>], Trouble> {
-    if data_set == (Name { domain: DOMAIN, item: DATA_SET }) {
-        Ok(&MEMBER_NAMES)
-    } else {
-        Err(NON_EXISTENT)
+    fn members_of(&self, data_set: Name<'_>) -> Result<Vec<Name<'_>>, Trouble> {
+        if data_set != (Name { domain: DOMAIN, item: DATA_SET }) {
+            return Err(NON_EXISTENT);
+        }
+        Ok(self.ied.members.iter().map(|item| Name { domain: DOMAIN, item }).collect())
     }
 }
 
-fn each_name(access: Access<'_>, mut visit: impl FnMut(Option<Name<'_>>)) -> Result<(), Trouble> {
-    match access {
-        Access::Variables(mut variables) => variables.try_for_each(|name| name.map(&mut visit))?,
-        Access::List(name) => members_of(name)?.iter().for_each(|&name| visit(Some(name))),
+/// What a Write does for a command, going by its first variable.
+fn command_step(access: Access<'_>) -> Option<CommandStep> {
+    let Access::Variables(mut names) = access else { return None };
+    match names.next()?.ok()??.item.rsplit_once('$')?.1 {
+        "SBOw" => Some(CommandStep::Select),
+        "Oper" => Some(CommandStep::Operate),
+        _ => None,
     }
-    Ok(())
 }

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use triptime_measure::{Identity, Stopwatch, VirtualClock};
 use triptime_mms::Mms;
-use triptime_plugin::Secrets;
-use triptime_stream::{Event, Family, Hub, Limits, Role};
-use triptime_tls::{Context, KEYS, Policy};
+use triptime_plugin::{Planning, Secrets};
+use triptime_stream::{Connected, Event, Family, Hub, Limits, Progress, Role};
+use triptime_tls::{Context, Policy};
 
 const ASSOCIATIONS: usize = 500;
 
@@ -22,15 +22,22 @@ fn five_hundred_secured_associations_work_at_once_in_under_200_mb_for_both_ends(
             ("security", "TLS_AES_128_GCM_SHA256"),
             ("certificate", "ecdsa-p256"),
             ("backend", backend),
+            ("pattern", "round-trip"),
+            ("size", "8000"),
         ];
-        let mut params = triptime_testkit::keys::params(&KEYS, &values).unwrap();
+        let mut params = triptime_testkit::keys::params(&Connected(Mms).keys(), &values).unwrap();
         let policy = Policy::resolve(&mut params, &Secrets::new(), triptime_tls::Usage::Data)
             .unwrap()
             .unwrap();
         let credentials = Policy::credentials(&params, &Secrets::new()).unwrap();
         let [mut clients, mut server] = [Role::Client, Role::Server].map(|role| {
             let tls = Context::new(&policy, role, &credentials, false).unwrap();
-            Hub::new(Mms::protocol(8000, false), Some(tls), Limits::default()).unwrap()
+            Hub::new(
+                Mms::protocol(&params, role, &credentials).unwrap(),
+                Some(tls),
+                Limits::default(),
+            )
+            .unwrap()
         });
         let listener = Hub::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         let address = listener.local_addr().unwrap();
@@ -58,7 +65,7 @@ fn five_hundred_secured_associations_work_at_once_in_under_200_mb_for_both_ends(
         let answers = collect(&mut clients);
         assert!(
             (0..ASSOCIATIONS as u64)
-                .all(|number| answers.contains(&Event::Message(Identity(number))))
+                .all(|number| answers.contains(&Event::Message(Progress::Whole(Identity(number)))))
         );
     }
     let peak = triptime_sys::host::field("/proc/self/status", "VmHWM").unwrap();

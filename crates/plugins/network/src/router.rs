@@ -10,9 +10,9 @@ use pnet::packet::ipv6::MutableIpv6Packet;
 use serde_json::json;
 use triptime_framing::ethernet::{MAX_FRAME, MacAddr};
 use triptime_measure::{Clock, Instant};
-use triptime_plugin::{ Secrets,
+use triptime_plugin::{
     Details, ElementBlock, ElementPlan, ElementReport, ElementSetup, Evidence, Forwarder, HostRole,
-    Interest, Key, Kind, Objection, Params, PathElement, Result, Site,
+    Interest, Key, Kind, Objection, Params, PathElement, Result, Secrets, Site,
 };
 use triptime_sys::ports::Ports;
 

@@ -203,7 +203,7 @@ impl Protection {
         let fresh = || key::generate(this.algorithm, this.key_bits);
         let key = files.get(KEY_FILE.name).cloned().map_or_else(fresh, Ok)?;
         let named = |secret| [(this.key_name().to_owned(), secret)].into();
-        Ok(Credentials { keys: named(key), decoys: named(fresh()?) })
+        Ok(Credentials { keys: named(key), decoys: named(fresh()?), ..Credentials::default() })
     }
 
     /// The octets of a symmetric cell's key, for a stack that does its own cryptography.

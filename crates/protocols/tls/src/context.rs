@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use triptime_pki::Trust;
+use triptime_pki::{Trust, load};
 use triptime_settings::{Credentials, Secret};
 
 use crate::credentials::Material;
@@ -14,6 +14,16 @@ pub struct Context {
     role: Role,
     trust: Arc<Trust>,
     key_log: Option<Arc<KeyLog>>,
+}
+
+/// Replaces a context's CRLs from any thread.
+pub struct CrlLoader(Arc<Trust>);
+
+impl CrlLoader {
+    /// Takes a file in PEM or DER. After an error, the old CRLs still hold.
+    pub fn load(&self, file: &[u8]) -> Result<()> {
+        Ok(self.0.load_crls(&load::crls(file)?)?)
+    }
 }
 
 impl Context {
@@ -37,12 +47,22 @@ impl Context {
 
     /// A session for a new connection.
     pub fn session(&self) -> Result<Session, SessionError> {
-        Ok(Session::new(self.factory.session()?, self.role, self.trust.clone()))
+        self.session_of(0)
+    }
+
+    /// A session for a new connection of the client with this number. Each client resumes its own.
+    pub fn session_of(&self, client: u32) -> Result<Session, SessionError> {
+        Ok(Session::new(self.factory.session(client)?, self.role, self.trust.clone()))
     }
 
     /// Which peers it accepts.
     pub fn trust(&self) -> &Trust {
         &self.trust
+    }
+
+    /// What replaces its CRLs.
+    pub fn crl_loader(&self) -> CrlLoader {
+        CrlLoader(self.trust.clone())
     }
 
     /// The keys of its sessions so far, if it logs them.

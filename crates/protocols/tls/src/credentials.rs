@@ -127,22 +127,26 @@ pub(crate) fn inspect(
 }
 
 pub(crate) fn gather(kind: KeyKind, files: &Secrets) -> Result<Credentials> {
-    /// Cells with the same kind of key share a set, so that they differ only where they say.
-    static MADE: LazyLock<Mutex<HashMap<KeyKind, Secrets>>> = LazyLock::new(Mutex::default);
-
     let ends = [Role::Server, Role::Client]
         .map(files_of)
         .into_iter()
         .flat_map(|(keys, names)| keys.into_iter().zip(names));
     let own = ends.chain([(CA_FILE, CA), (CRL_FILE, CRL)]);
-    let mut keys: Secrets =
+    let given: Secrets =
         own.filter_map(|(key, name)| Some((name.into(), files.get(key.name)?.clone()))).collect();
-    if keys.is_empty() {
-        let mut made = MADE.lock().expect("no holder panics");
-        keys = made.get(&kind).cloned().map_or_else(|| make(kind), Ok)?;
-        made.insert(kind, keys.clone());
-    }
-    Ok(Credentials { keys, decoys: Secrets::new() })
+    let keys = if given.is_empty() { own_certificates(kind)? } else { given };
+    Ok(Credentials { keys, ..Credentials::default() })
+}
+
+/// This run's set with this kind of key: `ca.pem`, `crl.pem`, and a `.pem` and a `.key` each for
+/// `server` and `client`. Cells share it, so that they differ only where they say.
+pub fn own_certificates(kind: KeyKind) -> Result<Secrets> {
+    static MADE: LazyLock<Mutex<HashMap<KeyKind, Secrets>>> = LazyLock::new(Mutex::default);
+
+    let mut made = MADE.lock().expect("no holder panics");
+    let set = made.get(&kind).cloned().map_or_else(|| make(kind), Ok)?;
+    made.insert(kind, set.clone());
+    Ok(set)
 }
 
 fn make(kind: KeyKind) -> Result<Secrets> {

@@ -8,6 +8,9 @@ use crate::{Result, SessionError};
 /// The most of a key log that is kept: the keys of about 5000 handshakes.
 const MAX_KEY_LOG: usize = 4 << 20;
 
+/// How many sessions each library keeps for resuming. That is room for every client of a cell.
+pub(crate) const SESSIONS_KEPT: usize = 8192;
+
 /// Session keys in the format that Wireshark reads.
 #[derive(Default)]
 pub(crate) struct KeyLog(pub(crate) Mutex<String>);
@@ -29,5 +32,6 @@ impl std::fmt::Debug for KeyLog {
 
 /// A library's set-up for one end.
 pub(crate) trait Factory {
-    fn session(&self) -> Result<Box<dyn Backend>, SessionError>;
+    /// At a client, `number` says whose last session may be resumed.
+    fn session(&self, number: u32) -> Result<Box<dyn Backend>, SessionError>;
 }

@@ -66,10 +66,13 @@ pub(crate) const CLIENT_KEY: Key = Key::new(
 pub(crate) const BACKEND: Key =
     Key::new("backend", Kind::Choice(&["openssl", "rustls"]), "The TLS library at both ends")
         .or("openssl");
-pub(crate) const RESUMPTION: Key =
-    Key::new("resumption", Kind::Boolean, "Whether each handshake resumes the last session")
-        .or("false")
-        .circumstance();
+pub(crate) const RESUMPTION: Key = Key::new(
+    "resumption",
+    Kind::Boolean,
+    "Whether each handshake resumes its client's last session",
+)
+.or("false")
+.circumstance();
 pub(crate) const REKEY_EVERY: Key = Key::new(
     "rekey_every",
     Kind::Time(Nanos::millis(10), Nanos::seconds(86_400), &[]),
@@ -89,7 +92,13 @@ pub(crate) const CHECK_DATES: Key =
 
 pub(crate) const CA_FILE: Key =
     Key::new("ca_file", Kind::File, "Your own authorities, in PEM or DER");
-pub(crate) const CRL_FILE: Key = Key::new("crl_file", Kind::File, "Their CRLs");
+/// The key that names the CRLs.
+pub const CRL_FILE: Key = Key::new(
+    "crl_file",
+    Kind::File,
+    "Their CRLs. A change to this file holds at once, also during a run",
+)
+.watched();
 pub(crate) const SERVER_CERTIFICATE_FILE: Key = Key::new(
     "server_certificate_file",
     Kind::File,

@@ -18,10 +18,10 @@ mod suite;
 mod with_openssl;
 mod with_rustls;
 
-pub use context::Context;
-pub use credentials::PemFiles;
+pub use context::{Context, CrlLoader};
+pub use credentials::{PemFiles, own_certificates};
 pub use error::{Error, Result};
-pub use keys::KEYS;
+pub use keys::{CRL_FILE, KEYS};
 pub use policy::{LONGEST_RECORD, Policy};
 pub use resolve::Usage;
 pub use role::Role;

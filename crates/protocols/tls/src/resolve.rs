@@ -18,6 +18,8 @@ pub enum Usage {
     Handshakes,
     /// One long session, whose keys may be renewed.
     Data,
+    /// Long sessions that are cut off and set up again. Both settings apply.
+    Reconnecting,
 }
 
 impl Policy {
@@ -69,7 +71,11 @@ impl Policy {
             Exchange::Dhe => params.default_to(&GROUP, "ffdhe2048"),
             Exchange::Ecdhe | Exchange::Any => params.default_to(&GROUP, "secp256r1"),
         }
-        params.collapse(if usage == Usage::Handshakes { &REKEY_EVERY } else { &RESUMPTION });
+        match usage {
+            Usage::Handshakes => params.collapse(&REKEY_EVERY),
+            Usage::Data => params.collapse(&RESUMPTION),
+            Usage::Reconnecting => {}
+        }
 
         let own = credentials::inspect(params, files, has_server)?;
         match own.as_ref().filter(|own| own.client != own.kind).map(|own| own.client) {

@@ -14,8 +14,8 @@ impl Policy {
         let renegotiates = self.rekey_every.is_some() && self.version != "1.3";
         match usage {
             Usage::Handshakes => vec![self.handshake()],
-            Usage::Data if renegotiates => vec![self.records(), self.handshake()],
-            Usage::Data => vec![self.records()],
+            Usage::Data if !renegotiates => vec![self.records()],
+            Usage::Data | Usage::Reconnecting => vec![self.records(), self.handshake()],
         }
     }
 

@@ -1,5 +1,6 @@
 //! The OpenSSL backend.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -14,7 +15,7 @@ use openssl::x509::verify::X509VerifyFlags;
 use triptime_pki::{KeyKind, describe};
 
 use crate::credentials::Material;
-use crate::factory::{Factory, KeyLog};
+use crate::factory::{Factory, KeyLog, SESSIONS_KEPT};
 use crate::session::Backend;
 use crate::suite::Exchange;
 use crate::{Cause, Negotiated, Policy, Result, Role, SessionError, ffi};
@@ -22,19 +23,25 @@ use crate::{Cause, Negotiated, Policy, Result, Role, SessionError, ffi};
 const ALLOW_CLIENT_RENEGOTIATION: SslOptions = SslOptions::from_bits_retain(0x100);
 /// `SSL_R_DECRYPTION_FAILED_OR_BAD_RECORD_MAC`.
 const BAD_RECORD_MAC: i32 = 281;
-/// As many sessions as rustls keeps, for as long as TLS 1.3 allows.
-const SESSIONS_KEPT: i32 = 256;
+/// A session is kept for as long as TLS 1.3 allows.
 const SESSION_SECONDS: i32 = 7 * 86_400;
 
 /// Where a connection's verify callback leaves the reason for a refusal.
 static REFUSAL: LazyLock<Index<Ssl, Mutex<Option<String>>>> =
     LazyLock::new(|| Ssl::new_ex_index().expect("OpenSSL has room for one index"));
 
+/// Where a connection has the number of its client.
+static CLIENT: LazyLock<Index<Ssl, u32>> =
+    LazyLock::new(|| Ssl::new_ex_index().expect("OpenSSL has room for one index"));
+
+/// Each client's last session, by its number.
+type LastSessions = Arc<Mutex<HashMap<u32, SslSession>>>;
+
 struct OpenSsl {
     context: SslContext,
     role: Role,
-    /// A client's last session, if it resumes.
-    last: Arc<Mutex<Option<SslSession>>>,
+    /// Empty unless it is a client that resumes.
+    last: LastSessions,
 }
 
 pub(crate) fn factory(
@@ -140,12 +147,12 @@ fn resume(
     context: &mut SslContextBuilder,
     wanted: bool,
     role: Role,
-    last: &Arc<Mutex<Option<SslSession>>>,
+    last: &LastSessions,
 ) -> Result<()> {
     context.set_options(SslOptions::NO_TICKET);
     context.set_session_id_context(b"triptime")?;
     context.set_num_tickets(wanted.into())?;
-    context.set_session_cache_size(SESSIONS_KEPT);
+    context.set_session_cache_size(SESSIONS_KEPT as i32);
     ffi::set_session_lifetime(context, SESSION_SECONDS.into());
     context.set_session_cache_mode(match role {
         _ if !wanted => SslSessionCacheMode::OFF,
@@ -154,24 +161,26 @@ fn resume(
     });
     if wanted && role == Role::Client {
         let last = last.clone();
-        context.set_new_session_callback(move |_, session| {
-            *last.lock().expect("no holder panics") = Some(session)
+        context.set_new_session_callback(move |ssl, session| {
+            let client = ssl.ex_data(*CLIENT).copied().unwrap_or_default();
+            last.lock().expect("no holder panics").insert(client, session);
         });
     }
     Ok(())
 }
 
 impl Factory for OpenSsl {
-    fn session(&self) -> Result<Box<dyn Backend>, SessionError> {
+    fn session(&self, number: u32) -> Result<Box<dyn Backend>, SessionError> {
         let open = || {
             let mut ssl = Ssl::new(&self.context)?;
             ssl.set_ex_data(*REFUSAL, Mutex::default());
+            ssl.set_ex_data(*CLIENT, number);
             if self.role == Role::Client {
                 ssl.set_connect_state()
             } else {
                 ssl.set_accept_state()
             }
-            if let Some(session) = &*self.last.lock().expect("no holder panics") {
+            if let Some(session) = self.last.lock().expect("no holder panics").get(&number) {
                 ffi::offer(&mut ssl, session)?;
             }
             SslStream::new(ssl, Pipe::default())

@@ -10,6 +10,7 @@ use triptime_testkit::{python_peer, root, stdout_of};
 
 use super::{Lan, shell};
 use crate::assert_has;
+use crate::control_centre::files_holding;
 
 const RELAY: &str = "198.18.0.50";
 
@@ -121,6 +122,30 @@ fn the_control_block_is_restored_when_the_runner_is_killed_and_is_not_taken_from
     runner.kill().unwrap();
     runner.wait().unwrap();
     crate::processes::wait_until("it is restored", || control_block() == before);
+}
+
+#[test]
+fn further_clients_need_the_daemons_leave_and_a_wrong_password_goes_once() {
+    let Some((mut lan, _relay)) = Lan::with_relay("lan", &["password"]) else { return };
+    let scenario = from_the_guide("password_file").replace("[[test]]", "[[test]]\nmessages = 5\nrate = 5");
+    lan.write("password.txt", "wrong");
+    let (_, cells) = lan.run(&scenario, 4);
+    assert_has(&cells[0]["reason"].to_string(), "its 3 clients could lock the device's own out, and `allow.clients` is 1");
+
+    lan.configure("alpha", "listen_first = '100ms'", "listen_first = '100ms'\nclients = 3");
+    lan.start("alpha");
+    for _ in 0..2 {
+        let (_, cells) = lan.run(&scenario, 4);
+        assert!(cells.len() == 2 && cells.iter().all(|cell| cell["reason"].to_string().contains("not tried again")), "{cells:?}");
+    }
+    assert_eq!(lan.read("attempts.txt"), "wrong\n");
+
+    lan.write("password.txt", "s3cret\n");
+    let (_, cells) = lan.run(&scenario, 0);
+    assert_eq!(Vec::from_iter(cells.iter().map(delivered)), [5; 2]);
+    assert_eq!(files_holding(&lan.workspace.path("out"), b"s3cret"), [""; 0]);
+    assert_eq!(files_holding(&lan.workspace.path("out/captures"), b"******").len(), 2);
+    assert!(!lan.read("alpha/daemon.log").contains("s3cret"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod bracket;
 use anyhow::{Context as _, Result, bail};
 use triptime_judge::{is_overloaded, judge_cells};
 use triptime_measure::{Metric, Nanos};
-use triptime_plugin::keys::{DEADLINE, DURATION, MESSAGES, RATE};
+use triptime_plugin::keys::{CLIENTS, DEADLINE, DURATION, MESSAGES, Pattern, RATE};
 use triptime_plugin::{Key, Kind, Value};
 use triptime_results::{self as results, Cause, DeadlineOutcome, Found, Status, Trial};
 use triptime_scenario::Cell;
@@ -22,6 +22,9 @@ use crate::running::Running;
 const SHORT_TRIAL: (Nanos, u64) = (Nanos::millis(250), 16);
 /// A confirming run has at least so many messages, unless the scenario gives `messages`.
 const FEWEST_CONFIRMING: u64 = 64;
+/// In a search for the clients that can start at once, each message is a whole crowd's handshakes.
+/// A short trial and a confirming run then have so many.
+const FEWEST_CROWDS: [u64; 2] = [3, 10];
 /// A lower rate than this would take too long to try.
 const LEAST_RATE: f64 = 5.0;
 /// How often a trial is repeated that the host's stalls may have spoilt.
@@ -83,8 +86,12 @@ impl Running<'_> {
 
     async fn search(&mut self, search: &mut Search) -> Result<()> {
         let params = &search.admitted.cell.params;
-        let full_length =
-            (params.get(&DURATION)?, params.find(&MESSAGES).unwrap_or(FEWEST_CONFIRMING));
+        let is_of_crowds =
+            search.key.name == CLIENTS.name && search.admitted.cell.pattern() == Pattern::Handshake;
+        let [in_short, in_full] =
+            if is_of_crowds { FEWEST_CROWDS } else { [SHORT_TRIAL.1, FEWEST_CONFIRMING] };
+        let short_length = (SHORT_TRIAL.0, in_short);
+        let full_length = (params.get(&DURATION)?, params.find(&MESSAGES).unwrap_or(in_full));
         let mut bracket = first_bracket(&search.admitted, &search.key)?;
         let mut causes_of_failure = Vec::new();
         loop {
@@ -94,7 +101,7 @@ impl Running<'_> {
                 (None, None) => break,
             };
             let showing = self
-                .try_value(search, value, if is_confirming { full_length } else { SHORT_TRIAL })
+                .try_value(search, value, if is_confirming { full_length } else { short_length })
                 .await?;
             match showing {
                 Showing::Held if is_confirming => break,

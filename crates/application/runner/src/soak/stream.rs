@@ -19,6 +19,7 @@ use crate::launch::{Program, dial};
 use crate::path::BlockRun;
 use crate::placement::Placement;
 use crate::running::Running;
+use crate::watched::Watched;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A stream that cannot be started is tried again after this long, and then ever more rarely.
@@ -122,6 +123,7 @@ impl<'a> SoakStream<'a> {
             (&self.running.context.interrupt, self.pristine.cell.host.is_some());
         // Not from the end itself, which a laptop may have slept through.
         let (mut seen_to_end, last_call) = (None, LAST_CALL + soak.calendar.drift().into());
+        let mut watched = Watched::of_unknown_content(&self.pristine.cell, self.index as u16);
         loop {
             tokio::select! {
                 () = tokio::time::sleep(LOOK_EVERY) => {}
@@ -137,6 +139,10 @@ impl<'a> SoakStream<'a> {
             }
             let has_ended = soak.calendar.elapsed() >= soak.calendar.duration_ns;
             let is_running = self.tend(soak, folder).await;
+            if !has_ended {
+                let daemons = Vec::from_iter(self.watches.iter().map(Watch::daemon));
+                watched.pass_on(self.running.context, &daemons).await;
+            }
             let waited = has_ended.then(|| seen_to_end.get_or_insert_with(Instant::now).elapsed());
             if is_leaving || waited.is_some_and(|waited| !is_running || waited > last_call) {
                 break;

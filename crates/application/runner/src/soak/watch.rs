@@ -21,6 +21,11 @@ impl Watch {
         Self { name, dial, owner, stream: stream as u16, client: None }
     }
 
+    /// Its daemon's name and address.
+    pub(super) fn daemon(&self) -> (String, DaemonAddress) {
+        (self.name.clone(), self.dial.clone())
+    }
+
     /// Returns how many parts are running there. With `log_folder`, brings its copies of their logs up to
     /// date. A copy's own length says where to go on, so nothing is ever fetched into it twice.
     pub(super) async fn look(&mut self, log_folder: Option<&LogFolder>) -> Result<usize> {

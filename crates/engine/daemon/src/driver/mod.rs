@@ -128,8 +128,7 @@ impl<'a> Driver<'a> {
             while self.tick_unless_parked().is_some_and(|now| now < outage.span.end) {
                 self.sleep(outage.span.end, None)?;
             }
-            // This throws away all that has arrived meanwhile.
-            subscriber.resume(true)?;
+            subscriber.return_from_outage()?;
         }
         self.listen_until(subscriber, Instant::NEVER)?;
         self.install_keys(subscriber)?;
@@ -397,7 +396,10 @@ impl<'a> Driver<'a> {
                 }
             }
             Heard::Refused { cause: Refusal::UnknownKey, .. } => self.ring.ask_for_key(now)?,
-            Heard::Refused { .. } | Heard::Event(_) | Heard::Departed(_) => {}
+            Heard::Refused { .. }
+            | Heard::OverflowBefore(_)
+            | Heard::Event(_)
+            | Heard::Departed(_) => {}
         }
         self.note(Note::Heard { heard, from: endpoint.last_heard_from() as u8, timing })?;
         self.clock.tend(now);

@@ -9,16 +9,15 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use triptime_measure::{Identity, Refusal, Stopwatch};
-use triptime_stream::{Dialogue, Fault, Phase, Protocol, Role, Step};
+use triptime_stream::{Dialogue, Fault, Phase, Progress, Protocol, Role, Step};
 use triptime_wire::data::{Data, Value};
-use triptime_wire::iso::Called;
 use triptime_wire::mms::report::trigger::INTERROGATION;
 use triptime_wire::mms::report::{leading_bits, option, triggers_value};
 use triptime_wire::mms::response::{Outcome, Results};
 use triptime_wire::mms::{Access, Request, Response, Variables};
 
 use super::reference::{Reference, describe};
-use crate::{Client, Incoming};
+use crate::{Calling, Client, Incoming};
 
 const ENABLED: &str = "RptEna";
 const RESERVED: &str = "Resv";
@@ -26,25 +25,25 @@ const TRIGGERS: &str = "TrgOps";
 const INVOKE_ID: u32 = 1;
 
 pub(super) struct Borrowing {
-    called: Called,
+    calling: Calling,
     block: Reference,
     /// TrgOps as it was, while it may be otherwise.
     owed: Rc<Cell<Option<u8>>>,
 }
 
 impl Borrowing {
-    pub(super) fn new(called: Called, block: Reference) -> Self {
-        Self { called, block, owed: Rc::default() }
+    pub(super) fn new(calling: Calling, block: Reference) -> Self {
+        Self { calling, block, owed: Rc::default() }
     }
 }
 
 impl Protocol for Borrowing {
-    fn dialogue(&self, _: Role) -> Box<dyn Dialogue> {
+    fn dialogue(&self, _: Role, _: usize) -> Box<dyn Dialogue> {
         let (mut interrogation, mut yes) = (Vec::new(), Vec::new());
         self.block.encode(Some("GI"), &mut interrogation);
         Value::Boolean(true).encode(&mut yes);
         Box::new(Interrogator {
-            client: Client::calling(self.called.clone()),
+            client: Client::new(self.calling.clone()),
             block: self.block.clone(),
             owed: self.owed.clone(),
             is_first_to_owe: self.owed.get().is_none(),
@@ -55,6 +54,10 @@ impl Protocol for Borrowing {
             interrogation: [interrogation, yes],
             asked: None,
         })
+    }
+
+    fn most_connections(&self) -> Result<usize, String> {
+        self.calling.most_connections()
     }
 
     fn debt(&self) -> Option<String> {
@@ -209,7 +212,8 @@ impl Dialogue for Interrogator {
         let Some((incoming, used)) = self.client.receive(input, out)? else { return Ok(None) };
         let mut message = None;
         match incoming {
-            Incoming::Nothing => {}
+            // Such as the end of a command that another client gave.
+            Incoming::Nothing | Incoming::Information(..) => {}
             Incoming::Associated => {
                 let mut names = Vec::new();
                 Found::ATTRIBUTES
@@ -237,7 +241,7 @@ impl Dialogue for Interrogator {
                 return Err(self.fault(&why));
             }
         }
-        Ok(Some(Step { used, message }))
+        Ok(Some(Step { used, progress: message.map(Progress::Whole) }))
     }
 
     fn initiate(

@@ -11,7 +11,7 @@ mod reference;
 
 use std::net::{IpAddr, SocketAddr};
 
-use triptime_plugin::keys::{CHALLENGE, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, WAIT};
+use triptime_plugin::keys::{CHALLENGE, CLIENTS, DEADLINE, MESSAGES, PATTERN, Pattern, RATE, WAIT};
 use triptime_plugin::{
     Challenge, Credentials, Delivery, Description, Emission, Ends, Implementation, Key, Keying,
     Kind, Layer, LiveSafety, Objection, Params, Planning, Publisher, Result, Role, Secrets, Setup,
@@ -24,7 +24,12 @@ use triptime_wire::iso::Called;
 use self::interrogating::Borrowing;
 use self::reading::Reading;
 use self::reference::Reference;
-use crate::Mms;
+use crate::authentication::Attempts;
+use crate::authentication::keys::{
+    self as authentication, AUTHENTICATION, CERTIFICATE_FILES, PASSWORD_FILE,
+};
+use crate::measured::settings::{COMMAND, REPORTING};
+use crate::{Calling, Mms};
 
 const SERVER: Key = Key::new("server", Kind::Text, "The device's IP address");
 const VARIABLE: Key = Key::new(
@@ -88,8 +93,24 @@ fn called(params: &Params) -> Result<Called, Objection> {
     })
 }
 
-fn protocol(params: &Params) -> Result<Box<dyn Protocol>, Objection> {
-    let called = called(params)?;
+/// Refuses what would change a device's state, or take something from its own client.
+fn ensure_harmless(params: &mut Params) -> Result<(), Objection> {
+    let fix = "use `transport = \"mms\"`, which has a server of its own";
+    if params.find::<&str>(&COMMAND).is_some_and(|command| Some(command) != COMMAND.off) {
+        return Err(COMMAND
+            .invalid("a command to a device would move a breaker, so none is ever sent", fix));
+    }
+    if params.find(&REPORTING) == Some("buffered") {
+        return Err(REPORTING.invalid(
+            "a device's buffered reports are its own client's, so they are never taken",
+            fix,
+        ));
+    }
+    [COMMAND, REPORTING].iter().for_each(|key| params.collapse(key));
+    Ok(())
+}
+
+fn protocol(params: &Params, calling: Calling) -> Result<Box<dyn Protocol>, Objection> {
     Ok(match params.get(&PATTERN)? {
         Pattern::OneWay => {
             let block = Reference::read(params, &REPORT)?;
@@ -99,12 +120,12 @@ fn protocol(params: &Params) -> Result<Box<dyn Protocol>, Objection> {
                     REPORT.invalid(format!("{block} is no unbuffered report control block"), fix)
                 );
             }
-            Box::new(Borrowing::new(called, block))
+            Box::new(Borrowing::new(calling, block))
         }
         Pattern::RoundTrip => {
-            Box::new(Reading { called, variable: Some(Reference::read(params, &VARIABLE)?) })
+            Box::new(Reading { calling, variable: Some(Reference::read(params, &VARIABLE)?) })
         }
-        _ => Box::new(Reading { called, variable: None }),
+        _ => Box::new(Reading { calling, variable: None }),
     })
 }
 
@@ -122,8 +143,11 @@ impl Planning for MmsClient {
 
     fn keys(&self) -> Vec<Key> {
         [
-            &[SERVER, PORT, VARIABLE, REPORT, CHALLENGE][..],
+            &[SERVER, PORT, VARIABLE, REPORT, CLIENTS, CHALLENGE][..],
             &Policy::client_keys(),
+            &[AUTHENTICATION, PASSWORD_FILE],
+            &CERTIFICATE_FILES,
+            &[COMMAND, REPORTING],
             &SELECTORS,
             &[AP_TITLE, AE_QUALIFIER],
         ]
@@ -131,6 +155,8 @@ impl Planning for MmsClient {
     }
 
     fn import(&self, params: &mut Params, files: &Secrets, _: bool) -> Result<(), Objection> {
+        ensure_harmless(params)?;
+        authentication::import(params);
         let pattern = match [REPORT, VARIABLE].map(|key| params.0.contains_key(key.name)) {
             [true, _] => "one-way",
             [_, true] => "round-trip",
@@ -153,7 +179,13 @@ impl Planning for MmsClient {
 
     fn resolve(&self, params: &mut Params, files: &Secrets) -> Result<TransportPlan, Objection> {
         let (address, pattern) = (server(params)?, params.get::<Pattern>(&PATTERN)?);
-        protocol(params)?;
+        ensure_harmless(params)?;
+        authentication::resolve(params, files, true)?;
+        protocol(params, Calling { called: called(params)?, ..Calling::default() })?;
+        let clients: usize = params.get(&CLIENTS)?;
+        if clients > 1 && pattern == Pattern::OneWay {
+            return Err(Objection::Unsupported("a report control block serves one client".into()));
+        }
         for (key, its_own) in [(REPORT, Pattern::OneWay), (VARIABLE, Pattern::RoundTrip)] {
             (pattern != its_own).then(|| params.collapse(&key));
         }
@@ -164,6 +196,7 @@ impl Planning for MmsClient {
             challenges: if params.get(&CHALLENGE)? { &[Challenge::Altered] } else { &[] },
             layer: if address.is_ipv4() { Layer::Ipv4 } else { Layer::Ipv6 },
             delivery: Delivery::Connection,
+            extra_clients: clients - 1,
             unexplained_refusals: TransportPlan::WITHOUT_CAUSE,
             implementation: Implementation::Device { address: Some(address) },
             ..TransportPlan::default()
@@ -173,7 +206,13 @@ impl Planning for MmsClient {
 
 impl Keying for MmsClient {
     fn credentials(&self, params: &Params, files: &Secrets) -> Result<Credentials> {
-        Ok(Policy::credentials(params, files)?)
+        let mut credentials = Policy::credentials(params, files)?;
+        authentication::add_credentials(params, files, &mut credentials)?;
+        Ok(credentials)
+    }
+
+    fn conceal(&self, credentials: &Credentials, frame: &mut [u8]) {
+        authentication::conceal(credentials, frame);
     }
 }
 
@@ -185,9 +224,11 @@ impl LiveSafety for MmsClient {
         _: Role,
         rate: f64,
     ) -> Result<Option<Emission>> {
+        let device_clients: usize = params.get(&CLIENTS)?;
+        let messages = triptime_stream::handshakes(rate * device_clients as f64);
         let packets =
-            [triptime_stream::handshakes(rate)].into_iter().chain(triptime_stream::rekeys(params)?);
-        Ok(Some(Emission { packets: packets.collect(), ..Emission::default() }))
+            [messages].into_iter().chain(triptime_stream::other_handshakes(params)?).collect();
+        Ok(Some(Emission { packets, device_clients, ..Emission::default() }))
     }
 }
 
@@ -195,7 +236,20 @@ impl Ends for MmsClient {
     fn publisher(&self, setup: &Setup, site: &mut Site) -> Result<Box<dyn Publisher>> {
         let port = Mms::PORTS[usize::from(Policy::read(&setup.params)?.is_some())];
         let to = SocketAddr::new(server(&setup.params)?, setup.params.find(&PORT).unwrap_or(port));
-        triptime_stream::visit(protocol(&setup.params)?, to, setup, site)
+        let Setup { params, credentials, .. } = setup;
+        let calling = Calling {
+            called: called(params)?,
+            authenticator: authentication::authenticator(
+                params,
+                triptime_stream::Role::Client,
+                credentials,
+            )?
+            .into(),
+            max_pdu: None,
+            attempts: authentication::password_in(credentials)
+                .map(|password| Attempts::of(to.ip(), password)),
+        };
+        triptime_stream::visit(protocol(params, calling)?, to, setup, site)
     }
 }
 

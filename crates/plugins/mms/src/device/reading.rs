@@ -1,28 +1,31 @@
 //! Associations and Reads, which write nothing.
 
 use triptime_measure::{Identity, Refusal, Stopwatch};
-use triptime_stream::{Dialogue, Fault, Phase, Protocol, Role, Step};
-use triptime_wire::iso::Called;
+use triptime_stream::{Dialogue, Fault, Phase, Progress, Protocol, Role, Step};
 use triptime_wire::mms::{Access, Request, Response, Variables};
 
 use super::reference::{Reference, describe};
-use crate::{Client, Incoming};
+use crate::{Calling, Client, Incoming};
 
 pub(super) struct Reading {
-    pub(super) called: Called,
+    pub(super) calling: Calling,
     /// Without one, the association is all.
     pub(super) variable: Option<Reference>,
 }
 
 impl Protocol for Reading {
-    fn dialogue(&self, _: Role) -> Box<dyn Dialogue> {
+    fn dialogue(&self, _: Role, _: usize) -> Box<dyn Dialogue> {
         let mut variables = Vec::new();
         self.variable.iter().for_each(|variable| variable.encode(None, &mut variables));
         Box::new(Reader {
-            client: Client::calling(self.called.clone()),
+            client: Client::new(self.calling.clone()),
             variables,
             was_associated: false,
         })
+    }
+
+    fn most_connections(&self) -> Result<usize, String> {
+        self.calling.most_connections()
     }
 }
 
@@ -57,10 +60,10 @@ impl Dialogue for Reader {
                 self.was_associated = true;
                 None
             }
-            Incoming::Nothing | Incoming::Report(_) => None,
+            Incoming::Nothing | Incoming::Report(_) | Incoming::Information(..) => None,
             other => return refusal(format!("the server sent {other:?}")),
         };
-        Ok(Some(Step { used, message }))
+        Ok(Some(Step { used, progress: message.map(Progress::Whole) }))
     }
 
     fn initiate(

@@ -93,8 +93,11 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn new(tls: Option<Context>, limits: Limits) -> Self {
-        let (device, listener) =
-            (SharedIed::default(), Hub::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap());
+        Self::of(SharedIed::default(), tls, limits)
+    }
+
+    pub(crate) fn of(device: SharedIed, tls: Option<Context>, limits: Limits) -> Self {
+        let listener = Hub::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         let (mut hub, address) = (
             Hub::new(Box::new(device.clone()), tls, limits).unwrap(),
             listener.local_addr().unwrap(),
@@ -132,12 +135,13 @@ impl Served {
         })
     }
 
-    pub(crate) fn change(&self, count: u32, payload_len: usize) {
+    pub(crate) fn change(&mut self, count: u32, payload_len: usize) {
         self.device.ied.borrow_mut().change(
             count,
             payload_len,
             &Stopwatch::polling(&self.clock, self.clock.now()),
         );
+        self.hub.reconsider();
     }
 
     #[track_caller]
@@ -219,12 +223,21 @@ pub(crate) struct Scripted<W> {
     pub(crate) client: Client,
     inbox: Vec<u8>,
     pub(crate) reports: Vec<Reported>,
+    /// The value of each other variable that the server has sent of its own accord.
+    pub(crate) information: Vec<Value>,
     invoke_id: u32,
 }
 
 impl<W: Wire> Scripted<W> {
     pub(crate) fn resume(wire: W, client: Client) -> Self {
-        Self { wire, client, inbox: Vec::new(), reports: Vec::new(), invoke_id: 0 }
+        Self {
+            wire,
+            client,
+            inbox: Vec::new(),
+            reports: Vec::new(),
+            information: Vec::new(),
+            invoke_id: 0,
+        }
     }
 
     pub(crate) fn associate(wire: W) -> Self {
@@ -253,6 +266,11 @@ impl<W: Wire> Scripted<W> {
                         reason: report.reason,
                         first,
                     });
+                    break (None, used);
+                }
+                Some((Incoming::Information(_, mut values), used)) => {
+                    self.information
+                        .push(values.next().unwrap().unwrap().unwrap().into_value().unwrap());
                     break (None, used);
                 }
                 Some((incoming, used)) => break (pick(incoming), used),

@@ -5,12 +5,13 @@ use std::net::TcpStream;
 
 use openssl::ssl::{SslConnector, SslMethod, SslVerifyMode};
 use triptime_measure::{Clock, Identity, Nanos, Refusal, Stopwatch, VirtualClock};
-use triptime_mms::{Client, Mms};
+use triptime_mms::Client;
 use triptime_pki::{Store, load};
-use triptime_stream::{Event, Family, Fault, Hub, Limits, Role};
+use triptime_stream::{Event, Fault, Hub, Limits, Role};
 use triptime_wire::data::Value;
 
 use crate::bench::{Pki, Scripted, Served, Socket, TLS_12, TLS_13, Wire};
+use crate::pair::protocol;
 
 const LD: &str = "TRIPTIMELD0";
 
@@ -168,7 +169,8 @@ fn reloading_the_crl_ends_a_revoked_peers_live_association() {
 fn our_client_gives_up_on_a_server_that_stops_answering() {
     let mut served = Served::new(None, Limits::default());
     let (mut hub, clock) = (
-        Hub::new(Mms::protocol(128, false), None, Limits::default()).unwrap(),
+        Hub::new(protocol(&[("pattern", "round-trip")], Role::Client), None, Limits::default())
+            .unwrap(),
         VirtualClock::default(),
     );
     let watch = || Stopwatch::polling(&clock, clock.now());

@@ -1,11 +1,11 @@
 //! The services and the report control block, without a socket and in virtual time.
 
 use proptest::prelude::*;
-use triptime_measure::{Clock, Identity, Stopwatch, VirtualClock};
-use triptime_mms::{Incoming, Mms, Server, SharedIed};
-use triptime_stream::{Dialogue, Family, Phase, Role};
+use triptime_measure::{Clock, Stopwatch, VirtualClock};
+use triptime_mms::{Incoming, Server, SharedIed};
+use triptime_stream::{Dialogue, Phase, Progress, Role};
 use triptime_wire::data::Value;
-use triptime_wire::iso::cotp::{self, Tpdu, TpduSize};
+use triptime_wire::iso::cotp::{self, TpduSize};
 use triptime_wire::iso::presentation;
 use triptime_wire::iso::session::{self, Kind};
 use triptime_wire::mms::report::trigger::{DATA_CHANGE, INTEGRITY, INTERROGATION};
@@ -15,11 +15,12 @@ use triptime_wire::mms::{
 };
 
 use crate::bench::{Scripted, Wire};
+use crate::pair::{Cell, Pair, feed, message, pdus};
 
-const LD: &str = "TRIPTIMELD0";
+pub(crate) const LD: &str = "TRIPTIMELD0";
 const YES: Value = Value::Boolean(true);
 
-struct Direct<'a> {
+pub(crate) struct Direct<'a> {
     server: Server,
     clock: &'a VirtualClock,
     /// What to replace in the client's octets, to make it another kind of client.
@@ -43,33 +44,18 @@ impl Wire for Direct<'_> {
                 plain[at..][..to.len()].copy_from_slice(to);
             }
         }
-        feed(&mut self.server, &plain, inbox, self.clock);
+        feed(&mut self.server, &plain, inbox, self.clock).unwrap();
     }
-}
-
-fn feed(
-    dialogue: &mut dyn Dialogue,
-    mut input: &[u8],
-    out: &mut Vec<u8>,
-    clock: &VirtualClock,
-) -> Option<Identity> {
-    let mut message = None;
-    while let Some(step) =
-        dialogue.step(input, out, &mut Stopwatch::polling(clock, clock.now())).unwrap()
-    {
-        (input, message) = (&input[step.used..], step.message);
-    }
-    message
 }
 
 #[derive(Default)]
-struct Device {
+pub(crate) struct Device {
     shared: SharedIed,
-    clock: VirtualClock,
+    pub(crate) clock: VirtualClock,
 }
 
 impl Device {
-    fn client<'a>(&'a self, edits: &'a [(&[u8], &[u8])]) -> Scripted<Direct<'a>> {
+    pub(crate) fn client<'a>(&'a self, edits: &'a [(&[u8], &[u8])]) -> Scripted<Direct<'a>> {
         Scripted::associate(Direct {
             server: Server::new(self.shared.clone()),
             clock: &self.clock,
@@ -77,7 +63,7 @@ impl Device {
         })
     }
 
-    fn change(&self, count: u32, payload_len: usize) {
+    pub(crate) fn change(&self, count: u32, payload_len: usize) {
         self.shared.ied.borrow_mut().change(
             count,
             payload_len,
@@ -273,7 +259,7 @@ fn one_write_cannot_queue_interrogations_without_end() {
             }
         },
     );
-    assert_eq!(granted, 2);
+    assert_eq!(granted, 8);
 }
 
 #[test]
@@ -304,41 +290,27 @@ fn a_control_block_serves_one_client_until_its_association_ends_in_any_way() {
 
 #[test]
 fn a_measured_pdu_has_the_size_asked_for() {
-    let clock = VirtualClock::default();
-    for (size, server_sends) in
-        [64, 125, 200, 9000, 65_000].into_iter().flat_map(|size| [(size, true), (size, false)])
+    let kinds = [
+        (Role::Server, ("reporting", "unbuffered")),
+        (Role::Server, ("reporting", "buffered")),
+        (Role::Client, ("pattern", "round-trip")),
+    ];
+    let sizes = [64, 125, 200, 9000, 65_000];
+    for (size, (starter, kind)) in sizes.into_iter().flat_map(|size| kinds.map(|kind| (size, kind)))
     {
-        let protocol = Mms::protocol(size, server_sends);
-        let (mut client, mut server) =
-            (protocol.dialogue(Role::Client), protocol.dialogue(Role::Server));
-        let (mut up, mut down) = (Vec::new(), Vec::new());
-        client.begin(&mut up);
-        while !up.is_empty() {
-            feed(server.as_mut(), &std::mem::take(&mut up), &mut down, &clock);
-            feed(client.as_mut(), &std::mem::take(&mut down), &mut up, &clock);
-        }
+        let size = if kind.1 == "buffered" { size.max(80) } else { size };
+        let cell = Cell::new(&[("size", &size.to_string()), ("clients", "120"), kind]);
+        let mut pair = cell.call(119);
+        pair.settle().unwrap();
         // Past the point where SqNum widens, and past its wrap.
-        for identity in (1 << 24..).take(300).map(Identity) {
-            let (starter, out) =
-                if server_sends { (&mut server, &mut down) } else { (&mut client, &mut up) };
-            starter
-                .initiate(identity, out, &mut Stopwatch::publishing(&clock, clock.now()))
-                .unwrap();
-            feed(server.as_mut(), &std::mem::take(&mut up), &mut down, &clock);
-
-            let (mut rest, mut message) = (&down[..], Vec::new());
-            while let Some((Tpdu::Data { payload, .. }, used)) = Tpdu::decode(rest).unwrap() {
-                message.extend(payload);
-                rest = &rest[used..];
+        for identity in (0..300).map(message) {
+            if starter == Role::Server {
+                cell.announce(identity);
             }
-            assert_eq!(
-                presentation::decode_data(session::decode(&message).unwrap().1).unwrap().1.len(),
-                size
-            );
-            assert_eq!(
-                feed(client.as_mut(), &std::mem::take(&mut down), &mut up, &clock),
-                Some(identity)
-            );
+            pair.initiate(starter, identity);
+            pair.serve().unwrap();
+            assert_eq!(pdus(&pair.down).iter().map(Vec::len).collect::<Vec<_>>(), [size]);
+            assert_eq!(pair.hear().unwrap(), [Progress::Whole(identity)]);
         }
     }
 }
@@ -348,10 +320,8 @@ proptest! {
 
     #[test]
     fn a_damaged_conversation_ends_in_an_answer_or_a_named_fault(damage in prop::collection::vec((0..420usize, any::<u8>()), 1..4)) {
-        let (clock, protocol) = (VirtualClock::default(), Mms::protocol(128, true));
-        let (mut client, mut server) = (protocol.dialogue(Role::Client), protocol.dialogue(Role::Server));
-        let (mut wire, mut position) = (Vec::new(), 0);
-        client.begin(&mut wire);
+        let (cell, clock, mut position) = (Cell::new(&[]), VirtualClock::default(), 0);
+        let Pair { mut client, mut server, up: mut wire, .. } = cell.call(0);
         for turn in 0..6 {
             let (mut input, listener) = (std::mem::take(&mut wire), if turn % 2 == 0 { &mut server } else { &mut client });
             for &(at, octet) in &damage {

@@ -7,7 +7,7 @@ mod place;
 mod serving;
 
 use triptime_mms::Mms;
-use triptime_plugin::keys::{PATTERN, Pattern};
+use triptime_plugin::keys::{CLIENTS, PATTERN, Pattern};
 use triptime_plugin::{
     Endpoint, Evidence, Objection, Params, Planning, Publisher, Result, Secrets, Setup, Site,
     TransportPlan,
@@ -35,6 +35,15 @@ impl Shared for Connected<Mms> {
             (
                 ends.publisher && pattern == Pattern::Throughput,
                 "drops the reports that it cannot send, so it has no top rate",
+            ),
+            (
+                !Mms::is_basic(params),
+                "is timed without commands, buffers, segments and authentication",
+            ),
+            (
+                params.get::<usize>(&CLIENTS)? > 1
+                    && (ends.publisher || matches!(pattern, Pattern::OneWay | Pattern::Throughput)),
+                "has several clients only as the server of our own, for handshakes and Reads",
             ),
             (params.0.contains_key("port"), "is given the standard ports"),
             (params.find(&Mms::SIZE) > Some(LONGEST_PDU), "is given PDUs of at most 16384 octets"),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustls::client::Resumption;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::server::NoServerSessionStorage;
+use rustls::server::{NoServerSessionStorage, ServerSessionMemoryCache};
 use rustls::{
     CertificateError, ClientConfig, ClientConnection, Connection, Error, HandshakeKind,
     ProtocolVersion, ServerConfig, ServerConnection, SupportedCipherSuite, version,
@@ -18,7 +18,7 @@ use triptime_pki::KeyKind;
 
 use self::verifier::Verifier;
 use crate::credentials::Material;
-use crate::factory::{Factory, KeyLog};
+use crate::factory::{Factory, KeyLog, SESSIONS_KEPT};
 use crate::session::Backend;
 use crate::{Cause, Negotiated, Policy, Result, Role, SessionError};
 
@@ -89,18 +89,21 @@ pub(crate) fn factory(
             .dangerous()
             .with_custom_certificate_verifier(verifier)
             .with_client_auth_cert(chain, key)?;
-        if !policy.resumption {
-            config.resumption = Resumption::disabled();
-        }
+        // It takes each client for another server, and counts eight sessions for each of those.
+        config.resumption = match policy.resumption {
+            true => Resumption::in_memory_sessions(8 * SESSIONS_KEPT),
+            false => Resumption::disabled(),
+        };
         config.key_log = key_log;
         return Ok(Box::new(Arc::new(config)));
     }
     let builder =
         ServerConfig::builder_with_provider(provider).with_protocol_versions(&versions)?;
     let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key)?;
-    if !policy.resumption {
-        config.session_storage = Arc::new(NoServerSessionStorage {});
-    }
+    config.session_storage = match policy.resumption {
+        true => ServerSessionMemoryCache::new(SESSIONS_KEPT),
+        false => Arc::new(NoServerSessionStorage {}),
+    };
     (config.send_tls13_tickets, config.key_log) = (policy.resumption.into(), key_log);
     Ok(Box::new(Arc::new(config)))
 }
@@ -112,15 +115,15 @@ impl rustls::KeyLog for KeyLog {
 }
 
 impl Factory for Arc<ClientConfig> {
-    fn session(&self) -> Result<Box<dyn Backend>, SessionError> {
+    fn session(&self, number: u32) -> Result<Box<dyn Backend>, SessionError> {
         // An address is sent in no extension and checked against nothing. It only files the session.
-        let name = ServerName::from(std::net::IpAddr::from(Ipv4Addr::UNSPECIFIED));
+        let name = ServerName::from(std::net::IpAddr::from(Ipv4Addr::from_bits(number)));
         Ok(unlimited(ClientConnection::new(self.clone(), name).map_err(explain)?.into()))
     }
 }
 
 impl Factory for Arc<ServerConfig> {
-    fn session(&self) -> Result<Box<dyn Backend>, SessionError> {
+    fn session(&self, _: u32) -> Result<Box<dyn Backend>, SessionError> {
         Ok(unlimited(ServerConnection::new(self.clone()).map_err(explain)?.into()))
     }
 }

@@ -24,10 +24,77 @@ const EXTERNAL: u8 = 0x28;
 const INTEGER: u8 = 0x02;
 const OBJECT_ID: u8 = 0x06;
 
+const PASSWORD: u8 = 0x80;
+/// 2.2.3.1, of ISO 8650-1.
+const BY_PASSWORD: &[u8] = &[0x52, 3, 1];
+/// 1.0.840.0.1.0.1.1, of IEC 62351-4.
+const BY_CERTIFICATE: &[u8] = &[0x28, 0x86, 0x48, 0, 1, 0, 1, 1];
+/// The tags of the requirements, the mechanism and the value: in a request, and in a response.
+const REQUESTS_TAGS: [u8; 3] = [0x8a, 0x8b, 0xac];
+const RESPONSES_TAGS: [u8; 3] = [0x88, 0x89, 0xaa];
+/// The way from an authentication value to its certificate, time and signature.
+const TO_CERTIFICATE: [u8; 3] = [0xa2, 0xa0, 0xa0];
+
+/// How one side proves who it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Authentication<'a> {
+    /// By a password, in the clear.
+    Password(&'a [u8]),
+    /// By signing the time, as in IEC 62351-4.
+    Certificate {
+        /// In DER.
+        certificate: &'a [u8],
+        /// The characters of a GeneralizedTime.
+        time: &'a [u8],
+        /// Over those characters.
+        signature: &'a [u8],
+    },
+}
+
+impl<'a> Authentication<'a> {
+    /// That of an association request or of its response. `None` if it has none.
+    pub fn decode(apdu: &'a [u8]) -> Result<Option<Self>> {
+        let (tag, members) = Reader::new(apdu).any()?;
+        let [.., value_tag] = if tag == REQUEST { REQUESTS_TAGS } else { RESPONSES_TAGS };
+        let Ok(value) = ber::find(members, value_tag) else { return Ok(None) };
+        if let Some(password) = Reader::new(value).optional(PASSWORD)? {
+            return Ok(Some(Self::Password(password)));
+        }
+        let mut fields = Reader::new(TO_CERTIFICATE.into_iter().try_fold(value, ber::find)?);
+        Ok(Some(Self::Certificate {
+            certificate: fields.required(0x80)?,
+            time: fields.required(0x81)?,
+            signature: fields.required(0x82)?,
+        }))
+    }
+
+    fn encode(self, out: &mut Vec<u8>, [requirements, mechanism, value]: [u8; 3]) {
+        out.element(requirements, &[7, 0x80]);
+        out.element(
+            mechanism,
+            if matches!(self, Self::Password(_)) { BY_PASSWORD } else { BY_CERTIFICATE },
+        );
+        let [external, single, choice] = TO_CERTIFICATE;
+        out.nested(value, |out| match self {
+            Self::Password(password) => out.element(PASSWORD, password),
+            Self::Certificate { certificate, time, signature } => out.nested(external, |out| {
+                out.nested(single, |out| {
+                    out.nested(choice, |out| {
+                        (0x80..)
+                            .zip([certificate, time, signature])
+                            .for_each(|(tag, field)| out.element(tag, field));
+                    });
+                });
+            }),
+        });
+    }
+}
+
 /// Appends an association request around an Initiate request.
 pub fn encode_request(
     out: &mut Vec<u8>,
     called: &Called,
+    authentication: Option<Authentication<'_>>,
     mms_context: u32,
     initiate: impl FnOnce(&mut Vec<u8>),
 ) {
@@ -38,6 +105,7 @@ pub fn encode_request(
             out.nested(tag, |out| out.nested(OBJECT_ID, |out| encode_arcs(out, title)));
             out.nested(tag + 1, |out| out.integer(INTEGER, qualifier));
         }
+        authentication.into_iter().for_each(|proof| proof.encode(out, REQUESTS_TAGS));
     });
 }
 
@@ -56,14 +124,20 @@ fn encode_arcs(out: &mut Vec<u8>, arcs: &[u32]) {
 }
 
 /// Appends an acceptance around an Initiate response.
-pub fn encode_response(out: &mut Vec<u8>, mms_context: u32, initiate: impl FnOnce(&mut Vec<u8>)) {
+pub fn encode_response(
+    out: &mut Vec<u8>,
+    authentication: Option<Authentication<'_>>,
+    mms_context: u32,
+    initiate: impl FnOnce(&mut Vec<u8>),
+) {
     write(out, RESPONSE, mms_context, initiate, |out| {
         out.nested(RESULT, |out| out.integer(INTEGER, 0));
         out.nested(0xa3, |out| out.nested(0xa1, |out| out.integer(INTEGER, 0)));
+        authentication.into_iter().for_each(|proof| proof.encode(out, RESPONSES_TAGS));
     });
 }
 
-/// The Initiate request in an association request. Titles and passwords are not looked at.
+/// The Initiate request in an association request. Its titles are not looked at.
 pub fn decode_request(apdu: &[u8]) -> Result<&[u8]> {
     initiate(Reader::new(apdu).required(REQUEST)?)
 }

@@ -11,6 +11,8 @@ const SELECTOR: [u8; 2] = [0, 1];
 const CALLING: u8 = 0x33;
 const CALLED: u8 = 0x34;
 const USER_DATA: u8 = 0xc1;
+/// In a connect PDU, more user data than this goes as extended user data.
+const MOST_USER_DATA: usize = 512;
 const EXTENDED_USER_DATA: u8 = 0xc2;
 /// "Release the transport connection; the user aborted".
 const TRANSPORT_DISCONNECT: [u8; 3] = [0x11, 1, 3];
@@ -76,7 +78,12 @@ pub fn encode_to(
         if kind == Kind::Abort {
             out.extend(TRANSPORT_DISCONNECT);
         }
+        let start = out.len();
         write_unit(out, USER_DATA, user_data);
+        // The unit's code and its long length take four octets.
+        if kind == Kind::Connect && out.len() - start > MOST_USER_DATA + 4 {
+            out[start] = EXTENDED_USER_DATA;
+        }
     });
 }
 
