@@ -3,6 +3,7 @@
 //! Every figure is a ratio within one interleaved run, so it does not depend on the host's speed.
 
 mod answers;
+mod clients;
 mod compared;
 mod device;
 mod files;
@@ -23,6 +24,7 @@ mod samples;
 mod scale;
 mod searches;
 mod station;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -33,7 +35,7 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 17] = [
+const BENCHMARKS: [(&str, Benchmark); 19] = [
     ("answers", answers::rows),
     ("planted", planted::rows),
     ("processors", processors::rows),
@@ -44,6 +46,8 @@ const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("resolution", resolution::rows),
     ("mms", mms::rows),
     ("group-keys", group_keys::rows),
+    ("clients", clients::rows),
+    ("trace", trace::rows),
     ("network", network::rows),
     ("samples", samples::rows),
     ("ipsec", ipsec::rows),

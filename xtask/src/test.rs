@@ -14,8 +14,15 @@ const TESTS: &str = "test --workspace --locked --no-fail-fast";
 const THREADS: &str = "RUST_TEST_THREADS";
 /// These mostly sleep, or have a kernel of their own. The others take turns on the cores, so they
 /// would only wait for each other.
-const SLEEPERS: [&str; 5] =
-    ["group_keys::", "lan::", "stacks::", "tunnels::strongswan", "user_mode_linux::"];
+const SLEEPERS: [&str; 7] = [
+    "control_centre::",
+    "group_keys::",
+    "mobile::",
+    "lan::",
+    "stacks::",
+    "tunnels::strongswan",
+    "user_mode_linux::",
+];
 /// These need the host to keep a pace. Even an idle-priority program keeps a core that a publisher
 /// offers for milliseconds, so they run first, one by one, with nothing beside them.
 const ALONE: &str = "alone::";

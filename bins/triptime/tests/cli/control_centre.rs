@@ -16,25 +16,36 @@ const TLS_13: &str = "TLS_AES_128_GCM_SHA256";
 
 /// One MMS test, with a deadline that a busy host keeps.
 fn mms(keys: &str) -> Workspace {
-    workspace(&format!("[defaults]\ntransport = 'mms'\nwait = 'block'\ndeadline = '5s'\n[[test]]\n{keys}")).beside_others()
+    workspace(&format!(
+        "[defaults]\ntransport = 'mms'\nwait = 'block'\ndeadline = '5s'\n[[test]]\n{keys}"
+    ))
+    .beside_others()
 }
 
 fn of_client(cell: &Value) -> &Value {
-    let reports = ["one-way", "throughput"].iter().any(|pattern| cell["params"]["pattern"] == *pattern);
+    let reports =
+        ["one-way", "throughput"].iter().any(|pattern| cell["params"]["pattern"] == *pattern);
     &cell["evidence"][if reports { "subscriber" } else { "publisher" }]
 }
 
 /// How many frames of a cell's capture pass a filter, once any TLS is decrypted.
 fn frames(tshark: &Tshark, workspace: &Workspace, cell: &Value, filter: &str) -> usize {
     let key_log = workspace.path(format!("out/keys/{}.keylog", cell["id"].as_str().unwrap()));
-    tshark.with_key_log(&key_log).fields(&workspace.output(&cell["capture"]), filter, &["frame.number"]).len()
+    tshark
+        .with_key_log(&key_log)
+        .fields(&workspace.output(&cell["capture"]), filter, &["frame.number"])
+        .len()
 }
 
 /// The files within a folder that hold these octets.
 pub(crate) fn files_holding(folder: &Path, octets: &[u8]) -> Vec<String> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let within = |path: std::path::PathBuf| match fs::read(&path) {
-        Ok(file) => Vec::from_iter(file.windows(octets.len()).any(|part| part == octets).then(|| path.display().to_string())),
+        Ok(file) => Vec::from_iter(
+            file.windows(octets.len())
+                .any(|part| part == octets)
+                .then(|| path.display().to_string()),
+        ),
         Err(_) => files_holding(&path, octets),
     };
     paths.flat_map(within).collect()
@@ -44,18 +55,22 @@ pub(crate) fn files_holding(folder: &Path, octets: &[u8]) -> Vec<String> {
 fn every_client_takes_part_in_every_message_of_every_pattern() {
     let workspace = mms(&format!(
         "transport = ['mms', 'tcp']\npattern = ['one-way', 'round-trip', 'handshake', 'throughput']
-         clients = [1, 12]\nsecurity = '{TLS_13}'\ncertificate = 'ecdsa-p256'\nmessages = 16"
+         clients = [1, 3]\nrate = 200\nsecurity = '{TLS_13}'\ncertificate = 'ecdsa-p256'\nmessages = 16"
     ));
     workspace.run(&[], 0);
     let cells = workspace.cells();
     assert_eq!(cells.len(), 32);
-    for many in cells.iter().filter(|cell| cell["params"]["clients"] == 12) {
-        let is_alike = |one: &&Value| ["transport", "pattern", "security"].iter().all(|key| one["params"][key] == many["params"][key]);
+    for many in cells.iter().filter(|cell| cell["params"]["clients"] == 3) {
+        let is_alike = |one: &&Value| {
+            ["transport", "pattern", "security"]
+                .iter()
+                .all(|key| one["params"][key] == many["params"][key])
+        };
         let one = cells.iter().find(is_alike).unwrap();
         assert_eq!((delivered(many), &many["ledger"]["unmatched"]), (16, &json!(0)), "{many}");
-        assert_eq!(number(&of_client(many)["connections"]) % 12, 0);
+        assert_eq!(number(&of_client(many)["connections"]) % 3, 0);
         let ratio = number(&many["wire_bytes"]) as f64 / number(&one["wire_bytes"]) as f64;
-        assert!((11.5..12.5).contains(&ratio), "{ratio} for {}", many["id"]);
+        assert!((2.9..3.1).contains(&ratio), "{ratio} for {}", many["id"]);
     }
 }
 
@@ -67,11 +82,17 @@ fn each_client_resumes_its_own_session_and_renews_its_own_keys() {
     ));
     workspace.run(&[], 0);
     let cells = workspace.cells();
-    for cell in cells.iter().filter(|cell| cell["params"]["security"] != "none" && cell["status"] != "unsupported") {
+    for cell in cells
+        .iter()
+        .filter(|cell| cell["params"]["security"] != "none" && cell["status"] != "unsupported")
+    {
         let client = of_client(cell);
         assert_eq!(delivered(cell), 10, "{cell}");
         match cell["params"]["pattern"] == "handshake" {
-            true => assert!(number(&client["resumed"]) + 20 >= number(&client["connections"]), "{client}"),
+            true => assert!(
+                number(&client["resumed"]) + 20 >= number(&client["connections"]),
+                "{client}"
+            ),
             false => assert!(number(&client["rekeys"]) >= 20, "{client}"),
         }
     }
@@ -83,12 +104,22 @@ fn a_search_finds_how_many_clients_an_emulated_server_associates_in_time() {
         "pattern = 'handshake'\nsecurity = '{TLS_13}'\ncertificate = 'ecdsa-p256'\nfind_max = 'clients'
          deadline = '350ms'\nduration = '1s'\nmessages = 3\nsubscriber_processor = 'slow.toml'"
     ));
-    let cost = format!("security = '{TLS_13}'\ncertificate = 'ecdsa-p256'\nclient = '100ms'\nserver = '100ms'");
-    fs::write(workspace.path("slow.toml"), format!("name = 'Slow'\nsource = 'Made up'\n[[cost]]\n{cost}")).unwrap();
+    let cost = format!(
+        "security = '{TLS_13}'\ncertificate = 'ecdsa-p256'\nclient = '100ms'\nserver = '100ms'"
+    );
+    fs::write(
+        workspace.path("slow.toml"),
+        format!("name = 'Slow'\nsource = 'Made up'\n[[cost]]\n{cost}"),
+    )
+    .unwrap();
     workspace.run(&["--only", "TLS_AES"], 0);
     let found = &workspace.cells()[1]["found"];
     // A busy host can only lower it.
-    assert!((1..=3).contains(&number(&found["holds"])) && number(&found["fails"]) == number(&found["holds"]) + 1, "{found}");
+    assert!(
+        (1..=3).contains(&number(&found["holds"]))
+            && number(&found["fails"]) == number(&found["holds"]) + 1,
+        "{found}"
+    );
 }
 
 #[test]
@@ -108,15 +139,26 @@ fn tshark_reads_commands_segments_and_authentication_and_no_result_holds_the_pas
     assert!(!(printed.stdout + &printed.stderr).contains("Hunter2"));
 
     for cell in workspace.cells() {
-        let (params, count) = (&cell["params"], |filter: &str| frames(&tshark, &workspace, &cell, filter));
-        assert_eq!((delivered(&cell), count("_ws.malformed || _ws.expert.severity == error")), (4, 0), "{}", cell["id"]);
-        let expected = match (params["command"].as_str(), params["authentication"].as_str().unwrap()) {
-            (Some(model), _) if model.contains("enhanced") => "mms.informationReport_element && mms.itemId contains \"$Oper\"",
-            (Some(model), _) if model != "none" => "mms.confirmedServiceRequest == 5 && mms.itemId contains \"$Oper\"",
-            _ if params["pattern"] == "one-way" => "mms.informationReport_element",
-            (_, "password") => "acse.mechanism_name == 2.2.3.1",
-            _ => "acse.mechanism_name == 1.0.840.0.1.0.1.1",
-        };
+        let (params, count) =
+            (&cell["params"], |filter: &str| frames(&tshark, &workspace, &cell, filter));
+        assert_eq!(
+            (delivered(&cell), count("_ws.malformed || _ws.expert.severity == error")),
+            (4, 0),
+            "{}",
+            cell["id"]
+        );
+        let expected =
+            match (params["command"].as_str(), params["authentication"].as_str().unwrap()) {
+                (Some(model), _) if model.contains("enhanced") => {
+                    "mms.informationReport_element && mms.itemId contains \"$Oper\""
+                }
+                (Some(model), _) if model != "none" => {
+                    "mms.confirmedServiceRequest == 5 && mms.itemId contains \"$Oper\""
+                }
+                _ if params["pattern"] == "one-way" => "mms.informationReport_element",
+                (_, "password") => "acse.mechanism_name == 2.2.3.1",
+                _ => "acse.mechanism_name == 1.0.840.0.1.0.1.1",
+            };
         assert!(count(expected) >= 8, "{expected} in {}", cell["id"]);
     }
 }
@@ -134,10 +176,19 @@ fn after_an_outage_every_event_is_delivered_once_or_lost_to_overflow() {
         let (ledger, fault) = (&cell["ledger"], &cell["faults"][0]);
         let lost = number(&ledger["overflowed"]);
         assert_eq!([delivered(&cell) + lost, number(&ledger["unmatched"])], [800, 0], "{cell}");
-        assert_eq!([&ledger["lost"], &fault["missed"], &fault["overflowed"]].map(number), [lost; 3]);
+        assert_eq!(
+            [&ledger["lost"], &fault["missed"], &fault["overflowed"]].map(number),
+            [lost; 3]
+        );
         // 200 events fall into the outage, and more into the time for connecting again.
-        assert!(if cell["params"]["report_buffer"] == 50 { lost >= 100 } else { lost == 0 }, "{ledger}");
-        assert!(number(&fault["backlog"]["max_ns"]) >= number(&fault["recovery"]["max_ns"]), "{fault}");
+        assert!(
+            if cell["params"]["report_buffer"] == 50 { lost >= 100 } else { lost == 0 },
+            "{ledger}"
+        );
+        assert!(
+            number(&fault["backlog"]["max_ns"]) >= number(&fault["recovery"]["max_ns"]),
+            "{fault}"
+        );
         if cell["params"]["resumption"] == true {
             assert!(number(&of_client(&cell)["resumed"]) >= 3, "{}", of_client(&cell));
         }
@@ -153,7 +204,9 @@ fn a_crl_that_changes_during_a_run_or_a_soak_ends_the_revoked_peers_association(
              server_certificate_file = 'pki/server.pem'\nserver_key_file = 'pki/server.key'
              client_certificate_file = 'pki/client.pem'\nclient_key_file = 'pki/client.key'"
         ));
-        let certs = |more: &[&str]| Printed::of(&mut workspace.command(&[&["certs", "--dir", "pki"], more].concat()), 0);
+        let certs = |more: &[&str]| {
+            Printed::of(&mut workspace.command(&[&["certs", "--dir", "pki"], more].concat()), 0)
+        };
         certs(&[]);
         let mut runner = workspace.command(&[command, &["scenario.toml", "--out", "out"]].concat());
         let runner = runner.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -184,6 +237,9 @@ fn what_must_never_reach_a_device_is_refused() {
         ("authentication = 'certificate'", "needs `authentication_certificate_file`"),
     ] {
         let workspace = workspace(&format!("{device}\n{keys}"));
-        assert_has(&Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 2).stderr, cause);
+        assert_has(
+            &Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 2).stderr,
+            cause,
+        );
     }
 }

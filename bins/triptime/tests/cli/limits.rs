@@ -62,6 +62,11 @@ fn a_scenarios_size_and_shape() {
         let row = "[[test.published]]\nvalue = '1ms'\nsource = 'a'\nhardware = 'b'\ntimed = 'c'\n";
         test("udp", row.repeat(rows))
     });
+    assert_limit("check", 2000, "to 2000", |count| test("mms", format!("clients = {count}")));
+    assert_limit("check", 1000, "to 1000", |count| test("gdoi", format!("members = {count}")));
+    assert_limit("check", 100, "limit of 5000000 reports", |count| {
+        test("mms", format!("reporting = 'buffered'\nreport_buffer = 50000\nclients = {count}"))
+    });
     assert_limit("check", 750, "750", |count| {
         test("r-goose", format!("data_set = '{count} * boolean'"))
     });

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use triptime_measure::Refusal;
 use triptime_stream::{Fault, Phase};
+use triptime_wire::iso::acse::Authentication;
 use triptime_wire::iso::cotp::{self, Connect, TpduSize};
+use triptime_wire::iso::presentation::Contexts;
 use triptime_wire::iso::session::{self, Kind};
 use triptime_wire::iso::{Called, acse, presentation};
 use triptime_wire::mms::report::{RPT, Report};
@@ -84,13 +86,18 @@ impl Calling {
             .map(|attempts| attempts.begin().ok_or_else(held_back))
             .transpose()?;
         self.authenticator.request(|authentication| {
+            let contexts = match authentication {
+                Some(Authentication::Certificate { .. }) => Contexts::WITH_CERTIFICATE,
+                Some(Authentication::Password(_)) | None => Contexts::USUAL,
+            };
             let (called, terms) =
                 (&self.called, |out: &mut Vec<u8>| self.terms().encode_request(out));
             let request = |out: &mut Vec<u8>| {
-                acse::encode_request(out, called, authentication, framing.contexts.mms, terms)
+                acse::encode_request(out, called, authentication, contexts, terms)
             };
-            let connect =
-                |out: &mut Vec<u8>| presentation::encode_connect(out, &called.psel, request);
+            let connect = |out: &mut Vec<u8>| {
+                presentation::encode_connect(out, &called.psel, contexts, request)
+            };
             cotp::encode_data(out, framing.size, |out| {
                 session::encode_to(out, Kind::Connect, &called.ssel, connect)
             });

@@ -121,7 +121,7 @@ impl Association {
         self.framing = Framing { contexts, terms, ..self.framing };
         self.shared.authenticator.respond(connect.acse, |authentication| {
             let response = |out: &mut Vec<u8>| {
-                acse::encode_response(out, authentication, contexts.mms, |out| {
+                acse::encode_response(out, authentication, contexts, |out| {
                     terms.encode_response(out)
                 })
             };

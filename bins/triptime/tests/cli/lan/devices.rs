@@ -127,16 +127,24 @@ fn the_control_block_is_restored_when_the_runner_is_killed_and_is_not_taken_from
 #[test]
 fn further_clients_need_the_daemons_leave_and_a_wrong_password_goes_once() {
     let Some((mut lan, _relay)) = Lan::with_relay("lan", &["password"]) else { return };
-    let scenario = from_the_guide("password_file").replace("[[test]]", "[[test]]\nmessages = 5\nrate = 5");
+    let scenario =
+        from_the_guide("password_file").replace("[[test]]", "[[test]]\nmessages = 5\nrate = 5");
     lan.write("password.txt", "wrong");
     let (_, cells) = lan.run(&scenario, 4);
-    assert_has(&cells[0]["reason"].to_string(), "its 3 clients could lock the device's own out, and `allow.clients` is 1");
+    assert_has(
+        &cells[0]["reason"].to_string(),
+        "its 3 clients could lock the device's own out, and `allow.clients` is 1",
+    );
 
     lan.configure("alpha", "listen_first = '100ms'", "listen_first = '100ms'\nclients = 3");
     lan.start("alpha");
     for _ in 0..2 {
         let (_, cells) = lan.run(&scenario, 4);
-        assert!(cells.len() == 2 && cells.iter().all(|cell| cell["reason"].to_string().contains("not tried again")), "{cells:?}");
+        assert!(
+            cells.len() == 2
+                && cells.iter().all(|cell| cell["reason"].to_string().contains("not tried again")),
+            "{cells:?}"
+        );
     }
     assert_eq!(lan.read("attempts.txt"), "wrong\n");
 

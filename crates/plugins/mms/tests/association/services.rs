@@ -319,10 +319,14 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, ..triptime_testkit::seeded() })]
 
     #[test]
-    fn a_damaged_conversation_ends_in_an_answer_or_a_named_fault(damage in prop::collection::vec((0..420usize, any::<u8>()), 1..4)) {
-        let (cell, clock, mut position) = (Cell::new(&[]), VirtualClock::default(), 0);
+    fn a_damaged_conversation_ends_in_an_answer_or_a_named_fault(
+        damage in prop::collection::vec((0..620usize, any::<u8>()), 1..4),
+        reporting in prop::sample::select(vec!["unbuffered", "buffered"]),
+        authentication in prop::sample::select(vec!["none", "password"]),
+    ) {
+        let (cell, clock, mut position) = (Cell::new(&[("reporting", reporting), ("authentication", authentication)]), VirtualClock::default(), 0);
         let Pair { mut client, mut server, up: mut wire, .. } = cell.call(0);
-        for turn in 0..6 {
+        for turn in 0..8 {
             let (mut input, listener) = (std::mem::take(&mut wire), if turn % 2 == 0 { &mut server } else { &mut client });
             for &(at, octet) in &damage {
                 at.checked_sub(position).and_then(|at| input.get_mut(at)).into_iter().for_each(|place| *place = octet);

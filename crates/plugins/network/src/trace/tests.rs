@@ -108,6 +108,14 @@ fn what_could_be_read_in_two_ways_or_in_none_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_file_without_an_end_is_refused() {
+    assert_eq!(
+        Trace::read(Path::new("/dev/zero")),
+        Err("it is larger than the limit of 16 MiB".into())
+    );
+}
+
+#[test]
 fn an_answer_has_the_delay_of_its_request_and_is_never_lost() {
     let trace = Trace::parse(b"20\nlost\n50\n21").unwrap();
     let extra = |millis| Some(Nanos::millis(millis));

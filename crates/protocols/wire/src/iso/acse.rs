@@ -1,6 +1,7 @@
 //! Association control (ISO 8650-1), carrying MMS Initiate.
 
 use super::Called;
+use super::presentation::{CERTIFICATE_SYNTAX, Contexts};
 use crate::Result;
 use crate::ber::{self, Reader, Writer};
 
@@ -27,8 +28,6 @@ const OBJECT_ID: u8 = 0x06;
 const PASSWORD: u8 = 0x80;
 /// 2.2.3.1, of ISO 8650-1.
 const BY_PASSWORD: &[u8] = &[0x52, 3, 1];
-/// 1.0.840.0.1.0.1.1, of IEC 62351-4.
-const BY_CERTIFICATE: &[u8] = &[0x28, 0x86, 0x48, 0, 1, 0, 1, 1];
 /// The tags of the requirements, the mechanism and the value: in a request, and in a response.
 const REQUESTS_TAGS: [u8; 3] = [0x8a, 0x8b, 0xac];
 const RESPONSES_TAGS: [u8; 3] = [0x88, 0x89, 0xaa];
@@ -68,16 +67,22 @@ impl<'a> Authentication<'a> {
         }))
     }
 
-    fn encode(self, out: &mut Vec<u8>, [requirements, mechanism, value]: [u8; 3]) {
+    fn encode(
+        self,
+        out: &mut Vec<u8>,
+        [requirements, mechanism, value]: [u8; 3],
+        contexts: Contexts,
+    ) {
         out.element(requirements, &[7, 0x80]);
         out.element(
             mechanism,
-            if matches!(self, Self::Password(_)) { BY_PASSWORD } else { BY_CERTIFICATE },
+            if matches!(self, Self::Password(_)) { BY_PASSWORD } else { CERTIFICATE_SYNTAX },
         );
         let [external, single, choice] = TO_CERTIFICATE;
         out.nested(value, |out| match self {
             Self::Password(password) => out.element(PASSWORD, password),
             Self::Certificate { certificate, time, signature } => out.nested(external, |out| {
+                contexts.certificate.into_iter().for_each(|id| out.integer(INTEGER, id));
                 out.nested(single, |out| {
                     out.nested(choice, |out| {
                         (0x80..)
@@ -95,17 +100,17 @@ pub fn encode_request(
     out: &mut Vec<u8>,
     called: &Called,
     authentication: Option<Authentication<'_>>,
-    mms_context: u32,
+    contexts: Contexts,
     initiate: impl FnOnce(&mut Vec<u8>),
 ) {
-    write(out, REQUEST, mms_context, initiate, |out| {
+    write(out, REQUEST, contexts.mms, initiate, |out| {
         for (tag, (title, qualifier)) in
             [(0xa2, (&called.ap_title[..], called.ae_qualifier)), (0xa6, CALLING)]
         {
             out.nested(tag, |out| out.nested(OBJECT_ID, |out| encode_arcs(out, title)));
             out.nested(tag + 1, |out| out.integer(INTEGER, qualifier));
         }
-        authentication.into_iter().for_each(|proof| proof.encode(out, REQUESTS_TAGS));
+        authentication.into_iter().for_each(|proof| proof.encode(out, REQUESTS_TAGS, contexts));
     });
 }
 
@@ -127,13 +132,13 @@ fn encode_arcs(out: &mut Vec<u8>, arcs: &[u32]) {
 pub fn encode_response(
     out: &mut Vec<u8>,
     authentication: Option<Authentication<'_>>,
-    mms_context: u32,
+    contexts: Contexts,
     initiate: impl FnOnce(&mut Vec<u8>),
 ) {
-    write(out, RESPONSE, mms_context, initiate, |out| {
+    write(out, RESPONSE, contexts.mms, initiate, |out| {
         out.nested(RESULT, |out| out.integer(INTEGER, 0));
         out.nested(0xa3, |out| out.nested(0xa1, |out| out.integer(INTEGER, 0)));
-        authentication.into_iter().for_each(|proof| proof.encode(out, RESPONSES_TAGS));
+        authentication.into_iter().for_each(|proof| proof.encode(out, RESPONSES_TAGS, contexts));
     });
 }
 

@@ -5,6 +5,8 @@ use crate::{Error, Result};
 
 const ACSE_SYNTAX: &[u8] = &[0x52, 1, 0, 1];
 const MMS_SYNTAX: &[u8] = &[0x28, 0xca, 0x22, 2, 1];
+/// 1.0.840.0.1.0.1.1, which also names that mechanism of authentication.
+pub(super) const CERTIFICATE_SYNTAX: &[u8] = &[0x28, 0x86, 0x48, 0, 1, 0, 1, 1];
 const BER: &[u8] = &[0x51, 1];
 const SELECTOR: [u8; 4] = [0, 0, 0, 1];
 
@@ -19,24 +21,28 @@ const RESULT_LIST: u8 = 0xa5;
 const USER_DATA: u8 = 0x61;
 const SINGLE_TYPE: u8 = 0xa0;
 
-/// The numbers that the caller gave to the two abstract syntaxes.
+/// The numbers that the caller gave to the abstract syntaxes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Contexts {
     /// For ACSE.
     pub acse: u32,
     /// For MMS.
     pub mms: u32,
+    /// For authentication by certificate, if one was proposed.
+    pub certificate: Option<u32>,
 }
 
 impl Contexts {
     /// What every known stack proposes.
-    pub const USUAL: Self = Self { acse: 1, mms: 3 };
+    pub const USUAL: Self = Self { acse: 1, mms: 3, certificate: None };
+    /// What we propose for authentication by certificate.
+    pub const WITH_CERTIFICATE: Self = Self { certificate: Some(5), ..Self::USUAL };
 }
 
 /// A connect PDU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Connect<'a> {
-    /// The two contexts that we can serve.
+    /// The contexts that we can serve.
     pub contexts: Contexts,
     /// All that were proposed, each of which gets an answer.
     proposed: &'a [u8],
@@ -49,18 +55,20 @@ impl<'a> Connect<'a> {
     pub fn decode(ppdu: &'a [u8]) -> Result<Self> {
         let parameters = ber::find(Reader::new(ppdu).required(SET)?, PARAMETERS)?;
         let proposed = ber::find(parameters, CONTEXT_LIST)?;
-        let (mut list, mut acse, mut mms) = (Reader::new(proposed), None, None);
+        let (mut list, mut acse, mut mms, mut certificate) =
+            (Reader::new(proposed), None, None, None);
         while let Some(context) = list.optional(SEQUENCE)? {
             let id = ber::unsigned(ber::find(context, INTEGER)?)?;
             match ber::find(context, OBJECT_ID)? {
                 ACSE_SYNTAX => acse = acse.or(Some(id)),
                 MMS_SYNTAX => mms = mms.or(Some(id)),
+                CERTIFICATE_SYNTAX => certificate = certificate.or(Some(id)),
                 _ => {}
             }
         }
         let (acse, mms) = acse.zip(mms).ok_or(Error::Invalid("presentation context list"))?;
         Ok(Self {
-            contexts: Contexts { acse, mms },
+            contexts: Contexts { acse, mms, certificate },
             proposed,
             acse: value(ber::find(parameters, USER_DATA)?)?.1,
         })
@@ -74,7 +82,7 @@ impl<'a> Connect<'a> {
                 let mut list = Reader::new(self.proposed);
                 while let Ok(context) = list.required(SEQUENCE) {
                     out.nested(SEQUENCE, |out| match ber::find(context, OBJECT_ID) {
-                        Ok(ACSE_SYNTAX | MMS_SYNTAX) => {
+                        Ok(ACSE_SYNTAX | MMS_SYNTAX | CERTIFICATE_SYNTAX) => {
                             out.integer(0x80, 0);
                             out.element(0x81, BER);
                         }
@@ -88,14 +96,21 @@ impl<'a> Connect<'a> {
     }
 }
 
-/// Appends a connect PDU with the usual contexts, around an ACSE request.
-pub fn encode_connect(out: &mut Vec<u8>, called: &[u8], acse: impl FnOnce(&mut Vec<u8>)) {
+/// Appends a connect PDU around an ACSE request.
+pub fn encode_connect(
+    out: &mut Vec<u8>,
+    called: &[u8],
+    contexts: Contexts,
+    acse: impl FnOnce(&mut Vec<u8>),
+) {
     write_normal_mode(out, |out| {
         out.element(0x81, &SELECTOR);
         out.element(0x82, called);
         out.nested(CONTEXT_LIST, |out| {
-            for (id, syntax) in
-                [(Contexts::USUAL.acse, ACSE_SYNTAX), (Contexts::USUAL.mms, MMS_SYNTAX)]
+            let of_certificate = contexts.certificate.map(|id| (id, CERTIFICATE_SYNTAX));
+            for (id, syntax) in [(contexts.acse, ACSE_SYNTAX), (contexts.mms, MMS_SYNTAX)]
+                .into_iter()
+                .chain(of_certificate)
             {
                 out.nested(SEQUENCE, |out| {
                     out.integer(INTEGER, id);
@@ -104,7 +119,7 @@ pub fn encode_connect(out: &mut Vec<u8>, called: &[u8], acse: impl FnOnce(&mut V
                 });
             }
         });
-        encode_data(out, Contexts::USUAL.acse, acse);
+        encode_data(out, contexts.acse, acse);
     });
 }
 
