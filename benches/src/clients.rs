@@ -1,4 +1,4 @@
-//! Many TLS clients that start at once, against the server's handshakes in a bare loop and against libiec61850.
+//! Many TLS clients that start at once, against the server's handshakes in a bare loop.
 //!
 //! The loop and short runs take turns, and each figure is the median ratio of those turns.
 
@@ -16,19 +16,20 @@ use triptime_measure::{Metric, median};
 use triptime_pki::{Identity, KeyKind, Profile};
 use triptime_results::Cell;
 
+use crate::clients_peer;
 use crate::harness::{Row, Workspace, product};
 use crate::process::cost;
 
-const CROWD: usize = 200;
+pub(crate) const CROWD: usize = 200;
 const TURNS: usize = 5;
-const SUITE: &str = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256";
+pub(crate) const SUITE: &str = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256";
 
-/// A rate that neither server keeps up with spares the turns for an overhead. Each crowd still
+/// A rate that the server cannot keep up with spares the turns for an overhead. Each crowd still
 /// starts only when the last has left.
-fn crowd(stack: &str, messages: usize) -> String {
+fn scenario() -> String {
     format!(
         "[[test]]\ntransport = 'mms'\npattern = 'handshake'\nsecurity = '{SUITE}'\nclients = {CROWD}
-        subscriber_stack = '{stack}'\nwait = 'block'\ndeadline = '30s'\nmessages = {messages}\nrate = 90"
+        wait = 'block'\ndeadline = '30s'\nmessages = 8\nrate = 90"
     )
 }
 
@@ -38,7 +39,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     for _ in 0..TURNS {
         let (floor, run) = (
             CROWD as f64 * bare.servers_time()?,
-            workspace.run(product("triptime")?, &crowd("native", 8))?,
+            workspace.run(product("triptime")?, &scenario())?,
         );
         ours.push(mean(&run.cells[1])?);
         to_bare.push(mean(&run.cells[1])? / floor);
@@ -53,7 +54,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         target: "at most 1.2x",
         met: ratio <= 1.2,
     }];
-    rows.push(against_libiec61850(&workspace, ours)?);
+    rows.push(clients_peer::row(&workspace)?);
     rows.push(memory(&workspace)?);
     Ok(rows)
 }
@@ -61,17 +62,6 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 fn mean(cell: &Cell) -> Result<f64> {
     ensure!(cell.ledger.undelivered() == 0, "some clients of {} were not associated", cell.id);
     Ok(cell.metric(Metric::Latency).context("nothing was measured")?.mean_ns.0 as f64)
-}
-
-fn against_libiec61850(workspace: &Workspace, ours: f64) -> Result<Row> {
-    let run = workspace.run(product("triptime")?, &crowd("libiec61850", 2))?;
-    let ratio = mean(&run.cells[1])? / ours;
-    Ok(Row {
-        what: "the same clients with libiec61850's server".into(),
-        found: format!("{ratio:.1}x as long"),
-        target: "at least 5x",
-        met: ratio >= 5.0,
-    })
 }
 
 /// What a run with TLS takes beyond one with its control alone, for each further client.

@@ -4,6 +4,7 @@
 
 mod answers;
 mod clients;
+mod clients_peer;
 mod compared;
 mod device;
 mod files;
