@@ -23,7 +23,7 @@ const SLOW_CRYPTOGRAPHY: Key = Key::new(
     "Protecting every 50th message takes this much more of the processor",
 );
 const FAULT: Key = Key::new(
-    "fault",
+    "defect",
     Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn"]),
     "The subscriber ignores tags; or in a measured stretch it breaks, or the publisher panics; or it ignores one message in ten, or works on after each",
 )

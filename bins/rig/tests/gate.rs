@@ -82,7 +82,7 @@ fn a_rise_past_the_tolerance_but_under_the_floor_is_inconclusive() {
 
 #[test]
 fn work_that_latency_does_not_show_is_found_in_the_processor_time() {
-    let (gate, _) = gate(SCENARIO, "--candidate", "fault=burn", 1);
+    let (gate, _) = gate(SCENARIO, "--candidate", "defect=burn", 1);
     assert_eq!(figure(&gate, "cpu")["verdict"], "regression");
 }
 
@@ -91,7 +91,7 @@ fn a_candidate_that_loses_messages_regresses() {
     // Each turn that loses one waits for it, so the deadline is short.
     let scenario =
         SCENARIO.replace("deadline = '1s'", "").replace("messages = 80", "messages = 16");
-    let (gate, _) = gate(&scenario, "--candidate", "fault=drop", 1);
+    let (gate, _) = gate(&scenario, "--candidate", "defect=drop", 1);
     assert_eq!(figure(&gate, "undelivered")["verdict"], "regression");
     assert!(gate["cells"][0]["candidate_ledger"]["lost"].as_u64().unwrap() >= 10);
 }
@@ -106,7 +106,7 @@ fn a_candidate_that_sends_longer_frames_regresses() {
 #[test]
 fn a_candidate_that_is_fast_because_it_verifies_nothing_is_an_error() {
     let scenario = format!("{SCENARIO}security = 'hmac-sha256-128'\noptional = true");
-    let (gate, _) = gate(&scenario, "--candidate", "fault=verify-nothing", 4);
+    let (gate, _) = gate(&scenario, "--candidate", "defect=verify-nothing", 4);
     assert_eq!(gate["cells"][1]["verdict"], "error");
     let reason = gate["cells"][1]["reason"].as_str().unwrap();
     assert!(reason.starts_with("candidate: security is not on"), "{reason}");
@@ -114,7 +114,7 @@ fn a_candidate_that_is_fast_because_it_verifies_nothing_is_an_error() {
 
 #[test]
 fn a_baseline_that_dies_on_the_way_is_an_error() {
-    let (gate, _) = gate(SCENARIO, "--baseline", "fault=panic", 4);
+    let (gate, _) = gate(SCENARIO, "--baseline", "defect=panic", 4);
     let reason = gate["cells"][0]["reason"].as_str().unwrap();
     assert!(reason.starts_with("baseline: ") && reason.contains("a planted panic"), "{reason}");
 }

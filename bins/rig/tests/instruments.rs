@@ -64,7 +64,7 @@ fn lost_messages_miss_any_deadline_and_fail_a_percentile() {
 #[test]
 fn a_subscriber_that_checks_nothing_fails_its_cell() {
     let workspace = workspace(
-        "security = 'aes-gmac-128'\nfault = 'verify-nothing'\ndata_set = 'enum'\nmessages = 64",
+        "security = 'aes-gmac-128'\ndefect = 'verify-nothing'\ndata_set = 'enum'\nmessages = 64",
     );
     workspace.run(&[], 4);
     let cell = &secured(&workspace)[0];
@@ -74,7 +74,7 @@ fn a_subscriber_that_checks_nothing_fails_its_cell() {
 
 #[test]
 fn a_daemon_that_panics_fails_its_cell_with_the_message_and_the_next_cell_runs() {
-    let workspace = workspace("fault = ['panic', 'none']\nrate = 2000\nmessages = 200");
+    let workspace = workspace("defect = ['panic', 'none']\nrate = 2000\nmessages = 200");
     workspace.run(&[], 4);
     let cells = workspace.cells();
     let reason = cells[0]["reason"].as_str().unwrap();
@@ -96,7 +96,7 @@ fn the_default_rate_keeps_the_slowest_cell_under_half_load() {
 
 #[test]
 fn a_subscriber_that_breaks_ends_even_a_long_cell_at_once() {
-    let workspace = workspace("fault = 'deaf'\nrate = 1000\nmessages = 1_000_000");
+    let workspace = workspace("defect = 'deaf'\nrate = 1000\nmessages = 1_000_000");
     workspace.run(&[], 4);
     assert!(
         workspace.cells()[0]["reason"].as_str().unwrap().contains("subscriber: a planted error")

@@ -207,6 +207,8 @@ mod offline {
     fn every_scenario_in_the_manual_is_valid() {
         let workspace = workspace("");
         Printed::of(&mut workspace.command(&["certs"]), 0);
+        Printed::of(&mut workspace.command(&["certs", "issue", "relay", "--profile", "client"]), 0);
+        fs::write(workspace.path("password.txt"), "secret").unwrap();
         fs::write(workspace.path("station.scd"), crate::scl::STATION).unwrap();
         for scenario in scenarios() {
             fs::write(workspace.path("scenario.toml"), scenario).unwrap();

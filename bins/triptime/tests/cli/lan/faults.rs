@@ -221,7 +221,7 @@ fn trips_whose_key_could_not_be_brought_are_missed_for_want_of_keys() {
     let runner = lan.soak(9);
     lan.wait_for(0);
     shell("ip -n alpha route add blackhole 198.18.0.12");
-    assert_has(&finish(runner, 0).stdout, "while their group key could not be brought");
+    assert_has(&finish(runner, 0).stdout, "because the subscriber lacked their group key");
     let [control, secured] = &audit(&lan.workspace, STATE)[..] else { panic!("two cells") };
     assert_unharmed(control);
     let undelivered = number(&secured["ledger"]["scheduled"]) - delivered(secured);
