@@ -20,7 +20,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     let [scl, capture] = ["large.scd", "large.pcapng"].map(|name| folder.path().join(name));
     let (blocks, copies) = (write_station(&scl)?, write_capture(folder.path(), &capture)?);
 
-    let (found, Cost { seconds, megabytes }) = inspect(&scl)?;
+    let (found, Cost { seconds, megabytes, .. }) = inspect(&scl)?;
     let has_all = |blocks_found: &Vec<Value>| {
         blocks_found.len() == blocks && blocks_found.iter().all(|block| block["pdu_bytes"].is_u64())
     };
@@ -31,7 +31,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         target: "under 15 s and 1 GB",
         met: seconds < 15.0 && megabytes < 1000.0,
     };
-    let (found, Cost { seconds, megabytes }) = inspect(&capture)?;
+    let (found, Cost { seconds, megabytes, .. }) = inspect(&capture)?;
     ensure!(
         found["cut_short"].is_null() && found["frames"].as_u64() > Some(copies),
         "it was not read whole"

@@ -39,7 +39,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         draw_out(&log_folder.path(name), intervals, soak.calendar.interval_ns)?;
     }
 
-    let Cost { seconds, megabytes } =
+    let Cost { seconds, megabytes, .. } =
         cost(product("triptime")?.arg("report").arg(out.path()).stdout(Stdio::null()))?;
     let run: triptime_results::Run =
         serde_json::from_slice(&fs::read(out.path().join("results.json"))?)?;

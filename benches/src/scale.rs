@@ -65,7 +65,7 @@ fn cost(factors: [u32; 3]) -> Result<Cost> {
     fs::write(folder.path().join("scale.toml"), scenario(factors))?;
     let mut command = product("triptime")?;
     command.args(["run", "scale.toml", "--out", "out"]).current_dir(&folder).stdout(Stdio::null());
-    let process::Cost { seconds, megabytes } = process::cost(&mut command)?;
+    let process::Cost { seconds, megabytes, .. } = process::cost(&mut command)?;
     let run = Folder::open(&folder.path().join("out"))?.1;
     ensure!(run.cells.iter().all(|cell| cell.status == Status::Ok), "a cell sat out its turns");
     let capacity =

@@ -23,6 +23,7 @@ const SLEEPERS: [&str; 7] = [
     "tunnels::strongswan",
     "user_mode_linux::",
 ];
+const SLEEPERS_AT_ONCE: &str = "5";
 /// These need the host to keep a pace. Even an idle-priority program keeps a core that a publisher
 /// offers for milliseconds, so they run first, one by one, with nothing beside them.
 const ALONE: &str = "alone::";
@@ -80,6 +81,9 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
 
     let (mut sleepers, mut clippy) = (tests(&python)?, command("chrt", "--idle 0"));
     sleepers.args(["--test", "cli", "--test", "tunnels", "--"]).args(SLEEPERS);
+    if std::env::var_os(THREADS).is_none() {
+        sleepers.env(THREADS, SLEEPERS_AT_ONCE);
+    }
     // It gets only the time that the tests leave.
     clippy
         .arg(env!("CARGO"))
