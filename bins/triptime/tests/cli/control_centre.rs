@@ -167,7 +167,7 @@ fn tshark_reads_commands_segments_and_authentication_and_no_result_holds_the_pas
 fn after_an_outage_every_event_is_delivered_once_or_lost_to_overflow() {
     let workspace = mms(&format!(
         "security = '{TLS_13}'\nresumption = [false, true]\nreporting = 'buffered'\nreport_buffer = [50, 1000]
-         clients = 3\nrate = 500\nduration = '1600ms'
+         deadline = '300ms'\nclients = 3\nrate = 500\nduration = '1600ms'
          fault = [{{ what = 'link-down', at = '200ms', lasts = '400ms' }}]"
     ));
     let printed = workspace.run(&[], 0);
@@ -189,6 +189,12 @@ fn after_an_outage_every_event_is_delivered_once_or_lost_to_overflow() {
             number(&fault["backlog"]["max_ns"]) >= number(&fault["recovery"]["max_ns"]),
             "{fault}"
         );
+        if lost == 0 {
+            assert!(
+                number(&ledger["late_by"]["fault"]) > 0 && cell["verdict"]["cause"] == "path",
+                "{cell}"
+            );
+        }
         if cell["params"]["resumption"] == true {
             assert!(number(&of_client(&cell)["resumed"]) >= 3, "{}", of_client(&cell));
         }

@@ -147,9 +147,11 @@ fn cause(cell: &Observation, control: Option<&Observation>) -> Cause {
         refused_for_keys.max(if control_loses_as_much { 0 } else { ledger.keyless });
     let lost = ledger.undelivered() - for_want_of_keys + ledger.late_by.retransmission;
     let is_line_full = cell.line_load >= NEARLY_SATURATED;
+    let control_rides_fault_out = control.is_some_and(|control| control.ledger.late_by.fault == 0);
 
     let causes = [
         (ledger.unexplained(), unexplained_cause(cell, control)),
+        (ledger.late_by.fault, if control_rides_fault_out { Cause::Security } else { Cause::Path }),
         (ledger.late_by.shared_core, Cause::Processor),
         (ledger.late_by.path_elements, of_work(|late| late.late_by.path_elements, Cause::Path)),
         (ledger.late_by.ends, of_work(|late| late.late_by.ends, Cause::Processor)),

@@ -183,6 +183,7 @@ fn why_undecided(cell: &Cell) -> String {
 fn why_missed(cause: Cause, cell: &Cell, control: Option<&Cell>) -> String {
     let (ledger, late_by) = (&cell.ledger, &cell.ledger.late_by);
     let is_overloaded = cell.status == Status::Overloaded;
+    let waited_for_fault = !is_overloaded && 2 * late_by.fault > ledger.late - ledger.disturbed;
     match cause {
         Cause::Line => match cell.line_load.unwrap_or(0.0) {
             load @ 0.95.. => format!("the line was offered {} of what it can carry", percent(load)),
@@ -193,6 +194,12 @@ fn why_missed(cause: Cause, cell: &Cell, control: Option<&Cell>) -> String {
             None => format!("{} never arrived, or were refused", ledger.undelivered()),
         },
         Cause::Keys => "the subscriber did not have the key".into(),
+        Cause::Security if waited_for_fault => {
+            "with security, it takes too long to recover from the fault".into()
+        }
+        Cause::Path if waited_for_fault => {
+            "they waited in the buffer while the link was down".into()
+        }
         Cause::Security => why_security(cell, control),
         Cause::Processor if !is_overloaded && late_by.shared_core > late_by.ends => {
             "triptime's own threads waited for each other's core, which is a limit of this testbed"

@@ -41,6 +41,9 @@ pub struct LateBy {
     /// The first frame was refused for want of its key, and a retransmission came too late.
     #[serde(default)]
     pub keys: u64,
+    /// They waited for a planned fault to end, or behind the backlog that it left.
+    #[serde(default)]
+    pub fault: u64,
     /// How often an unexplained one came that did not follow another.
     pub unexplained_episodes: u64,
 }
@@ -53,13 +56,20 @@ impl LateBy {
         self.shared_core += other.shared_core;
         self.retransmission += other.retransmission;
         self.keys += other.keys;
+        self.fault += other.fault;
         self.unexplained_episodes += other.unexplained_episodes;
     }
 
     /// How many messages have an explanation.
     pub fn explained(&self) -> u64 {
-        let counts =
-            [self.ends, self.path_elements, self.shared_core, self.retransmission, self.keys];
+        let counts = [
+            self.ends,
+            self.path_elements,
+            self.shared_core,
+            self.retransmission,
+            self.keys,
+            self.fault,
+        ];
         counts.into_iter().fold(0, u64::saturating_add)
     }
 }
@@ -73,6 +83,7 @@ pub(crate) enum Reason {
     SharedCore,
     Retransmission,
     Keys,
+    Fault,
     Unexplained { begins_episode: bool },
 }
 
@@ -85,6 +96,7 @@ impl Reason {
             Self::SharedCore => ledger.late_by.shared_core += 1,
             Self::Retransmission => ledger.late_by.retransmission += 1,
             Self::Keys => ledger.late_by.keys += 1,
+            Self::Fault => ledger.late_by.fault += 1,
             Self::Unexplained { begins_episode } => {
                 ledger.late_by.unexplained_episodes += u64::from(begins_episode);
             }
@@ -109,10 +121,12 @@ pub(crate) struct Journey {
     in_kernel: Nanos,
     recovered: bool,
     lacked_key: bool,
+    is_of_backlog: bool,
 }
 
 impl Journey {
-    pub(crate) fn of(trip: &MessageWork) -> Self {
+    /// `is_of_backlog` says that a planned fault has held it up.
+    pub(crate) fn of(trip: &MessageWork, is_of_backlog: bool) -> Self {
         let MessageWork { due, sent, reflected, arrived, recovered, lacked_key, .. } = *trip;
         // A send call that delivers the frame may return after the message has arrived.
         let returned = sent.ended.min(arrived.ended);
@@ -134,6 +148,7 @@ impl Journey {
                 + arrived.began.until(arrived.ended),
             recovered,
             lacked_key,
+            is_of_backlog,
         }
     }
 
@@ -192,7 +207,10 @@ impl Blame {
             if self.rules.excuses { self.lost_to_stalls(&journey, stalls) } else { Nanos(0) };
         let lost_in_kernel = self.lost_in_kernel(&journey, stalls);
         let reason =
-            self.is_late(&journey).then(|| self.reason(&journey, stalled, lost_in_kernel, stalls));
+            self.is_late(&journey).then(|| match journey.is_of_backlog && !journey.recovered {
+                true => Reason::Fault,
+                false => self.reason(&journey, stalled, lost_in_kernel, stalls),
+            });
         if stalled == Nanos(0) {
             let took = journey.since_due();
             self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));

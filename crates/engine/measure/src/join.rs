@@ -329,9 +329,10 @@ impl<B: Book> Join<B> {
             if recovered {
                 self.aftermath.charge_if_late([due, arrived.ended], lacked_key, &mut self.book);
             }
-            self.aftermath.follow_backlog(due, arrived.ended);
+            let is_of_backlog = self.aftermath.follow_backlog(due, arrived.ended);
             self.book.page(due).deliver(&trip);
-            self.awaiting_blame.extend(self.blame.is_some().then(|| Journey::of(&trip)));
+            self.awaiting_blame
+                .extend(self.blame.is_some().then(|| Journey::of(&trip, is_of_backlog)));
         }
     }
 

@@ -135,15 +135,19 @@ impl Aftermath {
         Some(self.open.iter().rfind(is_to_blame)?.outage.row)
     }
 
-    /// A message that was due at this time has arrived. Messages arrive in order.
-    pub(crate) fn follow_backlog(&mut self, due: Instant, arrived: Instant) {
-        for open in self.open.iter_mut().filter(|open| !open.has_caught_up) {
-            match open.recovered {
+    /// A message that was due at this time has arrived, and messages arrive in order. Returns whether
+    /// it has waited for a fault to end, or behind others that did.
+    pub(crate) fn follow_backlog(&mut self, due: Instant, arrived: Instant) -> bool {
+        let mut has_waited = false;
+        for open in self.open.iter_mut().filter(|open| open.outage.what.deafens_subscribers()) {
+            match open.recovered.filter(|_| !open.has_caught_up) {
                 Some(recovered) if due < recovered => open.backlog_until = Some(arrived),
                 Some(_) => open.has_caught_up = true,
                 None => {}
             }
+            has_waited |= open.backlog_until.is_some_and(|until| due < until);
         }
+        has_waited
     }
 
     /// Charges a message that a retransmission has brought, if that was too late.
