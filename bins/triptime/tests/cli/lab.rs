@@ -138,31 +138,6 @@ fn frames_that_overflow_our_own_socket_are_told_apart_from_loss_on_the_path() {
 }
 
 #[test]
-fn a_daemons_memory_does_not_grow_with_the_messages() {
-    let workspace = goose("name = 't'\nrate = 100_000\nmessages = 1_000_000_000");
-    let run = Background::start(&workspace);
-    let peaks_after = |seconds| {
-        run.wait_for("t", seconds);
-        ["publisher", "subscriber"].map(|name| {
-            run.daemon(name)
-                .status("VmHWM")
-                .unwrap()
-                .trim_end_matches(" kB")
-                .parse::<u64>()
-                .unwrap()
-        })
-    };
-    let (early, late) = (peaks_after(1), peaks_after(9));
-    println!("peaks: {early:?} then {late:?} kB");
-    // Keeping a note of each of 800,000 messages would take 70 MB. Bad luck can fill the
-    // join's bounded queues, which take 35 MB.
-    assert!(
-        (0..2).all(|end| late[end] < 100_000 && late[end] - early[end] < 45_000),
-        "{early:?} then {late:?} kB"
-    );
-}
-
-#[test]
 fn doctor_passes_here_and_names_the_remedy_where_namespaces_are_forbidden() {
     let workspace = workspace("");
     assert_has(&Printed::of(&mut workspace.command(&["doctor"]), 0).stdout, "frames cross it");
@@ -194,4 +169,34 @@ fn on_one_core_a_test_blocks_and_spinning_is_refused() {
     let cells = workspace.cells();
     assert_eq!((&cells[0]["params"]["wait"], delivered(&cells[0])), (&json!("block"), 64));
     assert_has(cells[1]["reason"].as_str().unwrap(), "needs a core to itself");
+}
+
+/// The bookkeeping must keep up with 100,000 messages a second.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_daemons_memory_does_not_grow_with_the_messages() {
+        let workspace = goose("name = 't'\nrate = 100_000\nmessages = 1_000_000_000");
+        let run = Background::start(&workspace);
+        let peaks_after = |seconds| {
+            run.wait_for("t", seconds);
+            ["publisher", "subscriber"].map(|name| {
+                run.daemon(name)
+                    .status("VmHWM")
+                    .unwrap()
+                    .trim_end_matches(" kB")
+                    .parse::<u64>()
+                    .unwrap()
+            })
+        };
+        let (early, late) = (peaks_after(1), peaks_after(9));
+        println!("peaks: {early:?} then {late:?} kB");
+        // Keeping a note of each of 800,000 messages would take 70 MB. Bad luck can fill the
+        // join's bounded queues, which take 35 MB.
+        assert!(
+            (0..2).all(|end| late[end] < 100_000 && late[end] - early[end] < 45_000),
+            "{early:?} then {late:?} kB"
+        );
+    }
 }

@@ -59,9 +59,10 @@ fn stop(mut server: Child) {
 fn named_hosts_fetch_their_keys_and_a_member_that_is_not_listed_or_is_revoked_gets_none() {
     let Some(lan) = Lan::new("") else { return };
     let server = lan.start_key_server();
-    let test = from_the_guide("member_key_file").replace("[[test]]", "[[test]]\nmessages = 250");
+    let test = from_the_guide("member_key_file")
+        .replace("[[test]]", "[[test]]\nmessages = 250\ndeadline = '400ms'");
     let run = |test: &str, code| {
-        lan.write("scenario.toml", &format!("{}{test}", super::PREAMBLE));
+        lan.write("scenario.toml", test);
         fs::remove_dir_all(lan.workspace.path("out")).ok();
         lan.triptime("run scenario.toml --out out --only gdoi", code);
         lan.workspace.cells().pop().unwrap()
