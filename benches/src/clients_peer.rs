@@ -1,4 +1,4 @@
-//! The same crowd of clients on loopback, against our server and against libiec61850's.
+//! A crowd of TLS clients on loopback, against our server and against libiec61850's.
 //!
 //! The library's build takes five clients, so forty of its servers share the crowd. Either side's
 //! servers have one core, and the clients another.
