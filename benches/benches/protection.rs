@@ -6,8 +6,8 @@ use triptime_crypto::{KEYS, Protection};
 use triptime_plugin::Secrets;
 
 const SCHEMES: [(&str, &[&str]); 4] = [
-    ("hmac-sha256-128", &["ring", "openssl"]),
-    ("aes-gmac-128", &["ring", "openssl"]),
+    ("hmac-sha256-128", &["ring", "openssl", "rustcrypto"]),
+    ("aes-gmac-128", &["ring", "openssl", "rustcrypto"]),
     ("aes-gcm", &["ring", "openssl"]),
     ("salsa20-poly1305-encrypt", &["libsodium"]),
 ];

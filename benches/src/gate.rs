@@ -1,4 +1,4 @@
-//! How often the gate is wrong: against the same build, and against one that is 15 % slower.
+//! How often the gate is wrong: against the same build, and against one that is 8 % slower.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -15,10 +15,10 @@ const RIG: &str = "triptime-rig";
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
     let (mut same, mut slower) = (Vec::new(), Vec::new());
-    for trial in 0..60 {
-        let (has_hog, is_planted) = (trial % 2 == 1, trial % 3 == 2);
+    for trial in 0..120 {
+        let (has_hog, is_planted) = (trial / 6 % 2 == 1, trial % 6 == 5);
         // Only one of the two cells is slower, each in turn.
-        let planted = is_planted.then_some(["goose", "r-goose"][trial / 6 % 2]);
+        let planted = is_planted.then_some(["goose", "r-goose"][trial / 12 % 2]);
         let found = beside_hog(has_hog, || compare(planted))?;
         eprintln!("trial {trial}: slower {planted:?}, hog {has_hog}: {found:?}");
         if is_planted { &mut slower } else { &mut same }.push((has_hog, found));
@@ -38,8 +38,8 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     };
     Ok(vec![
         row("A build against itself, regressions", &same, Ruling::Regression, "none", 0..=0),
-        row("A build against itself, passes", &same, Ruling::Pass, "at least 36", 36..=40),
-        row("A planted 15 %, caught", &slower, Ruling::Regression, "at least 19", 19..=20),
+        row("A build against itself, passes", &same, Ruling::Pass, "at least 90", 90..=100),
+        row("A planted 8 %, caught", &slower, Ruling::Regression, "at least 19", 19..=20),
     ])
 }
 
@@ -62,7 +62,7 @@ fn compare(slower: Option<&str>) -> Result<Ruling> {
     let (scratch, mut gate) = (tempfile::tempdir()?, product(RIG)?);
     let (out, candidate) = (scratch.path().join("out"), scratch.path().join("candidate"));
     let overrides =
-        slower.map(|transport| format!("{transport} plant_share=15%")).unwrap_or_default();
+        slower.map(|transport| format!("{transport} plant_share=8%")).unwrap_or_default();
     fs::write(
         &candidate,
         format!("#!/bin/sh\nTRIPTIME_RIG_OVERRIDES='{overrides}' exec \"$RIG\" \"$@\"\n"),

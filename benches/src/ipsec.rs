@@ -27,14 +27,14 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         Row {
             what: "Round trip through builtin".into(),
             found: round_trip.describe("strongSwan's"),
-            target: "at most 0.6x",
-            met: round_trip.ratio() <= 0.6,
+            target: "at most 0.33x",
+            met: round_trip.ratio() <= 0.33,
         },
         Row {
             what: "TCP throughput through builtin".into(),
             found: format!("{gain:.2}x ({high:.2} to {low:.2}) of strongSwan's {theirs:.0} Mbit/s"),
-            target: "at least 2.5x",
-            met: gain >= 2.5,
+            target: "at least 6x",
+            met: gain >= 6.0,
         },
     ])
 }

@@ -13,6 +13,7 @@ mod gate;
 mod group_keys;
 mod harness;
 mod hog;
+mod inputs;
 mod ipsec;
 mod mms;
 mod month;
@@ -26,6 +27,7 @@ mod scale;
 mod searches;
 mod station;
 mod trace;
+mod wide;
 
 use std::process::ExitCode;
 
@@ -36,13 +38,15 @@ use crate::harness::Row;
 
 type Benchmark = fn() -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 19] = [
+const BENCHMARKS: [(&str, Benchmark); 21] = [
     ("answers", answers::rows),
     ("planted", planted::rows),
     ("processors", processors::rows),
     ("searches", searches::rows),
     ("station", station::rows),
     ("floor", floor::rows),
+    ("silence", floor::silence::rows),
+    ("wide", wide::rows),
     ("scale", scale::rows),
     ("resolution", resolution::rows),
     ("mms", mms::rows),
@@ -59,8 +63,8 @@ const BENCHMARKS: [(&str, Benchmark); 19] = [
 ];
 
 fn main() -> Result<ExitCode> {
-    let only = std::env::args().nth(1);
-    match only.as_deref() {
+    let wanted = Vec::from_iter(std::env::args().skip(1));
+    match wanted.first().map(String::as_str) {
         // The floor benchmark drives the runner itself, so its labs are made of this binary.
         Some(HOLDER_COMMAND | INIT_COMMAND | "daemon") => {
             return Ok(triptime::main(triptime::REGISTRY));
@@ -74,21 +78,36 @@ fn main() -> Result<ExitCode> {
     }
     let names = BENCHMARKS.map(|(name, _)| name);
     ensure!(
-        only.as_deref().is_none_or(|wanted| names.contains(&wanted)),
+        wanted.iter().all(|name| names.contains(&name.as_str())),
         "the benchmarks are {}, codecs and protection",
         names.join(", ")
     );
-    let mut all_met = true;
-    for (_, benchmark) in
-        BENCHMARKS.iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name))
-    {
-        for Row { what, found, target, met } in benchmark()? {
-            println!(
-                "{:<6} {what}: {found} (target: {target})",
-                if met { "met" } else { "MISSED" }
-            );
-            all_met &= met;
+    let mut misses = Vec::new();
+    for (name, benchmark) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            misses.extend(report(name, benchmark));
         }
     }
-    Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if misses.is_empty() {
+        println!("\nEvery target was met.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    println!("\nThese targets were missed:\n{}", misses.join("\n"));
+    Ok(ExitCode::FAILURE)
+}
+
+/// Runs one benchmark and prints its rows. Returns a line for each miss. A benchmark that cannot
+/// run is a miss too, and does not keep the others from running.
+fn report(name: &str, benchmark: Benchmark) -> Vec<String> {
+    let rows = match benchmark() {
+        Ok(rows) => rows,
+        Err(why) => return vec![format!("{name}: it could not be run: {why:#}")],
+    };
+    let mut misses = Vec::new();
+    for Row { what, found, target, met } in rows {
+        let line = format!("{what}: {found} (target: {target})");
+        println!("{:<6} {line}", if met { "met" } else { "MISSED" });
+        misses.extend((!met).then(|| format!("{name}: {line}")));
+    }
+    misses
 }

@@ -19,26 +19,28 @@ use crate::process::{Cost, cost};
 const DAYS: u64 = 30;
 const MONTH: Nanos = Nanos::seconds(DAYS * 86_400);
 
-pub(crate) fn rows() -> Result<Vec<Row>> {
-    let out = tempfile::tempdir()?;
+/// Makes `out` the folder of a soak of this `duration`. Returns its intervals, and its logs' octets.
+pub(crate) fn long_soak(out: &Path, duration: Nanos, interval: Nanos) -> Result<(u64, u64)> {
     let mut soak = product("triptime")?;
-    let seconds = Calendar::usual_interval(MONTH).0 / Nanos::seconds(1).0;
-    let [duration, interval] = [2 * seconds + 1, seconds].map(|count| format!("{count}s"));
-    soak.args(["soak", "soak", "--duration", &duration, "--interval", &interval, "--out"])
-        .arg(out.path());
+    let seconds = interval.0 / Nanos::seconds(1).0;
+    let [short, interval] = [2 * seconds + 1, seconds].map(|count| format!("{count}s"));
+    soak.args(["soak", "soak", "--duration", &short, "--interval", &interval, "--out"]).arg(out);
     ensure!(soak.stdout(Stdio::null()).status()?.success(), "the short soak has gaps");
-    let (folder, Stored::Soak(mut soak)) = Folder::open_any(out.path())? else {
-        bail!("it is no soak")
-    };
-    soak.calendar.duration_ns = MONTH;
-    soak.calendar.start -= DAYS * 86_400;
+    let (folder, Stored::Soak(mut soak)) = Folder::open_any(out)? else { bail!("it is no soak") };
+    soak.calendar.duration_ns = duration;
+    soak.calendar.start -= duration.0 / Nanos::seconds(1).0;
     folder.replace("soak.json", &serde_json::to_string(&soak)?)?;
     let (log_folder, intervals) =
         (LogFolder::new(&folder.logs(), soak.owner()?), soak.calendar.intervals());
     for name in log_folder.logs()?.into_keys() {
         draw_out(&log_folder.path(name), intervals, soak.calendar.interval_ns)?;
     }
+    Ok((intervals, log_folder.logs()?.values().sum()))
+}
 
+pub(crate) fn rows() -> Result<Vec<Row>> {
+    let out = tempfile::tempdir()?;
+    let (intervals, octets) = long_soak(out.path(), MONTH, Calendar::usual_interval(MONTH))?;
     let Cost { seconds, megabytes, .. } =
         cost(product("triptime")?.arg("report").arg(out.path()).stdout(Stdio::null()))?;
     let run: triptime_results::Run =
@@ -46,7 +48,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
     let measured: u64 =
         run.cells.iter().flat_map(|cell| &cell.soak).map(|coverage| coverage.measured).sum();
     ensure!(measured == intervals * run.cells.len() as u64, "the report did not read it all");
-    let gigabytes = log_folder.logs()?.values().sum::<u64>() as f64 / 1e9;
+    let gigabytes = octets as f64 / 1e9;
     Ok(vec![Row {
         what: format!("Reporting {DAYS} days, {measured} intervals in {gigabytes:.1} GB"),
         found: format!("{seconds:.0} s and {megabytes:.0} MB"),

@@ -1,7 +1,7 @@
 //! What a command takes.
 
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -30,6 +30,19 @@ pub(crate) fn cost(command: &mut Command) -> Result<Cost> {
         megabytes: kilobytes as f64 / 1e3,
         daemons_megabytes: of_daemons as f64 / 1e3,
     })
+}
+
+/// How long it takes, without looking at its memory. It must succeed.
+pub(crate) fn seconds(command: &mut Command) -> Result<f64> {
+    let began = Instant::now();
+    let output = command.stdout(Stdio::null()).output()?;
+    let took = began.elapsed().as_secs_f64();
+    ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(took)
 }
 
 fn is_daemon(id: u32) -> bool {

@@ -22,12 +22,25 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
         Ok(Row {
             what: format!("SV with {test}"),
             found: format!(
-                "{share:.2}x of the bare {top:.0} frames a second; {lost} of {} messages lost in 10 s",
+                "{share:.2}x of the bare {top:.0} frames a second; {lost} of {} messages lost",
                 ledger.scheduled
             ),
-            target: "at least 0.7x, and none",
-            met: share >= 0.7 && lost == 0,
+            target: "at least 1.5x, and none",
+            met: share >= 1.5 && lost == 0,
         })
     };
-    ["HMAC", "GMAC"].into_iter().map(row).collect()
+    let against_library =
+        Compared::in_test(&run, "libiec61850", |cell| key(cell, "security") != "none")?;
+    let gain = against_library.ratio().recip();
+    let of_library = Row {
+        what: "SV with HMAC, against libiec61850's top rate without security".into(),
+        found: format!(
+            "{gain:.2}x; the library lost {} of {} messages",
+            against_library.bare.ledger.undelivered(),
+            against_library.bare.ledger.scheduled
+        ),
+        target: "at least 2x",
+        met: gain >= 2.0 && against_library.cell.ledger.undelivered() == 0,
+    };
+    ["HMAC", "GMAC"].into_iter().map(row).chain([Ok(of_library)]).collect()
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::shell::{cargo, command, root, run, works};
 
 /// A Debian package, and a program with arguments that succeeds once it is there.
-const PACKAGES: [(&str, &str, &[&str]); 16] = [
+const PACKAGES: [(&str, &str, &[&str]); 17] = [
     ("chromium", "chromium", &["--version"]),
     ("iproute2", "ip", &["-V"]),
     ("kmod", "test", &["-x", "/sbin/modprobe"]),
@@ -23,6 +23,7 @@ const PACKAGES: [(&str, &str, &[&str]); 16] = [
         "test",
         &["-f", "/usr/lib/ipsec/plugins/libstrongswan-openssl.so"],
     ),
+    ("libxml2-utils", "xmllint", &["--version"]),
     ("lz4", "lz4", &["--version"]),
     (PROMETHEUS, "promtool", &["--version"]),
     ("python3-venv", "python3", &["-c", "import ensurepip"]),

@@ -1,5 +1,8 @@
 //! The bare loop: two threads in two network namespaces of a process of its own. The clock is read
 //! once before a message is sent, and once after it is verified.
+//!
+//! Nothing between those two readings is the product's code. Only the set-up is, so that the loop has
+//! the same interfaces, cores and certificates.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};

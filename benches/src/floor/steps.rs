@@ -1,8 +1,8 @@
 //! The least that each end must do for a message: the system call, and the cryptography.
 
 use std::io::{ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -12,15 +12,15 @@ use openssl::ssl::{
 };
 use ring::aead;
 use serde::{Deserialize, Serialize};
-use triptime_crypto::packet::{Hash, Mac};
+use socket2::SockRef;
 use triptime_pki::{Identity, KeyKind, Profile};
-use triptime_sys::packet::Port;
-use triptime_sys::udp::Udp;
+
+use super::ring::PacketSocket;
+use super::tag::{self, Mac, TAG, gcm_key};
 
 pub(super) const NEAR: &str = "198.18.0.1";
 pub(super) const FAR: &str = "198.18.0.2";
 const GROUP: &str = "239.192.61.85";
-const TAG: usize = 16;
 /// A multicast address, a source, a priority tag and GOOSE's Ethertype.
 const FRAME_HEADER: [u8; 18] =
     [1, 0x0c, 0xcd, 1, 1, 0xfe, 2, 0, 0, 0, 0, 1, 0x81, 0, 0x80, 0, 0x88, 0xb8];
@@ -29,10 +29,10 @@ const UDP_HEADERS: usize = 42;
 const SESSION_HEADER: usize = 43;
 const RECORD_OVERHEAD: usize = 29;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Kind {
-    /// With HMAC-SHA256, received from a ring.
-    Frames,
+    /// Received from a ring.
+    Frames(Mac),
     /// To a group, under AES-128-GCM.
     Datagrams,
     /// In TLS 1.2, with OpenSSL.
@@ -49,19 +49,13 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
     // Until the far end listens, and the kernel has noticed the carrier.
     std::thread::sleep(std::time::Duration::from_millis(200));
     Ok(match order.kind {
-        Kind::Frames => {
-            let (port, mut key, mut frame) =
-                (Port::open("near")?, hmac_key()?, FRAME_HEADER.to_vec());
-            frame.resize(size, 0);
-            Box::new(move || {
-                let tag = key.compute(&[&frame[16..size - TAG - 2]])?;
-                frame[size - TAG..].copy_from_slice(&tag[..TAG]);
-                Ok(port.send(&frame).map(|()| None)?)
-            })
-        }
+        Kind::Frames(Mac::None) => send_frames(size, |_| [0; TAG])?,
+        Kind::Frames(Mac::Hmac) => send_frames(size, tag::hmac())?,
+        Kind::Frames(Mac::Gmac) => send_frames(size, tag::gmac()?)?,
         Kind::Datagrams => {
-            let (socket, to, key) =
-                (Udp::bind("near", address(NEAR)?)?, address(GROUP)?, gcm_key()?);
+            let (socket, to, key) = (UdpSocket::bind(address(NEAR)?)?, address(GROUP)?, gcm_key()?);
+            SockRef::from(&socket).set_multicast_if_v4(&NEAR.parse()?)?;
+            socket.set_multicast_loop_v4(false)?;
             let (mut datagram, mut count) = (vec![0; size - UDP_HEADERS], 0u64);
             Box::new(move || {
                 count += 1;
@@ -71,7 +65,7 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
                     .seal_in_place_separate_tag(nonce, header, text)
                     .map_err(|_| anyhow!("ring failed"))?;
                 tag.copy_from_slice(sealed.as_ref());
-                Ok(socket.send(&datagram, to, None).map(|_| None)?)
+                Ok(socket.send_to(&datagram, to).map(|_| None)?)
             })
         }
         Kind::Records => {
@@ -89,25 +83,15 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
 pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
     let (size, spins, mut buffer) = (order.wire_bytes, order.spins, vec![1; 2048]);
     Ok(match order.kind {
-        Kind::Frames => {
-            let (port, mut key) = (Port::open("far")?, hmac_key()?);
-            Box::new(move || {
-                let mut verify = |body: &[u8]| {
-                    key.verify(&[&body[..body.len() - TAG - 2]], &body[body.len() - TAG..])
-                };
-                ensure!(
-                    wait(port.as_fd(), spins, || Ok(
-                        port.receive(|arrival| verify(arrival.frame.body))
-                    ))?,
-                    "a wrong tag"
-                );
-                Ok(None)
-            })
-        }
+        Kind::Frames(Mac::None) => receive_frames(spins, |_| [0; TAG])?,
+        Kind::Frames(Mac::Hmac) => receive_frames(spins, tag::hmac())?,
+        Kind::Frames(Mac::Gmac) => receive_frames(spins, tag::gmac()?)?,
         Kind::Datagrams => {
-            let (socket, key) = (Udp::bind("far", address(GROUP)?)?, gcm_key()?);
+            let (socket, key) = (UdpSocket::bind(address(GROUP)?)?, gcm_key()?);
+            socket.join_multicast_v4(&GROUP.parse()?, &FAR.parse()?)?;
+            socket.set_nonblocking(spins)?;
             Box::new(move || {
-                let (size, _) = wait(socket.as_fd(), spins, || Ok(socket.receive(&mut buffer)?))?;
+                let size = retry(|| socket.recv(&mut buffer))?;
                 let (nonce, header, text, tag) = parts(&mut buffer[..size])?;
                 let opened = aead::Tag::try_from(&*tag)
                     .and_then(|tag| key.open_in_place_separate_tag(nonce, header, tag, text, 0..));
@@ -119,8 +103,7 @@ pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
             Box::new(move || {
                 let message = &mut buffer[..size - RECORD_OVERHEAD];
                 // Each read gives one whole record.
-                while unless_empty(stream.read(message))?.is_none() {}
-                Ok(None)
+                retry(|| stream.read(message)).map(|_| None)
             })
         }
         Kind::Handshakes => {
@@ -130,41 +113,50 @@ pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
     })
 }
 
-fn wait<T>(
-    socket: BorrowedFd<'_>,
-    spins: bool,
-    mut look: impl FnMut() -> Result<Option<T>>,
-) -> Result<T> {
-    loop {
-        if !spins {
-            poll(&mut [PollFd::new(socket, PollFlags::POLLIN)], PollTimeout::NONE)?;
-        }
-        if let Some(found) = look()? {
-            return Ok(found);
-        }
-    }
+fn send_frames(size: usize, tag_of: impl Fn(&[u8]) -> [u8; TAG] + 'static) -> Result<Step> {
+    let (socket, mut frame) = (PacketSocket::open("near")?, FRAME_HEADER.to_vec());
+    frame.resize(size, 0);
+    Ok(Box::new(move || {
+        let (covered, tag) =
+            frame[FRAME_HEADER.len()..].split_at_mut(size - FRAME_HEADER.len() - TAG);
+        tag.copy_from_slice(&tag_of(covered));
+        Ok(socket.send(&frame).map(|()| None)?)
+    }))
 }
 
-fn unless_empty<T>(result: std::io::Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(empty) if empty.kind() == ErrorKind::WouldBlock => Ok(None),
-        result => Ok(Some(result?)),
+fn receive_frames(spins: bool, tag_of: impl Fn(&[u8]) -> [u8; TAG] + 'static) -> Result<Step> {
+    const UNTAGGED_HEADER: usize = 14;
+    let mut socket = PacketSocket::open("far")?;
+    Ok(Box::new(move || {
+        loop {
+            if !spins {
+                poll(&mut [PollFd::new(socket.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE)?;
+            }
+            let verified = socket.receive(|frame| {
+                let (covered, tag) =
+                    frame[UNTAGGED_HEADER..].split_at(frame.len() - UNTAGGED_HEADER - TAG);
+                tag_of(covered) == tag
+            });
+            if let Some(is_right) = verified {
+                ensure!(is_right, "a wrong tag");
+                return Ok(None);
+            }
+        }
+    }))
+}
+
+/// Calls until the call has something to give.
+fn retry<T>(mut call: impl FnMut() -> std::io::Result<T>) -> Result<T> {
+    loop {
+        match call() {
+            Err(empty) if empty.kind() == ErrorKind::WouldBlock => {}
+            result => return Ok(result?),
+        }
     }
 }
 
 fn address(host: &str) -> Result<SocketAddr> {
     Ok(SocketAddr::new(host.parse()?, 102))
-}
-
-/// OpenSSL's three calls and nothing else, which the `openssl` crate does not offer.
-fn hmac_key() -> Result<Mac> {
-    Ok(Mac::new(Hash::Sha256, &[7; 32])?)
-}
-
-fn gcm_key() -> Result<aead::LessSafeKey> {
-    aead::UnboundKey::new(&aead::AES_128_GCM, &[7; 16])
-        .map(aead::LessSafeKey::new)
-        .map_err(|_| anyhow!("ring failed"))
 }
 
 type Parts<'a> = (aead::Nonce, aead::Aad<&'a [u8]>, &'a mut [u8], &'a mut [u8]);
@@ -192,7 +184,7 @@ fn accept(
     (listener, spins): &(TcpListener, bool),
     context: &SslContext,
 ) -> Result<SslStream<TcpStream>> {
-    let (socket, _) = wait(listener.as_fd(), true, || unless_empty(listener.accept()))?;
+    let (socket, _) = retry(|| listener.accept())?;
     shake_hands(socket, context, *spins, SslStream::accept)
 }
 

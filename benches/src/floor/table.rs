@@ -20,7 +20,7 @@ impl Series {
         middle(&self.cpu)
     }
 
-    fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let p99 = self.all.percentile(Percentile::P99);
         format!("{} / {}", self.median(), p99.map_or("-".into(), |time| time.to_string()))
     }

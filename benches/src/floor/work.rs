@@ -4,6 +4,7 @@ use triptime_measure::{Distribution, MAX_STAGES, Percentile};
 use triptime_runner::TurnResult;
 
 use super::steps::Kind;
+use super::tag::Mac;
 
 /// A row of the table.
 pub(crate) struct Work {
@@ -18,14 +19,14 @@ pub(crate) struct Work {
 pub(crate) const WORKS: [Work; 5] = [
     Work {
         name: "GOOSE with HMAC, spinning",
-        kind: Kind::Frames,
+        kind: Kind::Frames(Mac::Hmac),
         wait: "spin",
-        limits: [1.15, 8.0],
-        targets: ["at most 1.15x", "at least 8x"],
+        limits: [1.10, 8.0],
+        targets: ["at most 1.10x", "at least 8x"],
     },
     Work {
         name: "GOOSE with HMAC, blocking",
-        kind: Kind::Frames,
+        kind: Kind::Frames(Mac::Hmac),
         wait: "block",
         limits: [1.05, 1.0],
         targets: ["at most 1.05x", "at least 1x"],
@@ -41,8 +42,8 @@ pub(crate) const WORKS: [Work; 5] = [
         name: "MMS report, TLS with AES-GCM, spinning",
         kind: Kind::Records,
         wait: "spin",
-        limits: [1.2, 200.0],
-        targets: ["at most 1.2x", "at least 200x"],
+        limits: [1.1, 200.0],
+        targets: ["at most 1.10x", "at least 200x"],
     },
     Work {
         name: "MMS association, ECDHE-RSA-2048",

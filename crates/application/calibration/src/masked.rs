@@ -29,18 +29,18 @@ pub fn time_without_instructions(
 ) -> Result<Vec<Option<Costs>>> {
     let mut all = Vec::new();
     for order in orders {
-        all.push(match order.scheme == Scheme::stack() || is_slowed(registry, &order.scheme)? {
-            true => Some(time_in_child(order)?),
-            false => None,
+        all.push(match order.scheme.in_openssl() {
+            Some(scheme) if is_slowed(registry, &scheme)? => {
+                Some(time_in_child(&Order { scheme, ..order.clone() })?)
+            }
+            _ if order.scheme == Scheme::stack() => Some(time_in_child(order)?),
+            _ => None,
         });
     }
     Ok(all)
 }
 
 fn is_slowed(registry: Registry, scheme: &Scheme) -> Result<bool> {
-    if !scheme.is_in_openssl {
-        return Ok(false);
-    }
     let longest = calibration_of(registry, scheme)?.longest(scheme);
     let probe =
         Order::new(Scheme { works: [Work::Protect, Work::Verify], ..scheme.clone() }, &[longest]);

@@ -28,6 +28,10 @@ const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
 const MOST_ROUNDS: u64 = 2000;
 const LONGEST_TURN: u64 = 1000;
 
+/// A cell with fewer messages than rounds needs further ones for its overhead. It is spared those if
+/// they would take longer than this.
+const LONGEST_FURTHER_TURNS: Nanos = Nanos::seconds(20);
+
 /// A stretch lasts at least this long, so that beginning and ending it is a small part of its load.
 const SHORTEST_STRETCH: Nanos = Nanos::millis(2);
 /// A queue, jitter and loss carry over from one message to the next. The first and the last message of
@@ -50,6 +54,15 @@ pub(crate) fn rounds_of<'c>(cells: impl Iterator<Item = &'c Cell>) -> u64 {
         Some(messages_in_all(cell)? / MESSAGES_A_TURN.max(messages_in(SHORTEST_STRETCH, rate)))
     });
     turns.max().unwrap_or(0).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+}
+
+/// Whether a cell has so few and so slow messages that a turn in every round would dwarf them.
+fn is_too_short_for_turns(cell: &Cell) -> bool {
+    let Some((messages, rate)) = messages_in_all(cell).zip(cell.params.find(&RATE)) else {
+        return false;
+    };
+    // Each turn has an untimed message and a timed one.
+    messages < FEWEST_ROUNDS && messages_in(LONGEST_FURTHER_TURNS, rate) < 2 * FEWEST_ROUNDS
 }
 
 fn messages_in(time: Nanos, rate: f64) -> u64 {
@@ -468,6 +481,7 @@ pub(crate) struct Lineup {
 
 impl Lineup {
     pub(crate) fn new(all: &[Cell], is_able: impl Fn(usize) -> bool) -> Self {
+        let is_able = |index| is_able(index) && !is_too_short_for_turns(&all[index]);
         let able = || (0..all.len()).filter(|&index| is_able(index));
         let pairs = able().flat_map(|index| {
             let bases = all[index].control.into_iter().chain(all[index].reference);

@@ -87,6 +87,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Appends the header and the body.
+    #[inline]
     pub fn encode(&self, out: &mut Vec<u8>) {
         self.header.encode(out);
         out.extend_from_slice(self.body);

@@ -13,8 +13,8 @@ pub struct Scheme {
     pub required: Vec<String>,
     /// Its two sides.
     pub works: [Work; 2],
-    /// Whether OpenSSL does all of it. Only that library can be kept from the crypto instructions.
-    pub is_in_openssl: bool,
+    /// If OpenSSL can do all of it: the name of the key that chooses the library.
+    pub library_key: Option<String>,
 }
 
 impl Scheme {
@@ -26,7 +26,7 @@ impl Scheme {
     /// The sending and receiving of a frame, without any protection.
     pub fn stack() -> Self {
         let works = [Work::Send, Work::Receive];
-        Self { keys: Params::default(), required: Vec::new(), works, is_in_openssl: false }
+        Self { keys: Params::default(), required: Vec::new(), works, library_key: None }
     }
 
     /// This scheme with a further key.
@@ -35,6 +35,20 @@ impl Scheme {
         self.keys.set(key, value);
         self.required.extend(is_required.then(|| key.name.into()));
         self
+    }
+
+    /// This scheme, as one that OpenSSL computes when `library_key` names that library.
+    #[must_use]
+    pub fn also_in_openssl(self, library_key: &Key) -> Self {
+        Self { library_key: Some(library_key.name.into()), ..self }
+    }
+
+    /// The same computation in OpenSSL, which is the only library that can be kept from the crypto
+    /// instructions.
+    pub fn in_openssl(&self) -> Option<Self> {
+        let mut scheme = self.clone();
+        scheme.keys.0.insert(self.library_key.clone()?, "openssl".into());
+        Some(scheme)
     }
 
     /// Whether its time depends on a message's size.

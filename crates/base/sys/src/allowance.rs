@@ -106,6 +106,7 @@ impl Binding {
 
 /// Counts frames that the calling thread is about to send. It may wait a little, and it fails if the
 /// thread wants more than is allowed.
+#[inline]
 pub fn count_frames(frames: usize) -> io::Result<()> {
     count(|_| frames)
 }
@@ -115,6 +116,7 @@ pub fn count_packet(packet: Packet) -> io::Result<()> {
     count(|mtu| packet.frame_count(mtu))
 }
 
+#[inline]
 fn count(frames_at_mtu: impl FnOnce(usize) -> usize) -> io::Result<()> {
     BINDING.with_borrow_mut(|binding| {
         let Some(binding) = binding else { return Ok(()) };

@@ -15,6 +15,7 @@ use socket2::{Domain, SockRef};
 use triptime_time::{Clock, Instant, Nanos};
 
 /// `CLOCK_MONOTONIC`, which every process on a host shares.
+#[inline]
 pub fn monotonic() -> Instant {
     let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has CLOCK_MONOTONIC");
     Instant::seconds(now.tv_sec() as u64) + Nanos(now.tv_nsec() as u64)
@@ -86,6 +87,7 @@ impl SystemClock {
 }
 
 impl Clock for SystemClock {
+    #[inline]
     fn now(&self) -> Instant {
         monotonic()
     }
@@ -95,6 +97,7 @@ impl Clock for SystemClock {
     }
 
     /// The two clocks run at one rate, unless the wall clock is stepped.
+    #[inline]
     fn wall_at(&self, now: Instant) -> Duration {
         match self.anchor.get().filter(|&(at, _)| (at..at + ANCHOR_LASTS).contains(&now)) {
             Some((at, wall)) => wall + (now - at).into(),

@@ -103,6 +103,7 @@ impl Port {
     }
 
     /// The interface's own address.
+    #[inline]
     pub fn address(&self) -> MacAddr {
         self.address
     }
@@ -138,6 +139,7 @@ impl Port {
     }
 
     /// Sends a whole frame, and with `by` asks for a stamp as it leaves. Returns whether it has gone.
+    #[inline]
     pub fn send_stamped(&self, frame: &[u8], by: Option<Stamper>) -> io::Result<bool> {
         allowance::count_frames(1)?;
         let send = || stamp::send(self.as_fd(), frame, None, by);
@@ -149,6 +151,7 @@ impl Port {
     }
 
     /// Lends the next frame to `read`, if one is waiting.
+    #[inline]
     pub fn receive<R>(&self, read: impl FnOnce(Arrival<'_>) -> R) -> Option<R> {
         self.ring.pop(|header, octets| {
             let (mut frame, mut outer_tag) = (Frame::decode(octets)?, None);

@@ -44,6 +44,7 @@ impl Ring {
     }
 
     /// Lends the next frame and its header to `read`, then returns the slot to the kernel.
+    #[inline]
     pub(crate) fn pop<R>(&self, read: impl FnOnce(&libc::tpacket2_hdr, &[u8]) -> R) -> Option<R> {
         // SAFETY: `next` is below `SLOTS`, so the slot lies within the mapping.
         let slot = unsafe { self.base.byte_add(self.next.get() * SLOT) };

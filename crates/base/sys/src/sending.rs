@@ -14,6 +14,7 @@ impl SendDrops {
     ///
     /// A full queue is counted, and a link that is down is the path's loss. Neither is an error:
     /// the ledger shows what became of the message.
+    #[inline]
     pub fn record(&self, sent: io::Result<usize>) -> io::Result<bool> {
         match sent.as_ref().map_err(io::Error::raw_os_error) {
             Err(Some(EAGAIN | ENOBUFS)) => {

@@ -43,6 +43,7 @@ pub fn report(socket: BorrowedFd<'_>, by: Option<Stamper>) -> io::Result<()> {
 }
 
 /// Sends one packet. With `by`, it asks for a stamp as the packet leaves.
+#[inline]
 pub(crate) fn send(
     socket: BorrowedFd<'_>,
     packet: &[u8],

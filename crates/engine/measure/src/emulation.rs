@@ -96,6 +96,7 @@ impl<C: Clock> EmulatingClock<C> {
 }
 
 impl<C: Clock> Clock for EmulatingClock<C> {
+    #[inline]
     fn now(&self) -> Instant {
         self.clock.now()
     }
@@ -123,6 +124,7 @@ impl<C: Clock> Clock for EmulatingClock<C> {
         self.clock.give_way();
     }
 
+    #[inline]
     fn emulates(&self) -> bool {
         !self.costs.is_empty()
     }

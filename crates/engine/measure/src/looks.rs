@@ -81,7 +81,7 @@ pub struct Limits {
 /// What the looks came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// Certainly under the tolerance.
+    /// Certainly under the tolerance. Before the last look, its estimate must also keep the threshold.
     Pass,
     /// Past the threshold, and then again in fresh restarts alone.
     Regression,
@@ -131,6 +131,8 @@ impl Looks {
         self.left = self.left.saturating_sub(1);
         match self.change {
             _ if self.is_suspect => None,
+            // It may yet prove to be a regression, and there are looks left to find that out.
+            Some(change) if change.estimate > limits.threshold && self.left > 0 => None,
             Some(change) if change.interval[1] < limits.tolerance => Some(Decision::Pass),
             _ => (self.left == 0).then_some(Decision::Inconclusive),
         }

@@ -51,6 +51,7 @@ pub struct Stopwatch<'a> {
 
 impl<'a> Stopwatch<'a> {
     /// For a message taken up at `now`. The transport's first stage is open.
+    #[inline]
     pub fn publishing(clock: &'a dyn Clock, now: Instant) -> Self {
         Self { open: Some(Stage(0)), taken_up: true, ..Self::polling(clock, now) }
     }
@@ -91,6 +92,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// Ends the current stage and begins no other, as before a message's further frames.
+    #[inline]
     pub fn pause(&mut self) {
         self.read();
     }

@@ -1,11 +1,13 @@
 //! Raw frames, through the site's one packet socket.
 
+use std::cell::RefCell;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 
 use triptime_framing::ethernet::{Header, MacAddr, Vlan, address, spell};
 use triptime_measure::Instant;
 use triptime_plugin::{Key, Kind, Objection, Params, Result, Site};
+use triptime_sys::batch::Batch;
 use triptime_sys::packet::Port;
 use triptime_sys::stamp::Stamper;
 
@@ -67,6 +69,7 @@ impl Addressing {
 
 pub(crate) struct Link {
     port: Rc<Port>,
+    queued: RefCell<Batch>,
     addressing: Addressing,
 }
 
@@ -74,9 +77,10 @@ impl Link {
     pub(crate) fn open(addressing: Addressing, site: &mut Site) -> Result<Self> {
         let port = site.shared(Port::open)?;
         port.hear_everything()?;
-        Ok(Self { port, addressing })
+        Ok(Self { port, queued: RefCell::default(), addressing })
     }
 
+    #[inline]
     pub(crate) fn header(&self, sender: Sender) -> Header {
         let Addressing { destination, vlan, background_priority } = self.addressing;
         match sender {
@@ -89,11 +93,22 @@ impl Link {
         }
     }
 
+    #[inline]
     pub(crate) fn send(&self, frame: &[u8], stamper: Option<Stamper>) -> Result<bool> {
         Ok(self.port.send_stamped(frame, stamper)?)
     }
 
+    pub(crate) fn queue(&self, frame: &[u8]) -> Result<()> {
+        self.queued.borrow_mut().next(&self.port)?.extend_from_slice(frame);
+        Ok(())
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        Ok(self.queued.borrow_mut().flush(&self.port)?)
+    }
+
     /// Takes one frame. `read` is given nothing if it is for another address.
+    #[inline]
     pub(crate) fn receive<R>(
         &self,
         stamp: Option<&mut Option<Instant>>,
@@ -110,6 +125,7 @@ impl Link {
         })?
     }
 
+    #[inline]
     pub(crate) fn readable(&self) -> BorrowedFd<'_> {
         self.port.as_fd()
     }

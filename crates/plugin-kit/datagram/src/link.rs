@@ -31,11 +31,13 @@ impl Link {
     }
 
     /// If the cell has timestamps: the next packet is this message's first, or the answer to it.
+    #[inline]
     pub fn follow(&self, identity: Identity) {
         self.stamping.follow(identity);
     }
 
     /// When that packet left, once the kernel says. To be asked before each [`Self::receive`].
+    #[inline]
     pub fn departure(&self, watch: &mut Stopwatch<'_>) -> Result<Option<Heard>> {
         self.stamping.departure(self.sockets()[0], watch)
     }
@@ -54,6 +56,7 @@ impl Link {
     }
 
     /// Makes `packet` whatever must precede a body: a frame's addresses and tag, or nothing.
+    #[inline]
     pub fn begin(&self, packet: &mut Vec<u8>, sender: Sender) {
         packet.clear();
         if let Either::Ethernet(link) = &self.own {
@@ -63,6 +66,7 @@ impl Link {
 
     /// Sends a packet that was [begun](Self::begin) for the same sender. Unicast goes to each
     /// subscriber in turn.
+    #[inline]
     pub fn send(&self, packet: &[u8], sender: Sender) -> Result<()> {
         self.stamping.send(self.sockets()[0], |stamper| match &self.own {
             Either::Ethernet(link) => link.send(packet, stamper),
@@ -70,10 +74,28 @@ impl Link {
         })
     }
 
+    /// Like [`Self::send`] for a packet of our own, but a frame may wait until [`Self::flush`], to share
+    /// a system call with others.
+    pub fn queue(&self, packet: &[u8]) -> Result<()> {
+        match &self.own {
+            Either::Ethernet(link) => link.queue(packet),
+            Either::Udp(_) => self.send(packet, Sender::Own),
+        }
+    }
+
+    /// Sends the frames that are queued, in order.
+    pub fn flush(&self) -> Result<()> {
+        match &self.own {
+            Either::Ethernet(link) => link.flush(),
+            Either::Udp(_) => Ok(()),
+        }
+    }
+
     /// Takes one packet, and lends it to `read` if it is for this cell's address.
     ///
     /// A packet that gives no result is still work on `watch`. The daemon must not conclude from it
     /// that no other packet was waiting.
+    #[inline]
     pub fn receive<R>(
         &mut self,
         watch: &mut Stopwatch<'_>,

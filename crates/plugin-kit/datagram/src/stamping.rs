@@ -45,11 +45,13 @@ impl Stamping {
         Ok(Self { by, next: Cell::new(None), awaited: Cell::new(None), next_number: Cell::new(0) })
     }
 
+    #[inline]
     pub(crate) fn follow(&self, identity: Identity) {
         self.next.set(self.by.map(|_| identity));
     }
 
     /// Tells `send` who is to stamp its packet, if anyone. `send` returns whether the packet has gone.
+    #[inline]
     pub(crate) fn send(
         &self,
         socket: BorrowedFd<'_>,
@@ -65,6 +67,7 @@ impl Stamping {
         self.switch([socket; 2], true)
     }
 
+    #[inline]
     pub(crate) fn departure(
         &self,
         socket: BorrowedFd<'_>,

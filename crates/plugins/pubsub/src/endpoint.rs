@@ -23,6 +23,14 @@ impl Wire for Link {
         self.send(packet, sender)
     }
 
+    fn queue(&self, packet: &[u8]) -> Result<()> {
+        self.queue(packet)
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.flush()
+    }
+
     fn follow(&self, identity: Identity) {
         self.follow(identity);
     }

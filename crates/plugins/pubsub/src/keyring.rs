@@ -115,7 +115,13 @@ impl<T: Rekey> Keyring<T> {
     }
 
     /// Makes the changes that are due, and expands the key after them ahead of its time.
+    #[inline]
     pub(crate) fn roll(&mut self, watch: &Stopwatch<'_>) -> Result<()> {
+        // A fixed key's messages never come to the pages of the code below.
+        if self.rolling.is_none() { Ok(()) } else { self.follow_the_clock(watch) }
+    }
+
+    fn follow_the_clock(&mut self, watch: &Stopwatch<'_>) -> Result<()> {
         let Some(rolling) = &mut self.rolling else { return Ok(()) };
         rolling.wall = watch.wall();
         loop {
@@ -149,6 +155,7 @@ impl<T: Rekey> Keyring<T> {
     }
 
     /// The key to send with, as of the last roll. It stays in use after its time, until there is another.
+    #[inline]
     pub(crate) fn current(&mut self) -> (&mut T, Term) {
         let Slot { keyed, id, from, until } = &mut self.current;
         let left = self.rolling.as_ref().map(|rolling| until.saturating_sub(rolling.wall));
@@ -157,6 +164,7 @@ impl<T: Rekey> Keyring<T> {
     }
 
     /// The key that a frame names, if it was valid at the last roll.
+    #[inline]
     pub(crate) fn find(&mut self, id: u32) -> Result<&mut T, Refusal> {
         let Some(rolling) = &mut self.rolling else {
             return (id == FIRST_ID).then_some(&mut self.current.keyed).ok_or(Refusal::UnknownKey);

@@ -53,6 +53,7 @@ impl Opener {
     }
 
     /// Checks the tag over the octets as received, and decrypts. Without a key, any tag is ignored.
+    #[inline]
     pub(crate) fn verify(&mut self, body: &mut Body<'_>) -> Result<(), Refusal> {
         let Some((protection, ring)) = &mut self.keys else { return Ok(()) };
         let (id, is_right) = match body {

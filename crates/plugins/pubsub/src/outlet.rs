@@ -3,7 +3,7 @@
 use std::mem;
 
 use triptime_datagram::Sender;
-use triptime_measure::{Identity, Instant, Stopwatch};
+use triptime_measure::{Identity, Instant, Nanos, Stopwatch};
 use triptime_plugin::{Challenge, Result, Setup};
 
 use crate::keys::packet_buffer;
@@ -12,12 +12,25 @@ use crate::service::{Direction, Message, Publication};
 use crate::settings::Settings;
 use crate::stages::ENCODE;
 
+/// A message's further frames share system calls. None waits longer than this for the others, so
+/// that the path and the subscriber do not stand idle while slow signatures are made.
+const LONGEST_HOLD: Nanos = Nanos::micros(8);
+
 /// Where packets go: a link, or in tests a list.
 pub(crate) trait Wire {
     /// Makes `packet` whatever precedes a body.
     fn begin(&self, packet: &mut Vec<u8>, sender: Sender);
 
     fn send(&self, packet: &[u8], sender: Sender) -> Result<()>;
+
+    /// Sends a packet of our own, at the latest by the next [`Self::flush`].
+    fn queue(&self, packet: &[u8]) -> Result<()> {
+        self.send(packet, Sender::Own)
+    }
+
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// The next packet is this message's first.
     fn follow(&self, _: Identity) {}
@@ -88,26 +101,31 @@ impl Outlet {
     }
 
     fn emit(&mut self, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<()> {
-        for frame in 0..self.publication.frames() {
-            if frame > 0 {
-                watch.enter(ENCODE);
+        self.seal(0, wire, watch)?;
+        watch.hand_over();
+        wire.send(&self.packet, Sender::Own)?;
+
+        let (frames, mut batch_began) = (self.publication.frames(), None);
+        for frame in 1..frames {
+            watch.enter(ENCODE);
+            let began = *batch_began.get_or_insert(watch.last());
+            self.seal(frame, wire, watch)?;
+            watch.pause();
+            wire.queue(&self.packet)?;
+            if frame + 1 == frames || watch.last() - began >= LONGEST_HOLD {
+                wire.flush()?;
+                batch_began = None;
             }
-            wire.begin(&mut self.packet, Sender::Own);
-            let order = Order {
-                publication: &*self.publication,
-                frame,
-                sender: Sender::Own,
-                forgery: None,
-            };
-            self.sealer.seal(&mut self.packet, order, watch)?;
-            if frame == 0 {
-                watch.hand_over()
-            } else {
-                watch.pause()
-            }
-            wire.send(&self.packet, Sender::Own)?;
         }
         self.next_repeat = self.publication.gap().map(|gap| watch.last() + gap);
         Ok(())
+    }
+
+    /// Makes `packet` one of the current message's frames.
+    fn seal(&mut self, frame: usize, wire: &impl Wire, watch: &mut Stopwatch<'_>) -> Result<()> {
+        wire.begin(&mut self.packet, Sender::Own);
+        let order =
+            Order { publication: &*self.publication, frame, sender: Sender::Own, forgery: None };
+        self.sealer.seal(&mut self.packet, order, watch)
     }
 }

@@ -91,6 +91,7 @@ impl Wrapping {
     }
 
     /// Appends the PDU that `pdu` appends to a begun packet, with all that precedes it.
+    #[inline]
     pub(crate) fn wrap(
         self,
         packet: &mut Vec<u8>,
@@ -157,6 +158,7 @@ impl Wrapped {
 
     /// Completes the packet but for its tag. On Ethernet, MACs travel in the 2020 edition's
     /// extension, and signatures in the 2007 edition's.
+    #[inline]
     pub(crate) fn make_room<'a>(
         &self,
         packet: &'a mut Vec<u8>,

@@ -26,8 +26,8 @@ pub(crate) const SECURITY: Key = Key::new(
 
 pub(crate) const BACKEND: Key = Key::new(
     "backend",
-    Kind::Choice(&["ring", "openssl", "libsodium"]),
-    "The library. By default ring for AES-GCM and Ed25519, libsodium for Salsa20 and Poly1305, and OpenSSL for the rest",
+    Kind::Choice(&["ring", "openssl", "libsodium", "rustcrypto"]),
+    "The library. By default it is rustcrypto for HMAC and GMAC, ring for AES-GCM and Ed25519, libsodium for Salsa20 and Poly1305, and openssl for the rest",
 );
 
 /// A way to protect a message.
@@ -56,23 +56,31 @@ pub enum Algorithm {
 
 impl Algorithm {
     /// Whether both ends hold the same key.
+    #[inline]
     pub fn is_symmetric(self) -> bool {
         !self.is_rsa() && !matches!(self, Self::EcdsaP256 | Self::Ed25519)
     }
 
     /// Whether it hides the payload, too.
+    #[inline]
     pub fn encrypts(self) -> bool {
         matches!(self, Self::Gcm | Self::Salsa20Poly1305 { encrypts: true })
+    }
+
+    pub(crate) fn is_mac(self) -> bool {
+        matches!(self, Self::Hmac(_) | Self::Gmac(_))
     }
 
     pub(crate) fn is_aes(self) -> bool {
         matches!(self, Self::Gmac(_) | Self::Gcm)
     }
 
+    #[inline]
     pub(crate) fn is_salsa(self) -> bool {
         matches!(self, Self::Salsa20Poly1305 { .. })
     }
 
+    #[inline]
     pub(crate) fn is_rsa(self) -> bool {
         matches!(self, Self::RsaPss | Self::RsaPkcs1)
     }
@@ -81,9 +89,8 @@ impl Algorithm {
         match self {
             Self::Gcm | Self::Ed25519 => "ring",
             Self::Salsa20Poly1305 { .. } => "libsodium",
-            Self::Hmac(_) | Self::Gmac(_) | Self::RsaPss | Self::RsaPkcs1 | Self::EcdsaP256 => {
-                "openssl"
-            }
+            Self::Hmac(_) | Self::Gmac(_) => "rustcrypto",
+            Self::RsaPss | Self::RsaPkcs1 | Self::EcdsaP256 => "openssl",
         }
     }
 }
@@ -117,10 +124,12 @@ pub enum Backend {
     OpenSsl,
     /// The vendored libsodium.
     Libsodium,
+    /// The RustCrypto crates.
+    RustCrypto,
 }
 
 impl FromValue<'_> for Backend {
     fn from_value(value: &Value) -> Option<Self> {
-        variant(&BACKEND, &[Self::Ring, Self::OpenSsl, Self::Libsodium], value)
+        variant(&BACKEND, &[Self::Ring, Self::OpenSsl, Self::Libsodium, Self::RustCrypto], value)
     }
 }

@@ -122,14 +122,18 @@ impl Protection {
                 "ring signs only with RSA-2048, -3072 and -4096".into(),
             ));
         }
-        if backend == Backend::Ring && iv_bits == 128 {
-            return Err(Objection::Unsupported("ring takes only a 96-bit IV".into()));
+        if backend == Backend::RustCrypto && !algorithm.is_mac() {
+            return Err(Objection::Unsupported("rustcrypto is used only for HMAC and GMAC".into()));
+        }
+        if backend != Backend::OpenSsl && iv_bits == 128 {
+            return Err(Objection::Unsupported("only openssl takes a 128-bit IV".into()));
         }
         let iv_len = if algorithm.is_salsa() { sodium::NONCE } else { iv_bits / 8 };
         Ok(Some(Self { algorithm, backend, key_bits, iv_len }))
     }
 
     /// The octets in a tag.
+    #[inline]
     pub fn tag_len(&self) -> usize {
         match self.algorithm {
             Algorithm::Hmac(octets) | Algorithm::Gmac(octets) => octets,
@@ -165,7 +169,11 @@ impl Protection {
         let name = NAMES.into_iter().find(is_own).unwrap_or_default();
         let backend = format!("{:?}", self.backend).to_lowercase();
         let scheme = Scheme::new(&SECURITY, name).with(&BACKEND, backend.as_str(), false);
-        let scheme = Scheme { is_in_openssl: self.backend == Backend::OpenSsl, ..scheme };
+        let scheme = match self.backend {
+            // A MAC's default library cannot be kept from the crypto instructions, so OpenSSL stands in.
+            Backend::OpenSsl | Backend::RustCrypto => scheme.also_in_openssl(&BACKEND),
+            Backend::Ring | Backend::Libsodium => scheme,
+        };
         let bits = Value::Integer(self.key_bits as i64);
         match self.algorithm {
             // Its key is padded to a block, so the length makes no difference.

@@ -1,5 +1,6 @@
 //! The MACs and ciphers under an expanded key.
 
+use constant_time_eq::constant_time_eq;
 use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 use openssl::hash::MessageDigest;
@@ -7,7 +8,7 @@ use ring::{aead, hmac};
 
 use crate::openssl_hmac::Hmac;
 use crate::sodium::{self, KeyStream};
-use crate::{Algorithm, Backend, Error, Protection, Result};
+use crate::{Algorithm, Backend, Error, Protection, Result, rustcrypto};
 
 /// Room for the longest untruncated tag.
 pub(crate) type FullTag = [u8; 32];
@@ -25,6 +26,8 @@ enum Expanded {
     RingGcm(Box<aead::LessSafeKey>),
     OpenSslHmac(Hmac),
     OpenSslGcm(CipherCtx),
+    RustCryptoHmac(rustcrypto::Hmac),
+    RustCryptoGmac(Box<rustcrypto::Gmac>),
     Salsa20(sodium::Key),
 }
 
@@ -32,6 +35,12 @@ impl Symmetric {
     pub(crate) fn new(protection: Protection, key: &[u8]) -> Result<Self> {
         let expanded = match (protection.backend, protection.algorithm) {
             (Backend::Libsodium, _) => Expanded::Salsa20(sodium::Key::new(key)?),
+            (Backend::RustCrypto, Algorithm::Hmac(_)) => {
+                Expanded::RustCryptoHmac(rustcrypto::Hmac::new(key)?)
+            }
+            (Backend::RustCrypto, _) => {
+                Expanded::RustCryptoGmac(rustcrypto::Gmac::new(key)?.into())
+            }
             (Backend::Ring, Algorithm::Hmac(_)) => Expanded::RingHmac(ring_hmac(key).into()),
             (Backend::Ring, _) => Expanded::RingGcm(ring_gcm(key)?.into()),
             (Backend::OpenSsl, Algorithm::Hmac(_)) => {
@@ -60,15 +69,22 @@ impl Symmetric {
             Expanded::RingGcm(old) => **old = ring_gcm(key)?,
             Expanded::OpenSslHmac(context) => context.rekey(key)?,
             Expanded::OpenSslGcm(context) => context.encrypt_init(None, Some(key), None)?,
+            Expanded::RustCryptoHmac(old) => *old = rustcrypto::Hmac::new(key)?,
+            Expanded::RustCryptoGmac(old) => **old = rustcrypto::Gmac::new(key)?,
             Expanded::Salsa20(old) => *old = sodium::Key::new(key)?,
         }
         Ok(())
     }
 
     /// The untruncated tag. Here and below, `iv` must have the protection's length.
+    #[inline]
     pub(crate) fn mac(&mut self, message: &[u8], iv: &[u8]) -> Result<FullTag> {
         let mut tag = FullTag::default();
         match &mut self.expanded {
+            Expanded::RustCryptoHmac(key) => tag = key.tag(message),
+            Expanded::RustCryptoGmac(key) => {
+                tag[..SHORT_TAG].copy_from_slice(&key.tag(message, iv)?)
+            }
             Expanded::RingHmac(key) => tag.copy_from_slice(hmac::sign(key, message).as_ref()),
             Expanded::OpenSslHmac(context) => context.tag(&[message], &mut tag)?,
             Expanded::RingGcm(_) | Expanded::OpenSslGcm(_) => {
@@ -122,10 +138,13 @@ impl Symmetric {
             }
             Expanded::Salsa20(key) => {
                 let stream = KeyStream::new(key, iv).ok()?;
-                openssl::memcmp::eq(&stream.tag(message), tag)
+                constant_time_eq(&stream.tag(message), tag)
                     .then(|| stream.apply(&mut message[payload_at..]))
             }
-            Expanded::RingHmac(_) | Expanded::OpenSslHmac(_) => None,
+            Expanded::RingHmac(_)
+            | Expanded::OpenSslHmac(_)
+            | Expanded::RustCryptoHmac(_)
+            | Expanded::RustCryptoGmac(_) => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The two objects on the measured path.
 
+use constant_time_eq::constant_time_eq;
 use triptime_settings::{Credentials, Secret};
 
 use crate::signature::{Checker, Signer};
@@ -26,6 +27,7 @@ impl Iv {
 }
 
 impl AsRef<[u8]> for Iv {
+    #[inline]
     fn as_ref(&self) -> &[u8] {
         &self.octets[self.octets.len() - self.len..]
     }
@@ -71,11 +73,13 @@ impl Protector {
     }
 
     /// What it computes.
+    #[inline]
     pub fn protection(&self) -> &Protection {
         &self.protection
     }
 
     /// The IV for the next frame; empty if the algorithm takes none.
+    #[inline]
     pub fn next_iv(&mut self) -> Iv {
         if self.protection.algorithm.is_salsa() {
             sodium::randomize(&mut self.iv.octets);
@@ -87,6 +91,7 @@ impl Protector {
 
     /// Fills `tag`, which has the protection's [length](Protection::tag_len). A scheme that
     /// encrypts does so in place, from `payload_at` on.
+    #[inline]
     pub fn protect(
         &mut self,
         message: &mut [u8],
@@ -129,18 +134,20 @@ impl Verifier {
     }
 
     /// What it checks.
+    #[inline]
     pub fn protection(&self) -> &Protection {
         &self.protection
     }
 
     /// Whether `tag` is right, for a scheme that does not encrypt.
     #[must_use]
+    #[inline]
     pub fn verify(&mut self, message: &[u8], iv: &[u8], tag: &[u8]) -> bool {
         self.has_lengths(iv, tag)
             && match &mut self.keyed {
                 Keyed::Symmetric(keyed) => keyed
                     .mac(message, iv)
-                    .is_ok_and(|right| openssl::memcmp::eq(&right[..tag.len()], tag)),
+                    .is_ok_and(|right| constant_time_eq(&right[..tag.len()], tag)),
                 Keyed::Signature(checker) => checker.check(message, tag),
             }
     }
@@ -159,6 +166,7 @@ impl Verifier {
     }
 
     /// The sender does not get to choose them.
+    #[inline]
     fn has_lengths(&self, iv: &[u8], tag: &[u8]) -> bool {
         tag.len() == self.protection.tag_len() && iv.len() == self.protection.iv_len
     }

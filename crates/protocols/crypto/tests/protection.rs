@@ -3,10 +3,11 @@
 
 use std::collections::HashSet;
 
-use triptime_crypto::{KEYS, Protection};
+use triptime_crypto::{KEYS, Protection, Rekey};
 use triptime_settings::{Credentials, Objection, Params, Secrets};
 
 const BACKENDS: [&str; 2] = ["ring", "openssl"];
+const MAC_BACKENDS: [&str; 3] = ["ring", "openssl", "rustcrypto"];
 
 fn key_file(text: &str) -> Secrets {
     [("key_file".to_owned(), text.as_bytes().to_vec().into())].into()
@@ -23,9 +24,9 @@ fn keyed(security: &str, backend: &str, files: &Secrets) -> (Protection, Credent
     (protection, Protection::credentials(&params, files).unwrap())
 }
 
-fn verifies(security: &str, key: &str, [message, iv, tag]: [&str; 3]) -> [bool; 2] {
+fn verifies(security: &str, key: &str, [message, iv, tag]: [&str; 3]) -> [bool; 3] {
     let [message, iv, tag] = [message, iv, tag].map(|text| hex::decode(text).unwrap());
-    BACKENDS.map(|backend| {
+    MAC_BACKENDS.map(|backend| {
         let (protection, credentials) = keyed(security, backend, &key_file(key));
         protection.verifier(&credentials).unwrap().verify(&message, &iv, &tag)
     })
@@ -39,9 +40,9 @@ fn hmac_matches_rfc_4231_case_2_at_each_tag_length() {
     let tag = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843";
     for bits in [80, 128, 256] {
         let security = format!("hmac-sha256-{bits}");
-        assert_eq!(verifies(&security, key, [&message, "", &tag[..bits / 4]]), [true; 2]);
-        assert_eq!(verifies(&security, key, [&message, "", &tag[..bits / 4 - 2]]), [false; 2]);
-        assert_eq!(verifies(&security, key, [&message, "", ""]), [false; 2]);
+        assert_eq!(verifies(&security, key, [&message, "", &tag[..bits / 4]]), [true; 3]);
+        assert_eq!(verifies(&security, key, [&message, "", &tag[..bits / 4 - 2]]), [false; 3]);
+        assert_eq!(verifies(&security, key, [&message, "", ""]), [false; 3]);
     }
 }
 
@@ -51,9 +52,9 @@ fn gmac_matches_nists_vector_without_plaintext() {
     let key = "77be63708971c4e240d1cb79e8d77feb";
     let (iv, message) = ("e0e00f19fed7ba0136a797f3", "7a43ec1d9c0a5a78a0b16533a6213cab");
     let tag = "209fcc8d3675ed938e9c7166709dd946";
-    assert_eq!(verifies("aes-gmac-128", key, [message, iv, tag]), [true; 2]);
-    assert_eq!(verifies("aes-gmac-64", key, [message, iv, &tag[..16]]), [true; 2]);
-    assert_eq!(verifies("aes-gmac-128", key, [message, &iv[2..], tag]), [false; 2]);
+    assert_eq!(verifies("aes-gmac-128", key, [message, iv, tag]), [true; 3]);
+    assert_eq!(verifies("aes-gmac-64", key, [message, iv, &tag[..16]]), [true; 3]);
+    assert_eq!(verifies("aes-gmac-128", key, [message, &iv[2..], tag]), [false; 3]);
 }
 
 #[test]
@@ -119,6 +120,26 @@ fn each_backend_verifies_the_other_and_refuses_what_it_should() {
                 protector.protect(&mut b"trip".to_owned(), 0, &iv, &mut tag).unwrap();
                 assert!(!verifier.verify(b"trap", iv.as_ref(), &tag), "{security}: altered");
                 assert_eq!(verifier.verify(b"trip", iv.as_ref(), &tag), genuine, "{security}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_default_library_gives_openssls_tags_at_every_length_and_after_a_new_key() {
+    for security in ["hmac-sha256-256", "aes-gmac-128"] {
+        for key_len in [16, 32] {
+            let key = key_file(&"ab".repeat(key_len));
+            let (ours, credentials) = keyed(security, "rustcrypto", &key);
+            let mut protector = ours.protector(&credentials).unwrap();
+            let mut verifier = keyed(security, "openssl", &key).0.verifier(&credentials).unwrap();
+            for length in 0..300 {
+                let (mut message, mut tag) = (vec![length as u8; length], vec![0; ours.tag_len()]);
+                let iv = protector.next_iv();
+                protector.protect(&mut message, 0, &iv, &mut tag).unwrap();
+                assert!(verifier.verify(&message, iv.as_ref(), &tag), "{security} {length}");
+                protector.rekey(&vec![length as u8; key_len]).unwrap();
+                verifier.rekey(&vec![length as u8; key_len]).unwrap();
             }
         }
     }

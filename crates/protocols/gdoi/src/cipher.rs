@@ -1,10 +1,12 @@
 //! The symmetric cryptography of every exchange: SHA-256, its HMAC, and AES in CBC mode.
 
-use openssl::md::Md;
-use openssl::md_ctx::MdCtx;
-use openssl::pkey::PKey;
+use std::sync::OnceLock;
+
+use openssl::cipher::Cipher;
+use openssl::cipher_ctx::CipherCtx;
 use openssl::sha::Sha256;
-use openssl::symm::{Cipher, Crypter, Mode};
+use openssl::symm::Mode;
+use triptime_crypto::packet::{Hash, Mac};
 use zeroize::Zeroizing;
 
 use crate::isakmp::{Chain, Header};
@@ -42,21 +44,17 @@ pub(crate) fn derive_iv(parts: &[&[u8]]) -> Block {
 }
 
 /// IKE's pseudo-random function, under one key.
-pub(crate) struct Prf(PKey<openssl::pkey::Private>);
+pub(crate) struct Prf(Secret);
 
 impl Prf {
-    pub(crate) fn new(key: &[u8]) -> Result<Self> {
-        Ok(Self(PKey::hmac(key)?))
+    pub(crate) fn new(key: &[u8]) -> Self {
+        Self(Zeroizing::new(key.into()))
     }
 
     /// Its value for these parts, one after another.
     pub(crate) fn of(&self, parts: &[&[u8]]) -> Result<Secret> {
-        let mut context = MdCtx::new()?;
-        context.digest_sign_init(Some(Md::sha256()), &self.0)?;
-        parts.iter().try_for_each(|part| context.digest_sign_update(part))?;
-        let mut value = Zeroizing::new(vec![0; HASH_LEN]);
-        context.digest_sign_final(Some(&mut value))?;
-        Ok(value)
+        let value = Zeroizing::new(Mac::new(Hash::Sha256, &self.0)?.compute(parts)?);
+        Ok(Zeroizing::new(value.to_vec()))
     }
 
     /// Fails unless `claimed` is its value for these parts. `what` names the hash in the error.
@@ -87,15 +85,28 @@ pub(crate) fn last_block(encrypted: &[u8]) -> Block {
 }
 
 fn cbc(mode: Mode, key: &[u8], iv: &Block, blocks: &[u8]) -> Result<Secret> {
-    let cipher = match key.len() {
-        16 => Cipher::aes_128_cbc(),
-        32 => Cipher::aes_256_cbc(),
+    let (cipher, mut context) = (aes_cbc(key.len())?, CipherCtx::new()?);
+    match mode {
+        Mode::Encrypt => context.encrypt_init(Some(cipher), Some(key), Some(iv))?,
+        Mode::Decrypt => context.decrypt_init(Some(cipher), Some(key), Some(iv))?,
+    }
+    context.set_padding(false);
+    let mut output = Zeroizing::new(Vec::with_capacity(blocks.len() + BLOCK_LEN));
+    context.cipher_update_vec(blocks, &mut output)?;
+    Ok(output)
+}
+
+/// Each is looked up once, since OpenSSL takes longer for that than for a whole message.
+fn aes_cbc(key_len: usize) -> Result<&'static Cipher> {
+    static FETCHED: [OnceLock<Cipher>; 2] = [OnceLock::new(), OnceLock::new()];
+    let (fetched, name) = match key_len {
+        16 => (&FETCHED[0], "AES-128-CBC"),
+        32 => (&FETCHED[1], "AES-256-CBC"),
         _ => return Err(Error::Malformed("a cipher key has neither 128 nor 256 bits")),
     };
-    let mut crypter = Crypter::new(cipher, mode, key, Some(iv))?;
-    crypter.pad(false);
-    let mut output = Zeroizing::new(vec![0; blocks.len() + BLOCK_LEN]);
-    let written = crypter.update(blocks, &mut output)?;
-    output.truncate(written);
-    Ok(output)
+    if let Some(cipher) = fetched.get() {
+        return Ok(cipher);
+    }
+    let cipher = Cipher::fetch(None, name, None)?;
+    Ok(fetched.get_or_init(|| cipher))
 }

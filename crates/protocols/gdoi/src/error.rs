@@ -39,6 +39,9 @@ pub enum Error {
     /// OpenSSL failed.
     #[error("OpenSSL failed: {0}")]
     OpenSsl(#[from] openssl::error::ErrorStack),
+    /// An HMAC could not be computed.
+    #[error(transparent)]
+    Hmac(#[from] triptime_crypto::Error),
 }
 
 /// A value, or an [`Error`].

@@ -113,7 +113,7 @@ impl Offered {
             publics.reverse();
             nonces.reverse();
         }
-        let skeyid = Prf::new(&Prf::new(&nonces.concat())?.of(&[&shared])?)?;
+        let skeyid = Prf::new(&Prf::new(&nonces.concat()).of(&[&shared])?);
         let next = |earlier: &[u8], number: u8| {
             skeyid.of(&[earlier, &shared, &cookies.octets(), &[number]])
         };
@@ -122,7 +122,7 @@ impl Offered {
         cipher_key.truncate(suite.cipher_key_len);
         let association = Association {
             cookies,
-            authentication: Prf::new(&for_authentication)?,
+            authentication: Prf::new(&for_authentication),
             cipher_key,
             last_block: cipher::derive_iv(&publics),
         };

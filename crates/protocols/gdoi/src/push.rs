@@ -65,11 +65,11 @@ impl PushKey {
     pub(crate) fn acknowledgement_key(&self) -> Result<Prf> {
         // RFC 8263 puts 512 for the length of the key, although SHA-256 gives 256 bits.
         const KEY_BITS: [u8; 2] = 512u16.to_be_bytes();
-        Prf::new(&Prf::new(&self.key)?.of(&[
+        Ok(Prf::new(&Prf::new(&self.key).of(&[
             b"GROUPKEY-PUSH ACK\0",
             &self.spi.octets(),
             &KEY_BITS,
-        ])?)
+        ])?))
     }
 }
 

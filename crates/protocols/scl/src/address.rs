@@ -1,6 +1,5 @@
 //! The Communication section.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
@@ -18,12 +17,12 @@ pub(crate) const MAX_ADDRESSES: usize = 16;
 pub(crate) type Complain<'a> = &'a mut dyn FnMut(u32, String);
 
 /// A GSE or SMV element's own name, and its control block's IED, logical device and name.
-pub(crate) type StreamName<'a> = [Cow<'a, str>; 4];
+pub(crate) type StreamName<'a> = [&'a str; 4];
 
 /// A GSE or SMV element, and where it stands.
 struct Listing<'a> {
-    subnetwork: Cow<'a, str>,
-    access_point: Cow<'a, str>,
+    subnetwork: &'a str,
+    access_point: &'a str,
     element: &'a Element,
 }
 
@@ -32,7 +31,7 @@ pub(crate) struct Communication<'a> {
     /// The names of those that a control block has asked for.
     used: RefCell<HashSet<StreamName<'a>>>,
     /// By IED and access point.
-    servers: HashMap<[Cow<'a, str>; 2], &'a Element>,
+    servers: HashMap<[&'a str; 2], &'a Element>,
 }
 
 impl<'a> Communication<'a> {
@@ -42,14 +41,10 @@ impl<'a> Communication<'a> {
         for (subnetwork, point) in connections(root) {
             servers.entry([point.get("iedName"), point.get("apName")]).or_insert(point);
             for stream in point.all("GSE").chain(point.all("SMV")) {
-                let name = [
-                    stream.name.into(),
-                    point.get("iedName"),
-                    stream.get("ldInst"),
-                    stream.get("cbName"),
-                ];
+                let name =
+                    [stream.name, point.get("iedName"), stream.get("ldInst"), stream.get("cbName")];
                 streams.entry(name).or_default().push(Listing {
-                    subnetwork: subnetwork.clone(),
+                    subnetwork,
                     access_point: point.get("apName"),
                     element: stream,
                 });
@@ -59,8 +54,8 @@ impl<'a> Communication<'a> {
     }
 
     /// A server's address at one of its access points, if the section gives it one.
-    pub(crate) fn of_server(&self, ied: Cow<'a, str>, point: Cow<'a, str>) -> Option<Address> {
-        let connected = self.servers.get(&[ied, point.clone()])?;
+    pub(crate) fn of_server(&self, ied: &'a str, point: &'a str) -> Option<Address> {
+        let connected = self.servers.get(&[ied, point])?;
         let ip = parameter(connected, "IP").or_else(|| parameter(connected, "IPv6"))?;
         Some(Address {
             access_point: Some(point.into()),
@@ -111,7 +106,7 @@ impl<'a> Communication<'a> {
 }
 
 /// Each ConnectedAP, with its SubNetwork's name.
-pub(crate) fn connections(root: &Element) -> impl Iterator<Item = (Cow<'_, str>, &Element)> {
+pub(crate) fn connections(root: &Element) -> impl Iterator<Item = (&str, &Element)> {
     root.under(&["Communication", "SubNetwork"]).into_iter().flat_map(|subnetwork| {
         subnetwork.all("ConnectedAP").map(|point| (subnetwork.get("name"), point))
     })

@@ -1,6 +1,5 @@
 //! The power network's frequency, on which a rate in samples a period rests.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::FrequencySource;
@@ -14,7 +13,7 @@ pub(crate) struct Frequencies<'a> {
     /// Each `nomFreq`, of a VoltageLevel or a Line.
     nominal: Vec<f64>,
     /// The `nomFreq` of the place where an IED has logical nodes, by the IED's name.
-    of_place: HashMap<Cow<'a, str>, f64>,
+    of_place: HashMap<&'a str, f64>,
     /// The first rated frequency of any IED.
     any_rated: Option<f64>,
 }
@@ -43,7 +42,7 @@ impl<'a> Frequencies<'a> {
     }
 
     fn enter(&mut self, place: &'a Element, around: Option<f64>) {
-        let own = hertz(&place.get("nomFreq"));
+        let own = hertz(place.get("nomFreq"));
         self.nominal.extend(own);
         for child in &place.children {
             match (child.name, own.or(around)) {

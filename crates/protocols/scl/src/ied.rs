@@ -1,8 +1,6 @@
 //! From each IED's elements to its control blocks. Names hold only within their IED.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use triptime_time::Nanos;
 
 use crate::address::{Communication, Complain, MAX_ADDRESSES};
@@ -37,7 +35,7 @@ impl Node<'_> {
 struct Ied<'a, 'b> {
     element: &'a Element,
     /// By their logical device's `inst`, and their own name: the length of their reference, and their type.
-    nodes: HashMap<(Cow<'a, str>, String), (usize, Cow<'a, str>)>,
+    nodes: HashMap<(&'a str, String), (usize, &'a str)>,
     templates: &'b Templates<'a>,
     communication: &'b Communication<'a>,
     /// The network's frequency, and how that is known.
@@ -45,7 +43,7 @@ struct Ied<'a, 'b> {
     /// The frequency that it says it is made for.
     rated_hz: Option<f64>,
     /// The access points that offer another's server, by the name of that other.
-    servers_at: HashMap<Cow<'a, str>, Vec<Cow<'a, str>>>,
+    servers_at: HashMap<&'a str, Vec<&'a str>>,
 }
 
 /// Enters a document's control blocks in `station`, with a warning for each that is faulty or is left out.
@@ -72,13 +70,13 @@ pub(crate) fn enter_all<'a>(document: &'a Document, station: &mut Station) -> Re
             })
         };
         let is_transformer =
-            |node: &&Node<'_>| matches!(&*node.element.get("lnClass"), "TCTR" | "TVTR");
+            |node: &&Node<'_>| matches!(node.element.get("lnClass"), "TCTR" | "TVTR");
         let has_samples =
             nodes.iter().any(|node| node.element.all("SampledValueControl").next().is_some());
         let rated_hz = has_samples
             .then(|| nodes.iter().filter(is_transformer).chain(&nodes).find_map(rated))
             .flatten();
-        let frequency = frequencies.of_ied(&element.get("name"), rated_hz);
+        let frequency = frequencies.of_ied(element.get("name"), rated_hz);
         let mut ied = Ied {
             element,
             nodes: HashMap::new(),
@@ -159,7 +157,7 @@ impl<'a> Ied<'a, '_> {
             };
             let name = control.get("datSet");
             match known
-                .entry(name.clone())
+                .entry(name)
                 .or_insert_with(|| sets.get(&name).map(|set| self.data_set(node, set)))
             {
                 Some(Ok(set)) => block.data_set = Some(set.clone()),
@@ -196,7 +194,7 @@ impl<'a> Ied<'a, '_> {
 
     /// A node's reference.
     fn path(&self, node: Node<'_>) -> String {
-        match &*node.device.get("ldName") {
+        match node.device.get("ldName") {
             "" => {
                 format!("{}{}/{}", self.element.get("name"), node.device.get("inst"), node.name())
             }
@@ -229,11 +227,11 @@ impl<'a> Ied<'a, '_> {
                 .chain(self.servers_at.get(&own_point).into_iter().flatten());
             points
                 .take(MAX_ADDRESSES)
-                .filter_map(|point| self.communication.of_server(ied.clone(), point.clone()))
+                .filter_map(|point| self.communication.of_server(ied, point))
                 .collect()
         } else {
-            let listed = [listed_as.into(), ied.clone(), device.clone(), name.clone()];
-            self.communication.of_stream(listed, &own_point, complain)
+            let listed = [listed_as, ied, device, name];
+            self.communication.of_stream(listed, own_point, complain)
         };
         let mut addresses = addresses.into_iter();
         let address: Address = addresses.next().unwrap_or_default();
@@ -297,18 +295,16 @@ impl<'a> Ied<'a, '_> {
             ]);
             let device = if device.is_empty() { node.device.get("inst") } else { device };
             let key = (device, [prefix, class, instance].concat());
-            let path = || [&*object, &attribute].join(".").trim_matches('.').to_owned();
+            let path = || [object, attribute].join(".").trim_matches('.').to_owned();
+            let path_len = object.len()
+                + attribute.len()
+                + usize::from(!object.is_empty() && !attribute.is_empty());
             let mut find = || {
                 let (holder, node_type) = self.nodes.get(&key).ok_or_else(|| {
                     Error::Inconsistent("its IED has no such logical node".into())
                 })?;
-                reference_bytes += size::element((holder + "$FC$".len() + path().len()) as u64);
-                self.templates.member(
-                    node_type.clone(),
-                    [&object, &attribute],
-                    &fc,
-                    !index.is_empty(),
-                )
+                reference_bytes += size::element((holder + "$FC$".len() + path_len) as u64);
+                self.templates.member(node_type, [object, attribute], fc, !index.is_empty())
             };
             let fault = |why| {
                 (fcda.line, format!("its data set's member {}/{}.{}: {why}", key.0, key.1, path()))

@@ -64,7 +64,7 @@ pub(crate) fn of_each(root: &Element, station: &Station) -> Vec<IedLoad> {
         });
     }
     for (subnetwork, point) in connections(root) {
-        let Some(&place) = places.get(&*point.get("iedName")) else { continue };
+        let Some(&place) = places.get(point.get("iedName")) else { continue };
         loads[place].subnetworks.push(subnetwork.into());
         loads[place].subnetworks.dedup();
     }

@@ -92,8 +92,7 @@ impl Station {
     pub fn read(source: impl BufRead) -> Result<Self> {
         let document = xml::read(source)?;
         let root = &document.root;
-        let edition = match (&*root.get("version"), &*root.get("revision"), root.number("release"))
-        {
+        let edition = match (root.get("version"), root.get("revision"), root.number("release")) {
             ("" | "2003", ..) => "1",
             ("2007", "" | "A", _) | ("2007", "B", None | Some(..4)) => "2",
             _ => "2.1",

@@ -2,7 +2,6 @@
 //!
 //! A file says so in two places: in the subscriber's ExtRefs, and in a control block's IEDNames.
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
@@ -50,7 +49,7 @@ struct Sources<'a> {
 /// Enters the file's subscriptions in `station`, with a warning for each binding that leads nowhere.
 /// `declared` has an entry for each of its control blocks.
 pub(crate) fn enter_all(root: &Element, declared: &[Declared<'_>], station: &mut Station) {
-    let names = HashSet::<Cow<'_, str>>::from_iter(root.all("IED").map(|ied| ied.get("name")));
+    let names = HashSet::<&str>::from_iter(root.all("IED").map(|ied| ied.get("name")));
     let blocks = &station.control_blocks;
     let mut sources = Sources::new(blocks, declared);
     let mut pairs = BTreeSet::new();
@@ -62,7 +61,7 @@ pub(crate) fn enter_all(root: &Element, declared: &[Declared<'_>], station: &mut
             let publisher = publisher.trim();
             // These come by MMS, or from within the IED.
             if matches!(service(input).trim(), "Poll" | "Report")
-                || ["@", &subscriber].contains(&publisher)
+                || ["@", subscriber].contains(&publisher)
             {
                 continue;
             }
@@ -114,7 +113,7 @@ fn inputs(ied: &Element) -> impl Iterator<Item = &Element> {
 }
 
 /// The service that an ExtRef was bound to, or else the one that its IED expects. It may be empty.
-fn service(input: &Element) -> Cow<'_, str> {
+fn service(input: &Element) -> &str {
     let [bound, expected] = input.get_each(["serviceType", "pServT"]);
     if bound.trim().is_empty() { expected } else { bound }
 }
@@ -123,9 +122,9 @@ fn service(input: &Element) -> Cow<'_, str> {
 fn data(element: &Element, usual_device: &str) -> (DataObject, String) {
     let [device, prefix, class, instance, object, attribute] =
         element.get_each(["ldInst", "prefix", "lnClass", "lnInst", "doName", "daName"]);
-    let device = if device.is_empty() { usual_device } else { &device };
+    let device = if device.is_empty() { usual_device } else { device };
     let first_name = object.split(['.', '(']).next().unwrap_or_default();
-    let full_name = [&*object, &attribute].join(".").trim_matches('.').into();
+    let full_name = [object, attribute].join(".").trim_matches('.').into();
     ((device.into(), [prefix, class, instance].concat(), first_name.into()), full_name)
 }
 
@@ -175,7 +174,7 @@ impl<'a> Sources<'a> {
         let [device, data_device, prefix, class, instance] =
             input.get_each(["srcLDInst", "ldInst", "srcPrefix", "srcLNClass", "srcLNInst"]);
         let device = if device.is_empty() { data_device } else { device };
-        let node = [&*prefix, if class.is_empty() { "LLN0" } else { &class }, &instance].concat();
+        let node = [prefix, if class.is_empty() { "LLN0" } else { class }, instance].concat();
         self.by_name.get(&(publisher, name))?.iter().copied().find(|&place| {
             self.blocks[place].logical_device == device
                 && self.declared[place].node.get_each(["prefix", "lnClass", "inst"]).concat()

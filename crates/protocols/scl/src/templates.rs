@@ -3,10 +3,10 @@
 //! Nothing is ever expanded: each type is summed up once, so a type that doubles at every level
 //! costs no more than any other.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::xml::Element;
 use crate::{Error, Result};
@@ -118,26 +118,26 @@ impl Shape {
 /// A DO, SDO, DA or BDA.
 struct Member<'a> {
     element: &'a Element,
-    name: Cow<'a, str>,
-    fc: Cow<'a, str>,
+    name: &'a str,
+    fc: &'a str,
     /// The type that it is made of, unless that is a basic one.
     made_of: Option<Id<'a>>,
 }
 
 /// A type's element and id.
-type Id<'a> = (&'static str, Cow<'a, str>);
+type Id<'a> = (&'static str, &'a str);
 
 struct Type<'a> {
     members: Vec<Member<'a>>,
-    places: HashMap<Cow<'a, str>, usize>,
+    places: HashMap<&'a str, usize>,
 }
 
 pub(crate) struct Templates<'a> {
     types: HashMap<Id<'a>, Type<'a>>,
     /// The octets of each EnumType's widest value, by its id.
-    enum_octets: HashMap<Cow<'a, str>, u64>,
+    enum_octets: HashMap<&'a str, u64>,
     /// By type and functional constraint. `None` if it has nothing under that.
-    known: RefCell<HashMap<(Id<'a>, String), Option<Shape>>>,
+    known: RefCell<HashMap<(Id<'a>, &'a str), Option<Shape>>>,
 }
 
 impl<'a> Templates<'a> {
@@ -152,11 +152,8 @@ impl<'a> Templates<'a> {
         };
         let of = |element: &'a Element| {
             let members = Vec::from_iter(element.children.iter().map(member));
-            let places = members
-                .iter()
-                .enumerate()
-                .map(|(place, member)| (member.name.clone(), place))
-                .collect();
+            let places =
+                members.iter().enumerate().map(|(place, member)| (member.name, place)).collect();
             ((element.name, element.get("id")), Type { members, places })
         };
         let definitions = root.all("DataTypeTemplates").flat_map(|templates| &templates.children);
@@ -187,7 +184,7 @@ impl<'a> Templates<'a> {
         if let Some(Some(known)) = depths.get(id) {
             return Ok(*known);
         }
-        depths.insert(id.clone(), None);
+        depths.insert(*id, None);
         let mut most = 0;
         for member in self.types.get(id).iter().flat_map(|found| &found.members) {
             let (Some(inner), line) = (&member.made_of, member.element.line) else { continue };
@@ -205,16 +202,16 @@ impl<'a> Templates<'a> {
                 )));
             }
         }
-        depths.insert(id.clone(), Some(most + 1));
+        depths.insert(*id, Some(most + 1));
         Ok(most + 1)
     }
 
     /// What an FCDA picks out of a logical node of this type.
     pub(crate) fn member(
         &self,
-        node_type: Cow<'a, str>,
+        node_type: &'a str,
         [object, attribute]: [&str; 2],
-        fc: &str,
+        fc: &'a str,
         mut has_index: bool,
     ) -> Result<Shape> {
         has_index &= !object.contains('(') && !attribute.contains('(');
@@ -238,7 +235,7 @@ impl<'a> Templates<'a> {
             let count = count(member, within)?;
             let is_element =
                 count.is_some() && (!index.is_empty() || std::mem::take(&mut has_index));
-            (id, last) = (member.made_of.clone(), Some((member, count.filter(|_| !is_element))));
+            (id, last) = (member.made_of, Some((member, count.filter(|_| !is_element))));
         }
         let shape = match (last, &id) {
             (Some((member, count)), _) => self.shape(member, count, fc)?,
@@ -253,7 +250,7 @@ impl<'a> Templates<'a> {
     }
 
     /// The value that a logical node's type gives to its `HzRtg`, for every node of that type.
-    pub(crate) fn rated_frequency(&self, node_type: Cow<'a, str>) -> Option<&'a str> {
+    pub(crate) fn rated_frequency(&self, node_type: &'a str) -> Option<&'a str> {
         let member = |id: &Id<'a>, name: &str| {
             let within = self.types.get(id)?;
             Some(&within.members[*within.places.get(name)?])
@@ -272,12 +269,12 @@ impl<'a> Templates<'a> {
             .ok_or_else(|| Error::Inconsistent(format!("there is no {} {:?}", id.0, id.1)))
     }
 
-    fn shape(&self, member: &Member<'a>, count: Option<u64>, fc: &str) -> Result<Option<Shape>> {
+    fn shape(&self, member: &Member<'a>, count: Option<u64>, fc: &'a str) -> Result<Option<Shape>> {
         let one = match &member.made_of {
             Some(id) => self.structure(id, fc)?,
             None => {
                 let name = member.element.get("bType");
-                let Some((mut word, mut content, samples)) = basic(&name) else {
+                let Some((mut word, mut content, samples)) = basic(name) else {
                     return Err(Error::Inconsistent(format!("the bType {name:?} is unknown")));
                 };
                 if name == "Enum"
@@ -299,8 +296,8 @@ impl<'a> Templates<'a> {
         Ok(one.map(|one| if count.is_some() { one.enclosed(count) } else { one }))
     }
 
-    fn structure(&self, id: &Id<'a>, fc: &str) -> Result<Option<Shape>> {
-        let key = (id.clone(), fc.to_owned());
+    fn structure(&self, id: &Id<'a>, fc: &'a str) -> Result<Option<Shape>> {
+        let key = (*id, fc);
         if let Some(known) = self.known.borrow().get(&key) {
             return Ok(known.clone());
         }

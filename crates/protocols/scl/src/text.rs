@@ -6,10 +6,14 @@ use quick_xml::encoding::DecodingReader;
 
 pub(crate) struct Text<R> {
     pub(crate) decoder: DecodingReader<Take<R>>,
+    /// The latest piece of decoded text, of which the parser has had `taken` octets.
+    piece: Vec<u8>,
+    taken: usize,
+    /// The lines up to `counted` in that piece. They are counted only when they are asked for.
     lines: Lines,
+    counted: usize,
 }
 
-/// Counts line ends, which are LF, CR, or both.
 struct Lines {
     current: u32,
     is_after_return: bool,
@@ -17,23 +21,46 @@ struct Lines {
 
 impl Lines {
     fn pass(&mut self, text: &[u8]) {
-        for place in memchr::memchr2_iter(b'\r', b'\n', text) {
-            let is_after_return =
-                place.checked_sub(1).map_or(self.is_after_return, |before| text[before] == b'\r');
-            self.current += u32::from(text[place] == b'\r' || !is_after_return);
-        }
+        let continues_an_end = self.is_after_return && text.first() == Some(&b'\n');
+        self.current += line_ends(text) - u32::from(continues_an_end);
         self.is_after_return = text.last().map_or(self.is_after_return, |&last| last == b'\r');
     }
+}
+
+/// Counts line ends, which are LF, CR, or both.
+pub(crate) fn line_ends(text: &[u8]) -> u32 {
+    let is_an_end = |&place: &usize| text[place] == b'\n' || text.get(place + 1) != Some(&b'\n');
+    memchr::memchr2_iter(b'\r', b'\n', text).filter(is_an_end).count() as u32
 }
 
 impl<R: BufRead> Text<R> {
     pub(crate) fn new(source: R) -> Self {
         let lines = Lines { current: 1, is_after_return: false };
-        Self { decoder: DecodingReader::new(source.take(u64::MAX)), lines }
+        let decoder = DecodingReader::new(source.take(u64::MAX));
+        Self { decoder, piece: Vec::new(), taken: 0, lines, counted: 0 }
     }
 
-    pub(crate) fn line(&self) -> u32 {
+    /// The line that the parser has reached.
+    pub(crate) fn line(&mut self) -> u32 {
+        self.lines.pass(&self.piece[self.counted..self.taken]);
+        self.counted = self.taken;
         self.lines.current
+    }
+
+    #[cold]
+    fn decode_next_piece(&mut self) -> io::Result<()> {
+        self.line();
+        match self.decoder.fill_buf() {
+            Ok(piece) => piece.clone_into(&mut self.piece),
+            Err(why) if why.kind() == ErrorKind::InvalidData => {
+                return Err(self.reach_bad_character());
+            }
+            Err(why) => return Err(why),
+        }
+        self.decoder.consume(self.piece.len());
+        self.taken = 0;
+        self.counted = 0;
+        Ok(())
     }
 
     /// The decoder reports a fault before it gives the good text that comes first. This passes
@@ -49,21 +76,17 @@ impl<R: BufRead> Text<R> {
 }
 
 impl<R: BufRead> BufRead for Text<R> {
+    #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        match self.decoder.fill_buf() {
-            Ok(_) => self.decoder.fill_buf(),
-            Err(why) if why.kind() == ErrorKind::InvalidData => Err(self.reach_bad_character()),
-            Err(why) => Err(why),
+        if self.taken == self.piece.len() {
+            self.decode_next_piece()?;
         }
+        Ok(&self.piece[self.taken..])
     }
 
+    #[inline]
     fn consume(&mut self, count: usize) {
-        if count > 0
-            && let Ok(text) = self.decoder.fill_buf()
-        {
-            self.lines.pass(&text[..count]);
-        }
-        self.decoder.consume(count);
+        self.taken += count;
     }
 }
 

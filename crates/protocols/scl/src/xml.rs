@@ -1,14 +1,13 @@
 //! The elements that matter, as a tree. The rest, which is most of a file, is passed over.
 
-use std::borrow::Cow;
 use std::io::BufRead;
 
-use quick_xml::events::attributes::Attributes;
+use foldhash::HashSet;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
-use crate::text::Text;
+use crate::text::{Text, line_ends};
 use crate::{Error, Result};
 
 const NAMESPACE: &str = "http://www.iec.ch/61850/2003/SCL";
@@ -22,6 +21,9 @@ const KEPT: &str = "Process Substation VoltageLevel Line LNode \
 
 /// The control blocks that send messages.
 pub(crate) const CONTROL_BLOCKS: [&str; 3] = ["GSEControl", "SampledValueControl", "ReportControl"];
+
+/// No XML text may hold this character.
+const END_OF_FIELD: u8 = 0;
 
 /// Real files stay under 20.
 const MAX_DEPTH: usize = 256;
@@ -41,7 +43,7 @@ pub(crate) struct Document {
 pub(crate) struct Element {
     pub(crate) name: &'static str,
     pub(crate) line: u32,
-    /// As they were written.
+    /// Each name and then its value, with `END_OF_FIELD` after both.
     attributes: Box<str>,
     pub(crate) text: String,
     pub(crate) children: Vec<Element>,
@@ -49,18 +51,16 @@ pub(crate) struct Element {
 
 impl Element {
     /// An attribute, which is empty if it is absent.
-    pub(crate) fn get(&self, name: &str) -> Cow<'_, str> {
-        let [value] = self.get_each([name]);
-        value
+    pub(crate) fn get(&self, name: &str) -> &str {
+        self.attributes().find(|attribute| attribute.0 == name).map_or("", |(_, value)| value)
     }
 
-    /// Several attributes, in one pass. A large file is nearly all FCDAs, which need eight.
-    pub(crate) fn get_each<const N: usize>(&self, names: [&str; N]) -> [Cow<'_, str>; N] {
-        let mut values = [const { Cow::Borrowed("") }; N];
-        for attribute in Attributes::new(&self.attributes, 0).with_checks(false).flatten() {
-            if let Some(place) = names.iter().position(|&name| name == attribute.key.as_ref()) {
-                values[place] =
-                    attribute.normalized_value(XmlVersion::Implicit1_0).unwrap_or_default();
+    /// Several attributes, in one pass. A large file has millions of FCDAs, which need eight.
+    pub(crate) fn get_each<const N: usize>(&self, names: [&str; N]) -> [&str; N] {
+        let mut values = [""; N];
+        for (own_name, value) in self.attributes() {
+            if let Some(place) = names.iter().position(|&name| name == own_name) {
+                values[place] = value;
             }
         }
         values
@@ -68,10 +68,18 @@ impl Element {
 
     /// Whether it has this attribute, even an empty one.
     pub(crate) fn has(&self, name: &str) -> bool {
-        Attributes::new(&self.attributes, 0)
-            .with_checks(false)
-            .flatten()
-            .any(|attribute| name == attribute.key.as_ref())
+        self.attributes().any(|(own_name, _)| own_name == name)
+    }
+
+    fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut rest = &*self.attributes;
+        let mut next_field = move || {
+            let (field, after) =
+                rest.split_at(rest.bytes().position(|octet| octet == END_OF_FIELD)?);
+            rest = &after[1..];
+            Some(field)
+        };
+        std::iter::from_fn(move || next_field().zip(next_field()))
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<u32> {
@@ -97,13 +105,15 @@ impl Element {
 pub(crate) fn read(source: impl BufRead) -> Result<Document> {
     let mut reader = NsReader::from_reader(Text::new(source));
     reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().trim_text_start = true;
     let document = document(&mut reader);
-    document.map_err(|cause| Error::AtLine(reader.get_ref().line(), Box::new(cause)))
+    document.map_err(|cause| Error::AtLine(reader.get_mut().line(), Box::new(cause)))
 }
 
 fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
-    let names = Vec::from_iter(KEPT.split(' '));
+    let names = HashSet::from_iter(KEPT.split(' '));
     let mut buffer = Vec::new();
+    let mut fields = String::new();
     let mut open = Vec::<Element>::new();
     let mut strays = Vec::new();
     let mut root_namespace = String::new();
@@ -113,34 +123,27 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
     let mut unbound_inputs = 0;
     loop {
         buffer.clear();
-        let line = reader.get_ref().line();
-        let (resolved, event) = reader.read_resolved_event_into(&mut buffer)?;
-        let namespace = match resolved {
-            ResolveResult::Bound(namespace) => Some(namespace.0),
-            ResolveResult::Unbound => Some(""),
-            ResolveResult::Unknown(_) => None,
-        };
-        match event {
+        match reader.read_event_into(&mut buffer)? {
             Event::Start(start) if open.is_empty() => {
                 let name = start.local_name().into_inner();
                 if name != "SCL" {
                     return Err(Error::NotScl(format!("its root element is {name}, and not SCL")));
                 }
-                root_namespace = namespace.unwrap_or_default().into();
-                open.push(element("SCL", line, &start)?);
+                root_namespace = namespace_of(reader, &start).unwrap_or_default().into();
+                open.push(element("SCL", line_of(reader, &start), &start, &mut fields)?);
             }
             Event::Start(start) => {
+                let name = names.get(start.local_name().into_inner()).copied();
                 // A vendor's own elements may have any name. Some editors write xmlns="" on what they add.
-                let is_scl =
-                    namespace.is_some_and(|own| ["", NAMESPACE, &root_namespace].contains(&own));
-                let place = open.last_mut().expect("the root is open");
-                let own_name = start.local_name().into_inner();
-                let name = names.iter().find(|&&name| name == own_name);
-                match name.copied() {
+                let is_scl = (skipping == 0 || name == Some("LNode"))
+                    && namespace_of(reader, &start)
+                        .is_some_and(|own| ["", NAMESPACE, &root_namespace].contains(&own));
+                let mut keep = |name| element(name, line_of(reader, &start), &start, &mut fields);
+                match name {
                     // A large file is mostly settings, and only this one matters.
                     Some("DOI") if !is_rated_frequency(&start) => skipping += 1,
-                    Some("ExtRef") if skipping == 0 && is_scl => {
-                        let input = element("ExtRef", line, &start)?;
+                    Some("ExtRef") if is_scl => {
+                        let input = keep("ExtRef")?;
                         if input.get("iedName").trim().is_empty() {
                             unbound_inputs += 1;
                             skipping += 1;
@@ -151,20 +154,20 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                     }
                     Some(name) if skipping == 0 && is_scl => {
                         kept += 1;
-                        open.push(element(name, line, &start)?);
+                        open.push(keep(name)?);
                     }
                     // It belongs to its voltage level or line, through any bays and equipment.
                     Some("LNode") if is_scl => {
                         kept += 1;
                         skipping += 1;
-                        place.children.push(element("LNode", line, &start)?);
+                        open.last_mut().expect("the root is open").children.push(keep("LNode")?);
                     }
                     Some(name)
                         if CONTROL_BLOCKS.contains(&name) || (name == "FCDA" && skipping == 0) =>
                     {
                         kept += 1;
                         skipping += 1;
-                        strays.push(element(name, line, &start)?);
+                        strays.push(keep(name)?);
                     }
                     _ => skipping += 1,
                 }
@@ -186,7 +189,9 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
                 add_text(&mut open, &String::from_iter(entity.resolve_char_ref()?));
             }
             Event::Decl(declaration)
-                if open.is_empty() && line == 1 && declaration.encoding().is_some() =>
+                if open.is_empty()
+                    && line_of(reader, &declaration) == 1
+                    && declaration.encoding().is_some() =>
             {
                 let declared = declaration
                     .encoder()
@@ -222,14 +227,46 @@ fn document(reader: &mut NsReader<Text<impl BufRead>>) -> Result<Document> {
     }
 }
 
-fn element(name: &'static str, line: u32, start: &BytesStart<'_>) -> Result<Element> {
-    start
-        .attributes()
-        .with_checks(false)
-        .try_for_each(|attribute| attribute.map(drop))
-        .map_err(quick_xml::Error::from)?;
-    let (attributes, text, children) = (start.attributes_raw().into(), String::new(), Vec::new());
-    Ok(Element { name, line, attributes, text, children })
+/// The line on which the tag begins that has just been read.
+fn line_of(reader: &mut NsReader<Text<impl BufRead>>, tag: &str) -> u32 {
+    reader.get_mut().line() - line_ends(tag.as_bytes())
+}
+
+/// `None` if its prefix is not declared.
+fn namespace_of<'r, R>(reader: &'r NsReader<R>, start: &BytesStart<'_>) -> Option<&'r str> {
+    match reader.resolver().resolve_element(start.name()).0 {
+        ResolveResult::Bound(namespace) => Some(namespace.0),
+        ResolveResult::Unbound => Some(""),
+        ResolveResult::Unknown(_) => None,
+    }
+}
+
+/// `fields` is room to work in.
+fn element(
+    name: &'static str,
+    line: u32,
+    start: &BytesStart<'_>,
+    fields: &mut String,
+) -> Result<Element> {
+    if start.as_bytes().contains(&END_OF_FIELD) {
+        return Err(Error::Malformed("a tag holds a NUL character".into()));
+    }
+    fields.clear();
+    for attribute in start.attributes().with_checks(false) {
+        let attribute = attribute.map_err(quick_xml::Error::from)?;
+        let value = attribute.normalized_value(XmlVersion::Implicit1_0).unwrap_or_default();
+        for field in [attribute.key.as_ref(), &*value] {
+            fields.push_str(field);
+            fields.push(END_OF_FIELD.into());
+        }
+    }
+    Ok(Element {
+        name,
+        line,
+        attributes: fields.as_str().into(),
+        text: String::new(),
+        children: Vec::new(),
+    })
 }
 
 fn is_rated_frequency(start: &BytesStart<'_>) -> bool {

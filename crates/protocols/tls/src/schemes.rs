@@ -55,7 +55,7 @@ impl Policy {
         let scheme = Scheme::new(&SECURITY, self.suite.0)
             .with(&TLS_VERSION, self.version.as_str(), false)
             .with(&BACKEND, if self.rustls { "rustls" } else { "openssl" }, false);
-        Scheme { is_in_openssl: !self.rustls, ..scheme }
+        if self.rustls { scheme } else { scheme.also_in_openssl(&BACKEND) }
     }
 
     fn handshake(&self) -> Scheme {

@@ -59,6 +59,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Fails if anything is left.
+    #[inline]
     pub fn finish(self) -> Result<()> {
         self.0.first().map_or(Ok(()), |&tag| Err(Error::Unexpected(tag)))
     }
@@ -116,6 +117,7 @@ pub fn unsigned<T: TryFrom<u64>>(content: &[u8]) -> Result<T> {
 }
 
 /// A two's-complement integer of any width whose value fits.
+#[inline]
 pub fn signed<T: TryFrom<i64>>(content: &[u8]) -> Result<T> {
     let invalid = Error::Invalid("integer");
     let (&first, rest) = content.split_first().ok_or(invalid)?;
@@ -168,6 +170,7 @@ impl Writer for Vec<u8> {
         length
     }
 
+    #[inline]
     fn element(&mut self, tag: u8, content: &[u8]) {
         self.header(tag, content.len());
         self.extend_from_slice(content);
@@ -202,6 +205,7 @@ impl Writer for Vec<u8> {
 }
 
 /// How many octets follow the first length octet.
+#[inline]
 fn long_form_width(length: usize) -> usize {
     if length < 0x80 { 0 } else { length.ilog2() as usize / 8 + 1 }
 }

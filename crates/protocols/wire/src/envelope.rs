@@ -31,6 +31,7 @@ pub enum Service {
 
 impl Service {
     /// What its frames begin with on Ethernet.
+    #[inline]
     pub fn ethertype(self) -> u16 {
         match self {
             Self::Goose => crate::goose::ETHERTYPE,
@@ -108,6 +109,7 @@ impl<'a> Envelope<'a> {
 }
 
 /// Appends an unsecured body around the PDU that `pdu` appends.
+#[inline]
 pub fn encode(out: &mut Vec<u8>, label: Label, pdu: impl FnOnce(&mut Vec<u8>)) {
     let (start, reserved1) = (out.len(), if label.simulation { SIMULATION } else { 0 });
     for word in [label.service.ethertype(), label.appid.0, 0, reserved1, 0] {
@@ -119,6 +121,7 @@ pub fn encode(out: &mut Vec<u8>, label: Label, pdu: impl FnOnce(&mut Vec<u8>)) {
     body[LENGTH].copy_from_slice(&length.to_be_bytes());
 }
 
+#[inline]
 pub(crate) fn word(body: &[u8], field: Range<usize>) -> u16 {
     u16::from_be_bytes([body[field.start], body[field.start + 1]])
 }

@@ -4,15 +4,11 @@
 //! extension out, Reserved1 holds its size, and Reserved2 a CRC of the words before it.
 //! `docs/wire-formats.md` gives both layouts and how well each is attested.
 
-use crc::{CRC_16_IBM_SDLC, Crc};
-
 use crate::ber::{self, Reader, Writer};
 use crate::envelope::{Envelope, RESERVED1, RESERVED2, word};
 use crate::{Error, Result};
 
 const SIZE_MASK: u16 = 0x0fff;
-/// Also known as CRC-16/X-25.
-static CRC: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_SDLC);
 
 const WRAPPER: u8 = 0xa0;
 const RESERVED: u8 = 0xa1;
@@ -66,13 +62,14 @@ pub struct Extension<'a> {
 
 impl<'a> Extension<'a> {
     /// The envelope's extension, or `None` if Reserved1 announces none.
+    #[inline]
     pub fn decode(envelope: &Envelope<'a>) -> Result<Option<Self>> {
         let Envelope { body, pdu_end } = *envelope;
         let size = usize::from(word(body, RESERVED1) & SIZE_MASK);
         if size == 0 {
             return Ok(None);
         }
-        if word(body, RESERVED2) != CRC.checksum(&body[..RESERVED1.end]) {
+        if word(body, RESERVED2) != crc(&body[..RESERVED1.end]) {
             return Err(Error::Invalid("Reserved2 CRC"));
         }
         let end = pdu_end + size;
@@ -101,6 +98,7 @@ impl<'a> Extension<'a> {
 
 /// Appends an extension to the unsecured body at `frame[body_start..]` and finishes the reserved
 /// words. Returns the covered octets, and the place for the `tag_len` octets computed from them.
+#[inline]
 pub fn append<'a>(
     frame: &'a mut Vec<u8>,
     body_start: usize,
@@ -127,8 +125,8 @@ pub fn append<'a>(
     let body = &mut frame[body_start..];
     let reserved1 = word(body, RESERVED1) | size as u16;
     body[RESERVED1].copy_from_slice(&reserved1.to_be_bytes());
-    let crc = CRC.checksum(&body[..RESERVED1.end]);
-    body[RESERVED2].copy_from_slice(&crc.to_be_bytes());
+    let checksum = crc(&body[..RESERVED1.end]);
+    body[RESERVED2].copy_from_slice(&checksum.to_be_bytes());
 
     let uncovered = if *layout == Layout::Signature { size } else { tag_element };
     let (covered, rest) = body.split_at_mut(body.len() - uncovered);
@@ -144,7 +142,18 @@ pub fn unannounce(body: &mut [u8]) -> usize {
     usize::from(reserved1 & SIZE_MASK)
 }
 
+/// CRC-16/X-25. It is computed without a table, since after silence each look into one is a cache miss.
+#[inline]
+fn crc(octets: &[u8]) -> u16 {
+    !octets.iter().fold(u16::MAX, |remainder, &octet| {
+        let low = octet ^ remainder as u8;
+        let quotient = u16::from(low ^ low << 4);
+        remainder >> 8 ^ quotient << 8 ^ quotient << 3 ^ quotient >> 4
+    })
+}
+
 impl<'a> Authentication<'a> {
+    #[inline]
     fn decode(content: &'a [u8]) -> Result<Self> {
         let mut fields = Reader::new(content);
         if ber::unsigned::<u32>(fields.required(VERSION)?)? != 1 {
@@ -160,6 +169,7 @@ impl<'a> Authentication<'a> {
         Ok(authentication)
     }
 
+    #[inline]
     fn encode(&self, out: &mut Vec<u8>) {
         out.integer(VERSION, 1);
         out.integer(TIME_OF_CURRENT_KEY, self.time_of_current_key);
@@ -168,5 +178,17 @@ impl<'a> Authentication<'a> {
             out.element(IV, self.iv);
         }
         out.integer(KEY_ID, self.key_id.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_crc_is_that_of_the_catalogue() {
+        let catalogue = crc::Crc::<u16>::new(&crc::CRC_16_IBM_SDLC);
+        for number in 0..=u64::from(u16::MAX) {
+            let octets = number.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_be_bytes();
+            assert_eq!(super::crc(&octets), catalogue.checksum(&octets));
+        }
     }
 }
