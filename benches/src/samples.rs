@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use crate::compared::{Compared, key};
-use crate::harness::{Row, run};
+use crate::harness::{self, Row};
 
 pub(crate) fn rows() -> Result<Vec<Row>> {
-    let run = run("triptime-rig", "samples.toml")?;
+    let run = harness::run("triptime-rig", "samples.toml")?;
     let row = |test: &str| {
         let compared = Compared::in_test(&run, test, |cell| key(cell, "security") != "none")?;
         ensure!(
@@ -29,8 +29,9 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
             met: share >= 1.5 && lost == 0,
         })
     };
+    let beside_library = harness::run("triptime", "samples-libiec61850.toml")?;
     let against_library =
-        Compared::in_test(&run, "libiec61850", |cell| key(cell, "security") != "none")?;
+        Compared::in_test(&beside_library, "top rate", |cell| key(cell, "security") != "none")?;
     let gain = against_library.ratio().recip();
     let of_library = Row {
         what: "SV with HMAC, against libiec61850's top rate without security".into(),

@@ -72,7 +72,7 @@ pub(crate) fn test(filter: &[OsString]) -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut command(
         "shellcheck",
-        ".ci/run benches/device.sh deploy/debian/postinst deploy/debian/prerm",
+        ".cargo/configure-openssl .ci/run benches/device.sh deploy/debian/postinst deploy/debian/prerm",
     ))?;
     run(&mut command(&python, "-m ruff check --no-cache tests"))?;
     run(&mut command(&python, "-m ruff format --no-cache --check tests"))?;

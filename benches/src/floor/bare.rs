@@ -12,10 +12,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
-use triptime_measure::{Distribution, Nanos};
+use triptime_measure::{Distribution, Nanos, Percentile};
+use triptime_results::Cpu;
+use triptime_runner::TurnResult;
 use triptime_sys::{adapter, cpu};
 
 use super::steps::{self, Order, Pki};
+use super::tag::LAST_TIME;
 
 /// The argument under which this binary is a bare loop.
 pub(crate) const COMMAND: &str = "bare-loop";
@@ -37,11 +40,15 @@ impl Bare {
         Ok(Self(child, output))
     }
 
-    pub(super) fn take(&mut self) -> Result<Distribution> {
+    /// Its stages are the sender's tag and the receiver's.
+    pub(super) fn take(&mut self) -> Result<TurnResult> {
         writeln!(self.0.stdin.as_mut().context("no input")?)?;
-        Ok(serde_json::from_str::<Vec<Nanos>>(&self.1.next().context("the bare loop has ended")??)?
-            .into_iter()
-            .collect())
+        let messages: Vec<[Nanos; 3]> =
+            serde_json::from_str(&self.1.next().context("the bare loop has ended")??)?;
+        let [latency, tags @ ..] = [0, 1, 2]
+            .map(|figure| Distribution::from_iter(messages.iter().map(|times| times[figure])));
+        let stages = tags.iter().filter_map(|times| times.percentile(Percentile::P50)).collect();
+        Ok(TurnResult { latency, stages, cpu: Cpu::default() })
     }
 }
 
@@ -51,7 +58,7 @@ impl Drop for Bare {
     }
 }
 
-/// Takes a turn for each line of input, and prints its latencies.
+/// Takes a turn for each line of input, and prints each message's latency and the times of its two tags.
 pub(crate) fn serve(order: &str) -> Result<()> {
     let (order, pki): (Order, _) = (serde_json::from_str(order)?, Pki::new()?);
     let (count, far_pki) = (PRIMING + order.messages, pki.clone());
@@ -68,7 +75,7 @@ pub(crate) fn serve(order: &str) -> Result<()> {
             report.send(Vec::new())?;
             for _ in 0..count {
                 let _connection = step()?;
-                arrivals.push(Instant::now());
+                arrivals.push((Instant::now(), LAST_TIME.get()));
             }
             report.send(arrivals)?;
         }
@@ -94,14 +101,15 @@ pub(crate) fn serve(order: &str) -> Result<()> {
             let began = std::iter::repeat_with(Instant::now).find(|now| *now >= due).unwrap_or(due);
             // A handshake ends here, and its connection is closed untimed.
             let connection = step()?;
-            sent.push((began, connection.as_ref().map(|_| Instant::now())));
+            sent.push((began, connection.as_ref().map(|_| Instant::now()), LAST_TIME.get()));
         }
         let times = sent.into_iter().zip(reports.recv()?).skip(PRIMING);
-        let latencies: Vec<Nanos> = times
-            .map(|((began, ended), arrived)| (ended.unwrap_or(arrived) - began).into())
-            .collect();
+        let messages =
+            Vec::from_iter(times.map(|((began, ended, protecting), (arrived, verifying))| {
+                [ended.unwrap_or(arrived) - began, protecting, verifying].map(Nanos::from)
+            }));
         nix::unistd::alarm::cancel();
-        println!("{}", serde_json::to_string(&latencies)?);
+        println!("{}", serde_json::to_string(&messages)?);
     }
     Ok(())
 }

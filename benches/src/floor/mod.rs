@@ -36,7 +36,7 @@ pub(crate) fn rows() -> Result<Vec<Row>> {
 
 fn cast(test: &Test, work: &Work) -> Result<Cast<Player>> {
     let (transport, pattern) = match work.kind {
-        Kind::Frames(_) => ("goose", "one-way"),
+        Kind::Frames | Kind::TimedFrames(_) => ("goose", "one-way"),
         Kind::Datagrams => ("r-goose", "one-way"),
         Kind::Records => ("mms", "one-way"),
         Kind::Handshakes => ("mms", "handshake"),

@@ -16,7 +16,7 @@ use socket2::SockRef;
 use triptime_pki::{Identity, KeyKind, Profile};
 
 use super::ring::PacketSocket;
-use super::tag::{self, Mac, TAG, gcm_key};
+use super::tag::{self, Mac, TAG, gcm_key, timed};
 
 pub(super) const NEAR: &str = "198.18.0.1";
 pub(super) const FAR: &str = "198.18.0.2";
@@ -31,8 +31,10 @@ const RECORD_OVERHEAD: usize = 29;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Kind {
-    /// Received from a ring.
-    Frames(Mac),
+    /// With HMAC-SHA256, received from a ring.
+    Frames,
+    /// The same under any MAC, which each end times.
+    TimedFrames(Mac),
     /// To a group, under AES-128-GCM.
     Datagrams,
     /// In TLS 1.2, with OpenSSL.
@@ -49,9 +51,10 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
     // Until the far end listens, and the kernel has noticed the carrier.
     std::thread::sleep(std::time::Duration::from_millis(200));
     Ok(match order.kind {
-        Kind::Frames(Mac::None) => send_frames(size, |_| [0; TAG])?,
-        Kind::Frames(Mac::Hmac) => send_frames(size, tag::hmac())?,
-        Kind::Frames(Mac::Gmac) => send_frames(size, tag::gmac()?)?,
+        Kind::Frames => send_frames(size, tag::hmac())?,
+        Kind::TimedFrames(Mac::None) => send_frames(size, timed(|_| [0; TAG]))?,
+        Kind::TimedFrames(Mac::Hmac) => send_frames(size, timed(tag::hmac()))?,
+        Kind::TimedFrames(Mac::Gmac) => send_frames(size, timed(tag::gmac()?))?,
         Kind::Datagrams => {
             let (socket, to, key) = (UdpSocket::bind(address(NEAR)?)?, address(GROUP)?, gcm_key()?);
             SockRef::from(&socket).set_multicast_if_v4(&NEAR.parse()?)?;
@@ -83,9 +86,10 @@ pub(super) fn near(order: &Order, pki: &Pki) -> Result<Step> {
 pub(super) fn far(order: &Order, pki: &Pki) -> Result<Step> {
     let (size, spins, mut buffer) = (order.wire_bytes, order.spins, vec![1; 2048]);
     Ok(match order.kind {
-        Kind::Frames(Mac::None) => receive_frames(spins, |_| [0; TAG])?,
-        Kind::Frames(Mac::Hmac) => receive_frames(spins, tag::hmac())?,
-        Kind::Frames(Mac::Gmac) => receive_frames(spins, tag::gmac()?)?,
+        Kind::Frames => receive_frames(spins, tag::hmac())?,
+        Kind::TimedFrames(Mac::None) => receive_frames(spins, timed(|_| [0; TAG]))?,
+        Kind::TimedFrames(Mac::Hmac) => receive_frames(spins, timed(tag::hmac()))?,
+        Kind::TimedFrames(Mac::Gmac) => receive_frames(spins, timed(tag::gmac()?))?,
         Kind::Datagrams => {
             let (socket, key) = (UdpSocket::bind(address(GROUP)?)?, gcm_key()?);
             socket.join_multicast_v4(&GROUP.parse()?, &FAR.parse()?)?;

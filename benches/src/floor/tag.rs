@@ -1,5 +1,8 @@
 //! The cheapest way to each MAC that we know, warm and after silence.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, anyhow};
 use openssl::sha::Sha256;
 use ring::aead;
@@ -13,6 +16,21 @@ pub(super) enum Mac {
     None,
     Hmac,
     Gmac,
+}
+
+thread_local! {
+    /// How long this thread's last tag took, if it was [`timed`].
+    pub(super) static LAST_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Puts two readings of the clock around a MAC.
+pub(super) fn timed(tag_of: impl Fn(&[u8]) -> [u8; TAG]) -> impl Fn(&[u8]) -> [u8; TAG] {
+    move |covered| {
+        let began = Instant::now();
+        let tag = tag_of(covered);
+        LAST_TIME.set(began.elapsed());
+        tag
+    }
 }
 
 /// The work of HMAC-SHA256, from two precomputed states and through no layer of dispatch. It is a

@@ -8,7 +8,6 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use triptime::REGISTRY;
-use triptime_results::Cpu;
 use triptime_runner::{TurnResult, Turns};
 use triptime_scenario::{Source, Test};
 
@@ -117,10 +116,7 @@ async fn take(
     round: u64,
 ) -> Result<TurnResult> {
     match player {
-        Player::Bare(..) => {
-            let latency = loops.get_mut(&player).context("the loop was not started")?.take()?;
-            Ok(TurnResult { latency, stages: Vec::new(), cpu: Cpu::default() })
-        }
+        Player::Bare(..) => loops.get_mut(&player).context("the loop was not started")?.take(),
         Player::Cell(cell) => turns.take(cell, round).await,
     }
 }

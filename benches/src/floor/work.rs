@@ -4,7 +4,6 @@ use triptime_measure::{Distribution, MAX_STAGES, Percentile};
 use triptime_runner::TurnResult;
 
 use super::steps::Kind;
-use super::tag::Mac;
 
 /// A row of the table.
 pub(crate) struct Work {
@@ -19,14 +18,14 @@ pub(crate) struct Work {
 pub(crate) const WORKS: [Work; 5] = [
     Work {
         name: "GOOSE with HMAC, spinning",
-        kind: Kind::Frames(Mac::Hmac),
+        kind: Kind::Frames,
         wait: "spin",
         limits: [1.10, 8.0],
         targets: ["at most 1.10x", "at least 8x"],
     },
     Work {
         name: "GOOSE with HMAC, blocking",
-        kind: Kind::Frames(Mac::Hmac),
+        kind: Kind::Frames,
         wait: "block",
         limits: [1.05, 1.0],
         targets: ["at most 1.05x", "at least 1x"],

@@ -7,11 +7,20 @@ use clap::{Args, Parser, Subcommand};
 use triptime_calibration::MASKED_COMMAND;
 use triptime_lab::{HOLDER_COMMAND, INIT_COMMAND};
 use triptime_measure::Nanos;
+use triptime_report::{Comparison, Detail};
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 a `require` or the gate failed; 2 bad usage or input; \
-                          3 inconclusive; 4 something could not be run.";
+const EXIT_CODES: &str = "\
+To begin, give `triptime run quickstart`. It takes 20 seconds, and sends nothing on your network.
 
-/// What IEC 62351 security costs IEC 61850 traffic, and whether a trip still arrives in time.
+The exit code says how a command ended:
+  0  It is done. A missed deadline alone does not change this.
+  1  A limit in `require` failed, or the gate found a regression.
+  2  The command or one of its files is wrong. Nothing was sent.
+  3  There were too few messages to decide.
+  4  Something could not be run or written.";
+
+/// triptime tells you what IEC 62351 security costs IEC 61850 traffic, and whether a trip message
+/// still arrives in time
 #[derive(Parser)]
 #[command(name = "triptime", version, after_help = EXIT_CODES)]
 pub(crate) struct Arguments {
@@ -21,11 +30,11 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run a scenario, in a throwaway lab or on its hosts
+    /// Measure a scenario with real frames, on this computer or on the hosts that it names
     Run(Run),
-    /// Predict each whole station of a scenario in virtual time; no network, no root
+    /// Predict whether a whole station meets its deadline, without sending a frame
     Predict(Predict),
-    /// Validate a scenario; list its cells, their traffic and the expected duration
+    /// Check a scenario, and show what it would send and how long it would take
     Check {
         /// A file, or the name of a bundled scenario
         scenario: PathBuf,
@@ -33,65 +42,75 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// List the bundled scenarios, the transports, and their keys and algorithms
+    /// List the bundled scenarios, and every key that a scenario can have
     List {
         /// Print the keys as the manual has them
         #[arg(long, hide = true)]
         markdown: bool,
     },
-    /// Write NAME.toml, a scenario to edit
+    /// Write a scenario to edit, or a daemon's configuration
     Init {
-        /// A bundled scenario's name gives a copy of that scenario [default: scenario, or FILE's name]
+        /// The file becomes NAME.toml. The name of a bundled scenario gives a copy of that scenario
+        /// [default: scenario, daemon, or the name of FILE]
         name: Option<PathBuf>,
-        /// Write one for the streams of an SCL file or a capture
+        /// Write the scenario for the streams of this SCL file or capture
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
+        /// Write the configuration of a daemon for one of your lab's hosts
+        #[arg(long, conflicts_with = "from")]
+        daemon: bool,
     },
     /// List the control blocks of an SCL file, or the streams in a capture
     Inspect {
-        /// An SCD, CID, ICD or IID file; or pcap or pcapng
+        /// An SCD, CID, ICD or IID file, or a capture as pcap or pcapng
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Verify a capture's tags with this key: hex, PEM, or lines of a KeyID and hex. May be repeated
+        /// Verify a capture's tags with the key in this file. It may hold hex, PEM, or lines of a KeyID
+        /// and hex. You can give several files
         #[arg(long, visible_alias = "key-file", value_name = "FILE")]
         key: Vec<PathBuf>,
     },
-    /// Print a stored run's table again and rebuild its report.html
+    /// Print a stored result again, and rebuild its report.html
     Report {
-        /// The run's folder
+        /// The result folder
         dir: PathBuf,
+        #[command(flatten)]
+        output: Output,
     },
-    /// Set two stored runs side by side, after what differs in their hosts and settings
+    /// Set stored runs side by side, and write a page of that
     Compare {
-        /// One run's folder
-        first: PathBuf,
-        /// The other's
-        second: PathBuf,
+        /// From 2 to 26 result folders
+        #[arg(value_name = "DIR", required = true, num_args = 2..=Comparison::MOST_RUNS)]
+        dirs: Vec<PathBuf>,
+        /// A new file for the page [default: results/comparison-N.html]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
-    /// Fail if a candidate build is slower than a baseline, from turns taken on this host
+    /// Compare two builds on this computer, and fail if the candidate is slower than the baseline
     Gate(Gate),
-    /// Run a scenario's cells side by side, for hours or days
+    /// Run all of a scenario's streams side by side, for hours or days
     Soak(Soak),
-    /// Time every algorithm on this processor, and write a processor file; no network, no root
+    /// Time every algorithm on this processor, and write a processor file
     Calibrate(Calibrate),
-    /// Say what this host lacks, or a scenario's hosts, and how to mend it
+    /// Say what this computer or a scenario's hosts lack, and how to mend it
     Doctor {
-        /// Also call on its hosts, and send a few messages of each of its tests
+        /// Also contact this scenario's hosts, and send a few messages of each of its tests
         scenario: Option<PathBuf>,
     },
-    /// Make a CA with a server and a client certificate and a CRL; issue or revoke more
+    /// Make a certificate authority with two certificates and a CRL, or issue or revoke a certificate
     Certs(Certs),
-    /// Serve the control API on one of a lab's hosts; a throwaway lab starts its own daemons
+    /// Serve as one of your lab's hosts. A run on one computer does not need this
     Daemon {
-        /// Without one, it listens on ./triptime.sock and may use no interface
+        /// The file that `triptime init --daemon` writes. Without it, the daemon listens on
+        /// ./triptime.sock and may use no interface
         #[arg(long, value_name = "FILE")]
         config: Option<PathBuf>,
     },
-    /// Serve group keys by GDOI on one of a lab's hosts; a throwaway lab starts its own key server
+    /// Serve group keys by GDOI on one of your lab's hosts. A run on one computer does not need this
     KeyServer {
-        /// Its address, certificates, groups and allow-lists
+        /// The file with its address, certificates and groups, and whom it may answer
         #[arg(long, value_name = "FILE")]
         config: PathBuf,
     },
@@ -99,7 +118,7 @@ pub(crate) enum Command {
     Schema,
     /// Print a shell's completions
     Completions {
-        /// Which shell
+        /// The shell that they are for
         shell: clap_complete::Shell,
     },
     /// Write the man pages into a folder
@@ -116,6 +135,20 @@ pub(crate) enum Command {
     TimeSchemes,
 }
 
+/// How much of a result is printed.
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Output {
+    /// Also print every key, interval and column, and how well this computer could measure
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+impl Output {
+    pub(crate) fn detail(self) -> Detail {
+        if self.verbose { Detail::Full } else { Detail::Brief }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct Run {
     /// A file, or the name of a bundled scenario
@@ -124,21 +157,24 @@ pub(crate) struct Run {
     /// A new or empty folder for the results [default: results/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
-    /// Cut the counts for a first look
+    /// Send only about a tenth of the messages, for a first look
     #[arg(long)]
     pub(crate) quick: bool,
-    /// Run only the cells with TEXT in their id, test name or a value, and their controls
+    /// Run only the variants with TEXT in their id, their test's name or a value, and those that they
+    /// are compared with
     #[arg(long, value_name = "TEXT")]
     pub(crate) only: Option<String>,
-    /// Write a pcapng for each cell
+    /// Record the frames of each variant in a pcapng file
     #[arg(long)]
     pub(crate) capture: bool,
-    /// Write each cell's keys into the result folder, to check a capture with
+    /// Write the cryptographic keys into the result folder, so that you can check a capture
     #[arg(long)]
     pub(crate) export_keys: bool,
-    /// Repeat an earlier run's order of turns and jitter
+    /// Repeat the random choices of the run that had this seed
     #[arg(long)]
     pub(crate) seed: Option<u32>,
+    #[command(flatten)]
+    pub(crate) output: Output,
 }
 
 #[derive(Args)]
@@ -148,9 +184,11 @@ pub(crate) struct Predict {
     /// A new or empty folder for the results [default: results/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
-    /// Predict only the profiles with TEXT in their id, test name or a value, and their controls
+    /// Predict only the profiles with TEXT in their id, their test's name or a value
     #[arg(long, value_name = "TEXT")]
     pub(crate) only: Option<String>,
+    #[command(flatten)]
+    pub(crate) output: Output,
 }
 
 #[derive(Args)]
@@ -158,7 +196,7 @@ pub(crate) struct Calibrate {
     /// A new file to write
     #[arg(long, value_name = "FILE", default_value = "processor.toml")]
     pub(crate) out: PathBuf,
-    /// What answers are to call this processor [default: its own name]
+    /// The name that reports give this processor [default: its own name]
     #[arg(long)]
     pub(crate) name: Option<String>,
     /// Also time this scenario's schemes, such as a longer RSA key or another library
@@ -189,10 +227,10 @@ pub(crate) struct Gate {
     /// A new or empty folder for the results [default: results/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
-    /// Gate only the cells with TEXT in their id, test name or a value, and their controls
+    /// Compare only the variants with TEXT in their id, their test's name or a value
     #[arg(long, value_name = "TEXT")]
     pub(crate) only: Option<String>,
-    /// Repeat an earlier gate's order of starts and turns
+    /// Repeat the random choices of the gate that had this seed
     #[arg(long)]
     pub(crate) seed: Option<u32>,
 }
@@ -204,7 +242,8 @@ pub(crate) struct Soak {
     /// How long every stream runs, in place of its `messages`, such as 72h
     #[arg(long, required_unless_present = "resume", value_parser = |text: &str| seconds(text, 2..=366 * 86_400))]
     pub(crate) duration: Option<Nanos>,
-    /// The length of each interval [default: 1s; past an hour 10s; past a week 1min]
+    /// The length of each interval [default: 1s, or 10s in a soak of over an hour, or 1min in one of
+    /// over a week]
     #[arg(long, value_parser = |text: &str| seconds(text, 1..=600))]
     pub(crate) interval: Option<Nanos>,
     /// A new or empty folder for the results
@@ -219,6 +258,8 @@ pub(crate) struct Soak {
     /// Where to serve the live page and the metrics [default: 127.0.0.1:9850]
     #[arg(long, value_name = "ADDRESS", conflicts_with = "detach")]
     pub(crate) http: Option<SocketAddr>,
+    #[command(flatten)]
+    pub(crate) output: Output,
 }
 
 /// A whole number of seconds within `range`. A capital M is minutes too, and never months.
@@ -252,21 +293,21 @@ pub(crate) struct Certs {
 pub(crate) enum CertsAction {
     /// Issue NAME.pem and NAME.key
     Issue {
-        /// Also the certificate's common name
+        /// The name of the files, and the certificate's common name
         name: String,
-        /// Which profile to follow
+        /// The certificate profile to follow
         #[arg(long, default_value = "client")]
         profile: String,
     },
-    /// Issue the control API's credentials: a CA, the runner's, and each host's that is not there yet
+    /// Issue the credentials with which the runner and your lab's hosts know each other
     Lab {
-        /// As in a scenario's [hosts.NAME]
+        /// The names of the hosts, as in a scenario's [hosts.NAME]
         #[arg(required = true)]
         hosts: Vec<String>,
     },
     /// Add NAME.pem to crl.pem
     Revoke {
-        /// As it was issued
+        /// The name under which it was issued
         name: String,
     },
 }

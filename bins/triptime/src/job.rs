@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::anyhow;
 use triptime_plugin::Registry;
 use triptime_results::Folder;
-use triptime_scenario::{Plan, Source};
+use triptime_scenario::{Plan, Portable, Source};
 
 use crate::bundled;
 use crate::failure::Failure;
 
 pub(crate) struct Job {
     source: Source,
+    portable: Portable,
     pub(crate) plan: Plan,
 }
 
@@ -31,21 +32,26 @@ impl Job {
                 )));
             }
         }
-        Ok(Self { source, plan })
+        Ok(Self { portable: source.portable(registry, &Folder::OWN_NAMES), source, plan })
     }
 
-    pub(crate) fn text(&self) -> &str {
-        &self.source.text
+    /// Whether a folder's `scenario.toml` has this scenario's keys and values.
+    pub(crate) fn is_stored_as(&self, text: &str) -> bool {
+        [&self.source.text, &self.portable.text]
+            .iter()
+            .any(|own| triptime_files::say_the_same(own, text))
     }
 
     /// `out`, or else a new one under `results`.
     pub(crate) fn claim_folder(&self, out: Option<&Path>) -> Result<Folder, Failure> {
         let folder = match out {
-            Some(path) => Folder::create(path, &self.source.text),
+            Some(path) => Folder::create(path, &self.portable.text),
             None => {
-                Folder::create_under(Path::new("results"), &self.source.stem(), &self.source.text)
+                Folder::create_under(Path::new("results"), &self.source.stem(), &self.portable.text)
             }
         };
-        folder.map_err(Failure::input)
+        let folder = folder.map_err(Failure::input)?;
+        folder.keep_inputs(&self.portable)?;
+        Ok(folder)
     }
 }

@@ -22,7 +22,7 @@ use crate::commands::{
 };
 use crate::failure::Failure;
 pub use crate::plugins::REGISTRY;
-use crate::process::{block_on, print};
+use crate::process::{block_on, print_whole};
 
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
@@ -43,24 +43,27 @@ fn dispatch(command: Command, registry: Registry) -> Result<ExitCode, Failure> {
         Command::Run(arguments) => return run::run(arguments, registry),
         Command::Predict(arguments) => return predict::predict(arguments, registry),
         Command::Gate(arguments) => return gate::gate(arguments, registry),
-        Command::Compare { first, second } => compare::compare([&first, &second])?,
+        Command::Compare { dirs, out } => compare::compare(&dirs, out.as_deref())?,
         Command::Soak(arguments) => return soak::soak(&arguments, registry),
         Command::Doctor { scenario } => return doctor::doctor(scenario.as_deref(), registry),
         Command::Check { scenario, json } => return check::check(&scenario, json, registry),
         Command::List { markdown } => list::list(markdown, registry)?,
-        Command::Init { name, from } => {
+        Command::Init { name, daemon: true, .. } => {
+            init::init_daemon(name.as_deref()).map_err(Failure::input)?
+        }
+        Command::Init { name, from, daemon: false } => {
             init::init(name.as_deref(), from.as_deref(), registry).map_err(Failure::input)?
         }
         Command::Inspect { file, json, key } => {
             inspect::inspect(&file, json, &key).map_err(Failure::input)?
         }
-        Command::Report { dir } => report::report(&dir, registry)?,
+        Command::Report { dir, output } => report::report(&dir, output.detail(), registry)?,
         Command::Calibrate(arguments) => calibrate::calibrate(&arguments, registry)?,
         Command::KeyServer { config } => key_server::key_server(&config)?,
         Command::TimeSchemes => triptime_calibration::serve_masked(registry)?,
         Command::Certs(arguments) => certs::certs(arguments).map_err(Failure::input)?,
         Command::Daemon { config } => daemon::daemon(config.as_deref(), registry)?,
-        Command::Schema => print(&format!("{:#}", triptime_scenario::schema(registry))),
+        Command::Schema => print_whole(&format!("{:#}", triptime_scenario::schema(registry))),
         Command::Completions { shell } => usage::completions(shell),
         Command::ManPages { dir } => usage::man_pages(&dir)?,
         Command::LabHolder { namespaces } => triptime_lab::hold(namespaces),

@@ -13,7 +13,12 @@ pub(crate) fn block_on<T, E: Into<anyhow::Error>>(
         .map_err(Into::into)
 }
 
-/// Prints a result. A reader that has left, as `head` does, is no error.
+/// Prints text for a reader, in lines that fit the terminal.
 pub(crate) fn print(text: &str) {
+    print_whole(&triptime_report::wrap(text));
+}
+
+/// Prints text as it is, such as JSON. A reader that has left, as `head` does, is no error.
+pub(crate) fn print_whole(text: &str) {
     writeln!(std::io::stdout(), "{text}").ok();
 }

@@ -12,7 +12,7 @@ use triptime_scenario::{Cell, Plan, Test, Way};
 
 use crate::bundled;
 use crate::failure::Failure;
-use crate::process::print;
+use crate::process::{print, print_whole};
 
 /// What is foreseen of one cell at one subscriber, as an entry in the results would have it.
 struct Forecast<'a> {
@@ -37,7 +37,7 @@ pub(crate) fn check(
         let entries = Vec::from_iter(tests.iter().flatten().flat_map(Forecast::entries));
         let all =
             json!({ "name": plan.name, "expected_seconds": total.as_secs_f64(), "cells": entries });
-        print(&format!("{all:#}"));
+        print_whole(&format!("{all:#}"));
     } else {
         print(&plan.name);
         plan.tests.iter().zip(&tests).for_each(|(test, forecasts)| print(&table(test, forecasts)));
@@ -55,7 +55,7 @@ pub(crate) fn check(
 fn closing(plan: &Plan, cells: &[&Forecast<'_>], total: Duration) -> Vec<String> {
     let hosts = Vec::from_iter(plan.hosts().iter().map(|host| host.name.as_str()));
     let mut lines = vec![format!(
-        "Cells: {}. A run takes about {}, and a few seconds more for any large RSA key.",
+        "The scenario is valid. Variants: {}. A run takes about {}, and a few seconds more for any large RSA key.",
         cells.len(),
         rounded(total)
     )];
@@ -69,9 +69,9 @@ fn closing(plan: &Plan, cells: &[&Forecast<'_>], total: Duration) -> Vec<String>
     if cells.iter().any(|forecast| {
         forecast.rate().is_none() && !forecast.cell.saturates() && forecast.cell.search.is_none()
     }) {
-        lines.push("Where `rate` is left out, this assumes the highest that the path allows. A slow cell lowers its test's rate, and the run then takes longer.".into());
+        lines.push("Where `rate` is left out, this assumes the highest that the path allows. A slow variant lowers its test's rate, and the run then takes longer.".into());
     }
-    lines.push("The traffic includes Ethernet's framing, tunnels, retransmissions and background load. The messages sent include priming and the turns for comparison.".into());
+    lines.push("The traffic includes Ethernet's framing, tunnels, retransmissions and background load. The messages sent include some that only warm up or serve the comparison.".into());
     lines.push(match hosts[..] {
         [] => "Nothing leaves the throwaway lab.".into(),
         _ => format!(
@@ -155,7 +155,7 @@ impl<'a> Forecast<'a> {
         // Further subscribers get the same messages, so those figures stand once.
         let once = |figure: String| Some(if self.subscriber == 0 { figure } else { String::new() });
         [
-            self.way.octets().map(|octets| format!("{octets} B")),
+            self.way.octets().map(|octets| format!("{octets} octets")),
             self.bits_per_second()
                 .map(|bits| format!("{:.2} Mbit/s{}", bits / 1e6, of_line.unwrap_or_default())),
             once(self.estimate.messages.to_string()),
@@ -168,7 +168,7 @@ impl<'a> Forecast<'a> {
         let messages = cell.params.find::<u64>(&MESSAGES).unwrap_or(u64::MAX);
         let starved = cell.require.iter().find(|limit| messages < limit.samples_needed());
         let remarks = [
-            controls.contains(cell.id.as_str()).then(|| "control".to_owned()),
+            controls.contains(cell.id.as_str()).then(|| "for comparison".to_owned()),
             cell.processors().next().map(|_| "emulated".to_owned()),
             cell.station.as_ref().map(|station| {
                 let (paths, ieds) = (station.subscriptions.len(), station.ieds.len());
@@ -195,7 +195,7 @@ fn table(test: &Test, forecasts: &[Forecast<'_>]) -> String {
             forecast.figures().map(|figure| Entry::figure(&figure.unwrap_or_else(|| "-".into())));
         values.chain(figures).chain([Entry::text(forecast.remarks(&controls))]).collect()
     };
-    let columns = ["on the wire, at most", "traffic", "messages sent", "time", ""];
+    let columns = ["on the wire, at most", "traffic", "messages sent", "time", "remarks"];
     let header = setting.axes.iter().copied().chain(columns);
     let table = Table::new(header, forecasts.iter().map(row).collect());
     format!("\n== {} ==\n{}\n\n{}", test.name, setting.shared, draw(&table))

@@ -7,7 +7,7 @@ use triptime_plugin::Registry;
 
 use crate::failure::Failure;
 use crate::logging;
-use crate::process::{block_on, print};
+use crate::process::{block_on, print_whole};
 
 pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Failure> {
     let config = config.map(Config::load).transpose().map_err(Failure::input)?.unwrap_or_default();
@@ -36,7 +36,7 @@ pub(crate) fn daemon(config: Option<&Path>, registry: Registry) -> Result<(), Fa
         listen.inspect(
             |listen| tracing::info!(%listen, http = http.map(|address| address.to_string()), "listening"),
         );
-        print(triptime_lab::READY_LINE);
+        print_whole(triptime_lab::READY_LINE);
     };
     block_on(triptime_daemon::serve(config, registry, listening))?;
     listen.inspect(|_| tracing::info!("shut down"));

@@ -10,7 +10,7 @@ use super::report::write_here_or_elsewhere;
 use crate::arguments;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::process::{block_on, print};
+use crate::process::{block_on, print, print_whole};
 
 pub(crate) fn gate(arguments: arguments::Gate, registry: Registry) -> Result<ExitCode, Failure> {
     let arguments::Gate {
@@ -49,6 +49,6 @@ pub(super) fn present(
         save(folder)?;
         triptime_report::write_for_ci(folder, gate)
     })?;
-    print(&format!("Files: {}", folder.path().display()));
+    print_whole(&format!("\nFiles: {}", folder.path().display()));
     Ok(())
 }

@@ -12,7 +12,7 @@ use triptime_sys::clock::SystemClock;
 
 use crate::failure::Failure;
 use crate::logging;
-use crate::process::print;
+use crate::process::print_whole;
 
 /// Serves until SIGINT or SIGTERM.
 pub(crate) fn key_server(path: &Path) -> Result<(), Failure> {
@@ -59,7 +59,7 @@ fn serve(server: &mut Standalone) -> Result<()> {
         stop.send(signals.wait()).ok();
         waker.wake()
     });
-    print(triptime_lab::READY_LINE);
+    print_whole(triptime_lab::READY_LINE);
     while stopped.try_recv().is_err() {
         server.turn(&clock).map_err(|why| anyhow!("{why}"))?;
     }

@@ -5,7 +5,7 @@ use triptime_scenario::Source;
 
 use crate::bundled::SCENARIOS;
 use crate::failure::Failure;
-use crate::process::print;
+use crate::process::{print, print_whole};
 
 pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
     let transports = registry.transports.iter().map(|transport| {
@@ -23,8 +23,8 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
         .chain([network])
         .chain(transports);
     if markdown {
-        print("# Scenario keys\n\n<!-- Written by `triptime list --markdown`. -->");
-        groups.for_each(|(title, keys)| print(&as_markdown(&title, &keys)));
+        print_whole("# Scenario keys\n\n<!-- Written by `triptime list --markdown`. -->");
+        groups.for_each(|(title, keys)| print_whole(&as_markdown(&title, &keys)));
         return Ok(());
     }
 
@@ -41,13 +41,7 @@ pub(crate) fn list(markdown: bool, registry: Registry) -> Result<(), Failure> {
         for key in keys {
             let default =
                 key.default.map(|default| format!("; by default {default}")).unwrap_or_default();
-            print(&format!(
-                " {:<19} {}\n {:<19}   {}{default}",
-                key.name,
-                key.help,
-                "",
-                key.describe()
-            ));
+            print(&format!("- {}: {}. It takes {}{default}.", key.name, key.help, key.describe()));
         }
     }
     Ok(())

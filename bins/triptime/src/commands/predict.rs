@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::job::Job;
 
 pub(crate) fn predict(arguments: Predict, registry: Registry) -> Result<ExitCode, Failure> {
-    let Predict { scenario, out, only } = arguments;
+    let Predict { scenario, out, only, output } = arguments;
     let mut job = Job::plan(&scenario, only.as_deref(), registry)?;
     let others = job.plan.tests.extract_if(.., |test| !test.is_of_station());
     let others = Vec::from_iter(others.map(|test| test.name));
@@ -30,5 +30,5 @@ pub(crate) fn predict(arguments: Predict, registry: Registry) -> Result<ExitCode
     let folder = job.claim_folder(out.as_deref())?;
     let options = Options { only, ..Options::default() };
     let finished = triptime_runner::predict(&job.plan, registry, &folder, &options)?;
-    Ok(conclude(&folder, finished))
+    Ok(conclude(&folder, finished, output.detail()))
 }

@@ -2,18 +2,19 @@ use std::path::Path;
 
 use anyhow::Result;
 use triptime_plugin::Registry;
+use triptime_report::Detail;
 use triptime_results::soak::Soak;
 use triptime_results::{Folder, Run, Stored};
 use triptime_runner::Ending;
 
 use crate::failure::Failure;
-use crate::process::print;
+use crate::process::{print, print_whole};
 
-pub(crate) fn report(dir: &Path, registry: Registry) -> Result<(), Failure> {
+pub(crate) fn report(dir: &Path, detail: Detail, registry: Registry) -> Result<(), Failure> {
     let (folder, stored) = Folder::open_any(dir).map_err(Failure::input)?;
     match stored {
-        Stored::Run(run) => present(&folder, &run, |_| Ok(()))?,
-        Stored::Soak(soak) => drop(present_soak(&folder, &soak, registry)?),
+        Stored::Run(run) => present(&folder, &run, detail, |_| Ok(()))?,
+        Stored::Soak(soak) => drop(present_soak(&folder, &soak, detail, registry)?),
         Stored::Gate(gate) => super::gate::present(&folder, &gate, |_| Ok(()))?,
     }
     Ok(())
@@ -23,9 +24,10 @@ pub(crate) fn report(dir: &Path, registry: Registry) -> Result<(), Failure> {
 pub(super) fn present(
     folder: &Folder,
     run: &Run,
+    detail: Detail,
     save: impl Fn(&Folder) -> Result<()>,
 ) -> Result<()> {
-    print(&triptime_report::summary(run));
+    print(&triptime_report::summary(run, detail));
     let (folder, ()) = write_here_or_elsewhere(folder, |folder| {
         save(folder)?;
         triptime_report::write_html(folder, run, &[])
@@ -35,12 +37,17 @@ pub(super) fn present(
 }
 
 /// Sums up the logs, prints the tables and writes the page.
-pub(super) fn present_soak(folder: &Folder, soak: &Soak, registry: Registry) -> Result<Ending> {
+pub(super) fn present_soak(
+    folder: &Folder,
+    soak: &Soak,
+    detail: Detail,
+    registry: Registry,
+) -> Result<Ending> {
     let (folder, run) = write_here_or_elsewhere(folder, |folder| {
         let (run, columns) = triptime_runner::conclude(folder, soak, registry)?;
         triptime_report::write_html(folder, &run, &columns).map(|()| run)
     })?;
-    print(&triptime_report::summary(&run));
+    print(&triptime_report::summary(&run, detail));
     print_page(&folder);
     Ok(Ending::of(&run))
 }
@@ -65,5 +72,5 @@ pub(super) fn write_here_or_elsewhere<T>(
 }
 
 fn print_page(folder: &Folder) {
-    print(&format!("\nReport: {}", folder.path().join("report.html").display()));
+    print_whole(&format!("\nReport: {}", folder.path().join("report.html").display()));
 }

@@ -78,7 +78,7 @@ fn attend(
         && soak.run.cells.iter().all(|cell| cell.status != triptime_results::Status::Failed);
     // One that has just begun has nothing to show.
     let ending = (!is_sound || arguments.resume)
-        .then(|| present_soak(folder, &soak, registry))
+        .then(|| present_soak(folder, &soak, arguments.output.detail(), registry))
         .transpose()?;
     if is_under_way && running > 0 {
         print(&format!(
@@ -116,7 +116,7 @@ fn reopen(arguments: &arguments::Soak, job: &Job) -> anyhow::Result<(Folder, Soa
         "none of the streams in {out} began; start them with --duration in place of --resume"
     );
     anyhow::ensure!(
-        triptime_files::say_the_same(&folder.scenario()?, job.text()),
+        job.is_stored_as(&folder.scenario()?),
         "the scenario's keys are not those in {out}/scenario.toml, with which the soak began; copy that over it"
     );
     let given = [

@@ -7,7 +7,7 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use crate::arguments::Arguments;
-use crate::process::print;
+use crate::process::print_whole;
 
 pub(crate) fn completions(shell: Shell) {
     // clap would offer the hidden commands too.
@@ -17,7 +17,7 @@ pub(crate) fn completions(shell: Shell) {
         Command::new("triptime").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "triptime", &mut script);
-    print(&String::from_utf8_lossy(&script));
+    print_whole(&String::from_utf8_lossy(&script));
 }
 
 pub(crate) fn man_pages(folder: &Path) -> Result<()> {

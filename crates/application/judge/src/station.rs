@@ -73,19 +73,32 @@ impl<'a> PredictedStation<'a> {
 
     /// What it says of the station, in a few sentences.
     pub fn text(&self) -> String {
-        let with = self
-            .deciding
-            .profile
-            .as_ref()
-            .map_or("without security".into(), |profile| format!("with {profile}"));
-        let mut sentences = match &self.prediction.tender {
-            Some(tender) => self.tender(tender, &with),
-            None => vec![self.finding(&with)],
-        };
+        let mut sentences = Vec::from_iter(self.demand());
+        let is_only_a_demand =
+            self.prediction.tender.as_ref().is_some_and(|tender| tender.time_ns.is_some())
+                && self.conclusion() == Conclusion::CryptographyFits;
+        sentences.extend((!is_only_a_demand).then(|| self.verdict_text()));
         sentences
             .push(format!("This is predicted for {}.", self.prediction.processors.join(" and ")));
         sentences.push(self.coverage());
         sentences.join(" ")
+    }
+
+    /// Whether every path is in time, and if not, why.
+    pub fn verdict_text(&self) -> String {
+        self.finding(&self.with_profile())
+    }
+
+    /// With `find_max`: the line for a tender.
+    pub fn demand(&self) -> Option<String> {
+        Some(tender_sentences(self.prediction.tender.as_ref()?, &self.with_profile()).join(" "))
+    }
+
+    fn with_profile(&self) -> String {
+        self.deciding
+            .profile
+            .as_ref()
+            .map_or("without security".into(), |profile| format!("with {profile}"))
     }
 
     /// Says how much of the station the answer is about.
@@ -203,42 +216,6 @@ impl<'a> PredictedStation<'a> {
         }
     }
 
-    /// The line for a tender.
-    fn tender(&self, tender: &Tender, with: &str) -> Vec<String> {
-        let Tender { ied, frame_bytes, frames_per_s, frames_in_event, .. } = tender;
-        let (verb, of_stack) =
-            if tender.work == Work::Verify { ("verify", "receiving") } else { ("sign", "sending") };
-        let Some(time) = tender.time_ns else {
-            return vec![
-                format!(
-                    "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
-                ),
-                self.finding(with),
-            ];
-        };
-        let stack = match tender.stack_ns {
-            Some(stack) => format!("It has {stack} more for {of_stack} each frame."),
-            None => {
-                format!("The {} µs must cover {of_stack} the frame as well.", time.0 as f64 / 1e3)
-            }
-        };
-        let (micros, rate) = (time.0 as f64 / 1e3, counted(frames_per_s.ceil() as usize, "frame"));
-        let mut sentences = vec![format!(
-            "To be in time {with}, {ied} must {verb} a {frame_bytes}-octet frame within {micros} µs, and {rate} a second."
-        )];
-        sentences.extend((*frames_in_event > 0).then(|| {
-            format!("In the event, it must also {verb} {} at once, and the retransmissions that follow.", counted(*frames_in_event, "frame"))
-        }));
-        sentences
-            .extend([stack, "That is the limit itself, so a tender should add a reserve.".into()]);
-        sentences
-            .extend(tender.is_for_all.then(|| "Every other IED was given the same time.".into()));
-        if self.conclusion() != Conclusion::CryptographyFits {
-            sentences.push(self.finding(with));
-        }
-        sentences
-    }
-
     /// Its deciding path, with the figures of the whole station, to take its place among the profiles.
     fn as_contender(&self, control: Option<&Self>) -> Cell {
         let mut cell = self.deciding.clone();
@@ -319,6 +296,36 @@ pub fn path_name(path: &Cell) -> String {
 
 fn worst_time(path: &Cell) -> Option<Nanos> {
     path.metric(Metric::Latency).map(|latency| latency.max_ns)
+}
+
+fn tender_sentences(tender: &Tender, with: &str) -> Vec<String> {
+    let Tender { ied, frame_bytes, frames_per_s, frames_in_event, .. } = tender;
+    let (verb, of_stack) =
+        if tender.work == Work::Verify { ("verify", "receiving") } else { ("sign", "sending") };
+    let Some(time) = tender.time_ns else {
+        return vec![format!(
+            "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
+        )];
+    };
+    let stack = match tender.stack_ns {
+        Some(stack) => format!("It has {stack} more for {of_stack} each frame."),
+        None => {
+            format!("The {} µs must cover {of_stack} the frame as well.", time.0 as f64 / 1e3)
+        }
+    };
+    let (micros, rate) = (time.0 as f64 / 1e3, counted(frames_per_s.ceil() as usize, "frame"));
+    let mut sentences = vec![format!(
+        "To be in time {with}, {ied} must {verb} a {frame_bytes}-octet frame within {micros} µs, and {rate} a second."
+    )];
+    sentences.extend((*frames_in_event > 0).then(|| {
+        format!(
+            "In the event, it must also {verb} {} at once, and the retransmissions that follow.",
+            counted(*frames_in_event, "frame")
+        )
+    }));
+    sentences.extend([stack, "That is the limit itself, so a tender should add a reserve.".into()]);
+    sentences.extend(tender.is_for_all.then(|| "Every other IED was given the same time.".into()));
+    sentences
 }
 
 fn what_is_missing(prediction: &Prediction) -> String {

@@ -2,7 +2,7 @@
 
 use triptime_judge::{Choice, Contender, abridged, choices, emulation, explain, objection};
 use triptime_measure::{Metric, Nanos};
-use triptime_results::{Cell, DeadlineOutcome, Status};
+use triptime_results::{Cell, DeadlineOutcome};
 
 use crate::grid::{Entry, Style, Table};
 use crate::view::TestView;
@@ -37,21 +37,16 @@ impl TestView<'_> {
         if all.len() <= MOST_IN_PROSE {
             advice.paragraphs = all.iter().map(paragraph).collect();
         } else {
-            let header = ["for", "answer", "adds", "margin", "remarks"];
+            let header = ["setting", "answer", "security adds", "margin", "remarks"];
             advice.table = Table::new(header, all.iter().map(row).collect());
         }
         advice.paragraphs.extend(self.unprotected());
         advice
     }
 
-    /// The cells that have no protection, and are no other cell's control.
+    /// What is said of the cells that are compared with none.
     fn unprotected(&self) -> Option<Paragraph> {
-        let is_control =
-            |cell: &Cell| self.cells.iter().any(|other| other.control() == Some(&cell.id));
-        let alone = self.cells.iter().filter(|cell| {
-            cell.profile.is_none() && cell.status != Status::Unsupported && !is_control(cell)
-        });
-        let mut alone = Vec::from_iter(alone);
+        let mut alone = Vec::from_iter(self.unprotected_cells());
         alone.sort_by_key(|cell| std::cmp::Reverse(gravity(cell)));
         let mut lines = alone.iter().filter_map(|cell| explain(&self.label(cell), cell, None));
         let gravest = alone.first()?;
@@ -90,9 +85,9 @@ fn support(all: &[Choice<'_>]) -> Option<String> {
         all.iter().flat_map(|choice| &choice.contenders).filter(|contender| has_met(contender));
     let count = met.map(|contender| contender.cell.ledger.left_alone()).min()?;
     Some(match count / 3 {
-        ..2 => format!("No miss in {count} messages says next to nothing of the miss rate."),
+        ..2 => format!("{count} messages are too few to say how often one would miss."),
         one_in => format!(
-            "No miss in {count} messages shows only that fewer than about 1 in {one_in} would miss (95 % confidence)."
+            "None of {count} messages missed. That shows only that fewer than about 1 in {one_in} would miss, with 95 % confidence."
         ),
     })
 }

@@ -10,7 +10,7 @@ use crate::figures::{Figure, MOST_ROWS, divided};
 use crate::grid::{Entry, Table};
 use crate::plot::{self, MOST_SERIES, Point};
 use crate::view::TestView;
-use crate::words::WITHHELD;
+use crate::words::{self, WITHHELD};
 
 impl TestView<'_> {
     /// Names each emulated processor with its source, and says what was assumed of it.
@@ -23,7 +23,7 @@ impl TestView<'_> {
             let own = || all().filter(|processor| processor.name == *name);
             let threads = BTreeSet::from_iter(own().map(|processor| processor.of.as_str()));
             let mut sentences = vec![format!(
-                "Emulated: {name}, for {}. Source: {source}.",
+                "Emulated: {name}, for {}. The source of its times is: {source}.",
                 Vec::from_iter(threads).join(", ")
             )];
             if own().any(|processor| !processor.covers_stack) {
@@ -64,8 +64,9 @@ impl TestView<'_> {
                 Entry::figure(&found.repeated),
             ]
         };
-        let header = ["cell", "limit of", "holds", "fails", "bottleneck", "trials", "repeated"];
-        let note = "holds: the most that met the deadline without loss in a run at full length, apart from stalls of the host. The table above shows that run. repeated: tries that a stall may have spoilt.";
+        let header =
+            [words::ROW_HEADING, "limit of", "holds", "fails", "bottleneck", "trials", "repeated"];
+        let note = "The value that holds is the most that met the deadline without loss in a run at full length, apart from stalls of the host. The main table shows that run. A trial is repeated if a stall may have spoilt it.";
         (Table::new(header, self.searched().into_iter().map(row).collect()), vec![note.into()])
     }
 
@@ -94,7 +95,7 @@ impl TestView<'_> {
                 series.retain(|(_, points)| !points.is_empty());
                 if !series.is_empty() {
                     let svg = plot::trend(
-                        &format!("The median time since due in each trial, against {key}"),
+                        &format!("The median time in each trial, against {key}"),
                         &series,
                     )?;
                     figures.push(Figure::of(cells.iter().map(|(cell, _)| *cell), svg));

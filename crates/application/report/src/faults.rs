@@ -5,6 +5,7 @@ use triptime_results::{Cell, Fault};
 
 use crate::grid::{Entry, Table};
 use crate::view::TestView;
+use crate::words;
 
 const RECOVERY: &str = "A recovery runs from the fault's end until messages are verified again, and includes the wait for the next message.";
 const BACKLOG: &str = "A backlog runs from the link's return until the buffered messages have arrived. The client connects at once, so add your own client's wait.";
@@ -17,11 +18,20 @@ impl TestView<'_> {
         let is_buffered = all.clone().any(|(_, fault)| fault.is_buffered);
         let rows = all.map(|(cell, fault)| self.fault_row(cell, fault, is_buffered)).collect();
         let [of_loss, last] = if is_buffered {
-            ["by overflow", "longest backlog"]
+            ["lost by overflow", "longest backlog"]
         } else {
-            ["without key", "not recovered"]
+            ["lost for want of a key", "not recovered"]
         };
-        let header = ["cell", "fault", "times", "lost", of_loss, "mean recovery", "longest", last];
+        let header = [
+            words::ROW_HEADING,
+            "fault",
+            "times",
+            "lost",
+            of_loss,
+            "mean recovery",
+            "longest recovery",
+            last,
+        ];
         let mut legends = vec![RECOVERY.to_owned()];
         legends.extend(is_buffered.then(|| BACKLOG.into()));
         (Table::new(header, rows), legends)

@@ -57,7 +57,7 @@ impl TestView<'_> {
             figures.push(plot("Latency, by percentile", |cell| cell.hlog.as_deref(), None)?);
             if deadline.is_some() {
                 figures.push(plot(
-                    "Time since due, by percentile",
+                    "Time from when it was due, by percentile",
                     |cell| cell.since_due_hlog.as_deref(),
                     deadline,
                 )?);
@@ -70,7 +70,7 @@ impl TestView<'_> {
         let mut figures = Vec::new();
         for (title, of) in [
             (
-                "Added to the control's median, with 95 % intervals",
+                "What security adds to the median, with 95 % intervals",
                 (|cell| cell.overhead.as_ref()) as fn(&Cell) -> Option<&_>,
             ),
             ("Added to the reference's median, with 95 % intervals", |cell| {
@@ -136,8 +136,10 @@ impl TestView<'_> {
                     points.sort_by(|one, other| one.at.total_cmp(&other.at));
                     (label.clone(), points)
                 });
-                let svg =
-                    plot::trend(&format!("Overhead against {name}"), &Vec::from_iter(series))?;
+                let svg = plot::trend(
+                    &format!("What security adds, against {name}"),
+                    &Vec::from_iter(series),
+                )?;
                 figures.push(Figure::of(
                     lines.iter().flat_map(|(_, cells)| cells.iter().copied()),
                     svg,

@@ -59,22 +59,25 @@ impl Entry {
         Self { style, ..self }
     }
 
-    /// For a page, which may break a line between figures but not between a figure and its unit.
-    fn unbroken(&self) -> String {
-        [" ns", " µs", " ms", " Mbit", " to "]
-            .iter()
-            .fold(self.text.clone(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
-    }
-
     /// Its text in the pieces between which a line may break. A long name has such places too.
     pub(crate) fn pieces(&self) -> Vec<String> {
         let is_name = self.text.matches('_').count() > 3;
-        self.unbroken().split_inclusive(|letter| letter == '_' && is_name).map(Into::into).collect()
+        with_unbroken_figures(&self.text)
+            .split_inclusive(|letter| letter == '_' && is_name)
+            .map(Into::into)
+            .collect()
     }
 
     pub(crate) fn class(&self) -> &'static str {
         ["text", "figure", "good", "bad"][self.style as usize]
     }
+}
+
+/// A line may then break between figures, but not within a range, or between a figure and its unit.
+pub(crate) fn with_unbroken_figures(text: &str) -> String {
+    let is_prose = text.starts_with(char::is_alphabetic) || text.starts_with("- ");
+    let parts = [" ns", " µs", " ms", " Mbit"].into_iter().chain((!is_prose).then_some(" to "));
+    parts.fold(text.to_owned(), |text, part| text.replace(part, &part.replace(' ', "\u{a0}")))
 }
 
 /// Rows under a header.
@@ -93,5 +96,18 @@ impl Table {
                 _ => Entry::text(text),
             };
         Self { header: header.into_iter().enumerate().map(heading).collect(), rows }
+    }
+
+    /// This table without the columns that have these headings.
+    #[must_use]
+    pub(crate) fn without(mut self, headings: &[&str]) -> Self {
+        let is_kept = Vec::from_iter(
+            self.header.iter().map(|heading| !headings.contains(&heading.text.as_str())),
+        );
+        for row in self.rows.iter_mut().chain([&mut self.header]) {
+            let mut is_kept = is_kept.iter();
+            row.retain(|_| is_kept.next() == Some(&true));
+        }
+        self
     }
 }

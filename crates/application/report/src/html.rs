@@ -4,21 +4,18 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use askama::Template;
-use base64::Engine;
 use triptime_results::soak::Column;
 use triptime_results::{Cell, Folder, Host, Run};
 
 use crate::advice::Advice;
 use crate::figures::Figure;
-use crate::grid::Table;
+use crate::grid::{Entry, Table};
+use crate::overview::{Margin, Overview};
 use crate::station::{StationView, path_table};
+use crate::terminal::Detail;
 use crate::view::TestView;
 use crate::words;
 
-const SCRIPT: &str = include_str!("../templates/report.js");
-
-/// In a test with more cells than this, all but the main table begin folded.
-const MOST_UNFOLDED: usize = 40;
 /// So many of a prediction's paths are listed, and the paths of so many predictions.
 const MOST_PATHS: usize = 500;
 const MOST_STATIONS_DRAWN: usize = 6;
@@ -28,13 +25,11 @@ const MOST_STATIONS_DRAWN: usize = 6;
 struct Page<'a> {
     run: &'a Run,
     scope: Vec<String>,
-    legend: &'a [&'a str],
+    overview: Overview,
+    legend: Vec<String>,
     has_measured: bool,
     sections: Vec<Section<'a>>,
-    instrument: Vec<(String, String)>,
-    script: &'a str,
-    /// The page's policy lets no other script run.
-    script_hash: String,
+    instrument: Table,
 }
 
 struct Section<'a> {
@@ -43,7 +38,7 @@ struct Section<'a> {
     /// What is shown of a station's predictions, before anything that was measured.
     predicted: Vec<Part>,
     parts: Vec<Part>,
-    is_folded: bool,
+    main_table: Table,
 }
 
 /// What stands under one heading.
@@ -63,17 +58,18 @@ struct Part {
 pub fn write_html(folder: &Folder, run: &Run, columns: &[Vec<Column>]) -> Result<()> {
     let columns =
         run.cells.iter().zip(columns).map(|(cell, own)| (cell.id.as_str(), &own[..])).collect();
-    let sections = TestView::all(run).into_iter().map(|view| section(folder, view, &columns));
-    let hash = ring::digest::digest(&ring::digest::SHA256, SCRIPT.as_bytes());
+    let views = TestView::all(run);
+    let overview = Overview::new(run, &views);
+    let legend = words::distinct(views.iter().flat_map(TestView::legend).map(Into::into));
+    let sections = views.into_iter().map(|view| section(folder, view, &columns));
     let page = Page {
         run,
         scope: words::scope(run),
-        legend: &words::legend(run),
+        overview,
+        legend,
         has_measured: words::has_measured(run),
         sections: sections.collect::<Result<_>>()?,
         instrument: instrument(run),
-        script: SCRIPT,
-        script_hash: base64::engine::general_purpose::STANDARD.encode(hash),
     };
     folder.replace("report.html", &page.render()?)
 }
@@ -95,6 +91,7 @@ fn section<'a>(
             ..noted("Over time", view.coverage_table())
         },
         Part { figures: view.limit_figures()?, ..noted("Limits", view.limit_table()) },
+        noted("What the faults cost", view.fault_table()),
         noted("Gaps", view.gap_table()),
         part("The slowest messages", Vec::new(), view.worst_table()),
         noted("Against the requirements", view.assessment_table()),
@@ -103,13 +100,13 @@ fn section<'a>(
             ..part("Percentiles", view.percentile_figures(folder)?, view.percentile_table())
         },
         noted("Over the repetitions", view.repetition_table()),
-        part("Overhead", view.overhead_figures()?, Table::default()),
+        part("What security adds", view.overhead_figures()?, Table::default()),
         part("Where the time went", view.stage_figures()?, view.stage_table()),
         part("Cost against size and key length", view.trend_figures()?, Table::default()),
-        part("Ledger", Vec::new(), view.ledger_table()),
+        part("What became of each message", Vec::new(), view.ledger_table()),
         Part {
             listings: view.cells.iter().map(listing).collect(),
-            ..part("Evidence", Vec::new(), view.evidence_table())
+            ..part("How security was shown to be on", Vec::new(), view.evidence_table())
         },
         noted("Published figures", view.published_table()),
     ];
@@ -117,8 +114,13 @@ fn section<'a>(
         !(part.figures.is_empty() && part.table.rows.is_empty() && part.listings.is_empty())
     });
     let predicted = view.station.as_ref().map(predicted_parts).transpose()?.unwrap_or_default();
-    let is_folded = view.cells.len() > MOST_UNFOLDED || view.station.is_some();
-    Ok(Section { advice: view.advice(), is_folded, predicted, parts, view })
+    Ok(Section {
+        advice: view.advice(),
+        main_table: view.main_table(Detail::Full),
+        predicted,
+        parts,
+        view,
+    })
 }
 
 fn predicted_parts(view: &StationView<'_>) -> Result<Vec<Part>> {
@@ -156,7 +158,7 @@ fn keywords(view: &TestView<'_>, cell: &Cell) -> String {
     Vec::from_iter(values.chain(others)).join(" ").to_lowercase()
 }
 
-fn instrument(run: &Run) -> Vec<(String, String)> {
+fn instrument(run: &Run) -> Table {
     let describe = |name: &str, host: &Host| {
         let adapters = Vec::from_iter(
             host.adapters.iter().map(|(interface, driver)| format!("{interface} ({driver})")),
@@ -182,5 +184,8 @@ fn instrument(run: &Run) -> Vec<(String, String)> {
     ];
     rows.extend(describe(if run.hosts.is_empty() { "" } else { "Runner: " }, &run.host));
     rows.extend(run.hosts.iter().flat_map(|(name, host)| describe(&format!("{name}: "), host)));
-    rows
+    Table::new(
+        ["fact", "value"],
+        rows.into_iter().map(|(fact, value)| vec![Entry::text(fact), Entry::text(value)]).collect(),
+    )
 }

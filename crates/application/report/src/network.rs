@@ -12,7 +12,7 @@ use crate::words::{self, time};
 
 impl TestView<'_> {
     pub(crate) fn network_notes(&self) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.lateness());
+        let mut notes = Vec::new();
         let lossy = self
             .cells
             .iter()
@@ -20,10 +20,10 @@ impl TestView<'_> {
         notes.extend(lossy.map(|cell| {
             let ledger = &cell.ledger;
             let recovered = (ledger.recovered > 0)
-                .then(|| format!("; recovered by a retransmission: {}", ledger.recovered));
+                .then(|| format!(" A retransmission delivered {}.", ledger.recovered));
             let (label, recovered) = (self.label(cell), recovered.unwrap_or_default());
             format!(
-                "Frames dropped by the link in {label}: {}. Messages lost: {}{recovered}.",
+                "In {label}, the link dropped {} frames, and {} messages were lost.{recovered}",
                 ledger.link_drops, ledger.lost
             )
         }));
@@ -32,9 +32,9 @@ impl TestView<'_> {
                 "Frames found no room in triptime's own sockets or their host's queue, so some loss is not the path's, in".into()
             })
         }));
-        notes.extend(
-            self.gathered("Sent in IP fragments", |cell| cell.fragmented.then(String::new)),
-        );
+        notes.extend(self.gathered("Messages were sent in IP fragments in", |cell| {
+            cell.fragmented.then(String::new)
+        }));
         notes.extend(self.gathered(
             "The line was not full, so this host or the offered rate set the throughput in",
             |cell| (cell.throughput_bps.is_some() && cell.line_load? < 0.95).then(String::new),
@@ -46,12 +46,12 @@ impl TestView<'_> {
         notes.extend(self.cells.iter().filter_map(|cell| {
             let (gap, lost) = (cell.rekeys.iter().map(|rekey| rekey.gap_ns).max()?, cell.rekeys.iter().map(|rekey| rekey.lost).max()?);
             let (label, count) = (self.label(cell), cell.rekeys.len());
-            Some(format!("Rekeys in {label}: {count}. From one to the next, the longest gap was {gap}, and the most messages lost {lost}."))
+            Some(format!("In {label}, the keys changed {count} times. From one change to the next, the longest gap was {gap}, and at most {lost} messages were lost."))
         }));
         notes.extend(self.cells.iter().filter(|cell| cell.ledger.keyless > 0).map(|cell| {
             let (label, count) = (self.label(cell), cell.ledger.keyless);
             format!(
-                "Messages lost in {label} because the subscriber lacked their group key: {count}."
+                "In {label}, {count} messages were lost because the subscriber lacked their group key."
             )
         }));
         notes.extend(self.cells.iter().filter(|cell| !cell.ledger.refused.is_empty()).map(
@@ -62,7 +62,11 @@ impl TestView<'_> {
                     .iter()
                     .map(|(cause, count)| format!("{count} as {}", json!(cause)))
                     .collect();
-                format!("Frames refused in {}: {}.", self.label(cell), causes.join(", "))
+                format!(
+                    "In {}, the subscriber refused frames: {}.",
+                    self.label(cell),
+                    causes.join(", ")
+                )
             },
         ));
         notes.extend(self.gathered("", |cell| {
@@ -76,7 +80,7 @@ impl TestView<'_> {
                 format!(" A clock misbehaved during {} messages, and {} seemed to arrive before they were sent.", ledger.clock_suspect, ledger.negative)
             });
             Some(format!(
-                "One way between two clocks in {}: the times are upper bounds, too large by at most {} for half of the messages and {} for all.{}",
+                "In {}, the two ends have different clocks, so the times are upper bounds. They are too large by at most {} for half of the messages and {} for all.{}",
                 self.label(cell), time(error.p50_ns), error.max_ns, suspect.unwrap_or_default()
             ))
         }));
@@ -93,7 +97,7 @@ impl TestView<'_> {
         ));
         notes.extend(self.crowding());
         notes.extend(self.gathered(
-            "Faster than its control, which is the host's doing and not the scheme's",
+            "Messages were faster with security than without, which is the host's doing, in",
             |cell| {
                 cell.overhead
                     .as_ref()
@@ -104,7 +108,7 @@ impl TestView<'_> {
         notes
     }
 
-    fn lateness(&self) -> Option<String> {
+    pub(crate) fn lateness(&self) -> Option<String> {
         let all: Vec<_> =
             self.cells.iter().filter_map(|cell: &&Cell| cell.metrics.get(LINK_LATENESS)).collect();
         let worst =
@@ -128,7 +132,7 @@ impl TestView<'_> {
             .collect();
         (!crowds.is_empty()).then(|| {
             format!(
-                "This host has too few cores, so these shared one: {}. Their waiting for each other is in the figures, and is a limit of the testbed.",
+                "This host has too few cores, so these shared one: {}. Their waiting for each other can add a few microseconds, and is a limit of the testbed.",
                 crowds.join("; ")
             )
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use triptime_judge::{abridged, is_overloaded};
-use triptime_measure::{MIN_ROUNDS, Metric, Nanos};
+use triptime_measure::{FEWEST_ROUNDS, Metric, Nanos};
 use triptime_plugin::keys::RATE;
 use triptime_results::{Cell, Outcome, Status};
 
@@ -16,19 +16,32 @@ fn saturates(cell: &Cell) -> bool {
 }
 
 impl TestView<'_> {
+    /// How well the test could measure. Only a reader who asks for the details is told.
+    pub(crate) fn background(&self) -> Vec<String> {
+        let noise = self.noise().filter(|_| !self.has_cost_within_noise());
+        let all = [noise, self.shares(), speed::note(self.test), self.lateness()];
+        all.into_iter().flatten().chain(self.unbroken()).collect()
+    }
+
+    fn has_cost_within_noise(&self) -> bool {
+        self.cells
+            .iter()
+            .flat_map(|cell| cell.overhead.iter().chain(&cell.reference))
+            .any(|cost| !cost.resolved)
+    }
+
+    /// From the cell that ran twice: the furthest that the two may be apart.
+    fn noise(&self) -> Option<String> {
+        let [low, high] = self.test.resolution.as_ref()?.ci95_ns.map(i64::unsigned_abs);
+        Some(format!("Differences under about {} may be noise in this test.", Nanos(low.max(high))))
+    }
+
     /// What a reader must know beside the table.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes = self.processor_notes();
-        notes.extend(self.shares());
-        notes.extend(self.test.resolution.iter().map(|resolution| {
-            format!(
-                "Resolution: the control differed from itself by {}.",
-                words::difference(resolution)
-            )
-        }));
-        notes.extend(speed::note(self.test));
+        notes.extend(self.noise().filter(|_| self.has_cost_within_noise()));
         if self.cells.iter().any(|cell| saturates(cell)) {
-            notes.push("For throughput without a rate, latency is mostly queueing, and the overhead is in time per message.".into());
+            notes.push("Messages were sent as fast as possible, so their latency is mostly queueing. What security adds is given as time for each message.".into());
         }
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
@@ -36,22 +49,22 @@ impl TestView<'_> {
         notes.extend(self.network_notes());
         notes.extend(self.stalls());
         notes.extend(self.gathered(
-            "Waiting for the publisher, which p50, p99 and max leave out, made messages late in",
+            "Messages were late because they had to wait before they were sent, in",
             |cell| {
                 let arrived_fast =
                     words::worst(cell, Metric::Latency)? <= cell.verdict.as_ref()?.deadline_ns;
                 (cell.ledger.late > cell.ledger.disturbed && arrived_fast).then(String::new)
             },
         ));
-        notes.extend(self.unbroken());
-        notes.extend(self.gathered("There is no overhead, as ", |cell| self.why_no_overhead(cell)));
-        notes.extend(self.gathered("Weak, as ", |cell| cell.weak.clone()));
+        notes.extend(self.gathered("The cost of security is not given, since ", |cell| {
+            self.why_no_overhead(cell)
+        }));
+        notes.extend(self.gathered("These are weak, since ", |cell| cell.weak.clone()));
         let unmeasured =
             self.gather(|cell| cell.reason.clone().filter(|_| cell.status != Status::Overloaded));
-        notes.extend(
-            unmeasured
-                .map(|(reason, cells)| format!("Not measured to the end ({cells}): {reason}.")),
-        );
+        notes.extend(unmeasured.map(|(reason, cells)| {
+            format!("This was not measured to the end ({cells}): {reason}.")
+        }));
         for cell in &self.cells {
             notes.extend(cell.require.iter().filter(|limit| limit.outcome != Outcome::Passed).map(
                 |limit| {
@@ -61,7 +74,7 @@ impl TestView<'_> {
                         "could not be judged"
                     };
                     format!(
-                        "Requirement {} {outcome} for {}: {}.",
+                        "The requirement {} {outcome} for {}: {}.",
                         limit.limit,
                         self.label(cell),
                         limit.found
@@ -100,7 +113,7 @@ impl TestView<'_> {
 
     pub(crate) fn list(&self, cells: &[&Cell]) -> String {
         if cells.len() == self.cells.len() && cells.len() > 1 {
-            return "every cell".into();
+            return "every variant".into();
         }
         abridged(cells.iter().map(|cell| self.label(cell)).collect())
     }
@@ -116,8 +129,7 @@ impl TestView<'_> {
             .map(|cell| format!("{} in {}", cell.ledger.disturbed, self.label(cell)));
         let mut notes = Vec::from_iter((!disturbed.is_empty()).then(|| {
             format!(
-                "The host kept a thread from running{for_how_long}. That made messages late, which \
-                 are in the figures but are not held against the profile: {}.",
+                "The host stalled{for_how_long}, which made some messages late: {}.",
                 abridged(counts.collect())
             )
         }));
@@ -132,7 +144,7 @@ impl TestView<'_> {
     /// Which histograms were not recorded in turns with the others.
     fn unbroken(&self) -> Vec<String> {
         self.gathered(
-            "The overhead comes from further short turns, and need not equal the difference of the medians, in",
+            "The cost of security was measured with further messages, so it need not equal the difference between the medians, in",
             |cell| {
                 let rounds = cell.overhead.as_ref().filter(|_| !saturates(cell))?.rounds;
                 (cell.stretches? * 2 < rounds as u64).then(String::new)
@@ -147,8 +159,7 @@ impl TestView<'_> {
             && cell.overhead.is_none()
             && cell.found.is_none()
             && self.calendar.is_none();
-        let id = cell.control().filter(|_| wants_one)?;
-        let control = self.cells.iter().find(|other| other.id == id)?;
+        let control = self.control_of(cell).filter(|_| wants_one)?;
         let is_overloaded = |cell: &Cell| {
             cell.status == Status::Overloaded
                 || cell.workload.is_some_and(|load| is_overloaded(&load))
@@ -159,10 +170,10 @@ impl TestView<'_> {
             "even without security the rate cannot be held".into()
         } else if control.status != Status::Ok {
             "the same traffic without security was not measured".into()
+        } else if cell.ledger.scheduled < FEWEST_ROUNDS && cell.ledger.undelivered() == 0 {
+            format!("at so low a rate, that takes at least {FEWEST_ROUNDS} messages")
         } else {
-            format!(
-                "fewer than {MIN_ROUNDS} rounds delivered messages both with and without security"
-            )
+            "too few messages were delivered both with and without security".into()
         })
     }
 
@@ -195,12 +206,12 @@ impl TestView<'_> {
             let judged = if shares.len() < self.cells.len() {
                 self.list(&Vec::from_iter(shares.iter().map(|share| share.0)))
             } else {
-                "every cell".into()
+                "every variant".into()
             };
             format!(" Every delivered message kept to it in: {judged}.")
         } else {
             faults.concat()
         };
-        Some(format!("Each end's share is 40 % of the deadline{amount}.{found}"))
+        Some(format!("Each end may take 40 % of the deadline{amount}.{found}"))
     }
 }

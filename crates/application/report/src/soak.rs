@@ -32,8 +32,7 @@ impl<'a> TestView<'a> {
     pub(crate) fn soak_advice(&self) -> Advice {
         let paragraph = |(cell, coverage): (&Cell, &Coverage)| {
             let (ledger, label) = (&cell.ledger, self.label(cell));
-            let control =
-                self.cells.iter().copied().find(|other| Some(other.id.as_str()) == cell.control());
+            let control = self.control_of(cell);
             let (all, left_alone) = (ledger.scheduled, ledger.left_alone());
             let (found, style) = match (cell.outcome(), explain(&label, cell, control)) {
                 _ if all == 0 => (format!("{label}: nothing was measured."), Style::Bad),
@@ -105,7 +104,7 @@ impl<'a> TestView<'a> {
         });
         (
             Table::new(
-                ["cell", "intervals", "measured", "gaps", "events"],
+                ["stream", "intervals", "measured", "gaps", "events"],
                 self.soaked().map(row).collect(),
             ),
             damaged,
@@ -121,10 +120,11 @@ impl<'a> TestView<'a> {
             })
         });
         let has_more = self.soaked().any(|(_, coverage)| coverage.gaps.len() > MOST_GAPS);
-        let more = has_more
-            .then(|| "Only each cell's first gaps are listed; timeline.csv has all.".into());
+        let more = has_more.then(|| {
+            "Only the first gaps of each stream are listed. timeline.csv has them all.".into()
+        });
         (
-            Table::new(["cell", "gap from", "for", "because"], rows.collect()),
+            Table::new(["stream", "gap from", "length", "reason"], rows.collect()),
             more.into_iter().collect(),
         )
     }
@@ -140,7 +140,10 @@ impl<'a> TestView<'a> {
                 ]
             })
         });
-        Table::new(["cell", "due at", "since due", "latency"], rows.collect())
+        Table::new(
+            ["stream", "due at", "time from then", "of that, after its sending began"],
+            rows.collect(),
+        )
     }
 
     /// `columns` are by cell.

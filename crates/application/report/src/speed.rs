@@ -28,5 +28,5 @@ pub(crate) fn note(test: &Test) -> Option<String> {
     let each = ranges(std::slice::from_ref(test)).into_iter();
     let each = each.map(|(end, range)| format!("the {end} {}", describe(range)));
     let both = each.reduce(|first, second| format!("{first} and {second}"))?;
-    Some(format!("The host's speed: from round to round, a fixed piece of work took {both}."))
+    Some(format!("The host's speed varied during the test: a fixed piece of work took {both}."))
 }

@@ -134,8 +134,14 @@ impl<'a> StationView<'a> {
                 Entry::text(conclusion).styled(style(station.conclusion())),
             ]
         };
-        let header =
-            ["predicted", "slowest path", "missed", "relay's load", "port's load", "in time"];
+        let header = [
+            "predicted profile",
+            "slowest path",
+            "paths that miss",
+            "highest load of a relay",
+            "highest load of a port",
+            "in time",
+        ];
         Table::new(header, self.stations.iter().map(row).collect())
     }
 
@@ -159,7 +165,7 @@ impl<'a> StationView<'a> {
             ])
         };
         let header = [
-            "cell",
+            words::ROW_HEADING,
             "relay",
             "p50 predicted",
             "p50 measured",
@@ -262,7 +268,7 @@ pub(crate) fn path_table(station: &PredictedStation<'_>, most: usize) -> (Table,
             .chain([verdict])
             .collect()
     };
-    let header = ["predicted path", "worst"].into_iter().chain(Split::NAMES).chain(["deadline"]);
+    let header = ["predicted path", "slowest"].into_iter().chain(Split::NAMES).chain(["deadline"]);
     let rest = (paths.len() > most).then(|| {
         format!("These are the {most} slowest of {} paths. results.csv has them all.", paths.len())
     });
@@ -275,7 +281,7 @@ fn findings(station: &PredictedStation<'_>) -> Vec<String> {
     let busiest = |what: &str, busiest: &Option<Busiest>| {
         let Busiest { name, load, burst_ns } = busiest.as_ref()?;
         Some(format!(
-            "The busiest {what} is {name}: its load at rest is {}, and the event takes {burst_ns} of it.",
+            "The busiest {what} is {name}: its load at rest is {}, and the event gives it {burst_ns} of work.",
             percent(*load)
         ))
     };
@@ -291,9 +297,9 @@ fn findings(station: &PredictedStation<'_>) -> Vec<String> {
         busiest("port", &prediction.busiest_port),
         (!too_long.is_empty()).then(|| format!("These frames outgrow the 1500 octets of Ethernet: {}.", abridged(too_long))),
         (!failed.is_empty()).then(|| format!("`require` FAILED for {}.", abridged(failed))),
-        (prediction.tries > 1).then(|| format!("Each time is only the worst of {} tries.", prediction.tries)),
+        (prediction.tries > 1).then(|| format!("The event was tried at {} instants, and each time is the longest of those.", prediction.tries)),
         (prediction.step_ns > Nanos(0)).then(|| {
-            format!("The tries put the event {} apart against the samples, and the answer keeps that much in hand.", prediction.step_ns)
+            format!("The instants of the event are {} apart. Between two of them a path can take that much longer, and the answer allows for it.", prediction.step_ns)
         }),
     ];
     lines.into_iter().flatten().chain(prediction.assumptions.iter().cloned()).collect()

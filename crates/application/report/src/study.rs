@@ -62,7 +62,13 @@ impl TestView<'_> {
             .zip(1..)
             .map(|(source, number)| format!("[{number}] {source}"))
             .collect();
-        (Table::new(["cell", "our figure", "measured here", "published", "on"], rows), sources)
+        (
+            Table::new(
+                [words::ROW_HEADING, "our figure", "measured here", "published", "on"],
+                rows,
+            ),
+            sources,
+        )
     }
 
     pub(crate) fn repetition_table(&self) -> (Table, Vec<String>) {
@@ -83,7 +89,8 @@ impl TestView<'_> {
                     .collect(),
             )
         };
-        let header = ["cell", "figure", "repetitions", "mean", "min", "max", "deviation"];
+        let header =
+            [words::ROW_HEADING, "figure", "repetitions", "mean", "min", "max", "deviation"];
         (Table::new(header, self.cells.iter().filter_map(|cell| row(cell)).collect()), Vec::new())
     }
 
@@ -115,7 +122,13 @@ impl TestView<'_> {
                 .chain(aspects.iter().map(found).map(Entry::text))
                 .collect()
         });
-        (Table::new(["cell"].into_iter().chain(aspects.iter().copied()), rows.collect()), lines)
+        (
+            Table::new(
+                [words::ROW_HEADING].into_iter().chain(aspects.iter().copied()),
+                rows.collect(),
+            ),
+            lines,
+        )
     }
 }
 

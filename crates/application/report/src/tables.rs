@@ -4,12 +4,13 @@ use triptime_measure::{Metric, Percentile};
 use triptime_results::{Cell, DeadlineOutcome, Origin, ProofStep, Status};
 
 use crate::grid::{Entry, Style, Table};
+use crate::terminal::Detail;
 use crate::view::TestView;
 use crate::words;
 
 impl TestView<'_> {
-    /// What a reader looks at first.
-    pub(crate) fn main_table(&self) -> Table {
+    /// What a reader looks at first. In brief, one label stands for all axes, and differences have no interval.
+    pub(crate) fn main_table(&self, detail: Detail) -> Table {
         type Column = (&'static str, fn(&Cell) -> Option<(String, i64)>);
         let columns: [Column; 6] = [
             ("origin", |cell| {
@@ -26,8 +27,10 @@ impl TestView<'_> {
                 let jitter = words::loss(cell).and(cell.metric(Metric::Jitter))?.mean_ns;
                 Some((jitter.to_string(), jitter.0 as i64))
             }),
-            ("bytes", |cell| cell.wire_bytes.map(|bytes| (bytes.to_string(), bytes as i64))),
-            ("added", |cell| cell.added_bytes.map(|bytes| (format!("{bytes:+.0}"), bytes as i64))),
+            ("octets", |cell| cell.wire_bytes.map(|bytes| (bytes.to_string(), bytes as i64))),
+            ("added octets", |cell| {
+                cell.added_bytes.map(|bytes| (format!("{bytes:+.0}"), bytes as i64))
+            }),
         ];
         // It stands in for the stages, which a foreign stack does not show.
         let has_foreign = self.measured().any(|cell| cell.stages.is_empty());
@@ -40,9 +43,11 @@ impl TestView<'_> {
             .collect();
         let has_overhead = self.cells.iter().any(|cell| cell.overhead.is_some());
         let has_reference = self.cells.iter().any(|cell| cell.reference.is_some());
-        let comparisons =
-            [has_overhead.then_some("overhead"), has_reference.then_some("against the reference")];
-        let header: Vec<_> = ["p50", "p99", "max"]
+        let comparisons = [
+            has_overhead.then_some("security adds"),
+            has_reference.then_some("against the reference"),
+        ];
+        let header: Vec<_> = ["median", "p99", "slowest"]
             .into_iter()
             .chain(columns.iter().map(|(name, _)| *name))
             .chain(comparisons.into_iter().flatten())
@@ -50,7 +55,10 @@ impl TestView<'_> {
             .collect();
 
         let rows = self.cells.iter().map(|&cell| {
-            let mut values = self.setting.values(&cell.params);
+            let mut values = match detail {
+                Detail::Brief => vec![self.label(cell)],
+                Detail::Full => self.setting.values(&cell.params),
+            };
             let protection = values
                 .iter()
                 .enumerate()
@@ -64,19 +72,18 @@ impl TestView<'_> {
             let times = [
                 latency.and_then(|latency| latency.p50_ns),
                 latency.and_then(|latency| latency.p99_ns),
-                latency.map(|latency| latency.max_ns),
+                words::worst(cell, Metric::SinceDue).or(latency.map(|latency| latency.max_ns)),
             ];
             let mut row: Vec<_> = values.into_iter().map(Entry::text).collect();
             row.extend(times.map(Entry::time));
             row.extend(columns.iter().map(|(_, of)| Entry::ranked(of(cell))));
             row.extend(
                 has_overhead
-                    .then(|| self.comparison(cell, "control", |cell| cell.overhead.as_ref())),
+                    .then(|| self.comparison(cell, "", detail, |cell| cell.overhead.as_ref())),
             );
-            row.extend(
-                has_reference
-                    .then(|| self.comparison(cell, "reference", |cell| cell.reference.as_ref())),
-            );
+            row.extend(has_reference.then(|| {
+                self.comparison(cell, "reference", detail, |cell| cell.reference.as_ref())
+            }));
             let judged = cell.ledger.scheduled > 0 && cell.throughput_bps.is_none();
             let missed = cell.ledger.missed();
             row.push(Entry::ranked(judged.then(|| (missed.to_string(), missed as i64))));
@@ -93,7 +100,22 @@ impl TestView<'_> {
             row[0] = row[0].clone().about(cell);
             row
         });
-        Table::new(self.setting.axes.iter().chain(&header).copied(), rows.collect())
+        match detail {
+            Detail::Brief => {
+                Table::new([words::ROW_HEADING].into_iter().chain(header), rows.collect())
+                    .without(&["origin", "octets", "added octets"])
+            }
+            Detail::Full => {
+                Table::new(self.setting.axes.iter().chain(&header).copied(), rows.collect())
+            }
+        }
+    }
+
+    /// How to read the main table.
+    pub(crate) fn legend(&self) -> Vec<&'static str> {
+        let table = self.main_table(Detail::Full);
+        let headings = table.header.iter().map(|heading| heading.text.as_str());
+        words::legend(&Vec::from_iter(headings.filter(|_| !table.rows.is_empty())))
     }
 
     /// Each percentile of the latency that any cell supports, with its bounds.
@@ -109,12 +131,12 @@ impl TestView<'_> {
         let names =
             shown.iter().map(|&percentile| ["p50", "p99", "p99.9", "p99.99"][percentile as usize]);
         let header: Vec<_> =
-            ["samples", "min", "mean", "deviation"].into_iter().chain(names).collect();
+            ["messages", "min", "max", "mean", "deviation"].into_iter().chain(names).collect();
         self.table(&header, self.measured(), |cell| {
             let Some(latency) = cell.metric(Metric::Latency) else { return Vec::new() };
             let mut row = vec![Entry::figure(&latency.count)];
             row.extend(
-                [latency.min_ns, latency.mean_ns, latency.stddev_ns]
+                [latency.min_ns, latency.max_ns, latency.mean_ns, latency.stddev_ns]
                     .map(|figure| Entry::time(Some(figure))),
             );
             row.extend(shown.iter().map(|&percentile| {
@@ -147,12 +169,12 @@ impl TestView<'_> {
                 .into_iter()
                 .filter_map(name_if_present),
         );
-        let worst_names: Vec<_> = worst.iter().map(|name| format!("{name}, max")).collect();
+        let worst_names: Vec<_> = worst.iter().map(|name| format!("longest {name}")).collect();
         let header: Vec<_> = medians
             .iter()
             .copied()
             .chain(worst_names.iter().map(String::as_str))
-            .chain(["host stall, max", "capacity, estimated", "CPU"])
+            .chain(["longest stall of the host", "estimated capacity", "CPU"])
             .collect();
         self.table(&header, self.measured(), |cell| {
             let medians = medians
@@ -175,7 +197,7 @@ impl TestView<'_> {
             "scheduled",
             "on time",
             "late",
-            "of those, by stalls",
+            "late by stalls of the host",
             "rejected",
             "lost",
             "unsent",
@@ -226,6 +248,7 @@ impl TestView<'_> {
         &self,
         cell: &Cell,
         role: &str,
+        detail: Detail,
         pick: fn(&Cell) -> Option<&triptime_results::Comparison>,
     ) -> Entry {
         let is_base = || {
@@ -235,6 +258,7 @@ impl TestView<'_> {
         };
         match pick(cell) {
             None if is_base() => Entry::figure(&role),
+            Some(cost) if detail == Detail::Brief => Entry::figure(&words::brief_overhead(cost)),
             comparison => Entry::overhead(comparison),
         }
     }
@@ -247,7 +271,7 @@ impl TestView<'_> {
     /// What each protected cell really used, and how it showed that security was on.
     pub(crate) fn evidence_table(&self) -> Table {
         let proved = self.cells.iter().copied().filter(|cell| cell.evidence.proof.is_some());
-        self.table(&["as the ends recorded it", "proof"], proved, |cell| {
+        self.table(&["what the ends used", "forgeries that were sent"], proved, |cell| {
             let details = cell.evidence.ends().flat_map(|end| &end.details);
             let used: std::collections::BTreeSet<_> = details
                 .filter_map(|(name, value)| Some(format!("{name} {}", value.as_str()?)))
@@ -285,6 +309,6 @@ impl TestView<'_> {
         figures: impl Fn(&Cell) -> Vec<Entry>,
     ) -> Table {
         let row = |cell: &Cell| [self.heading(cell)].into_iter().chain(figures(cell)).collect();
-        Table::new(["cell"].iter().chain(header).copied(), cells.map(row).collect())
+        Table::new([words::ROW_HEADING].iter().chain(header).copied(), cells.map(row).collect())
     }
 }

@@ -1,8 +1,10 @@
 //! One test, arranged for reading.
 
+use std::collections::{HashMap, HashSet};
+
 use triptime_plugin::Params;
 use triptime_results::soak::Calendar;
-use triptime_results::{Cell, Origin, Run, Test};
+use triptime_results::{Cell, Origin, Run, Status, Test};
 
 use crate::station::{StationView, is_unmeasured_station};
 
@@ -46,6 +48,9 @@ pub(crate) struct TestView<'a> {
     pub(crate) calendar: Option<Calendar>,
     /// The axes that a label needs.
     telling: Vec<&'a str>,
+    by_id: HashMap<&'a str, &'a Cell>,
+    /// The ids of the cells that are some other's control.
+    controls: HashSet<&'a str>,
 }
 
 impl<'a> TestView<'a> {
@@ -60,6 +65,8 @@ impl<'a> TestView<'a> {
             Self {
                 test,
                 telling: Params::telling(&params, &setting.axes),
+                by_id: cells.iter().map(|&cell| (cell.id.as_str(), cell)).collect(),
+                controls: cells.iter().filter_map(|cell| cell.control()).collect(),
                 setting,
                 cells,
                 station,
@@ -68,6 +75,22 @@ impl<'a> TestView<'a> {
             }
         };
         run.tests.iter().map(view).collect()
+    }
+
+    pub(crate) fn is_control(&self, cell: &Cell) -> bool {
+        self.controls.contains(cell.id.as_str())
+    }
+
+    pub(crate) fn control_of(&self, cell: &Cell) -> Option<&'a Cell> {
+        self.by_id.get(cell.control()?).copied()
+    }
+
+    /// The cells that have no protection, and are no other cell's control.
+    pub(crate) fn unprotected_cells(&self) -> impl Iterator<Item = &'a Cell> {
+        let is_alone = |cell: &&Cell| {
+            cell.profile.is_none() && cell.status != Status::Unsupported && !self.is_control(cell)
+        };
+        self.cells.iter().copied().filter(is_alone)
     }
 
     /// The values that set a cell apart in its test.

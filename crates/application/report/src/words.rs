@@ -14,6 +14,9 @@ use crate::station::is_unmeasured_station;
 /// Stands where the samples cannot support a figure.
 pub(crate) const WITHHELD: &str = "-";
 
+/// Stands over the labels of a test's cells.
+pub(crate) const ROW_HEADING: &str = "variant";
+
 pub(crate) fn time(time: Option<Nanos>) -> String {
     time.map_or_else(|| WITHHELD.into(), |time| time.to_string())
 }
@@ -35,8 +38,14 @@ pub(crate) fn overhead(comparison: &Comparison) -> String {
     if comparison.resolved {
         difference(comparison)
     } else {
-        format!("not resolved ({interval} {unit})")
+        format!("within the noise ({interval} {unit})")
     }
+}
+
+/// A difference without its interval.
+pub(crate) fn brief_overhead(comparison: &Comparison) -> String {
+    let (estimate, _, unit) = figures(comparison);
+    if comparison.resolved { format!("{estimate} {unit}") } else { "in noise".into() }
 }
 
 /// The estimate, its interval rounded outwards, and their unit.
@@ -86,28 +95,26 @@ pub(crate) fn worst(cell: &Cell, metric: Metric) -> Option<Nanos> {
 }
 
 pub(crate) fn verdict(cell: &Cell) -> String {
-    let worst =
-        worst(cell, Metric::SinceDue).map(|worst| format!(", worst {worst}")).unwrap_or_default();
     let cause = cell.verdict.as_ref().and_then(|verdict| verdict.cause);
     let cause = cause.map(|cause| format!(" ({})", cause.name())).unwrap_or_default();
     match (cell.status, &cell.verdict) {
         (Status::Ok, None) => "not judged".into(),
         (Status::Ok, Some(verdict)) => match verdict.outcome {
-            DeadlineOutcome::Met => format!("met{worst}"),
+            DeadlineOutcome::Met => "met".into(),
             DeadlineOutcome::MetApartFromHost => "met, apart from host stalls".into(),
-            DeadlineOutcome::Undecided => format!("undecided{worst}"),
+            DeadlineOutcome::Undecided => "undecided".into(),
             DeadlineOutcome::Missed if cell.ledger.undelivered() > 0 => {
                 format!("MISSED{cause}, {} undelivered", cell.ledger.undelivered())
             }
-            DeadlineOutcome::Missed => format!("MISSED{cause}{worst}"),
+            DeadlineOutcome::Missed => format!("MISSED{cause}"),
         },
         (Status::Overloaded, _) => {
             let load =
                 cell.workload.map(|workload| format!(", load {}", percent(workload.highest())));
             format!("OVERLOADED{cause}{}", load.unwrap_or_default())
         }
-        (Status::Partial, Some(_)) => format!("MISSED{worst}; partial"),
-        (Status::Partial, _) => "partial".into(),
+        (Status::Partial, Some(_)) => "MISSED, and not finished".into(),
+        (Status::Partial, _) => "not finished".into(),
         (Status::Unsupported, _) => "unsupported".into(),
         (Status::Skipped, _) => "not run".into(),
         (Status::Failed, _) => "FAILED".into(),
@@ -133,10 +140,8 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         || run.cells.iter().any(|cell| !cell.params.0.contains_key(PUBLISHER_HOST.name));
     let hosts = run.hosts.iter().map(|(called, host)| format!("{called} ({})", name(host)));
     let hosts = Vec::from_iter(is_here.then(|| name(host)).into_iter().chain(hosts)).join(", ");
-    let mut lines = Vec::from_iter(
-        has_measured(run)
-            .then(|| format!("Measured on {hosts}. A relay's processor may be far slower.")),
-    );
+    let mut lines =
+        Vec::from_iter(has_measured(run).then(|| format!("The test computer was: {hosts}.")));
     let measured = || run.cells.iter().filter(|cell| !is_unmeasured_station(cell));
     let drivers = BTreeSet::from_iter(
         run.hosts.values().flat_map(|host| host.adapters.values().map(String::as_str)),
@@ -148,13 +153,13 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
             ""
         };
         lines.push(format!(
-            "Between hosts, the link was their own network, over {}{caveat}.",
+            "The hosts were joined by their own network, over {}{caveat}.",
             Vec::from_iter(drivers).join(", ")
         ));
     }
     lines.extend(run.calendar.map(|calendar| {
         format!(
-            "A soak of {} from {}, in intervals of {}. Its streams ran side by side.",
+            "This is a soak of {} from {}, in intervals of {}. Its streams ran side by side.",
             span(calendar.duration_ns),
             run.started,
             span(calendar.interval_ns)
@@ -167,7 +172,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             measured().any(|cell| !cell.processors.is_empty()),
-            "In the cells marked emulated, real frames were sent and checked, and each thread then waited until the named processor would have finished.",
+            "Where a figure is marked emulated, real frames were sent and checked, and each thread then waited until the named processor would have finished.",
         ),
         (
             measured().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
@@ -179,21 +184,20 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             run.cells.iter().any(|cell| cell.added_bytes.is_some()),
-            "The gateways, bumps or MACsec ports were software. added: the octets that they put on each packet, on average and with any of IKE's.",
+            "The gateways, bumps or MACsec ports were software on this host, and took its time.",
         ),
         (
             measured().any(|cell| cell.link.is_empty()),
-            "Cells without a link timed computation alone: their deadline leaves nothing for a stack or a network.",
+            "Where there was no network, only the computation was timed. The real deadline must also cover a stack and a network.",
         ),
         (run.partial && run.calendar.is_none(), "PARTIAL: the run did not reach its end."),
         (
             run.partial && run.calendar.is_some(),
             "PARTIAL: the soak has gaps, or has not reached its end.",
         ),
-        (run.quick, "QUICK: the counts were cut for a first look."),
         (
             run.capturing,
-            "Frames were being captured, which adds to the latencies but not to the overheads.",
+            "Frames were being captured, which adds to the latencies, but not to the cost of security.",
         ),
         (
             (is_here && host.debug_build) || run.hosts.values().any(|host| host.debug_build),
@@ -202,27 +206,53 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
     ];
     lines.extend(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line.into()));
     lines.extend(host.real_time_policy.iter().map(|policy| format!("It ran under {policy}.")));
-    lines.extend(run.only.iter().map(|text| format!("Only the cells matching {text:?} were run.")));
+    lines.extend(run.only.iter().map(|text| format!("Only what matches {text:?} was run.")));
     lines
 }
 
-/// How to read the main table.
-pub(crate) fn legend(run: &Run) -> Vec<&'static str> {
-    if !has_measured(run) {
-        return Vec::new();
-    }
-    let mut lines = vec![
-        "p50, p99, max: from taking a message up to having verified and decoded it. A dash means too few samples.",
-        "bytes: a message's whole Ethernet frames; over TCP, the payload of each message or handshake in both directions.",
-        "deadline: judged from when each message was due, so that waiting to be sent counts too.",
+/// How to read those of a main table's columns that need it.
+pub(crate) fn legend(headings: &[&str]) -> Vec<&'static str> {
+    const MEANINGS: [(&str, &str); 7] = [
+        (
+            "median",
+            "Half of the messages took less than the median, and 99 % less than p99. Both run from the start of sending until the message is verified and decoded. A dash means that there were too few messages.",
+        ),
+        (
+            "slowest",
+            "The slowest time counts from when the message was due, so it includes any wait before sending. The deadline is judged in the same way.",
+        ),
+        (
+            "security adds",
+            "What security adds is the rise of the median. The range in brackets is its 95 % interval, which covers this run and no other.",
+        ),
+        (
+            "against the reference",
+            "The reference is the variant that the scenario names as such. The figure is the difference between the two medians.",
+        ),
+        (
+            "octets",
+            "The octets are those of a message's whole Ethernet frames. Over TCP, they are the payload in both directions.",
+        ),
+        (
+            "added octets",
+            "The added octets are what gateways, bumps or MACsec ports put on each packet, on average. They include those of IKE.",
+        ),
+        (
+            "CPU",
+            "CPU is the processor time of both ends for each message. An end that spins is charged its whole core, so compare only those that sleep.",
+        ),
     ];
-    if run.calendar.is_none() {
-        lines.splice(2..2, [
-    "overhead: what security adds to the median latency. Its 95 % interval covers this run, at the host's speeds in it, and not another run's.",
-    "CPU: both ends' processor time for each message. An end that spins is charged its whole core, so compare blocking cells.",
-    ]);
-    }
-    lines
+    MEANINGS
+        .into_iter()
+        .filter(|(heading, _)| headings.contains(heading))
+        .map(|(_, meaning)| meaning)
+        .collect()
+}
+
+/// Each of `all` once, in their order.
+pub(crate) fn distinct(all: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    all.into_iter().filter(|text| seen.insert(text.clone())).collect()
 }
 
 /// A variant's name in the results, with spaces between its words.
@@ -254,6 +284,6 @@ mod tests {
 
     #[test]
     fn an_unresolved_overhead_shows_no_estimate() {
-        assert_eq!(printed(4, [-10, 15], false), "not resolved (-10 to 15 ns)");
+        assert_eq!(printed(4, [-10, 15], false), "within the noise (-10 to 15 ns)");
     }
 }

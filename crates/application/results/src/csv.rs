@@ -7,8 +7,17 @@ use serde_json::Value;
 
 use crate::Run;
 
-/// Each column's name, and its place in a cell of `results.json`.
+/// The columns that every run begins with, and the place of each in a cell of `results.json`. The
+/// date, the processor and `quick` are put there from the run.
 const COLUMNS: &[(&str, &str)] = &[
+    ("id", "/id"),
+    ("test", "/test"),
+    ("date", "/date"),
+    ("processor", "/processor"),
+    ("origin", "/origin"),
+    ("outcome", "/verdict/outcome"),
+    ("quick", "/quick"),
+    ("profile", "/profile"),
     ("status", "/status"),
     ("reason", "/reason"),
     ("weak", "/weak"),
@@ -42,10 +51,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("overhead_low_ns", "/overhead/ci95_ns/0"),
     ("overhead_high_ns", "/overhead/ci95_ns/1"),
     ("overhead_resolved", "/overhead/resolved"),
-    ("outcome", "/verdict/outcome"),
     ("cause", "/verdict/cause"),
     ("disturbed", "/ledger/disturbed"),
-    ("origin", "/origin"),
     ("holds", "/found/holds"),
     ("fails", "/found/fails"),
     ("bottleneck", "/found/bottleneck"),
@@ -62,9 +69,10 @@ const FIGURES: [&str; 8] =
 pub(crate) fn table(run: &Run) -> Result<String> {
     let keys: BTreeSet<_> = run.cells.iter().flat_map(|cell| cell.params.0.keys()).collect();
     let metrics: BTreeSet<_> = run.cells.iter().flat_map(|cell| cell.metrics.keys()).collect();
-    let mut columns = vec![("id".to_owned(), "/id".to_owned()), ("test".into(), "/test".into())];
-    columns.extend(keys.into_iter().map(|key| (key.clone(), format!("/params/{key}"))));
-    columns.extend(COLUMNS.iter().map(|&(name, place)| (name.into(), place.into())));
+    let mut columns =
+        Vec::from_iter(COLUMNS.iter().map(|&(name, place)| (name.to_owned(), place.to_owned())));
+    let keys = keys.into_iter().filter(|key| COLUMNS.iter().all(|(name, _)| name != key));
+    columns.extend(keys.map(|key| (key.clone(), format!("/params/{key}"))));
     for metric in metrics {
         columns.extend(
             FIGURES.map(|figure| {
@@ -87,7 +95,11 @@ pub(crate) fn table(run: &Run) -> Result<String> {
         let found = aspects.iter().map(|&aspect| {
             findings().find(|finding| finding.0 == *aspect).map(|finding| finding.1.as_str().into())
         });
-        let cell = serde_json::to_value(cell)?;
+        let processor = run.processor_of(cell);
+        let mut cell = serde_json::to_value(cell)?;
+        cell["date"] = run.started.as_str().into();
+        cell["processor"] = processor.into();
+        cell["quick"] = run.quick.into();
         writer.write_record(
             columns
                 .iter()

@@ -159,8 +159,9 @@ impl Folder {
     }
 
     /// Empties the folder of a soak in which no stream ever ran, and which so holds no measurement.
-    /// If it holds anything else, it is left as it is.
+    /// If it holds anything else, only the copies of its scenario's files are removed.
     pub fn vacate(&self) -> Result<()> {
+        self.remove_inputs()?;
         let own = [SCENARIO, SOAK, RESULTS, "results.csv", "report.html", "timeline.csv"];
         let entries = fs::read_dir(&self.0)?.map(|entry| Ok(entry?.path()));
         let entries = entries.collect::<Result<Vec<_>>>()?;

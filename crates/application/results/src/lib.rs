@@ -11,6 +11,7 @@ mod fault;
 mod folder;
 mod gate;
 mod hdr;
+mod inputs;
 mod model;
 pub mod soak;
 mod station;

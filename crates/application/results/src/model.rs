@@ -1,17 +1,19 @@
 //! What `results.json` holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use statrs::statistics::Statistics;
 use triptime_logbook::Host;
 use triptime_measure::{Distribution, Ledger, Metric, Nanos, Percentile, Workload};
+use triptime_plugin::keys::{PUBLISHER_HOST, SUBSCRIBER_HOST};
 use triptime_plugin::{Assessment, Params, SecurityProperties};
 use triptime_scenario::Published;
 
 use crate::soak::{Calendar, Coverage};
 use crate::{
-    Answer, CellEvidence, DeadlineOutcome, Found, PredictedPath, Prediction, Processor, Verdict,
+    Answer, CellEvidence, DeadlineOutcome, Found, PUBLISHER, PredictedPath, Prediction, Processor,
+    SUBSCRIBER, Verdict,
 };
 
 /// What a cell's `link` holds if it ran between named hosts.
@@ -71,6 +73,31 @@ pub struct Run {
 impl Run {
     fn min_tag_bits() -> u32 {
         triptime_scenario::DEFAULT_MIN_TAG_BITS
+    }
+
+    /// The processors for which a cell's figures hold, in words.
+    pub fn processor_of(&self, cell: &Cell) -> String {
+        let predictions = self.tests.iter().flat_map(|test| &test.predictions);
+        let predicted = predictions.filter(|prediction| {
+            cell.path.as_ref().is_some_and(|path| path.prediction == prediction.id)
+        });
+        let emulated = cell.processors.iter().map(|processor| &processor.name);
+        let mut names = BTreeSet::from_iter(
+            predicted.flat_map(|prediction| &prediction.processors).chain(emulated),
+        );
+        if names.is_empty() {
+            let hosts = [PUBLISHER_HOST, SUBSCRIBER_HOST]
+                .map(|key| self.hosts.get(cell.params.find::<&str>(&key)?));
+            names.extend(hosts.into_iter().flatten().map(|host| &host.cpu));
+        }
+        let named = names.into_iter().cloned().reduce(|all, name| format!("{all} and {name}"));
+        let ends = [PUBLISHER, SUBSCRIBER]
+            .into_iter()
+            .filter(|&end| cell.processors.iter().any(|processor| processor.of == end));
+        match (named, &Vec::from_iter(ends)[..]) {
+            (Some(name), [only]) if !cell.link.is_empty() => format!("{name} at the {only}"),
+            (named, _) => named.unwrap_or(self.host.cpu.clone()),
+        }
     }
 
     /// Version 0.1.0 stored no profile's name and no setting. A cell's id names what sets it apart

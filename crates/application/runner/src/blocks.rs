@@ -6,7 +6,9 @@ use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use triptime_control::Block;
-use triptime_measure::{BlameRules, Detail, Faults, MIN_ROUNDS, Nanos, Pace, Spacing, Timetable};
+use triptime_measure::{
+    BlameRules, Detail, FEWEST_ROUNDS, Faults, Nanos, Pace, Spacing, Timetable,
+};
 use triptime_plugin::keys::{DEADLINE, DURATION, MESSAGES, Pattern, RATE, REPETITIONS, SPACING};
 use triptime_plugin::{Challenge, Implementation};
 use triptime_scenario::{Cell, Way};
@@ -22,8 +24,6 @@ const GUESSED_TOP_RATE: f64 = 50_000.0;
 
 /// Short enough that the host does not drift within a round.
 const MESSAGES_A_TURN: u64 = 50;
-/// Two to spare, for rounds in which a cell delivers nothing.
-const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
 /// These bound the memory for raw samples and round medians, whatever `messages` is.
 const MOST_ROUNDS: u64 = 2000;
 const LONGEST_TURN: u64 = 1000;

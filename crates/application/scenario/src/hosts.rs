@@ -15,6 +15,7 @@ pub(crate) const CREDENTIALS: Key = Key::new(
     Kind::File,
     "The folder that `triptime certs lab` wrote. By default lab",
 );
+pub(crate) const USUAL_CREDENTIALS: &str = "lab";
 pub(crate) const KEYS: [Key; 2] = [
     Key::new("address", Kind::Text, "Where its daemon listens"),
     Key::new("interface", Kind::Text, "Where its test traffic goes, if it allows several"),
@@ -36,7 +37,7 @@ pub struct Host {
 /// Takes `hosts` and `credentials` from the file's top level.
 pub(crate) fn read(root: &mut Table<'_>, folder: &Path) -> Result<Vec<Host>, Fault> {
     let credentials = root.take(CREDENTIALS.name).map(|entry| entry.text()).transpose()?;
-    let credentials = folder.join(credentials.as_deref().unwrap_or("lab"));
+    let credentials = folder.join(credentials.as_deref().unwrap_or(USUAL_CREDENTIALS));
     let all = root.take("hosts").map(|entry| entry.table()).transpose()?.unwrap_or_default();
     let host = |entry: crate::document::Entry<'_>| {
         let name = triptime_pki::lab::host_name(&entry.name)

@@ -8,3 +8,5 @@ pub const KEY_BITS: &str = "key_bits";
 pub const BACKGROUND_PRIORITY: &str = "background_priority";
 /// Where group keys come from. In a processor file, it names the cost of registering.
 pub const KEY_SERVER: &str = "key_server";
+/// What the names of an emulated link's keys begin with.
+pub const LINK_PREFIX: &str = "link_";

@@ -44,7 +44,7 @@ pub use load::{Load, Workload};
 pub use looks::{Centre, Change, Decision, Limits, Looks, MIN_RESTARTS, RISK};
 pub use note::{Heard, Identity, Note, Refusal};
 pub use offset::{Doubt, Offset, Probe, Reading, Translation};
-pub use overhead::{Difference, MIN_ROUNDS, median, paired_difference, spread};
+pub use overhead::{Difference, FEWEST_ROUNDS, MIN_ROUNDS, median, paired_difference, spread};
 pub use pages::{Book, Page, Pages};
 pub use percentile::Percentile;
 pub use schedule::{Pace, Schedule, Spacing};

@@ -9,6 +9,9 @@ use crate::Nanos;
 /// With fewer paired rounds, no difference is stated.
 pub const MIN_ROUNDS: usize = 30;
 
+/// The rounds that a test has at least. Two are to spare, for rounds in which a cell delivers nothing.
+pub const FEWEST_ROUNDS: u64 = MIN_ROUNDS as u64 + 2;
+
 const RESAMPLES: usize = 2000;
 
 /// Drift shows between this many consecutive parts of the rounds.

@@ -48,6 +48,7 @@ impl Link {
     }
 
     /// The one that it sends on, and the one that it receives on.
+    #[inline]
     fn sockets(&self) -> [BorrowedFd<'_>; 2] {
         match &self.own {
             Either::Ethernet(link) => [link.readable(); 2],

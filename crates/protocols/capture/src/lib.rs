@@ -84,7 +84,12 @@ pub struct Fault {
 
 impl Survey {
     /// Reads a capture to its end, and verifies tags with `keys`.
-    pub fn of(file: impl BufRead, keys: Keychain) -> Result<Self> {
+    pub fn of(mut file: impl BufRead, keys: Keychain) -> Result<Self> {
+        Self::read(&mut file, keys)
+    }
+
+    /// It is not generic, so that it is compiled and optimised here, and not in each caller's crate.
+    fn read(file: &mut dyn BufRead, keys: Keychain) -> Result<Self> {
         let mut survey = Self::default();
         let mut fragments = Fragments::default();
         let mut coverage = Coverage::default();

@@ -1,10 +1,10 @@
 //! The two objects on the measured path.
 
-use constant_time_eq::constant_time_eq;
+use constant_time_eq::constant_time_eq_n;
 use triptime_settings::{Credentials, Secret};
 
 use crate::signature::{Checker, Signer};
-use crate::symmetric::Symmetric;
+use crate::symmetric::{FullTag, Symmetric};
 use crate::{Error, Protection, Result, key, sodium};
 
 /// An IV that is never used twice under one key.
@@ -145,9 +145,9 @@ impl Verifier {
     pub fn verify(&mut self, message: &[u8], iv: &[u8], tag: &[u8]) -> bool {
         self.has_lengths(iv, tag)
             && match &mut self.keyed {
-                Keyed::Symmetric(keyed) => keyed
-                    .mac(message, iv)
-                    .is_ok_and(|right| constant_time_eq(&right[..tag.len()], tag)),
+                Keyed::Symmetric(keyed) => {
+                    keyed.mac(message, iv).is_ok_and(|right| begins_with(&right, tag))
+                }
                 Keyed::Signature(checker) => checker.check(message, tag),
             }
     }
@@ -170,6 +170,14 @@ impl Verifier {
     fn has_lengths(&self, iv: &[u8], tag: &[u8]) -> bool {
         tag.len() == self.protection.tag_len() && iv.len() == self.protection.iv_len
     }
+}
+
+/// Whether `tag` is the beginning of the right one. The time does not depend on where they differ.
+#[inline]
+fn begins_with(right: &FullTag, tag: &[u8]) -> bool {
+    let mut completed = *right;
+    completed[..tag.len()].copy_from_slice(tag);
+    constant_time_eq_n(&completed, right)
 }
 
 impl Rekey for Verifier {

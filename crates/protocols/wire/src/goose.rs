@@ -147,6 +147,7 @@ impl<'a> Pdu<'a> {
     }
 
     /// Decodes every value, and checks their number against numDatSetEntries.
+    #[inline]
     pub fn decode_values(&self) -> Result<()> {
         if self.values().decode_all()? != self.fields.num_dat_set_entries {
             return Err(Error::Invalid("numDatSetEntries"));

@@ -19,23 +19,45 @@ use crate::bundled;
 use crate::process::print;
 
 const TEMPLATE: &str = include_str!("../../../../../scenarios/template.toml");
+const DAEMON: &str = include_str!("../../../../../deploy/daemon.toml");
+
+/// Writes a daemon's configuration.
+pub(crate) fn init_daemon(name: Option<&Path>) -> Result<()> {
+    let path = write_new(name.unwrap_or(Path::new("daemon")), DAEMON)?;
+    print(&format!(
+        "Wrote {}. Edit it, then start the daemon:\n  triptime daemon --config {0}",
+        path.display()
+    ));
+    Ok(())
+}
+
+/// Writes a TOML file of this name, and never over another. Returns its path.
+fn write_new(name: &Path, text: &str) -> Result<PathBuf> {
+    let mut path = name.to_owned();
+    if path.extension().is_none_or(|extension| extension != "toml") {
+        path.add_extension("toml");
+    }
+    let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.with_context(|| format!("cannot write {}", path.display())).map(|()| path)
+}
 
 pub(crate) fn init(name: Option<&Path>, from: Option<&Path>, registry: Registry) -> Result<()> {
     let name =
         name.or(from.and_then(Path::file_stem).map(Path::new)).unwrap_or(Path::new("scenario"));
     let bundled = bundled::bundled(name).filter(|_| from.is_none());
-    let mut path = bundled.as_ref().map_or(name.into(), |example| PathBuf::from(&example.name));
-    if path.extension().is_none_or(|extension| extension != "toml") {
-        path.add_extension("toml");
-    }
+    let path = bundled.as_ref().map_or(name.into(), |example| PathBuf::from(&example.name));
     let (text, remarks) = match from {
         Some(from) => derive(from, &path, registry)?,
         None => (bundled.map_or(TEMPLATE.into(), |example| example.text), Vec::new()),
     };
-    let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.with_context(|| format!("cannot write {}", path.display()))?;
+    let path = write_new(&path, &text)?;
     remarks.iter().for_each(|line| print(line));
-    print(&format!("Wrote {}. Edit it, then give it to `triptime run`.", path.display()));
+    let has_station = text.lines().any(|line| line.starts_with("station = "));
+    let command = if has_station { "predict" } else { "run" };
+    print(&format!(
+        "Wrote {}. Edit it, then give this command:\n  triptime {command} {0}",
+        path.display()
+    ));
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use triptime_capture::Survey;
 use triptime_crypto::Keychain;
 use triptime_scl::Station;
 
-use crate::process::print;
+use crate::process::{print, print_whole};
 
 /// What a user's file holds, whatever it is called.
 pub(super) enum Contents {
@@ -40,7 +40,7 @@ pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Resu
         let unusable = || format!("cannot use {}", file.display());
         keys.add(&triptime_files::read(file).with_context(unusable)?).with_context(unusable)?;
     }
-    print(&match (Contents::of(path, keys)?, as_json) {
+    let text = match (Contents::of(path, keys)?, as_json) {
         (Contents::Station(_), _) if !key_files.is_empty() => {
             anyhow::bail!("--key is for a capture, and this is an SCL file")
         }
@@ -48,6 +48,11 @@ pub(crate) fn inspect(path: &Path, as_json: bool, key_files: &[PathBuf]) -> Resu
         (Contents::Station(station), false) => station::describe(&station),
         (Contents::Capture(survey), true) => serde_json::to_string_pretty(&survey)?,
         (Contents::Capture(survey), false) => capture::describe(&survey),
-    });
+    };
+    if as_json {
+        print_whole(&text)
+    } else {
+        print(&text)
+    }
     Ok(())
 }

@@ -9,16 +9,17 @@ use anyhow::Result;
 use triptime_results::{Folder, Gate, Ruling};
 
 use crate::grid::{Entry, Style, Table};
-use crate::terminal::draw;
+use crate::layout::draw;
 
-/// The table, with the verdict last.
+/// The verdict, and then the table.
 pub fn gate_summary(gate: &Gate) -> String {
-    let mut blocks = vec![gate.name.clone(), words::builds(gate).join("\n"), draw(&table(gate))];
-    blocks.extend([
-        words::remarks(gate).join("\n"),
-        words::LEGEND.join("\n"),
+    let mut blocks = vec![
+        gate.name.clone(),
         words::headline(gate),
-    ]);
+        words::builds(gate).join("\n"),
+        draw(&table(gate).without(&["test"])),
+    ];
+    blocks.extend([words::remarks(gate).join("\n"), words::LEGEND.join("\n")]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n")
 }

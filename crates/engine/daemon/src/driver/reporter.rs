@@ -28,6 +28,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// Notes that the current step has worked on a frame.
+    #[inline]
     pub(super) fn worked(&mut self) {
         self.step = Step::Work;
     }
@@ -41,6 +42,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// Ends the current step, and returns the time.
+    #[inline]
     pub(super) fn tick(&mut self, ring: &Writer) -> Instant {
         let (now, step) = (self.clock.now(), std::mem::replace(&mut self.step, Step::Idle));
         let horizon = self.watch.as_mut().map_or(now, |watch| {
@@ -53,6 +55,7 @@ impl<'a> Reporter<'a> {
 
     /// Reads the kernel's account if there is reason to at such a moment. Returns the time that
     /// this took.
+    #[inline]
     pub(super) fn look_back(&mut self, moment: Moment, ring: &mut Writer) -> Nanos {
         if !self.watch.as_ref().is_some_and(|watch| watch.wants_reading(moment)) {
             return Nanos(0);
