@@ -28,7 +28,7 @@ impl Job {
             plan.keep_only(text);
             if plan.tests.is_empty() {
                 return Err(Failure::Input(anyhow!(
-                    "no cell matches --only {text:?}; `triptime check` lists the cells"
+                    "no variant matches --only {text:?}; `triptime check` lists the variants"
                 )));
             }
         }

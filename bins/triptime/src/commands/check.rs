@@ -44,9 +44,10 @@ pub(crate) fn check(
         print(&format!("\n{}", closing(&plan, &cells, total).join("\n")));
     }
     if cells.iter().all(|forecast| forecast.cell.unsupported.is_some()) {
-        return Err(
-            anyhow::anyhow!("every cell is unsupported, so a run would measure nothing").into()
-        );
+        return Err(anyhow::anyhow!(
+            "every variant is unsupported, so a run would measure nothing"
+        )
+        .into());
     }
     Ok(ExitCode::SUCCESS)
 }

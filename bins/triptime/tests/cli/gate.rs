@@ -147,13 +147,22 @@ fn compare_lists_what_differs_first_and_gives_no_verdict() {
     let printed = Printed::of(&mut workspace.command(&["compare", "out", "later"]), 0).stdout;
     let places = [
         "Another",
-        "rate, in 2 cells",
+        "rate, in 2 variants",
         "Only in B: test-1_none_size-64",
         "900 ms",
         "triptime gate",
     ]
     .map(|part| printed.find(part).unwrap_or_else(|| panic!("{part} is not in {printed}")));
     assert!(places.is_sorted() && !printed.to_lowercase().contains("regress"), "{printed}");
+    assert_has(&printed, "Page: results/comparison-1.html");
+
+    let of_three = ["compare", "out", "later", "out", "--out", "three.html"];
+    Printed::of(&mut workspace.command(&of_three), 0);
+    let page = fs::read_to_string(workspace.path("three.html")).unwrap();
+    for part in ["Another", "900\u{a0}ms", ">C</th>"] {
+        assert_has(&page, part);
+    }
+    assert_has(&Printed::of(&mut workspace.command(&of_three), 2).stderr, "three.html");
     assert_has(
         &Printed::of(&mut workspace.command(&["compare", "out", "none"]), 2).stderr,
         "none/results.json",

@@ -23,8 +23,8 @@ fn scenario_files() -> impl Iterator<Item = PathBuf> {
 
 /// Each page's path and text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let files =
-        ["", "docs"].into_iter().flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
+    let folders = ["", "docs", "docs/guides", "docs/maintainers"];
+    let files = folders.into_iter().flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
     let pages = files
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
@@ -226,6 +226,27 @@ mod offline {
             let expected = fs::read(root().join(format!("scenarios/{source}.toml"))).unwrap();
             assert_eq!(fs::read(workspace.path(format!("{name}.toml"))).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn init_writes_the_daemons_configuration_that_the_packages_have() {
+        let workspace = workspace("");
+        Printed::of(&mut workspace.command(&["init", "--daemon"]), 0);
+        let [written, packaged] =
+            [workspace.path("daemon.toml"), root().join("deploy/daemon.toml")];
+        assert_eq!(fs::read(written).unwrap(), fs::read(packaged).unwrap());
+        Printed::of(&mut workspace.command(&["init", "--daemon"]), 2);
+    }
+
+    #[test]
+    fn a_few_slow_messages_take_little_more_than_their_own_time() {
+        let slow =
+            "[[test]]\ntransport = 'goose'\nsecurity = 'hmac-sha256-128'\nrate = 0.1\nmessages = 2";
+        let printed =
+            Printed::of(&mut workspace(slow).command(&["check", "scenario.toml", "--json"]), 0);
+        let plan: Value = serde_json::from_str(&printed.stdout).unwrap();
+        let seconds = plan["expected_seconds"].as_f64().unwrap();
+        assert!((40.0..120.0).contains(&seconds), "{seconds}");
     }
 
     #[test]

@@ -47,17 +47,72 @@ impl Staged {
         cell["metrics"]["since_due"]["max_ns"] = json!(if late == 0 { 499_999 } else { 4_000_000 });
     }
 
-    /// The page, up to its first table.
-    fn answer(&self) -> String {
+    /// What `report` prints with these flags, in a terminal of so many columns.
+    fn printed(&self, flags: &[&str], columns: usize) -> String {
         fs::write(self.0.path("out/results.json"), self.1.to_string()).unwrap();
-        Printed::of(&mut self.0.command(&["report", "out"]), 0);
+        let mut report = self.0.command(&[&["report", "out"], flags].concat());
+        Printed::of(report.env("COLUMNS", columns.to_string()), 0).stdout
+    }
+
+    /// The part of the page between two pieces of its text.
+    fn page_between(&self, start: &str, end: &str) -> String {
+        self.printed(&[], 80);
         let page = fs::read_to_string(self.0.path("out/report.html")).unwrap();
-        page[page.find("<body>").unwrap()..page.find("<table").unwrap()].into()
+        page.split_once(start).unwrap().1.split_once(end).unwrap().0.into()
+    }
+
+    fn overview(&self) -> String {
+        self.page_between("<header", "</header>")
+    }
+
+    /// The test's own answer, up to its first table.
+    fn answer(&self) -> String {
+        self.page_between("<div class=\"answer\">", "<table")
     }
 }
 
 #[test]
-fn the_page_opens_with_the_answer_and_what_supports_it() {
+fn the_first_page_says_yes_no_or_not_known_and_what_that_holds_for() {
+    let mut run = Staged::new();
+    let overview = run.overview();
+    for part in [
+        "Yes. With hmac-sha256-128, the messages arrive in time, as measured on the test computer.",
+        "says little of a relay",
+        "<b>Measured</b> for ",
+        "with no network.",
+        "The slowest took 500 µs of 3 ms.",
+        "The devices must support hmac-sha256-128 (IEC 62351-6:2020).",
+    ] {
+        assert_has(&overview, part);
+    }
+
+    run.1["partial"] = true.into();
+    assert_has(&run.overview(), "Not known. The run did not reach its end.");
+
+    // The two profiles that are still in time may not be recommended, so they give no yes.
+    (3..6).for_each(|cell| run.miss(cell, 1));
+    let overview = run.overview();
+    assert_has(&overview, "No. Messages are late or lost, as measured on the test computer.");
+    assert!(!overview.contains("must support"), "{overview}");
+}
+
+#[test]
+fn the_terminal_has_the_answer_first_and_fits_its_width_without_cutting_anything_off() {
+    let mut run = Staged::new();
+    run.miss(3, 1);
+    for (flags, columns) in [(&[][..], 60), (&[], 80), (&["--verbose"], 80), (&["--verbose"], 120)]
+    {
+        let printed = run.printed(flags, columns);
+        assert!(printed.lines().all(|line| line.chars().count() <= columns), "{printed}");
+        assert!(printed.lines().nth(2).unwrap().starts_with("Yes. With aes-gcm"), "{printed}");
+        assert_eq!(printed.matches("MISSED").count(), 1, "{printed}");
+        assert_eq!(printed.matches("The test computer was").count(), 1, "{printed}");
+        assert_eq!(printed.contains("(290 to 310)"), !flags.is_empty(), "{printed}");
+    }
+}
+
+#[test]
+fn a_tests_answer_comes_with_what_supports_it() {
     let mut run = Staged::new();
     let answer = run.answer();
     for part in [
@@ -67,7 +122,7 @@ fn the_page_opens_with_the_answer_and_what_supports_it() {
         "It is required by IEC 62351-6:2020",
         "aes-gmac-64 (64-bit tags); salsa20-poly1305 (in no current standard).",
         "To encrypt as well: aes-gcm.",
-        "No miss in 3000 messages shows only that fewer than about 1 in 1000 would miss",
+        "None of 3000 messages missed. That shows only that fewer than about 1 in 1000 would miss",
     ] {
         assert_has(&answer, part);
     }
@@ -90,8 +145,9 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
          [[test]]\nname = '{hostile}'"
     ));
     workspace.run(&[], 0);
-    let found =
-        stdout_of(browser.arg(workspace.path("out/report.html")).args(["SIZE=120 -ecdsa", "p50"]));
+    let found = stdout_of(
+        browser.arg(workspace.path("out/report.html")).args(["SIZE=120 -ecdsa", "median"]),
+    );
     let found: Value = serde_json::from_str(&found).unwrap();
 
     assert_eq!(
@@ -102,11 +158,11 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
     assert_eq!((&found["title"], &found["tests"]), (&json!(hostile), &json!(["=1+1", hostile])));
     let parts = [
         "Percentiles",
-        "Overhead",
+        "What security adds",
         "Where the time went",
         "Cost against size and key length",
-        "Ledger",
-        "Evidence",
+        "What became of each message",
+        "How security was shown to be on",
     ];
     assert_eq!(found["headings"], json!(parts));
 
@@ -126,10 +182,14 @@ fn in_chromium_it_filters_sorts_saves_and_prints_without_an_error() {
     medians.reverse();
     assert_eq!(found["sorted"][1], shown(&medians));
 
-    assert_eq!(found["filtered"], json!({ "rows": 2, "says": "2 of 7 cells" }));
+    assert_eq!(found["filtered"], json!({ "rows": 2, "says": "2 of 7 variants" }));
     assert_eq!(found["saved"]["tag"], "{http://www.w3.org/2000/svg}svg");
     assert_has(found["saved"]["text"].as_str().unwrap(), "ed25519 size=120");
-    assert!(found["printed_octets"].as_u64().unwrap() > 10_000);
+    assert_eq!(found["tables_without_csv"], 0);
+    let saved = Vec::from_iter(found["csv"].as_array().unwrap().iter().map(|row| &row[0]));
+    assert_eq!(json!(saved), json!(["security", "none", "ed25519"]));
+    assert_eq!(found["printed_pages"][0], 1);
+    assert!(found["printed_pages"][1].as_u64() > Some(2), "{}", found["printed_pages"]);
 }
 
 mod offline {

@@ -52,6 +52,77 @@ fn a_users_text_stays_text() {
 }
 
 #[test]
+fn every_csv_begins_with_the_same_columns_whatever_the_keys_of_its_run() {
+    let rows =
+        [(SHORT, &[][..]), ("[[test]]\ntransport = 'crypto'\nsize = [64, 99]", &["--quick"])].map(
+            |(scenario, flags)| {
+                let workspace = workspace(scenario);
+                workspace.run(flags, 0);
+                let table = fs::read_to_string(workspace.path("out/results.csv")).unwrap();
+                let [header, first] = [0, 1].map(|row| table.lines().nth(row).unwrap().to_owned());
+                assert_has(&first, workspace.results()["started"].as_str().unwrap());
+                assert_has(&first, ",measured,");
+                assert_has(&first, if flags.is_empty() { ",false," } else { ",true," });
+                header
+            },
+        );
+    let [one, other] = rows.each_ref().map(|header| Vec::from_iter(header.split(',')));
+    assert_eq!(
+        one[..8],
+        ["id", "test", "date", "processor", "origin", "outcome", "quick", "profile"]
+    );
+    let shared =
+        one.iter().zip(&other).take_while(|(one, other)| one == other).map(|(name, _)| *name);
+    let shared = Vec::from_iter(shared);
+    assert!(shared.contains(&"disturbed") && shared.contains(&"overhead_resolved"), "{rows:?}");
+}
+
+#[test]
+fn a_folder_runs_again_with_its_own_copies_and_names_the_secrets_that_it_lacks() {
+    let workspace = workspace("");
+    let key = "5a".repeat(32);
+    for (name, text) in [
+        (
+            "slow.toml",
+            "name = 'Slow'\nsource = 'Assumed'\n[[cost]]\nsecurity = 'hmac-sha256-128'\ntotal = '400us'",
+        ),
+        ("work/station.scd", crate::scl::STATION),
+        ("work/traces/link.csv", "1\n2\n"),
+        ("work/group.hex", &key),
+        (
+            "work/mine.toml",
+            "[defaults]\nsecurity = 'hmac-sha256-128'\n[[test]]\nstation = 'station.scd'\nprocessor = '../slow.toml'\n\
+             [[test]]\ntransport = 'goose'\nlink_trace = 'traces/link.csv'\nkey_file = 'group.hex'",
+        ),
+    ] {
+        fs::create_dir_all(workspace.path(name).parent().unwrap()).unwrap();
+        fs::write(workspace.path(name), text).unwrap();
+    }
+    Printed::of(&mut workspace.command(&["predict", "work/mine.toml", "--out", "out"]), 0);
+    fs::remove_dir_all(workspace.path("work")).unwrap();
+    fs::remove_file(workspace.path("slow.toml")).unwrap();
+
+    let mut search = std::process::Command::new("grep");
+    assert_eq!(
+        search.args(["-r", &key]).arg(workspace.path("out")).status().unwrap().code(),
+        Some(1)
+    );
+    assert_has(
+        &fs::read_to_string(workspace.path("out/inputs.toml")).unwrap(),
+        "needed = [\"group.hex\"]",
+    );
+    let again = || workspace.command(&["predict", "out/scenario.toml", "--out", "again"]);
+    assert_has(&Printed::of(&mut again(), 2).stderr, "group.hex");
+
+    fs::write(workspace.path("out/group.hex"), &key).unwrap();
+    Printed::of(&mut again(), 0);
+    let repeated: serde_json::Value =
+        serde_json::from_slice(&fs::read(workspace.path("again/results.json")).unwrap()).unwrap();
+    assert_eq!(repeated["tests"][0]["answers"], workspace.results()["tests"][0]["answers"]);
+    assert_has(&repeated["tests"][0]["answers"].to_string(), "predicted for Slow");
+}
+
+#[test]
 fn the_study_runs_and_shows_published_figures_beside_ours() {
     let workspace = workspace("");
     let printed = Printed::of(
@@ -86,17 +157,18 @@ mod offline {
             std::process::Command::new("cp").arg("-r").arg(stored).arg(workspace.path("out")),
         );
         let table = Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout;
+        let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
         for cell in workspace.cells() {
-            assert_has(
-                &table,
-                &triptime_measure::Nanos(cell["metrics"]["latency"]["max_ns"].as_u64().unwrap())
-                    .to_string(),
-            );
+            let time = |metric: &str, figure: &str| {
+                triptime_measure::Nanos(cell["metrics"][metric][figure].as_u64().unwrap())
+                    .to_string()
+            };
+            assert_has(&table, &time("latency", "p50_ns"));
+            assert_has(&page, &time("latency", "max_ns").replace(' ', "\u{a0}"));
         }
         for part in ["hmac-sha256-128", "Mbit/s", "16 µs", "Every requirement held"] {
             assert_has(&table, part);
         }
-        let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
         assert_eq!(page.matches("Latency, by percentile").count(), 2);
     }
 
@@ -111,7 +183,7 @@ mod offline {
         for part in [
             "old/triptime",
             "+16.5 % (13.7 to 19.3)",
-            "REGRESSION (cells: 1 regressed, 1 inconclusive",
+            "REGRESSION (variants: 1 regressed, 1 inconclusive",
         ] {
             assert_has(&table, part);
         }

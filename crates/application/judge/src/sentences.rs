@@ -20,7 +20,7 @@ pub fn abridged(mut items: Vec<String>) -> String {
 /// A share in per cent, with enough decimals that a small one does not read as none.
 pub fn percent(share: f64) -> String {
     let decimals = match share * 100.0 {
-        10.0.. => 0,
+        0.0 | 10.0.. => 0,
         0.1.. => 1,
         _ => 3,
     };

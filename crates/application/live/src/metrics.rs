@@ -106,7 +106,7 @@ pub(crate) fn draw<'a>(board: &'a Board) -> Result<String> {
         })
     });
     let help =
-        "The cell was refused at the start, or nothing of it counts. It has no other series.";
+        "The variant was refused at the start, or nothing of it counts. It has no other series.";
     families.extend(family("failed", help, MetricType::GAUGE, failures.collect()));
     Ok(TextEncoder::new().encode_to_string(&families)?)
 }

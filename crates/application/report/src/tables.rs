@@ -61,8 +61,8 @@ impl TestView<'_> {
             };
             let protection = values
                 .iter()
-                .enumerate()
-                .position(|(at, value)| value != "none" && self.is_off_in_any(at));
+                .zip(&self.setting.axes)
+                .position(|(value, axis)| value != "none" && self.is_off_in_any(axis));
             if let Some(value) =
                 values.get_mut(protection.unwrap_or(0)).filter(|_| cell.weak.is_some())
             {
@@ -234,10 +234,8 @@ impl TestView<'_> {
     }
 
     /// Whether some cell has "none" on this axis, as a control has for a protection.
-    fn is_off_in_any(&self, axis: usize) -> bool {
-        self.cells
-            .iter()
-            .any(|cell| cell.params.0.get(self.setting.axes[axis]) == Some(&"none".into()))
+    fn is_off_in_any(&self, axis: &str) -> bool {
+        self.cells.iter().any(|cell| cell.params.0.get(axis) == Some(&"none".into()))
     }
 
     pub(crate) fn measured(&self) -> impl Iterator<Item = &Cell> {

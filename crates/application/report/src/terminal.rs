@@ -13,8 +13,11 @@ use crate::station::{StationView, path_table};
 use crate::view::TestView;
 use crate::words;
 
-/// So many of a station's paths are shown, and in brief so many of a test's answers.
+/// So many of a station's paths are shown in full, and in brief so many of a test's answers.
 const MOST_ROWS: usize = 8;
+
+/// So many of a station's paths are shown in brief.
+const SLOWEST_PATHS: usize = 3;
 
 /// How much is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +39,9 @@ struct Section<'a> {
 pub fn summary(run: &Run, detail: Detail) -> String {
     let views = TestView::all(run);
     let sections = Vec::from_iter(views.iter().map(|view| section(view, detail)));
+    let overview = Overview::new(run, &views);
     let mut blocks = vec![run.name.clone()];
-    blocks.extend(opening(&Overview::new(run, &views)));
+    blocks.extend(opening(&overview));
 
     // A note that several tests have stands once, after them all.
     let mut tests_of: HashMap<&str, Vec<String>> = HashMap::new();
@@ -48,7 +52,8 @@ pub fn summary(run: &Run, detail: Detail) -> String {
     for Section { blocks: own, notes, .. } in &sections {
         let (alone, shared): (Vec<_>, Vec<_>) =
             notes.iter().partition(|note| tests_of[note.as_str()].len() == 1);
-        blocks.extend(own.iter().cloned().chain([list(alone)]));
+        blocks
+            .extend(own.iter().map(|block| without(&overview.demands, block)).chain([list(alone)]));
         closing.extend(shared.into_iter().map(|note| match &tests_of[note.as_str()] {
             tests if tests.len() == sections.len() => note.clone(),
             tests => format!("{note} This holds for: {}.", abridged(tests.clone())),
@@ -105,6 +110,13 @@ fn section<'a>(view: &TestView<'a>, detail: Detail) -> Section<'a> {
     }
 }
 
+/// A block of text, less the demands that have been printed above it.
+fn without(demands: &[String], block: &str) -> String {
+    demands
+        .iter()
+        .fold(block.into(), |rest: String, demand| rest.replace(&format!("{demand} "), ""))
+}
+
 fn list<'l>(lines: impl IntoIterator<Item = &'l String>) -> String {
     Vec::from_iter(lines.into_iter().map(|line| format!("- {line}"))).join("\n")
 }
@@ -113,7 +125,8 @@ fn list<'l>(lines: impl IntoIterator<Item = &'l String>) -> String {
 fn predictions(view: &StationView<'_>, detail: Detail) -> Vec<(Table, Vec<String>)> {
     let mut tables = vec![(view.profile_table(), Vec::new())];
     for (station, paragraph) in view.answered().into_iter().zip(view.advice().paragraphs) {
-        let (mut table, rest) = path_table(station, MOST_ROWS);
+        let (mut table, rest) =
+            path_table(station, if detail == Detail::Brief { SLOWEST_PATHS } else { MOST_ROWS });
         table.header[0].text += &format!(", {}", view.label(station));
         let left_out: &[&str] = if detail == Detail::Brief { &Split::NAMES } else { &[] };
         tables.push((table.without(left_out), [rest, paragraph.lines].concat()));

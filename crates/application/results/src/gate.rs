@@ -143,7 +143,7 @@ impl Gate {
     /// Works out [`Self::verdict`].
     pub fn conclude(&mut self) {
         if self.cells.iter().all(|cell| cell.verdict == Ruling::Skipped) {
-            self.errors.push("no cell could be compared".into());
+            self.errors.push("no variant could be compared".into());
         }
         let own = if self.errors.is_empty() { Ruling::Pass } else { Ruling::Error };
         self.verdict = self.cells.iter().map(|cell| cell.verdict).fold(own, Ruling::max);

@@ -18,7 +18,7 @@ impl Running<'_> {
             if self.cell_runs[index].cell.unsupported.is_some() || self.context.interrupt.is_set() {
                 continue;
             }
-            self.context.progress.doing(format!("proving {}", self.cell_runs[index].cell.id));
+            self.context.progress.doing(format!("trying {}", self.cell_runs[index].cell.id));
             if let Err(why) = self.prepare(index).await {
                 if self.context.interrupt.is_set() {
                     continue;

@@ -150,7 +150,7 @@ fn doubt(cell: &Cell, ways: &[Way]) -> Option<&'static str> {
         Some("a handshake's time on the line is not known beforehand")
     } else {
         fills_line
-            .then_some("a connection's backlog must drain after each turn")
+            .then_some("a connection's backlog must drain after each series of messages")
             .filter(|_| has_line || is_handshake)
     }
 }

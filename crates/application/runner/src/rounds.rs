@@ -81,7 +81,7 @@ impl Rounds<'_, '_> {
         let mut order = Vec::from_iter((0..cells.len()).map(|index| (index, None)).chain(twin));
         let mut random = Xoshiro256PlusPlus::seed_from_u64(context.seed.into());
         for round in (0..self.count).take_while(|_| !context.interrupt.is_set()) {
-            context.progress.doing(format!("measuring, round {} of {}", round + 1, self.count));
+            context.progress.doing(format!("measuring, part {} of {}", round + 1, self.count));
             order.shuffle(&mut random);
             for &(index, twin) in &order {
                 self.take_turn(index, twin, round, lineup.cells.contains(&index)).await;
@@ -118,7 +118,7 @@ impl Rounds<'_, '_> {
     async fn send_stretches(&mut self, index: usize, round: u64) -> Result<bool> {
         let mut has_figure = false;
         while self.may_go_on(index) {
-            let measuring = self.measuring[index].as_mut().context("the cell was not begun")?;
+            let measuring = self.measuring[index].as_mut().context("the variant was not begun")?;
             let is_like_a_turn = !measuring.is_unbroken();
             let Some(stretch) = measuring.stretches.next_in(round) else { break };
             let findings = self.running.send_stretch(index, measuring, stretch).await?;

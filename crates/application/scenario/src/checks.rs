@@ -20,7 +20,7 @@ impl Gating {
             Some((tail, fewest)) if fewest < tail.samples_needed() => Err(Fault::new(
                 &self.tails_at,
                 format!(
-                    "{} needs {} messages, and a cell has {fewest}",
+                    "{} needs {} messages, and a variant has {fewest}",
                     tail.key(),
                     tail.samples_needed()
                 ),
@@ -49,7 +49,7 @@ pub(crate) fn check_axes(cells: &[Cell], at: &Span) -> Result<(), Fault> {
         };
         if in_lab().any(is_repeated) {
             let problem = format!(
-                "this test's cells differ only in `{}`, which has no effect in the throwaway lab",
+                "this test's variants differ only in `{}`, which has no effect in the throwaway lab",
                 key.name
             );
             return Err(Fault::new(
@@ -75,7 +75,7 @@ pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
     match first.is_some_and(|first| cells.iter().any(|cell| differ(first, cell))) {
         true => Err(Fault::new(
             at,
-            "this test's cells are on different hosts",
+            "this test's variants are on different hosts",
             "make a test for each set of hosts",
         )),
         false => Ok(()),
@@ -132,10 +132,10 @@ pub(crate) fn check_intent(entry: &Entry<'_>, keys: &[Key]) -> Result<(), Fault>
         return Err(Fault::new(
             &entry.at(),
             format!(
-                "a list is an axis, so this `{name}` would make {} cells of one item each",
+                "a list is an axis, so this `{name}` would make {} variants of one item each",
                 items.len()
             ),
-            format!("write {:?}, or for separate cells [[test.case]] rows", items.join(", ")),
+            format!("write {:?}, or for separate variants [[test.case]] rows", items.join(", ")),
         ));
     }
     Ok(())

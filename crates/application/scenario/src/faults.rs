@@ -14,7 +14,7 @@ const WHAT: Key = Key::new("what", Kind::Choice(&FaultKind::NAMES), "What fails"
 const AT: Key = Key::new(
     "at",
     Kind::Time(Nanos(0), LONGEST, &[]),
-    "When it fails, counted from the cell's first measured message or from the soak's start",
+    "When it fails, counted from the variant's first measured message or from the soak's start",
 );
 const LASTS: Key = Key::new(
     "lasts",
@@ -24,7 +24,7 @@ const LASTS: Key = Key::new(
 const EVERY: Key = Key::new(
     "every",
     Kind::Time(Nanos::millis(10), LONGEST, &[]),
-    "Repeats the fault with this period, for as long as the cell lasts",
+    "Repeats the fault with this period, for as long as the variant lasts",
 );
 /// The keys of a row.
 pub(crate) const KEYS: [Key; 4] = [WHAT, AT, LASTS, EVERY];
@@ -91,7 +91,7 @@ pub(crate) fn make_room(faults: &Faults, params: &mut Params) -> Result<(), Obje
     faults.iter().find(outlasts).map_or(Ok(()), |fault| {
         let key = if params.0.contains_key(DURATION.name) { DURATION } else { MESSAGES };
         let problem = format!(
-            "the cell lasts {length:#}, and its {} is over only at {:#}",
+            "the variant lasts {length:#}, and its {} is over only at {:#}",
             fault.what.name(),
             fault.needs()
         );
@@ -133,7 +133,7 @@ pub(crate) fn check_test(cells: &[Cell], at: &Span) -> Result<(), Fault> {
     if cells.iter().any(needs_server) && !cells.iter().any(may_have_server) {
         return Err(Fault::new(
             at,
-            "no cell of this test has a key server that could go down",
+            "no variant of this test has a key server that could go down",
             "add `key_server = \"gdoi\"`",
         ));
     }

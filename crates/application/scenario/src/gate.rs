@@ -29,7 +29,7 @@ const BYTES: Key =
 const RESTARTS: Key =
     Key::new("restarts", Kind::Integer(MIN_RESTARTS as i64, 100), "Between two looks");
 const LOOKS: Key =
-    Key::new("looks", Kind::Integer(1, 20), "After so many, an undecided cell is inconclusive");
+    Key::new("looks", Kind::Integer(1, 20), "After so many, an undecided variant is inconclusive");
 pub(crate) const KEYS: [Key; 9] =
     [THRESHOLD, FLOOR, TOLERANCE, PERCENTILES, LATE, UNDELIVERED, BYTES, RESTARTS, LOOKS];
 

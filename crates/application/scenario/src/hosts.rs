@@ -86,14 +86,14 @@ pub(crate) fn check_ends(
     if subscribers.iter().any(|subscriber| subscriber.is_some() != publisher.is_some()) {
         let given = if publisher.is_some() { PUBLISHER_HOST } else { SUBSCRIBER_HOST };
         return Err(given.invalid(
-            "only some of a cell's ends have a host",
+            "only some of a variant's ends have a host",
             "give both `publisher_host` and `subscriber_host`",
         ));
     }
     let ends = Vec::from_iter(publisher.into_iter().chain(subscribers.iter().copied().flatten()));
     match (1..ends.len()).find(|&end| ends[..end].iter().any(|earlier| earlier.address == ends[end].address)) {
         Some(end) => Err(SUBSCRIBER_HOST.invalid(
-            format!("two of a cell's ends are on {}", ends[end].name),
+            format!("two of a variant's ends are on {}", ends[end].name),
             "a host does not hear its own frames; give each [[test.subscriber]] its own `subscriber_host`",
         )),
         None => Ok(()),

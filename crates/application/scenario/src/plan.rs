@@ -312,7 +312,7 @@ impl Plan {
         let count: usize = self.tests.iter().map(|test| test.cells.len()).sum();
         if count > MAX_STREAMS {
             let problem = format!(
-                "a soak runs its cells at once, and this scenario has {count} with the controls"
+                "a soak runs its variants at once, and this scenario has {count}, counting those without security"
             );
             return Err(TRANSPORT.invalid(problem, format!("the limit is {MAX_STREAMS}")));
         }

@@ -337,7 +337,7 @@ impl<'a> Reader<'a> {
         found.map_or(Ok(()), |(key, axis)| {
             Err(Fault::new(
                 &axis.name_at,
-                format!("`{}` applies to no cell of this test", key.name),
+                format!("`{}` applies to no variant of this test", key.name),
                 "remove it; `triptime list` says what each key is for",
             ))
         })

@@ -20,13 +20,13 @@ pub fn schema(registry: Registry) -> Value {
     let level = || axes().chain(require()).chain(described([read::OPTIONAL]));
     let selector = |meaning: &str| json!({ "type": "object", "description": meaning });
 
-    let published = [("cell", selector("Values that pick out the cells. By default, all"))];
+    let published = [("cell", selector("Values that pick out the variants. By default, all"))];
     let test = level().chain(described([read::NAME])).chain([
         ("case", rows(table(axes().chain(require())))),
         ("subscriber", rows(table(described(shape::row_keys(registry))))),
         ("fault", rows(table(described(faults::KEYS)))),
         ("published", rows(table(described(published::KEYS).chain(published)))),
-        ("reference", selector("Values that pick out a cell to compare the others with")),
+        ("reference", selector("Values that pick out a variant to compare the others with")),
         ("gate", defined("gate")),
     ]);
     let of_station = station::rows::KINDS.map(|(name, keys)| {

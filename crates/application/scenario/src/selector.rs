@@ -28,8 +28,12 @@ pub(crate) fn select(
             value.is_some_and(|value| own.or(cell.params.0.get(&wanted.name)) == Some(&value))
         });
         if chosen.is_empty() {
-            let problem = format!("`{}` matches no cell of this test", entry.name);
-            return Err(Fault::new(&wanted.at(), problem, "give values that one of its cells has"));
+            let problem = format!("`{}` matches no variant of this test", entry.name);
+            return Err(Fault::new(
+                &wanted.at(),
+                problem,
+                "give values that one of its variants has",
+            ));
         }
     }
     Ok(chosen)
@@ -52,8 +56,8 @@ pub(crate) fn assign_references(
     let chosen = select(entry, cells, registry)?;
     let candidates: BTreeSet<_> = chosen.iter().map(|&(index, _)| index).collect();
     if chosen.len() < candidates.iter().map(|&index| cells[index].subscribers.len()).sum() {
-        let fix = "subscribers of one cell get the same messages, so read them side by side";
-        return Err(Fault::new(&entry.at(), "`reference` picks a subscriber, not a cell", fix));
+        let fix = "subscribers of one variant get the same messages, so read them side by side";
+        return Err(Fault::new(&entry.at(), "`reference` picks a subscriber, not a variant", fix));
     }
     for index in (0..cells.len()).filter(|index| !candidates.contains(index)) {
         let own = &cells[index].params.0;
@@ -75,7 +79,7 @@ pub(crate) fn assign_references(
             {
                 continue;
             }
-            let problem = format!("`reference` fits {} cells equally well", best.len());
+            let problem = format!("`reference` fits {} variants equally well", best.len());
             return Err(Fault::new(&entry.at(), problem, "add the key in which they differ"));
         };
         cells[index].reference = Some(only);

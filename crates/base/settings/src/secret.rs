@@ -43,7 +43,7 @@ pub struct Credentials {
 
 /// A cell's credentials lack the key with this name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the cell's credentials lack {0}")]
+#[error("the variant's credentials lack {0}")]
 pub struct MissingCredential(pub String);
 
 impl Credentials {

@@ -250,7 +250,7 @@ impl JobSession {
         let Cell { terms, group, .. } = self
             .cells
             .get_mut(&block.stream)
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))?;
         let reply = Publishing::new(&self.job.worker, caller, &self.peers, (*terms, group), block)
             .run()
             .await;
@@ -283,7 +283,7 @@ impl JobSession {
         let Cell { terms, group, .. } = self
             .cells
             .remove(&block.stream)
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))?;
         let publishing =
             soak::Publishing::new(std::mem::take(&mut self.peers), terms, group, block);
         part.detach(async move |part| publishing.run(part).await);
@@ -351,9 +351,9 @@ impl JobSession {
     fn reserve(&self, stream: u16, block: Option<&Block>) -> Result<()> {
         self.idle_worker()?;
         let Cell { role, setup, clearance, .. } =
-            self.cells.get(&stream).ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+            self.cells.get(&stream).ok_or_else(|| Error::BadRequest("no such variant".into()))?;
         if block.is_some() != (*role == Role::Publisher) {
-            return Err(Error::BadRequest("that is the cell's other end".into()));
+            return Err(Error::BadRequest("that is the variant's other end".into()));
         }
         let rate = block.map_or(setup.params.find(&RATE), |block| {
             block.saturate_for.is_none().then_some(block.pace.rate)

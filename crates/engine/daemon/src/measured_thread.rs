@@ -160,7 +160,7 @@ impl MeasuredThread {
         let (publisher, terms) = self
             .publishers
             .get_mut(&block.stream)
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))?;
         if block.challenge.is_some() {
             publisher.expect_challenge();
         }
@@ -184,7 +184,7 @@ impl MeasuredThread {
         let (subscriber, terms) = self
             .subscribers
             .get_mut(&stream)
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))?;
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))?;
         subscriber.resume(afresh)?;
         let driver = Driver::new(&self.clock, as_dyn(&self.account), &mut self.ring, *terms);
         listening();
@@ -231,7 +231,7 @@ impl MeasuredThread {
         Ok(self
             .publishers
             .get(&stream)
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))?
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))?
             .0
             .session_keys())
     }
@@ -239,7 +239,7 @@ impl MeasuredThread {
     pub(crate) fn evidence(&self, stream: u16) -> Result<Evidence> {
         (self.publishers.get(&stream).map(|(publisher, _)| publisher.evidence()))
             .or_else(|| Some(self.subscribers.get(&stream)?.0.evidence()))
-            .ok_or_else(|| Error::BadRequest("no such cell".into()))
+            .ok_or_else(|| Error::BadRequest("no such variant".into()))
     }
 }
 

@@ -208,7 +208,7 @@ async fn fetch(leg: &mut SubscriberJoin<Tally>, near: &Notes, stalls: &mut Stall
     let news = leg.visit(BRIEFLY, stalls).await?;
     if news.is_some_and(|news| news.has_lost_notes) {
         return Err(Error::Broken(
-            "the subscriber's notes came faster than they could be fetched".into(),
+            "the subscriber's times came faster than they could be fetched".into(),
         ));
     }
     Ok(())

@@ -87,6 +87,19 @@ fn no_change_and_a_gain_pass_and_fifteen_per_cent_are_caught() {
 }
 
 #[test]
+fn a_rise_between_the_threshold_and_the_tolerance_gets_further_looks_and_is_caught() {
+    let caught = decisions(0.08, 0.005, Decision::Regression);
+    assert!(caught >= 190, "{caught} of 200");
+    // The last look does not leave it inconclusive if it is surely under the tolerance.
+    let wavering = [0.045, 0.05, 0.052, 0.053, 0.054, 0.055, 0.057, 0.06];
+    assert_eq!(Looks::new(Centre::Trimmed, RISK / 40.0, 2).look(&wavering, LIMITS), None);
+    assert_eq!(
+        Looks::new(Centre::Trimmed, RISK / 40.0, 1).look(&wavering, LIMITS),
+        Some(Decision::Pass)
+    );
+}
+
+#[test]
 fn a_change_right_at_either_limit_does_not_get_past_it() {
     assert_eq!(decisions(LIMITS.threshold, 0.01, Decision::Regression), 0);
     assert_eq!(decisions(LIMITS.tolerance, 0.01, Decision::Pass), 0);

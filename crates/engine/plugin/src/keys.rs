@@ -32,12 +32,12 @@ mod declared {
     pub const RATE: Key = Key::new(
         "rate",
         Kind::Rate(0.01, 1e6),
-        "Messages a second. By default at most 5000, and under half of what the test's slowest cell can hold. In a throughput cell without a connection, what is offered",
+        "Messages a second. By default at most 5000, and under half of what the test's slowest variant can hold. In a throughput variant without a connection, what is offered",
     );
     pub const MESSAGES: Key = Key::new(
         "messages",
         Kind::Integer(1, 1_000_000_000),
-        "Measured messages a cell, warm-up aside. By default 3000",
+        "How many messages of each variant are measured. By default 3000",
     );
     pub const SPACING: Key = Key::new(
         "spacing",
@@ -58,17 +58,17 @@ mod declared {
     pub const DURATION: Key = Key::new(
         "duration",
         Kind::Time(Nanos::millis(10), Nanos::seconds(3600), &[]),
-        "How long a cell sends, in place of messages. A throughput cell sends for 2 s, unless it has messages or transfer_bytes",
+        "How long a variant sends, in place of messages. A throughput variant sends for 2 s, unless it has messages or transfer_bytes",
     );
     pub const TRANSFER_BYTES: Key = Key::new(
         "transfer_bytes",
         Kind::Integer(1, 10_000_000_000),
-        "How much a throughput cell sends, in place of messages",
+        "How much a throughput variant sends, in place of messages",
     );
     pub const REPETITIONS: Key = Key::new(
         "repetitions",
         Kind::Integer(1, 1000),
-        "How often the cell's messages are sent, each time over a new connection. The figures cover all, and their spread is given too",
+        "How often the variant's messages are sent, each time over a new connection. The figures cover all, and their spread is given too",
     )
     .or("1");
 }
@@ -116,7 +116,7 @@ pub const PROCESSORS: [Key; 3] = [PROCESSOR, PUBLISHER_PROCESSOR, SUBSCRIBER_PRO
 pub const FIND_MAX: Key = Key::new(
     "find_max",
     Kind::Choice(&["rate", "streams", "clients", "protect", "verify"]),
-    "Searches for the highest value of this key at which every message meets the deadline. The cell's figures are then those of a confirming run at that value. For a station, protect and verify search for the longest that this work may take",
+    "Searches for the highest value of this key at which every message meets the deadline. The variant's figures are then those of a confirming run at that value. For a station, protect and verify search for the longest that this work may take",
 );
 
 /// The most clients in a cell.
@@ -152,7 +152,7 @@ pub const SUBSCRIBER: Key = Key::new(
 pub const PUBLISHER_HOST: Key = Key::new(
     "publisher_host",
     Kind::Text,
-    "A name from [hosts], in place of the throwaway lab. By default a cell is then a round trip, with blocking ends and 100 messages a second",
+    "A name from [hosts], in place of the throwaway lab. By default a variant is then a round trip, with blocking ends and 100 messages a second",
 );
 
 /// For every transport that has a network.

@@ -98,7 +98,7 @@ impl Certificates {
     pub fn open(secrets: &Secrets, side: Side) -> Result<Arc<Credentials>> {
         let [certificate, key] = side.names();
         let [authority, certificate, key] = [AUTHORITY, certificate, key].map(|name| {
-            secrets.get(name).ok_or(Error::NotReady("the cell has no certificates for GDOI"))
+            secrets.get(name).ok_or(Error::NotReady("the variant has no certificates for GDOI"))
         });
         let certificate = load::certificates(certificate?.expose())?.swap_remove(0);
         let identity = Identity { certificate, key: load::key(key?.expose())? };

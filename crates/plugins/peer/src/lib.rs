@@ -119,7 +119,7 @@ impl<T: Shared> Planning for Stacked<T> {
         refuse([
             (
                 params.get::<Wait>(&WAIT)? == Wait::Spin,
-                "sleeps in its own threads, so its cells block",
+                "sleeps in its own threads, so its variants block",
             ),
             (
                 params.0.get("timestamps").is_some_and(|value| *value != "none".into()),

@@ -24,7 +24,7 @@ const SV: Key = Key::new(
 )
 .or("0");
 
-const BAD_TAGS: Key = Key::new("background_bad_tags", RATE, "Forgeries of the measured stream a second, at random times. The control gets as many frames, and discards them").or("0");
+const BAD_TAGS: Key = Key::new("background_bad_tags", RATE, "Forgeries of the measured stream a second, at random times. Without security, as many frames are sent and discarded").or("0");
 
 pub(crate) const KEYS: [Key; 4] = [GOOSE, SV, BAD_TAGS, triptime_datagram::BACKGROUND_PRIORITY];
 

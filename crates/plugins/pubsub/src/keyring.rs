@@ -89,7 +89,7 @@ impl<T: Rekey> Keyring<T> {
     /// server that has started again do.
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
         let Rolling { upcoming, next, has_next, .. } =
-            self.rolling.as_mut().ok_or(Error::NotReady("this cell's key is fixed"))?;
+            self.rolling.as_mut().ok_or(Error::NotReady("this variant's key is fixed"))?;
         while upcoming.pop_back_if(|later| later.from >= key.from).is_some() {}
         *has_next &= next.from < key.from;
         if upcoming.len() >= MOST_UPCOMING {

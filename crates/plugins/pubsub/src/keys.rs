@@ -10,7 +10,7 @@ use crate::variant::PubSub;
 pub(crate) const APPID: Key = Key::new(
     "appid",
     Kind::Identifier { max: 0xbffe },
-    "The APPID. Further streams, and then reflectors, take the ones that follow",
+    "The APPID. Further streams, and then the answers of a round trip, take the ones that follow",
 );
 
 pub(crate) const SIMULATION: Key =

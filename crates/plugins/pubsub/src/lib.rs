@@ -174,7 +174,7 @@ impl PubSub {
     fn membership(&self, setup: &Setup) -> Result<Membership> {
         Settings::read(self, &setup.params)?
             .membership
-            .ok_or(Error::NotReady("this cell has no key server"))
+            .ok_or(Error::NotReady("this variant has no key server"))
     }
 }
 

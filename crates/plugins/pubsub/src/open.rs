@@ -36,7 +36,7 @@ impl Opener {
     }
 
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.1.install(key)
+        self.keys.as_mut().ok_or(Error::NotReady("this variant has no key"))?.1.install(key)
     }
 
     pub(crate) fn forget_keys(&mut self) {

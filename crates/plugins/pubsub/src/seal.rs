@@ -60,7 +60,7 @@ impl Sealer {
     }
 
     pub(crate) fn install(&mut self, key: GroupKey) -> Result<()> {
-        self.keys.as_mut().ok_or(Error::NotReady("this cell has no key"))?.ring.install(key)
+        self.keys.as_mut().ok_or(Error::NotReady("this variant has no key"))?.ring.install(key)
     }
 
     pub(crate) fn forget_keys(&mut self) {

@@ -114,7 +114,7 @@ impl Policy {
             != (&found.suite, &found.version, group(&found.group), found.certificate)
         {
             return Err(Error::NotAsNamed(format!(
-                "the handshake settled on something that the cell does not name: {found:?}"
+                "the handshake settled on something that the variant does not name: {found:?}"
             )));
         }
         Ok(())

@@ -66,7 +66,7 @@ fn table(gate: &Gate) -> Table {
         }
     }
     Table::new(
-        ["test", "cell", "figure", "baseline", "candidate", "change", "restarts", "verdict"],
+        ["test", "variant", "figure", "baseline", "candidate", "change", "restarts", "verdict"],
         rows,
     )
 }

@@ -6,8 +6,8 @@ use triptime_results::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 use crate::words::WITHHELD;
 
 pub(super) const LEGEND: [&str; 2] = [
-    "change: from turns taken side by side. All intervals hold together with at least 90 % confidence.",
-    "late, undelivered and bytes are judged too, and shown where they differ or did not pass.",
+    "The change is measured while the two builds send alternately. The ranges in brackets all hold together with at least 90 % confidence.",
+    "Late messages, undelivered messages and the size on the wire are judged too. They are shown only where they differ or did not pass.",
 ];
 
 pub(super) fn ruling(ruling: Ruling) -> &'static str {
@@ -20,7 +20,7 @@ pub(super) fn ruling(ruling: Ruling) -> &'static str {
     }
 }
 
-/// Such as `Gate: REGRESSION (of 9 cells: 1 regressed, 8 passed; 41 s)`.
+/// Such as `Gate: REGRESSION (variants: 1 regressed, 8 passed; 41 s)`.
 pub(super) fn headline(gate: &Gate) -> String {
     let kinds = [
         (Ruling::Regression, "regressed"),
@@ -34,7 +34,7 @@ pub(super) fn headline(gate: &Gate) -> String {
         (count > 0).then(|| format!("{count} {word}"))
     });
     format!(
-        "Gate: {} (cells: {}; {:.0} s)",
+        "Gate: {} (variants: {}; {:.0} s)",
         ruling(gate.verdict),
         Vec::from_iter(counts).join(", "),
         gate.seconds
@@ -79,7 +79,7 @@ pub(super) fn grounds(cell: &GatedCell) -> String {
                 format!("{name} changed by {change}, past the threshold of {threshold} {unit}")
             }
             _ => format!(
-                "{name} changed by {change}, neither certainly past {threshold} nor under {tolerance} {unit}"
+                "{name} changed by {change}, which is neither surely over the threshold of {threshold} {unit} nor surely harmless (tolerance {tolerance} {unit})"
             ),
         }
     };

@@ -79,9 +79,13 @@ pub(crate) struct Case {
     /// Its ends were the test computer as it is.
     pub(super) is_of_this_host: bool,
     pub(super) is_tender: bool,
+    /// It is a station whose cryptography is in time, and whose relays' other times nobody gave.
+    pub(super) lacks_only_relay_times: bool,
     /// The messages that stalls of the host made late.
     pub(super) stalled: u64,
     pub(super) demands: Vec<String>,
+    /// The standard profile on which its demands rest, with the name of that standard.
+    pub(super) needs_support_for: Option<String>,
 }
 
 impl Case {
@@ -177,8 +181,10 @@ impl Test<'_, '_> {
             reason: None,
             is_of_this_host: false,
             is_tender: false,
+            lacks_only_relay_times: false,
             stalled: 0,
             demands: Vec::new(),
+            needs_support_for: None,
         }
     }
 
@@ -236,6 +242,8 @@ impl Test<'_, '_> {
             is_of_this_host: cell.origin == Origin::Measured && !has_device,
             stalled: cell.ledger.disturbed,
             demands: demands::of_cell(cell, finding),
+            needs_support_for: demands::standard_profile(cell)
+                .filter(|_| finding == Some(Finding::Yes)),
             ..self.blank(setting)
         }
     }
@@ -260,6 +268,7 @@ impl Test<'_, '_> {
         let has_margin = !is_tender
             && station.deciding.status == Status::Ok
             && station.deciding.ledger.undelivered() == 0;
+        let demand = demands::of_station(station, finding);
         Case {
             finding,
             profile: station.deciding.profile.clone().unwrap_or(NO_PROFILE.into()),
@@ -273,7 +282,10 @@ impl Test<'_, '_> {
                 station.verdict_text()
             }),
             is_tender,
-            demands: demands::of_station(station, finding),
+            lacks_only_relay_times: station.conclusion() == Conclusion::CryptographyFits,
+            needs_support_for: demands::standard_profile(station.deciding)
+                .filter(|_| demand.is_some()),
+            demands: Vec::from_iter(demand),
             ..self.blank(setting)
         }
     }

@@ -1,6 +1,6 @@
 //! What to demand of vendors. Each demand is something that an answer rests on.
 
-use triptime_judge::PredictedStation;
+use triptime_judge::{PredictedStation, abridged};
 use triptime_measure::Work;
 use triptime_results::{Cell, Origin, PUBLISHER, SUBSCRIBER};
 
@@ -13,6 +13,11 @@ const MOST: usize = 6;
 pub(super) fn gathered(cases: &[Case]) -> Vec<String> {
     let (tenders, others): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_tender);
     let mut all = distinct(tenders.iter().chain(&others).flat_map(|case| case.demands.clone()));
+    let profiles = distinct(cases.iter().filter_map(|case| case.needs_support_for.clone()));
+    if !profiles.is_empty() {
+        let after_tenders = distinct(tenders.iter().flat_map(|case| case.demands.clone())).len();
+        all.insert(after_tenders, format!("The devices must support {}.", abridged(profiles)));
+    }
     let has_open_station = others
         .iter()
         .any(|case| case.origin == Some(Origin::Predicted) && case.finding != Some(Finding::Yes));
@@ -42,23 +47,26 @@ pub(super) fn of_cell(cell: &Cell, finding: Option<Finding>) -> Vec<String> {
     let share = cell.verdict.as_ref().and_then(|verdict| verdict.share_ns).map(|share| {
         format!("A relay must send a secured message within {share:#}, and receive and verify one within the same time. IEC 61850-5 gives each end 40 % of the deadline.")
     });
-    [support(cell), emulated_times(cell), of_keys, share].into_iter().flatten().collect()
+    [emulated_times(cell), of_keys, share].into_iter().flatten().collect()
 }
 
-pub(super) fn of_station(station: &PredictedStation<'_>, finding: Option<Finding>) -> Vec<String> {
+pub(super) fn of_station(
+    station: &PredictedStation<'_>,
+    finding: Option<Finding>,
+) -> Option<String> {
     let as_assumed = (finding == Some(Finding::Yes)).then(|| {
         format!(
             "No relay may be slower than was assumed for it: {}.",
             station.prediction.processors.join(" and ")
         )
     });
-    let Some(own) = station.demand().or(as_assumed) else { return Vec::new() };
-    [own].into_iter().chain(support(station.deciding)).collect()
+    station.demand().or(as_assumed)
 }
 
-fn support(cell: &Cell) -> Option<String> {
+/// A cell's profile with the standard that names it, if one does.
+pub(super) fn standard_profile(cell: &Cell) -> Option<String> {
     let standard = cell.security_properties.as_ref()?.standard.as_ref()?;
-    Some(format!("The devices must support {}, from {standard}.", cell.profile.as_ref()?))
+    Some(format!("{} ({standard})", cell.profile.as_ref()?))
 }
 
 /// The times for which an emulated cell has met its deadline.

@@ -97,6 +97,14 @@ fn headline(finding: Option<Finding>, cases: &[Case]) -> String {
         Some(Finding::NotKnown) if having(Finding::NotKnown).count() == 0 => {
             "Not known. The run did not reach its end.".into()
         }
+        Some(Finding::NotKnown)
+            if having(Finding::NotKnown).all(|case| case.lacks_only_relay_times) =>
+        {
+            format!(
+                "Not known yet. The cryptography is in time, {}. The time that the relays need to send and receive a frame is still missing.",
+                scope(Finding::NotKnown)
+            )
+        }
         Some(Finding::NotKnown) => format!(
             "Not known. This run cannot tell whether the messages arrive in time{}.",
             some(Finding::NotKnown)

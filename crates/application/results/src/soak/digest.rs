@@ -79,7 +79,7 @@ impl Soak {
             .run
             .cells
             .get(self.streams[stream].entries.clone())
-            .context("a stream has no cells")?;
+            .context("a stream has no variants")?;
         let mut sums: Vec<_> =
             entries.iter().map(|cell| Sum::new(&cell.id, calendar, passed)).collect();
         let logs = log_folder.logs()?.into_keys().filter(|name| usize::from(name.stream) == stream);

@@ -109,7 +109,7 @@ pub async fn gate(
         errors.extend(NAMES.iter().zip(&builds).filter_map(|(name, build)| {
             let unused =
                 build.library.as_ref().filter(|library| !build.loaded.contains(&library.sha256))?;
-            Some(format!("no cell loaded the {name}'s library, {}", unused.path))
+            Some(format!("no variant loaded the {name}'s library, {}", unused.path))
         }));
     }
     let [baseline, candidate] = builds;
@@ -159,7 +159,7 @@ async fn judge(
         }
         if restart > 1 && (restart - 1).is_multiple_of(test.gating.restarts) {
             progress.note(&format!(
-                "undecided after {} restarts: {} cells",
+                "undecided after {} restarts: {} variants",
                 restart - 1,
                 open.len()
             ));
@@ -190,7 +190,9 @@ async fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
     }));
     let mut cells = plan.tests.iter().flat_map(|test| &test.cells);
     if !programs[1].environment.is_empty() && !cells.any(|cell| cell.plan.has_library()) {
-        found.push("no cell of this scenario would load the libraries; give one a `stack`".into());
+        found.push(
+            "no variant of this scenario would load the libraries; give one a `stack`".into(),
+        );
     }
     found
 }

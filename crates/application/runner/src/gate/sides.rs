@@ -94,7 +94,7 @@ impl<'a> Sides<'a> {
         self.both[0]
             .context
             .progress
-            .doing(format!("restart {number}, {} cells open", cells.len()));
+            .doing(format!("restart {number}, {} variants open", cells.len()));
         for side in &mut self.both {
             side.close_labs().await;
         }

@@ -75,7 +75,7 @@ pub async fn soak(
     };
     ensure!(
         soak.streams.len() == streams.len(),
-        "this version of triptime makes other cells of the scenario"
+        "this version of triptime makes other variants of the scenario"
     );
     folder.save_soak(&soak)?;
     let mut admitted: Vec<_> = streams

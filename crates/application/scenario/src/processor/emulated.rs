@@ -61,7 +61,7 @@ pub(crate) fn assign(cell: &mut Cell, processors: &Processors<'_>) -> Result<(),
         let Some(processor) = processors.of(&cell.params, role) else { continue };
         if processor.from_host.is_some() && cell.host.is_some() {
             return Err(
-                "this processor is derived from the runner's host, and the cell runs on others"
+                "this processor is derived from the runner's host, and the variant runs on others"
                     .into(),
             );
         }

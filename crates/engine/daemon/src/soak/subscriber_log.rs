@@ -132,7 +132,7 @@ impl<'a> SubscriberLog<'a> {
                     self.leg
                         .join
                         .book()
-                        .spoil(&stretch, "the subscriber's daemon had no room for its notes");
+                        .spoil(&stretch, "the subscriber's daemon had no room for its times");
                 }
                 self.is_parked = news.is_parked;
                 if news.is_parked

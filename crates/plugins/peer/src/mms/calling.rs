@@ -206,7 +206,9 @@ impl Publisher for Calling {
 
     fn challenge(&mut self, _: Challenge, _: &mut Stopwatch<'_>) -> Result<Identity> {
         if !self.is_up() && !self.connect()? {
-            return Err(Error::Broken("no association could be made for the proof".into()));
+            return Err(Error::Broken(
+                "no association could be made to check that security is on".into(),
+            ));
         }
         self.place.alter()?;
         self.read()

@@ -124,7 +124,7 @@ impl Place {
             .ok_or_else(|| Error::NotAsNamed("the server sent no hello".into()))?;
         if (Some(suite), is_1_3) != (suite_number(policy), policy.version == "1.3") {
             return Err(Error::NotAsNamed(format!(
-                "the handshake settled on something that the cell does not name: suite {suite:#06x}"
+                "the handshake settled on something that the variant does not name: suite {suite:#06x}"
             )));
         }
         let found = [("suite", policy.suite_name()), ("tls_version", &policy.version)];

@@ -34,7 +34,7 @@ const BUMP: Key = Key {
     ..Key::new(
         "bump",
         Kind::Choice(&["hmac-sha256-80", "hmac-sha256-128", "hmac-sha256-256", "aes-gmac-64", "aes-gmac-128", "none"]),
-        "Puts a bump in the wire beside each end, which adds this MAC to plain GOOSE and SV, or verifies and strips it. The control has none",
+        "Puts a bump in the wire beside each end, which adds this MAC to plain GOOSE and SV, or verifies and strips it. It is compared with a path that has no bumps",
     )
     .protecting()
 };

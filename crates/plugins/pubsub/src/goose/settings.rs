@@ -182,7 +182,7 @@ fn values(params: &Params) -> Result<Values, Objection> {
             DATA_SET.invalid(format!("`data_set` cannot be read: {why}"), DATA_SET.help)
         }),
         (Some(_), Some(_)) => {
-            Err(SIZE.invalid("a cell has both `size` and `data_set`", "keep one"))
+            Err(SIZE.invalid("a variant has both `size` and `data_set`", "keep one"))
         }
     }
 }
