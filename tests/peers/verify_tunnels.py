@@ -92,10 +92,9 @@ def verify(folder: Path, cell: dict) -> dict:
     for packet in defragment(inner):
         sent = packet.payload.chksum
         del packet.payload.chksum
-        assert (
-            isinstance(packet.payload, TCP | UDP)
-            and IP(bytes(packet)).payload.chksum == sent
-        )
+        assert isinstance(packet.payload, TCP | UDP), packet.summary()
+        # In ones' complement, 0 and 0xFFFF are the same number, and Linux may send either.
+        assert IP(bytes(packet)).payload.chksum % 0xFFFF == sent % 0xFFFF, repr(packet)
     return {
         "packets": len(inner),
         "in_clear": in_clear,

@@ -1,4 +1,4 @@
-//! Holds each crate to the layer that its folder names. `docs/architecture.md` explains the layers.
+//! Holds each crate to the layer that its folder names. `docs/maintainers/architecture.md` explains the layers.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The transport that `docs/adding-a-plug-in.md` builds, which the rig has plugged in.
+//! The transport that `docs/maintainers/adding-a-plug-in.md` builds, which the rig has plugged in.
 #![cfg(test)]
 
 use triptime_testkit::run::{Workspace, delivered};
@@ -6,7 +6,7 @@ use triptime_testkit::tshark::Tshark;
 
 #[test]
 fn the_guides_scenario_runs_and_tshark_reads_its_frames() {
-    let guide = include_str!("../../../docs/adding-a-plug-in.md");
+    let guide = include_str!("../../../docs/maintainers/adding-a-plug-in.md");
     let scenario = guide.split("```toml\n").find(|block| block.starts_with("[[test]]")).unwrap();
     let scenario = scenario.split("```").next().unwrap();
     let workspace = Workspace::new(env!("CARGO_BIN_EXE_triptime-rig"), scenario);

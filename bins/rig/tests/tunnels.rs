@@ -144,7 +144,9 @@ fn a_rekey_that_leaves_a_direction_without_an_association_shows_its_loss() {
     assert!(each.iter().sum::<u64>() == lost && each[1] > each[0], "{cell}");
     assert!(number(&rekeys[1]["gap_ns"]) >= 400_000_000, "{cell}");
     assert!(
-        printed.stdout.contains(&format!("the most messages lost {}", each.iter().max().unwrap()))
+        printed
+            .stdout
+            .contains(&format!("at most {} messages were lost", each.iter().max().unwrap()))
     );
 }
 

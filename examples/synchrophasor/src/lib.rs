@@ -1,4 +1,4 @@
-//! The worked example of `docs/adding-a-plug-in.md`: IEEE C37.118.2 data frames over UDP.
+//! The worked example of `docs/maintainers/adding-a-plug-in.md`: IEEE C37.118.2 data frames over UDP.
 
 mod ends;
 mod frame;

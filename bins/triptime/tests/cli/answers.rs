@@ -102,7 +102,7 @@ fn a_soak_reports_a_saturated_line_and_an_overloaded_publisher() {
 #[test]
 fn histograms_and_overheads_come_from_the_same_turns_whose_host_speed_is_recorded() {
     let workspace = goose("security = 'hmac-sha256-128'\nrate = 200\nmessages = 64");
-    let printed = workspace.run(&[], 0);
+    let printed = workspace.run(&["--verbose"], 0);
     let results = workspace.results();
     let secured = &results["cells"][1];
     assert_eq!([&secured["stretches"], &secured["overhead"]["rounds"]], [&json!(32); 2]);

@@ -37,7 +37,10 @@ fn a_capacity_allows_for_the_retransmissions_that_slower_events_leave_room_for()
 fn a_cell_without_an_overhead_says_why() {
     let keys = "security = 'hmac-sha256-128'\nlink_rate = '1Mbit'\nrate = 2000\nmessages = 100";
     let printed = goose(keys).beside_others().run(&[], 0).stdout;
-    assert_has(&printed, "There is no overhead, as a cost at a rate that cannot be held");
+    assert_has(
+        &printed,
+        "The cost of security is not given, since a cost at a rate that cannot be held",
+    );
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn each_side_loads_its_own_library_and_one_that_is_not_used_is_an_error() {
     let unused = with_copy(format!("{LENIENT}{CRYPTO}"));
     assert_has(
         &gate(&unused, &flags, 4).stdout,
-        "no cell of this scenario would load the libraries",
+        "no variant of this scenario would load the libraries",
     );
 
     let used = with_copy(format!("{LENIENT}[[test]]\ntransport = 'goose'\nstack = 'libiec61850'"));
@@ -148,8 +148,8 @@ fn compare_lists_what_differs_first_and_gives_no_verdict() {
     let places = [
         "Another",
         "rate, in 2 variants",
-        "Only in B: test-1_none_size-64",
         "900 ms",
+        "Only run B has: test-1_none_size-64",
         "triptime gate",
     ]
     .map(|part| printed.find(part).unwrap_or_else(|| panic!("{part} is not in {printed}")));

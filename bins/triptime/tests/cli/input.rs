@@ -76,7 +76,7 @@ mod offline {
             ("data_set = '2 * bolean'", "did you mean boolean?", "trip"),
             (
                 "data_set = ['boolean', 'quality']",
-                "2 cells of one item each",
+                "2 variants of one item each",
                 "\"boolean, quality\"",
             ),
             ("min_tag_bits = 64", "unknown key", "at the top"),
@@ -99,7 +99,7 @@ mod offline {
             ("destination = '01-0C-CD'", "not a MAC address", "six octets"),
             ("appid = '1000'", "`appid` cannot be", "0x"),
             ("require = { p95 = '1ms' }", "unknown key `p95`", "p9"),
-            ("reference = { size = 200 }", "matches no cell", "values"),
+            ("reference = { size = 200 }", "matches no variant", "values"),
             ("name = \"two\\nlines\"", "`name` cannot be", "one line"),
             ("Transport = 'goose'", "given twice", "keep one"),
         ] {

@@ -210,6 +210,8 @@ mod offline {
         Printed::of(&mut workspace.command(&["certs", "issue", "relay", "--profile", "client"]), 0);
         fs::write(workspace.path("password.txt"), "secret").unwrap();
         fs::write(workspace.path("station.scd"), crate::scl::STATION).unwrap();
+        let relay = blocks("toml").into_iter().find(|block| block.contains("Bay relay"));
+        fs::write(workspace.path("relay.toml"), relay.unwrap()).unwrap();
         for scenario in scenarios() {
             fs::write(workspace.path("scenario.toml"), scenario).unwrap();
             Printed::of(&mut workspace.command(&["check", "scenario.toml"]), 0);

@@ -111,7 +111,7 @@ fn quick_and_only_cut_the_run_and_are_marked() {
          [[test]]\nsecurity = ['aes-gmac-64', 'hmac-sha256-80']
          [[test]]\nsecurity = 'ed25519'",
     );
-    assert_has(&workspace.run(&["--only", "chacha"], 2).stderr, "no cell matches");
+    assert_has(&workspace.run(&["--only", "chacha"], 2).stderr, "no variant matches");
     assert_has(&workspace.run(&["--quick", "--only", "HMAC"], 0).stdout, "QUICK");
     let results = workspace.results();
     assert_eq!((&results["quick"], &results["only"]), (&json!(true), &json!("HMAC")));

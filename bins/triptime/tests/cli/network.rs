@@ -21,7 +21,7 @@ fn each_subscriber_has_its_own_path_and_each_router_takes_one_from_the_ttl() {
         "[[test]]\ntransport = 'r-goose'\nip_version = [4, 6]\ndestination = ['multicast', 'unicast']\ndscp = 40
          rate = 1000\nmessages = 32\nsubscriber = [{}, { routers = 3, link_delay = '2 ms' }]",
     );
-    let printed = workspace.run(&["--capture"], 0).stdout;
+    let printed = workspace.run(&["--capture", "--verbose"], 0).stdout;
     assert_has(&printed, "The link was emulated. It ran late by");
     let cells = workspace.cells();
     assert_eq!(cells.len(), 8);
@@ -104,7 +104,7 @@ fn events_that_a_retransmission_recovers_are_told_apart_from_lost_frames() {
     let workspace = workspace(
         "[[test]]\ntransport = 'r-goose'\nlink_loss = 0.4\nmin_time = '1ms'\nrate = 200\nmessages = 100",
     );
-    assert_has(&workspace.run(&["--capture"], 0).stdout, "Frames dropped by the link");
+    assert_has(&workspace.run(&["--capture"], 0).stdout, "the link dropped");
     let cell = &workspace.cells()[0];
     let rows = tshark.fields(
         &workspace.output(&cell["capture"]),

@@ -46,7 +46,7 @@ fn each_end_takes_its_processors_time_and_every_output_says_that_it_is_emulated(
     assert_has(answer.as_str().unwrap(), "This is emulated for Bay <controller>.");
     assert_has(
         &printed,
-        "Emulated: Bay <controller>, for publisher, subscriber. Source: a tender.",
+        "Emulated: Bay <controller>, for publisher, subscriber. The source of its times is: a tender.",
     );
     let file = |name: &str| fs::read_to_string(workspace.path("out").join(name)).unwrap();
     assert_has(&file("results.csv"), ",emulated_processor,");

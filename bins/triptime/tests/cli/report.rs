@@ -78,7 +78,7 @@ fn the_first_page_says_yes_no_or_not_known_and_what_that_holds_for() {
     for part in [
         "Yes. With hmac-sha256-128, the messages arrive in time, as measured on the test computer.",
         "says little of a relay",
-        "<b>Measured</b> for ",
+        "<strong>Measured</strong> for ",
         "with no network.",
         "The slowest took 500 µs of 3 ms.",
         "The devices must support hmac-sha256-128 (IEC 62351-6:2020).",

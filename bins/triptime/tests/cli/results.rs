@@ -3,6 +3,7 @@
 use std::fs;
 
 use triptime_testkit::run::Printed;
+use triptime_testkit::station::{Block, Sends, scd};
 
 use crate::{assert_has, workspace};
 
@@ -81,12 +82,14 @@ fn every_csv_begins_with_the_same_columns_whatever_the_keys_of_its_run() {
 fn a_folder_runs_again_with_its_own_copies_and_names_the_secrets_that_it_lacks() {
     let workspace = workspace("");
     let key = "5a".repeat(32);
+    let station =
+        scd(&[Block::new("P", Sends::Goose(2), &["R"]), Block::new("R", Sends::Goose(2), &[])]);
     for (name, text) in [
         (
             "slow.toml",
             "name = 'Slow'\nsource = 'Assumed'\n[[cost]]\nsecurity = 'hmac-sha256-128'\ntotal = '400us'",
         ),
-        ("work/station.scd", crate::scl::STATION),
+        ("work/station.scd", &station),
         ("work/traces/link.csv", "1\n2\n"),
         ("work/group.hex", &key),
         (

@@ -124,7 +124,7 @@ fn its_protection_is_proved_by_an_altered_message() {
     });
     let expected = json!([
         ["unexplained", null, null, null],
-        ["bad_tag", null, null, "openssl"],
+        ["bad_tag", null, null, "rustcrypto"],
         ["broken", "1.2", "x25519", null],
         ["broken", "1.3", "x25519", null],
         ["broken", "1.2", "secp256r1", "openssl"]
@@ -136,7 +136,7 @@ fn its_protection_is_proved_by_an_altered_message() {
 fn what_it_cannot_do_is_unsupported_with_the_reason() {
     for (keys, reason) in [
         ("transport = 'goose'\nsecurity = 'aes-gmac-128'", "protects only routed messages"),
-        ("transport = 'goose'\nwait = 'spin'", "its cells block"),
+        ("transport = 'goose'\nwait = 'spin'", "its variants block"),
         ("transport = 'r-goose'\nsecurity = 'hmac-sha256-128'", "refuses every HMAC"),
         ("transport = 'r-goose'\nsecurity = 'ed25519'", "has only HMAC"),
         (

@@ -309,7 +309,7 @@ mod offline {
         let mut check = udp("tunnel = 'aes128-sha1'\nike_group = [2, 14]");
         assert_has(
             &Printed::of(&mut check.command(&["check", "scenario.toml"]), 2).stderr,
-            "`ike_group` applies to no cell",
+            "`ike_group` applies to no variant",
         );
         check = udp("tunnel = 'aes128gcm16'\ntunnel_mtu = [1400, 1450, 1500]");
         assert_has(

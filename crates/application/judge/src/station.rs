@@ -155,7 +155,7 @@ impl<'a> PredictedStation<'a> {
                     format!(" All the frames that a path waits for must share that, and {ied} has at most {time} to spare for each.")
                 });
                 format!(
-                    "Not yet known: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{}{slowest} {}",
+                    "Not known yet: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{}{slowest} {}",
                     margin.0 / 1000,
                     shared.unwrap_or_default(),
                     what_is_missing(prediction)

@@ -132,7 +132,7 @@ pub(crate) fn check_intent(entry: &Entry<'_>, keys: &[Key]) -> Result<(), Fault>
         return Err(Fault::new(
             &entry.at(),
             format!(
-                "a list is an axis, so this `{name}` would make {} variants of one item each",
+                "each item of a list gives one variant, so this `{name}` would make {} variants of one item each",
                 items.len()
             ),
             format!("write {:?}, or for separate variants [[test.case]] rows", items.join(", ")),

@@ -135,7 +135,7 @@ mod offline {
         for (rest, part) in [
             (
                 "[[test.fault]]\nwhat = 'key-server-down'\nat = '1s'\nlasts = '1s'",
-                "no cell of this test has a key server",
+                "no variant of this test has a key server",
             ),
             ("[[test.fault]]\nwhat = 'link-dwon'\nat = '1s'", "did you mean \"link-down\"?"),
             ("[[test.fault]]\nwhat = 'Link Down'\nat = '1s'", "`lasts` is missing"),
@@ -152,7 +152,7 @@ mod offline {
                 &"[[test.fault]]\nwhat = 'subscriber-restart'\nat = '1s'\n".repeat(9),
                 "at most 8 faults",
             ),
-            ("key_link_loss = '5%'", "applies to no cell"),
+            ("key_link_loss = '5%'", "applies to no variant"),
         ] {
             assert_has(&check(&format!("transport = 'goose'\n{rest}"), 2), part);
         }

@@ -76,8 +76,7 @@ mod offline {
         ] {
             let printed = predict(&station(&publishers(1, TRIP), [0, 0], keys), 4).stdout;
             assert!(
-                printed.contains("=> The station could not be predicted")
-                    && printed.contains(reason),
+                printed.contains("The station could not be predicted") && printed.contains(reason),
                 "{printed}"
             );
             assert!(!printed.contains("Measured") && !printed.contains("veth"), "{printed}");

@@ -71,7 +71,7 @@ pub(crate) struct Case {
     pub(crate) profile: String,
     /// It is absent if there are no figures.
     pub(crate) origin: Option<Origin>,
-    pub(crate) processor: String,
+    processors: Vec<String>,
     pub(crate) network: String,
     pub(crate) margin: Option<Margin>,
     /// Why it is no plain yes.
@@ -104,10 +104,15 @@ impl Case {
 
     /// Ends a sentence by saying what the case holds for.
     pub(super) fn scope(&self) -> String {
-        match self.is_of_this_host {
-            true => "as measured on the test computer".into(),
-            false => format!("as {} for {}", self.known_by(), self.processor),
+        match &self.processors[..] {
+            _ if self.is_of_this_host => "as measured on the test computer".into(),
+            [only] => format!("as {} for {only}", self.known_by()),
+            _ => format!("as {} for the processors that are named below", self.known_by()),
         }
+    }
+
+    pub(crate) fn processor(&self) -> String {
+        self.processors.join(" and ")
     }
 
     /// The margin in words.
@@ -175,7 +180,7 @@ impl Test<'_, '_> {
             finding: Some(Finding::NotKnown),
             profile: WITHHELD.into(),
             origin: None,
-            processor: String::new(),
+            processors: Vec::new(),
             network: String::new(),
             margin: None,
             reason: None,
@@ -227,11 +232,11 @@ impl Test<'_, '_> {
             finding,
             profile,
             origin: Some(cell.origin),
-            processor: if has_device {
+            processors: vec![if has_device {
                 "the device under test".into()
             } else {
                 self.run.processor_of(cell)
-            },
+            }],
             network: network(cell),
             // The times of the messages that arrived would flatter a cell that has lost others.
             margin: margin.filter(|_| cell.ledger.undelivered() == 0),
@@ -273,7 +278,7 @@ impl Test<'_, '_> {
             finding,
             profile: station.deciding.profile.clone().unwrap_or(NO_PROFILE.into()),
             origin: Some(Origin::Predicted),
-            processor: station.prediction.processors.join(" and "),
+            processors: station.prediction.processors.clone(),
             network: format!("a model of the station that has {} paths", station.judged()),
             margin: margin.filter(|_| has_margin),
             reason: Some(if is_tender {
