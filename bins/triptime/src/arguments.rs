@@ -16,7 +16,7 @@ The exit code says how a command ended:
   0  It is done. A missed deadline alone does not change this.
   1  A limit in `require` failed, or the gate found a regression.
   2  The command or one of its files is wrong. Nothing was sent.
-  3  There were too few messages to decide.
+  3  A limit or a gate could not be decided. There were too few messages, or too much noise.
   4  Something could not be run or written.";
 
 /// triptime tells you what IEC 62351 security costs IEC 61850 traffic, and whether a trip message
@@ -89,12 +89,15 @@ pub(crate) enum Command {
         out: Option<PathBuf>,
     },
     /// Compare two builds on this computer, and fail if the candidate is slower than the baseline
+    #[command(
+        after_help = "It exits with 0 for a pass, 1 for a regression, 3 if it is inconclusive, and 2 or 4 for an error."
+    )]
     Gate(Gate),
     /// Run all of a scenario's streams side by side, for hours or days
     Soak(Soak),
     /// Time every algorithm on this processor, and write a processor file
     Calibrate(Calibrate),
-    /// Say what this computer or a scenario's hosts lack, and how to mend it
+    /// Say what this computer or a scenario's hosts lack, and how to fix it
     Doctor {
         /// Also contact this scenario's hosts, and send a few messages of each of its tests
         scenario: Option<PathBuf>,

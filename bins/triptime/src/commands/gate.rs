@@ -49,6 +49,6 @@ pub(super) fn present(
         save(folder)?;
         triptime_report::write_for_ci(folder, gate)
     })?;
-    print_whole(&format!("\nFiles: {}", folder.path().display()));
+    print_whole(&format!("\nThe files are in the folder: {}", folder.path().display()));
     Ok(())
 }

@@ -57,8 +57,8 @@ mod offline {
         for (line_3, problem, fix) in [
             ("securty = 'ed25519'", "unknown key `securty`", "did you mean `security`?"),
             ("security = 'hmac-sha256'", "`security` cannot be \"hmac-sha256\"", "hmac-sha256-128"),
-            ("deadline = '3 Mbit'", "`deadline` cannot be \"3 Mbit\"", "ns, us, ms or s"),
-            ("deadline = 3", "`deadline` cannot be 3", "ns, us, ms or s"),
+            ("deadline = '3 Mbit'", "`deadline` cannot be \"3 Mbit\"", "ns, us, ms, s, min or h"),
+            ("deadline = 3", "`deadline` cannot be 3", "ns, us, ms, s, min or h"),
             ("deadline = 3ms", "quoted", "in quotes"),
             ("rate = '5 kHz'", "`rate` cannot be \"5 kHz\"", "a number a second"),
             (

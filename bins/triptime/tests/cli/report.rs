@@ -86,6 +86,15 @@ fn the_first_page_says_yes_no_or_not_known_and_what_that_holds_for() {
         assert_has(&overview, part);
     }
 
+    let mut searched = Staged(workspace(""), run.1.clone());
+    fs::rename(run.0.path("out"), searched.0.path("out")).unwrap();
+    for cell in searched.1["cells"].as_array_mut().unwrap() {
+        cell["found"] =
+            json!({ "key": "streams", "holds": 4, "fails": 5, "repeated": 0, "trials": [] });
+    }
+    assert_has(&searched.overview(), "Yes, up to 4 streams. With hmac-sha256-128");
+    fs::rename(searched.0.path("out"), run.0.path("out")).unwrap();
+
     run.1["partial"] = true.into();
     assert_has(&run.overview(), "Not known. The run did not reach its end.");
 
@@ -94,6 +103,20 @@ fn the_first_page_says_yes_no_or_not_known_and_what_that_holds_for() {
     let overview = run.overview();
     assert_has(&overview, "No. Messages are late or lost, as measured on the test computer.");
     assert!(!overview.contains("must support"), "{overview}");
+}
+
+#[test]
+fn a_long_table_is_shortened_in_the_terminal_and_keeps_every_miss() {
+    let mut run = Staged::new();
+    for size in 1000..1070 {
+        let mut cell = run.1["cells"][0].clone();
+        (cell["id"], cell["params"]["size"]) = (json!(format!("of-{size}")), json!(size));
+        run.1["cells"].as_array_mut().unwrap().push(cell);
+    }
+    run.miss(75, 1);
+    let printed = run.printed(&[], 200);
+    assert_has(&printed, "The table leaves out 60 of 76 variants, all of which met the deadline.");
+    assert_eq!(printed.matches("MISSED").count(), 1, "{printed}");
 }
 
 #[test]
@@ -122,7 +145,7 @@ fn a_tests_answer_comes_with_what_supports_it() {
         "It is required by IEC 62351-6:2020",
         "aes-gmac-64 (64-bit tags); salsa20-poly1305 (in no current standard).",
         "To encrypt as well: aes-gcm.",
-        "None of 3000 messages missed. That shows only that fewer than about 1 in 1000 would miss",
+        "None of 3000 undisturbed messages missed. That shows only that fewer than about 1 in 1000 would miss",
     ] {
         assert_has(&answer, part);
     }

@@ -314,7 +314,7 @@ mod offline {
         check = udp("tunnel = 'aes128gcm16'\ntunnel_mtu = [1400, 1450, 1500]");
         assert_has(
             &Printed::of(&mut check.command(&["check", "scenario.toml"]), 0).stdout,
-            "Cells: 3.",
+            "Variants: 3.",
         );
     }
 

@@ -1,5 +1,7 @@
 //! What a cell's faults cost, in words.
 
+use std::time::Duration;
+
 use triptime_measure::{FaultKind, Nanos, PlannedFault};
 use triptime_results::{Cell, Fault, KeyOutage};
 
@@ -14,9 +16,39 @@ pub fn fault_name(fault: &PlannedFault) -> String {
     }
 }
 
-/// A sentence or two for each of a cell's faults, and then what its keys ride out.
-pub(crate) fn sentences(cell: &Cell) -> Vec<String> {
-    cell.faults.iter().map(cost).chain(cell.key_outage.map(ridden_out)).collect()
+/// A sentence or two for each of a cell's faults, and then for how long its key server may be down.
+pub(crate) fn sentences(cell: &Cell, control: Option<&Cell>) -> Vec<String> {
+    let of_fault = |(place, fault): (usize, &Fault)| {
+        let plain = control.and_then(|control| control.faults.get(place));
+        let without_security = plain
+            .filter(|plain| plain.missed > 0)
+            .map(|plain| format!("Without security, it lost {}.", messages(plain.missed)));
+        [Some(cost(fault)), during_outage(fault, &cell.faults), without_security]
+    };
+    let of_faults = cell.faults.iter().enumerate().flat_map(of_fault).flatten();
+    of_faults.chain(cell.key_outage.map(ridden_out)).collect()
+}
+
+/// Says so if a restart lost messages because it first ended while the key server was down.
+fn during_outage(restart: &Fault, all: &[Fault]) -> Option<String> {
+    let back_at = restart.planned.at_ns + restart.planned.lasts_ns;
+    let covers_it = |outage: &PlannedFault| {
+        outage.what == FaultKind::KeyServerDown
+            && (outage.at_ns..outage.at_ns + outage.lasts_ns).contains(&back_at)
+    };
+    let is_keyless_restart =
+        restart.planned.what == FaultKind::SubscriberRestart && restart.for_want_of_key > 0;
+    (is_keyless_restart && all.iter().any(|other| covers_it(&other.planned))).then(|| {
+        "The subscriber restarted while the key server was down, so it had no key until the server was back.".into()
+    })
+}
+
+/// A time that is safe to rely on. A long one is rounded down to seconds, as in "11h 59m 57s".
+pub fn at_most(time: Nanos) -> String {
+    match time.0 / Nanos::seconds(1).0 {
+        ..120 => format!("{time:#}"),
+        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    }
 }
 
 fn cost(fault: &Fault) -> String {
@@ -32,9 +64,14 @@ fn cost(fault: &Fault) -> String {
     }
     let lost = match (missed, for_want_of_key) {
         (0, _) => "it lost no message".into(),
-        (_, 0) => format!("it lost {}, none for want of a key", messages(missed)),
-        _ if missed == for_want_of_key => format!("it lost {} for want of a key", messages(missed)),
-        _ => format!("it lost {}, {for_want_of_key} of them for want of a key", messages(missed)),
+        (_, 0) => format!("it lost {}", messages(missed)),
+        _ if missed == for_want_of_key => {
+            format!("it lost {} because the subscriber had no valid key", messages(missed))
+        }
+        _ => format!(
+            "it lost {}, {for_want_of_key} of them because the subscriber had no valid key",
+            messages(missed)
+        ),
     };
     let recovery = match (&fault.recovery, unrecovered) {
         (Some(_), 0) if missed == 0 => String::new(),
@@ -84,14 +121,31 @@ fn messages(count: u64) -> String {
 }
 
 fn ridden_out(KeyOutage { rides_out_ns, accepted_for_ns }: KeyOutage) -> String {
-    let unsafe_outage = match rides_out_ns {
-        Nanos(0) => "its keys are so short-lived that any outage of the key server".into(),
-        time => {
-            format!("its keys ride out an outage of the key server of up to {time:#}. A longer one")
+    let harmless = match rides_out_ns {
+        Nanos(0) => {
+            "the keys are so short-lived that any outage of the key server may cost messages."
+                .into()
         }
+        time => format!(
+            "the key server may be down for {} without any loss, if no relay restarts meanwhile. After a \
+             longer outage, the publisher may get its new key before the subscriber does, whose messages are then lost until it has that key too.",
+            at_most(time)
+        ),
     };
     format!(
-        "By calculation, {unsafe_outage} may cost messages when the server returns, and after \
-         {accepted_for_ns:#} of it a subscriber may refuse them all."
+        "By calculation, {harmless} If the outage lasts over {}, the subscriber may refuse every message \
+         until the server is back. That time includes `key_overlap` and `key_grace`.",
+        at_most(accepted_for_ns)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_time_is_given_in_hours_and_never_rounded_up() {
+        assert_eq!(at_most(Nanos::millis(43_197_600)), "11h 59m 57s");
+        assert_eq!(at_most(Nanos::millis(2600)), "2.6 s");
+    }
 }

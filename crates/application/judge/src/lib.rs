@@ -20,7 +20,7 @@ mod station;
 
 pub use choice::{Choice, Contender, choices, objection};
 pub use deadline::{Observation, is_overloaded, judge, judge_cells};
-pub use faults::fault_name;
+pub use faults::{at_most, fault_name};
 pub use limits::{judge_limit, not_measured};
-pub use sentences::{abridged, emulation, explain, percent};
-pub use station::{PredictedStation, path_name, station_answers};
+pub use sentences::{abridged, amount, emulation, explain, percent};
+pub use station::{PredictedStation, counted, path_name, station_answers};

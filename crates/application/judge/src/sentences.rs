@@ -106,13 +106,19 @@ pub fn explain(subject: &str, cell: &Cell, control: Option<&Cell>) -> Option<Str
                 "could not keep up".into()
             } else {
                 let missed = ledger.missed_when_left_alone();
-                format!("missed the deadline of {deadline:#} with {missed} of {all} messages")
+                let besides = match stalled {
+                    0 => String::new(),
+                    _ => format!(" (besides {stalled} that stalls of the host made late)"),
+                };
+                format!(
+                    "missed the deadline of {deadline:#} with {missed} of {all} messages{besides}"
+                )
             };
             let why = verdict.cause.map(|cause| format!(": {}", why_missed(cause, cell, control)));
             format!("{subject} {what}{}.", why.unwrap_or_default())
         }
     };
-    Some([vec![outcome], crate::faults::sentences(cell)].concat().join(" "))
+    Some([vec![outcome], crate::faults::sentences(cell, control)].concat().join(" "))
 }
 
 /// Says for which processors a cell's figures hold, if they are emulated.
@@ -136,12 +142,17 @@ pub fn emulation(cell: &Cell) -> Option<String> {
     Some(format!("This is emulated for {which}{scope}."))
 }
 
-/// What a search found, in sentences about `subject`.
-fn limit(subject: &str, found: &Found, deadline: Nanos) -> String {
-    let amount = |value: &Value| match found.key == RATE.name {
+/// A value of a search's key with its unit, such as "4 streams".
+pub fn amount(found: &Found, value: &Value) -> String {
+    match found.key == RATE.name {
         true => format!("{value} messages a second"),
         false => format!("{value} {}", found.key),
-    };
+    }
+}
+
+/// What a search found, in sentences about `subject`.
+fn limit(subject: &str, found: &Found, deadline: Nanos) -> String {
+    let amount = |value| amount(found, value);
     let holds = match &found.holds {
         Some(holds) => {
             format!("{subject} met the deadline of {deadline:#} with {}.", amount(holds))
@@ -225,6 +236,10 @@ fn why_security(cell: &Cell, control: Option<&Cell>) -> String {
     let why = match time_of_added_octets(cell, control) {
         Some((octets, time)) if !is_by_work => {
             format!("the {octets} octets that it adds take {time} on this line")
+        }
+        _ if !is_by_work => {
+            "messages waited longer, although no single one took too long to protect or verify"
+                .into()
         }
         _ if is_on_path => {
             "protecting and verifying in the gateways or bumps takes too long".into()

@@ -24,6 +24,7 @@ pub struct PredictedStation<'a> {
     pub deciding: &'a Cell,
     /// The relay that was measured with real frames, if one was.
     pub measured: Option<&'a Cell>,
+    misses_without_security: bool,
 }
 
 impl<'a> PredictedStation<'a> {
@@ -34,10 +35,14 @@ impl<'a> PredictedStation<'a> {
             let is_its_own = |cell: &&Cell| {
                 cell.path.as_ref().is_some_and(|path| path.prediction == prediction.id)
             };
+            let deciding = with_id(&prediction.deciding_path)?;
+            let plain = deciding.control.as_deref().and_then(with_id);
             Some(Self {
+                misses_without_security: plain
+                    .is_some_and(|path| path.outcome() == Some(DeadlineOutcome::Missed)),
                 prediction,
                 paths: cells.iter().copied().filter(is_its_own).collect(),
-                deciding: with_id(&prediction.deciding_path)?,
+                deciding,
                 measured: prediction.measured.as_ref().and_then(|relay| with_id(&relay.cell)),
             })
         };
@@ -78,15 +83,33 @@ impl<'a> PredictedStation<'a> {
             self.prediction.tender.as_ref().is_some_and(|tender| tender.time_ns.is_some())
                 && self.conclusion() == Conclusion::CryptographyFits;
         sentences.extend((!is_only_a_demand).then(|| self.verdict_text()));
-        sentences
-            .push(format!("This is predicted for {}.", self.prediction.processors.join(" and ")));
+        sentences.push(format!("This is predicted for {}.", self.processors().join(" and ")));
         sentences.push(self.coverage());
         sentences.join(" ")
+    }
+
+    /// The processors that it holds for. One whose time was searched for is named as such.
+    pub fn processors(&self) -> Vec<String> {
+        let searched = self.prediction.tender.as_ref().and_then(|tender| {
+            let whose = if tender.is_for_all { "every IED" } else { &tender.ied };
+            Some(format!("a time of {} for {whose} to {}", tender.time_ns?, tender.work.name()))
+        });
+        self.prediction.processors.iter().cloned().chain(searched).collect()
     }
 
     /// Whether every path is in time, and if not, why.
     pub fn verdict_text(&self) -> String {
         self.finding(&self.with_profile())
+    }
+
+    /// Says so if its deciding path misses the deadline without security too.
+    fn without_security(&self) -> Option<&'static str> {
+        let cause = self.deciding.verdict.as_ref()?.cause?;
+        let is_secured = self.deciding.profile.is_some();
+        match cause {
+            Cause::Security => Some("Without security, that path is in time."),
+            _ => (is_secured && self.misses_without_security).then_some("That path misses the deadline without security too, so security is not the only cause."),
+        }
     }
 
     /// With `find_max`: the line for a tender.
@@ -103,11 +126,21 @@ impl<'a> PredictedStation<'a> {
 
     /// Says how much of the station the answer is about.
     fn coverage(&self) -> String {
-        let (unsubscribed, outside) =
-            (self.prediction.unsubscribed, self.paths.len() - self.judged());
         let has_trip =
             self.paths.iter().any(|path| path.path.as_ref().is_some_and(|path| path.is_trip));
         let trips = if has_trip { "" } else { ", and no trip" };
+        let left_out = self.left_out().map(|what| format!(" It leaves out {what}."));
+        format!(
+            "It covers {}{trips}.{}",
+            counted(self.judged(), "path"),
+            left_out.unwrap_or_default()
+        )
+    }
+
+    /// The parts of the station of which the answer says nothing, if there are any.
+    pub fn left_out(&self) -> Option<String> {
+        let (unsubscribed, outside) =
+            (self.prediction.unsubscribed, self.paths.len() - self.judged());
         let left_out = [
             (unsubscribed > 0).then(|| {
                 format!("{} without a subscriber", counted(unsubscribed, "control block"))
@@ -115,10 +148,7 @@ impl<'a> PredictedStation<'a> {
             (outside > 0)
                 .then(|| format!("{} outside the event", counted(outside, "subscription"))),
         ];
-        let left_out = Vec::from_iter(left_out.into_iter().flatten()).join(" and ");
-        let left_out =
-            if left_out.is_empty() { left_out } else { format!(" It leaves out {left_out}.") };
-        format!("It covers {}{trips}.{left_out}", counted(self.judged(), "path"))
+        left_out.into_iter().flatten().reduce(|first, second| format!("{first} and {second}"))
     }
 
     fn finding(&self, with: &str) -> String {
@@ -140,7 +170,7 @@ impl<'a> PredictedStation<'a> {
                     .find(|busiest| busiest.load >= LITTLE_RESERVE_FROM);
                 let caution = nearly_full.map(|busiest| {
                     format!(
-                        " There is little reserve, since {} has a load of {} at rest.",
+                        " There is little reserve, since {} has a steady load of {}.",
                         busiest.name,
                         percent(busiest.load)
                     )
@@ -152,10 +182,10 @@ impl<'a> PredictedStation<'a> {
             }
             Conclusion::CryptographyFits => {
                 let shared = prediction.spare_for_a_frame.as_ref().map(|(ied, time)| {
-                    format!(" All the frames that a path waits for must share that, and {ied} has at most {time} to spare for each.")
+                    format!(" Many frames must share that time. For example, {ied} would fail if it needed {time} more for each frame.")
                 });
                 format!(
-                    "Not known yet: {with}, the cryptography fits, and leaves {} µs for the relays' own stacks.{}{slowest} {}",
+                    "Not known yet: {with}, the cryptography fits, and leaves {} µs for the relays' own sending and receiving.{}{slowest} {}",
                     margin.0 / 1000,
                     shared.unwrap_or_default(),
                     what_is_missing(prediction)
@@ -174,15 +204,8 @@ impl<'a> PredictedStation<'a> {
                         why_missed(self.deciding)
                     ),
                 };
-                let is_security = self
-                    .deciding
-                    .verdict
-                    .as_ref()
-                    .is_some_and(|verdict| verdict.cause == Some(Cause::Security));
-                format!(
-                    "No: {with}, {why}{}",
-                    if is_security { " Without security, that path is in time." } else { "" }
-                )
+                let plain = self.without_security().map(|sentence| format!(" {sentence}"));
+                format!("No: {with}, {why}{}", plain.unwrap_or_default())
             }
             Conclusion::Undecided => format!("Not known: {with}, {}", self.why_undecided()),
         }
@@ -205,8 +228,13 @@ impl<'a> PredictedStation<'a> {
             ),
             (None, Some((cell, relay))) if self.prediction.conclusion != Conclusion::Undecided => {
                 format!(
-                    "the prediction is in time, but real frames were not. {}",
-                    explain(&relay.ied, cell, None).unwrap_or_default()
+                    "the prediction is in time, but real frames were not. {}{}",
+                    explain(&relay.ied, cell, None).unwrap_or_default(),
+                    if cell.ledger.disturbed + cell.ledger.socket_drops > 0 {
+                        " This host stalled or dropped frames meanwhile, so run it again when the host is quiet."
+                    } else {
+                        ""
+                    }
                 )
             }
             _ => format!(
@@ -303,9 +331,18 @@ fn tender_sentences(tender: &Tender, with: &str) -> Vec<String> {
     let (verb, of_stack) =
         if tender.work == Work::Verify { ("verify", "receiving") } else { ("sign", "sending") };
     let Some(time) = tender.time_ns else {
-        return vec![format!(
-            "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
-        )];
+        let obstacle = match tender.stack_ns {
+            Some(stack) => format!(
+                "The {stack} that {ied} needs for {of_stack} each frame may be the obstacle. Leave that out of its processor file to get one limit for both."
+            ),
+            None => "A port or another IED is the obstacle.".into(),
+        };
+        return vec![
+            format!(
+                "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
+            ),
+            obstacle,
+        ];
     };
     let stack = match tender.stack_ns {
         Some(stack) => format!("It has {stack} more for {of_stack} each frame."),
@@ -331,10 +368,12 @@ fn tender_sentences(tender: &Tender, with: &str) -> Vec<String> {
 fn what_is_missing(prediction: &Prediction) -> String {
     match (prediction.ieds_without_processor, prediction.ieds_without_stack) {
         (0, without_stack) => format!(
-            "For a yes, give `send` and `receive` in the processor file of each IED; they are missing for {without_stack}."
+            "For a yes, give `send` and `receive` in the processor file of each IED. They are missing for {}.",
+            counted(without_stack, "IED")
         ),
         (without, _) => format!(
-            "For a yes, give each IED a `processor` with `send` and `receive`; {without} have none, so this host was calibrated in their place."
+            "For a yes, give each IED a `processor` with `send` and `receive`. This host was timed in the place of {}.",
+            counted(without, "IED")
         ),
     }
 }
@@ -353,6 +392,6 @@ fn why_missed(path: &Cell) -> String {
 }
 
 /// Such as "1 frame" or "2 frames".
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -87,7 +87,7 @@ fn support(all: &[Choice<'_>]) -> Option<String> {
     Some(match count / 3 {
         ..2 => format!("{count} messages are too few to say how often one would miss."),
         one_in => format!(
-            "None of {count} messages missed. That shows only that fewer than about 1 in {one_in} would miss, with 95 % confidence."
+            "None of {count} undisturbed messages missed. That shows only that fewer than about 1 in {one_in} would miss, with 95 % confidence."
         ),
     })
 }

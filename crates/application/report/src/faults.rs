@@ -7,7 +7,7 @@ use crate::grid::{Entry, Table};
 use crate::view::TestView;
 use crate::words;
 
-const RECOVERY: &str = "A recovery runs from the fault's end until messages are verified again, and includes the wait for the next message.";
+const RECOVERY: &str = "A recovery runs from the fault's end until messages are verified again, and includes the wait for the next message. If faults overlap, their losses count for the later one.";
 const BACKLOG: &str = "A backlog runs from the link's return until the buffered messages have arrived. The client connects at once, so add your own client's wait.";
 
 impl TestView<'_> {
@@ -20,7 +20,7 @@ impl TestView<'_> {
         let [of_loss, last] = if is_buffered {
             ["lost by overflow", "longest backlog"]
         } else {
-            ["lost for want of a key", "not recovered"]
+            ["without key", "not recovered"]
         };
         let header = [
             words::ROW_HEADING,
@@ -32,9 +32,19 @@ impl TestView<'_> {
             "longest recovery",
             last,
         ];
+        // Without repeats, the mean is the longest. A column of zeros says nothing either.
+        let faults = || self.cells.iter().flat_map(|cell| &cell.faults);
+        let left_out = [
+            (faults().all(|fault| fault.times == 1), "times"),
+            (faults().all(|fault| fault.times <= 1), "mean recovery"),
+            (faults().all(|fault| fault.unrecovered == 0), "not recovered"),
+        ];
+        let left_out = Vec::from_iter(
+            left_out.into_iter().filter_map(|(is_idle, name)| is_idle.then_some(name)),
+        );
         let mut legends = vec![RECOVERY.to_owned()];
         legends.extend(is_buffered.then(|| BACKLOG.into()));
-        (Table::new(header, rows), legends)
+        (Table::new(header, rows).without(&left_out), legends)
     }
 
     /// `is_buffered` says which columns the table has.

@@ -12,6 +12,8 @@ use crate::grid::{Entry, Style, Table, with_unbroken_figures};
 const NARROWEST_TERMINAL: usize = 40;
 /// A column of text is not squeezed below this.
 const NARROWEST_TEXT: usize = 16;
+/// A word is broken only if it takes more than one of so many parts of the terminal.
+const WIDEST_WORD_IN: usize = 3;
 /// Between two columns. The first has one space before it.
 const GAP: usize = 2;
 
@@ -106,10 +108,11 @@ fn measure(table: &Table, index: usize, terminal: usize) -> Column {
     for entry in table.rows.iter().filter_map(|row| row.get(index)) {
         let width = display_width(&entry.text);
         column.width = column.width.max(width);
-        column.least = column.least.max(if entry.style == Style::Figure {
-            width
-        } else {
-            width.min(NARROWEST_TEXT)
+        // An address or a name is kept whole, so that it can be copied.
+        let longest_word = entry.text.split(' ').map(display_width).max().unwrap_or(0);
+        column.least = column.least.max(match entry.style {
+            Style::Figure => width,
+            _ => width.min(NARROWEST_TEXT).max(longest_word.min(terminal / WIDEST_WORD_IN)),
         });
     }
     // The first column and any other must fit side by side.

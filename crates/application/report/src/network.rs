@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
 use triptime_measure::Metric;
 use triptime_plugin::keys::TIMESTAMPS;
 use triptime_results::{Cell, LINK_LATENESS, Summary};
@@ -60,10 +59,10 @@ impl TestView<'_> {
                     .ledger
                     .refused
                     .iter()
-                    .map(|(cause, count)| format!("{count} as {}", json!(cause)))
+                    .map(|(cause, count)| format!("{count} as \"{}\"", words::spelt(cause)))
                     .collect();
                 format!(
-                    "In {}, the subscriber refused frames: {}.",
+                    "In {}, the subscriber refused these frames, counting any retransmissions: {}.",
                     self.label(cell),
                     causes.join(", ")
                 )
@@ -128,12 +127,12 @@ impl TestView<'_> {
         let crowds: Vec<_> = threads
             .into_values()
             .filter(|names| names.len() > 1)
-            .map(|names| names.join(" and "))
+            .map(|names| format!("the {}", names.join(" and the ")))
             .collect();
         (!crowds.is_empty()).then(|| {
             format!(
-                "This host has too few cores, so these shared one: {}. Their waiting for each other can add a few microseconds, and is a limit of the testbed.",
-                crowds.join("; ")
+                "This host has few cores, so {} shared a core. That can add a few microseconds, which a real network would not have.",
+                crowds.join(" shared a core, and ")
             )
         })
     }

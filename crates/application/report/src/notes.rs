@@ -18,8 +18,7 @@ fn saturates(cell: &Cell) -> bool {
 impl TestView<'_> {
     /// How well the test could measure. Only a reader who asks for the details is told.
     pub(crate) fn background(&self) -> Vec<String> {
-        let noise = self.noise().filter(|_| !self.has_cost_within_noise());
-        let all = [noise, self.shares(), speed::note(self.test), self.lateness()];
+        let all = [self.noise(), self.shares(), speed::note(self.test), self.lateness()];
         all.into_iter().flatten().chain(self.unbroken()).collect()
     }
 
@@ -33,13 +32,18 @@ impl TestView<'_> {
     /// From the cell that ran twice: the furthest that the two may be apart.
     fn noise(&self) -> Option<String> {
         let [low, high] = self.test.resolution.as_ref()?.ci95_ns.map(i64::unsigned_abs);
-        Some(format!("Differences under about {} may be noise in this test.", Nanos(low.max(high))))
+        Some(format!(
+            "Two measurements of the same traffic without security differed by up to {}.",
+            Nanos(low.max(high))
+        ))
     }
 
     /// What a reader must know beside the table.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes = self.processor_notes();
-        notes.extend(self.noise().filter(|_| self.has_cost_within_noise()));
+        notes.extend(self.has_cost_within_noise().then(|| {
+            "A cost is in the noise if this run cannot tell it from zero. The two medians can then differ by chance. More messages on a quiet host can show it.".into()
+        }));
         if self.cells.iter().any(|cell| saturates(cell)) {
             notes.push("Messages were sent as fast as possible, so their latency is mostly queueing. What security adds is given as time for each message.".into());
         }

@@ -281,7 +281,7 @@ fn findings(station: &PredictedStation<'_>) -> Vec<String> {
     let busiest = |what: &str, busiest: &Option<Busiest>| {
         let Busiest { name, load, burst_ns } = busiest.as_ref()?;
         Some(format!(
-            "The busiest {what} is {name}: its load at rest is {}, and the event gives it {burst_ns} of work.",
+            "The busiest {what} is {name}: its steady load is {}, and the burst of GOOSE adds {burst_ns} of work.",
             percent(*load)
         ))
     };
@@ -295,7 +295,7 @@ fn findings(station: &PredictedStation<'_>) -> Vec<String> {
     let lines = [
         busiest("IED", &prediction.busiest_relay),
         busiest("port", &prediction.busiest_port),
-        (!too_long.is_empty()).then(|| format!("These frames outgrow the 1500 octets of Ethernet: {}.", abridged(too_long))),
+        (!too_long.is_empty()).then(|| format!("These frames are longer than the 1500 octets of Ethernet: {}.", abridged(too_long))),
         (!failed.is_empty()).then(|| format!("`require` FAILED for {}.", abridged(failed))),
         (prediction.tries > 1).then(|| format!("The event was tried at {} instants, and each time is the longest of those.", prediction.tries)),
         (prediction.step_ns > Nanos(0)).then(|| {

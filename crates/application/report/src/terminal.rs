@@ -6,7 +6,7 @@ use triptime_judge::abridged;
 use triptime_results::{Run, Split};
 
 use crate::advice::Advice;
-use crate::grid::Table;
+use crate::grid::{Entry, Style, Table};
 use crate::layout::draw;
 use crate::overview::Overview;
 use crate::station::{StationView, path_table};
@@ -18,6 +18,9 @@ const MOST_ROWS: usize = 8;
 
 /// So many of a station's paths are shown in brief.
 const SLOWEST_PATHS: usize = 3;
+
+/// In brief, a main table with more rows than this is shortened.
+const LONG_TABLE: usize = 60;
 
 /// How much is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +100,9 @@ fn section<'a>(view: &TestView<'a>, detail: Detail) -> Section<'a> {
         view.station.as_ref().map(|station| predictions(station, detail)).unwrap_or_default();
     if view.station.is_none() || !view.cells.is_empty() {
         let background = if detail == Detail::Full { view.background() } else { Vec::new() };
-        tables.push((view.main_table(detail), [view.notes(), background].concat()));
+        let mut table = view.main_table(detail);
+        let rest = (detail == Detail::Brief).then(|| shorten(&mut table)).flatten();
+        tables.push((table, [Vec::from_iter(rest), view.notes(), background].concat()));
     }
     tables.extend(view.further_tables());
     blocks.extend(
@@ -108,6 +113,19 @@ fn section<'a>(view: &TestView<'a>, detail: Detail) -> Section<'a> {
         blocks,
         notes: words::distinct(tables.into_iter().flat_map(|(_, notes)| notes)),
     }
+}
+
+/// Keeps the first rows of a long main table, and every other row whose deadline was not met. Returns a
+/// note if any were left out.
+fn shorten(table: &mut Table) -> Option<String> {
+    let all = table.rows.len();
+    let later = table.rows.split_off(if all > LONG_TABLE { LONG_TABLE / 4 } else { all });
+    let has_met = |row: &Vec<Entry>| row.last().is_some_and(|verdict| verdict.style == Style::Good);
+    table.rows.extend(later.into_iter().filter(|row| !has_met(row)));
+    let left_out = all - table.rows.len();
+    (left_out > 0).then(|| {
+        format!("The table leaves out {left_out} of {all} variants, all of which met the deadline.")
+    })
 }
 
 /// A block of text, less the demands that have been printed above it.

@@ -168,7 +168,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
     let caveats = [
         (
             run.cells.iter().any(|cell| cell.origin == Origin::Predicted),
-            "The figures marked predicted come from a model in virtual time. No frame was sent for them.",
+            "The predicted figures come from a model, and no frame was sent for them. The model leaves out other traffic and the relays' other tasks, so keep a reserve.",
         ),
         (
             measured().any(|cell| !cell.processors.is_empty()),

@@ -91,7 +91,10 @@ impl Placement {
                 break (Vec::new(), cores.iter().rev().take(wanted).collect());
             }
             if !std::mem::replace(&mut told, true) {
-                progress.warn("another triptime run is measuring on these cores; waiting for it");
+                progress.warn(&format!(
+                    "another triptime run is measuring on these cores; waiting for it for up to {} s, and then sharing them",
+                    WAIT_LIMIT.as_secs()
+                ));
             }
             tokio::time::sleep(RETRY.mul_f64(rand::random())).await;
         };

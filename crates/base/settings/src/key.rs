@@ -291,7 +291,7 @@ impl Kind {
             Self::Time(min, max, named) => {
                 let names: String =
                     named.iter().map(|(name, time)| format!(", {name} ({time:#})")).collect();
-                format!("a time in ns, us, ms or s, from \"{min:#}\" to \"{max:#}\"{names}")
+                format!("a time in ns, us, ms, s, min or h, from \"{min:#}\" to \"{max:#}\"{names}")
             }
             Self::Choice(words) => words.join(", "),
             Self::Text => "text".into(),

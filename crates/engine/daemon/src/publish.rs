@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 use triptime_control::{Block, Channel, Notes, Reply, Request, SILENCE};
-use triptime_measure::{Detail, Instant, Measurement, Pace, Stalls, Tally};
+use triptime_measure::{Detail, Instant, Measurement, Nanos, Pace, Stalls, Tally};
 use triptime_sys::clock;
 
 use crate::driver::{CellTerms, Start};
@@ -17,6 +17,9 @@ use crate::subscriber_join::SubscriberJoin;
 use crate::threads::{Peers, Threads};
 use crate::worker::{MAX_BACKLOG, Worker};
 use crate::{Error, Result};
+
+/// For so long after a stall, a message may still wait behind the other frames that it held up.
+const BACKLOG_MEMORY: Nanos = Nanos::millis(500);
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 const INTERVAL_EVERY: Duration = Duration::from_secs(1);
@@ -163,7 +166,7 @@ impl<'a> Publishing<'a> {
             needed_from = needed_from.min(leg.join.needs_stalls_from());
         }
         let tallies = self.legs.iter_mut().flatten().map(|leg| &*leg.join.book());
-        self.threads.stalls.forget_before(needed_from, &timed(tallies));
+        self.threads.stalls.forget_before(needed_from - BACKLOG_MEMORY, &timed(tallies));
         self.on_each_leg(async |leg, _| ensure_progress(leg)).await;
     }
 

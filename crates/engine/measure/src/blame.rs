@@ -21,7 +21,8 @@ pub struct BlameRules {
     pub is_one_way_datagram: bool,
     /// The least time for which the path holds a message on purpose.
     pub least_transit: Nanos,
-    /// Whether the messages that met no stall get a distribution of their own.
+    /// Whether the messages that met no stall get a distribution of their own. It is so for a station's
+    /// relay, whose messages are all alike, and which is busy with other frames between them.
     #[serde(default)]
     pub times_those_left_alone: bool,
 }
@@ -174,6 +175,8 @@ pub struct Blame {
     previous: Option<Previous>,
     /// The least time that a message has taken which met no stall.
     quickest: Option<Nanos>,
+    /// With `times_those_left_alone`: the longest that one of those has taken.
+    slowest_left_alone: Option<Nanos>,
     /// The least time that a message has spent in calls to the kernel.
     least_in_kernel: Option<Nanos>,
 }
@@ -181,7 +184,15 @@ pub struct Blame {
 impl Blame {
     /// For the subscriber with this number, counted from 0.
     pub fn new(rules: BlameRules, subscriber: usize, deadline: Nanos) -> Self {
-        Self { rules, subscriber, deadline, previous: None, quickest: None, least_in_kernel: None }
+        Self {
+            rules,
+            subscriber,
+            deadline,
+            previous: None,
+            quickest: None,
+            slowest_left_alone: None,
+            least_in_kernel: None,
+        }
     }
 
     pub(crate) fn is_late(&self, journey: &Journey) -> bool {
@@ -215,6 +226,9 @@ impl Blame {
             let took = journey.since_due();
             self.quickest = Some(self.quickest.map_or(took, |quickest| quickest.min(took)));
         }
+        if self.latency_if_left_alone(&journey, stalls).is_some() {
+            self.slowest_left_alone = self.slowest_left_alone.max(Some(journey.since_due()));
+        }
         self.least_in_kernel = Some(
             self.least_in_kernel.map_or(journey.in_kernel, |least| least.min(journey.in_kernel)),
         );
@@ -246,7 +260,24 @@ impl Blame {
         let stalled = stalled_from(journey.due).max(inherited.unwrap_or_default());
         // No stall makes a message quicker than the path allows.
         let floor = self.quickest.unwrap_or(self.rules.least_transit);
-        stalled.min(journey.since_due().saturating_sub(floor))
+        let stalled = stalled.min(journey.since_due().saturating_sub(floor));
+        stalled.max(self.lost_behind_other_frames(journey, stalls).unwrap_or_default())
+    }
+
+    /// A stall before a message was due can leave a backlog of frames that are not measured. That holds
+    /// the message up only if the subscriber has had no idle moment since. It is not known how much of
+    /// the backlog was left, so the message is taken to have been as slow as any that met no stall.
+    fn lost_behind_other_frames(&self, journey: &Journey, stalls: &Stalls) -> Option<Nanos> {
+        let excess = journey.since_due().saturating_sub(self.slowest_left_alone?);
+        let busy_since = Some(journey.receiver_idle_at).filter(|&idle| idle < journey.due)?;
+        // A stalled publisher leaves the subscriber idle, and then sends all that is overdue at once.
+        let just_before = busy_since - SHORTEST_STALL..busy_since;
+        let stalled = stalls.stalled(|role| match role {
+            ThreadRole::Subscriber(own) if own == self.subscriber => busy_since..journey.arrived,
+            ThreadRole::Publisher => stalls.lasting_into(role, &just_before).unwrap_or(NOTHING),
+            _ => NOTHING,
+        });
+        Some(stalled.min(excess))
     }
 
     /// The time for which a call that sends or takes one datagram hung, for this message or in the

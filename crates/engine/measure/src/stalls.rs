@@ -174,6 +174,17 @@ impl Stalls {
         self.threads.iter().any(|thread| overlapping(&thread.held, window.clone()).next().is_some())
     }
 
+    /// The time for which a thread in this role was kept from running, if that lasted into `window`.
+    pub(crate) fn lasting_into(
+        &self,
+        role: ThreadRole,
+        window: &Range<Instant>,
+    ) -> Option<Range<Instant>> {
+        let threads = self.threads.iter().filter(|thread| thread.role == role);
+        let mut spells = threads.flat_map(|thread| overlapping(&thread.held, window.clone()));
+        spells.next().map(|spell| spell.from..spell.until)
+    }
+
     /// For how long the host surely stalled at least one thread, each within its own window.
     pub(crate) fn stalled(&self, window_of: impl Fn(ThreadRole) -> Range<Instant>) -> Nanos {
         self.longest_cover(window_of, |index, spell, window| {

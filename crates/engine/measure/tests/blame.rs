@@ -98,6 +98,25 @@ impl Case {
 }
 
 #[test]
+fn a_relays_backlog_from_an_earlier_stall_excuses_only_what_would_have_been_in_time() {
+    let rules = BlameRules { times_those_left_alone: true, ..USUAL.rules };
+    // The relay has been busy since 88 ms, and the late event is due at 100 ms.
+    let relay = Case { rules, idle_until_before: 17_000, ..USUAL };
+    let late = [100_000, 100_000, 100_010, 105_000];
+    for (why, usual_time, stall, expected) in [
+        ("the relay was held", 600, (Subscriber(0), held(88_000, 98_000)), 1),
+        ("the publisher was, and then caught up", 600, (Publisher, held(78_000, 88_000)), 1),
+        ("the publisher's stall added no work", 600, (Publisher, held(90_000, 98_000)), 0),
+        ("the relay was idle again after it", 600, (Subscriber(0), held(70_000, 80_000)), 0),
+        ("it was too short", 600, (Subscriber(0), held(88_000, 89_000)), 0),
+        ("an event is late without it too", 3100, (Subscriber(0), held(88_000, 98_000)), 0),
+    ] {
+        let usual = [20_000, 20_000, 20_010, 20_000 + usual_time];
+        assert_eq!(relay.ledger(&[usual, late], &[stall]).disturbed, expected, "{why}");
+    }
+}
+
+#[test]
 fn a_stall_excuses_only_if_it_was_at_that_moment_and_long_enough() {
     let waited = [1000, 6000, 6010, 6020];
     let slow_path = [1000, 1000, 1010, 6020];

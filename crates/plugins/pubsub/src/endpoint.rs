@@ -129,7 +129,9 @@ impl Endpoint for Sender {
         Evidence {
             wire_bytes: Some((publication.frames() * self.addressing.wire_bytes(body)) as u64),
             fragments: Some(self.addressing.fragments(body) as u64),
-            remark: has_kept_its_key.then(|| "The run was over before the key changed".into()),
+            remark: has_kept_its_key.then(|| {
+                "The run was shorter than a key's lifetime, so no change of keys was tested".into()
+            }),
             ..details.into()
         }
     }

@@ -26,13 +26,13 @@ pub(super) fn test(
         Value::from(scl)
     );
     let processors = format!(
-        "# The answer can be yes only with your relays' times. docs/processors.md shows how to write their file.\n\
-         # processor = \"relay.toml\"\n#\n# One IED can have a processor and a port of its own:\n\
+        "## The answer can be yes only with your relays' times. docs/guides/check-a-station.md shows how to write their file.\n\
+         # processor = \"relay.toml\"\n\n## One IED can have a processor and a port of its own:\n\
          # [[test.ied]]\n# name = {}\n# processor = \"other-relay.toml\"\n# link_rate = \"1Gbit\"\n",
         quoted(&block.ied)
     );
     let subscription = format!(
-        "#\n# Add each subscription that the file lacks. Both keys take a list, and a star stands for any text:\n\
+        "\n## Add each subscription that the file lacks. Both keys take a list, and a star stands for any text:\n\
          # [[test.subscription]]\n# subscriber_ied = {}\n# control_block = {}\n",
         quoted(other.unwrap_or("another IED")),
         quoted(&block.reference)
@@ -45,9 +45,9 @@ pub(super) fn test(
         return (format!("\n{keys}{processors}{subscription}"), Some(remark.into()));
     }
     let commented = String::from_iter(keys.lines().map(|line| format!("# {}\n", tame(line))));
-    let remark = "The file binds no subscription, so the test of the whole station is a comment. Add your subscriptions there to use it.";
+    let remark = "The file binds no subscription, so the test of the whole station is a comment. Add your subscriptions there, and then use `triptime predict`. The other tests are for `triptime run`.";
     let test = format!(
-        "\n# To predict the whole station, take the # off these lines and off a subscription's below.\n{commented}#\n{processors}{subscription}"
+        "\n## To predict the whole station, remove the single # from these lines, and from the subscription below.\n{commented}\n{processors}{subscription}"
     );
     (test, station.subscriptions.is_empty().then(|| remark.into()))
 }

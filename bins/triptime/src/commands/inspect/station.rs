@@ -51,8 +51,8 @@ pub(super) fn describe(station: &Station) -> String {
         (!control_blocks.is_empty()).then(|| {
             "Sizes are in octets, unprotected, with every value and counter at its widest.".into()
         }),
-        loads.map(|_| "At rest, each GOOSE is sent once in its MaxTime, and in a burst once in its MinTime. Where the file gives none, 1 s and 2 ms are taken.".into()),
-        (*unbound_inputs > 0).then(|| format!("ExtRefs that wait for a later binding: {unbound_inputs}. A scenario can add subscriptions.")),
+        loads.map(|_| "At rest, the Sampled Values flow, and each GOOSE is sent once in its MaxTime, and in a burst once in its MinTime. Where the file gives none, 1 s and 2 ms are taken.".into()),
+        (*unbound_inputs > 0).then(|| format!("Inputs (ExtRefs) that name no publisher yet: {unbound_inputs}. A scenario can add subscriptions.")),
         (!silent.is_empty()).then(|| {
             format!(
                 "These control blocks send no messages, and are not listed: {}.",

@@ -31,7 +31,7 @@ fn an_outage_of_the_key_server_loses_what_virtual_time_says() {
     );
     assert_has(
         &printed,
-        "With the key server down for 6.7 s, it lost 10 messages for want of a key.",
+        "With the key server down for 6.7 s, it lost 10 messages because the subscriber had no valid key.",
     );
 }
 

@@ -195,7 +195,7 @@ mod offline {
         let workspace = station(&blocks, [1, 1], &format!("{HMAC}\nevent = 'X'\n{rows}"));
         predict(&workspace, 0);
         // R takes 8001 frames a second, and verifies each in 53 µs.
-        assert_has(&answer(&workspace), "R has at most 72.0 µs to spare for each.");
+        assert_has(&answer(&workspace), "R would fail if it needed 72.0 µs more for each frame.");
         assert_has(
             &answer(&workspace),
             "It covers 2 paths, and no trip. It leaves out 1 control block without a subscriber and 1 subscription outside the event.",
@@ -230,6 +230,21 @@ mod offline {
             &format!("{HMAC}\nrequire = {{ max = '250us' }}"),
         );
         assert_has(&predict(&workspace, 1).stdout, "`require` FAILED for P10LD/LLN0$GO$out to R");
+    }
+
+    #[test]
+    fn a_yes_names_the_times_that_it_rests_on_and_what_it_leaves_out() {
+        let blocks = [Block::new("P", TRIP, &["R"]), Block::new("Unheard", TRIP, &[])];
+        let printed = predict(&station(&blocks, [10, 20], HMAC), 0).stdout;
+        for part in [
+            "Yes, for a part of the station. With hmac-sha256-128",
+            "The prediction leaves out 1 control block without a subscriber.",
+            "P and R must be as fast as was assumed",
+            "protect within 10 µs",
+            "verify within 20 µs",
+        ] {
+            assert_has(&printed, part);
+        }
     }
 
     #[test]

@@ -20,7 +20,7 @@ use crate::words::{self, WITHHELD};
 use crate::{plot, speed};
 
 const CAVEAT: &str = "A host's speed drifts by tens of percent between runs, and the cost of cryptography follows it. \
-    So a difference here is no sign that the code has changed. To judge two builds, use `triptime gate`.";
+    So a difference here does not prove that the code has changed. A factor in brackets is against the first run. To judge two builds, use `triptime gate`.";
 
 /// What differs in some runs' hosts and settings, and each cell's figures in all of them.
 pub struct Comparison {
@@ -78,7 +78,7 @@ impl Comparison {
         let mut sections = vec![
             section("The runs", run_table(stored, &letters)),
             section("What differs", table("fact", differences)),
-            section("The hosts' speeds", table("a fixed piece of work took", speeds(&runs))),
+            section("The hosts' speeds", table("time for the same work", speeds(&runs))),
         ];
         sections.retain(|section| !section.tables[0].rows.is_empty());
 
@@ -98,7 +98,8 @@ impl Comparison {
         for test in words::distinct(shared.iter().map(|cells| cells.first.test.clone())) {
             let own = Vec::from_iter(shared.extract_if(.., |cells| cells.first.test == test));
             let tables = FIGURES.iter().map(|&(name, figure)| table(name, rows(&own, figure)));
-            let tables = tables.filter(|table| !table.rows.is_empty()).collect();
+            let stages = table("median of each stage", stage_rows(&own));
+            let tables = tables.chain([stages]).filter(|table| !table.rows.is_empty()).collect();
             sections.push(Section { title: test, tables, plots: plots(&own, &letters)? });
         }
         Ok(Self { cautions, sections })
@@ -126,11 +127,11 @@ impl Comparison {
 fn run_table(stored: &[(String, Run)], letters: &[String]) -> Table {
     let row = |((folder, run), letter): (&(String, Run), &String)| {
         let answer = Overview::new(run, &TestView::all(run)).headline;
-        let date = run.started.split('T').next().unwrap_or_default();
-        [letter.as_str(), folder, date, &answer].map(Entry::text).into()
+        let started = run.started.replace('T', " ").replace('Z', "");
+        [letter.as_str(), folder, &started, &answer].map(Entry::text).into()
     };
     Table::new(
-        ["run", "folder", "date", "its answer"],
+        ["run", "folder", "started, UTC", "its answer"],
         stored.iter().zip(letters).map(row).collect(),
     )
 }
@@ -187,7 +188,7 @@ fn match_cells<'a>(runs: &[&'a Run]) -> Vec<Matched<'a>> {
 type Figure = fn(&Cell, &Cell) -> Option<Entry>;
 
 const FIGURES: [(&str, Figure); 4] = [
-    ("deadline, or throughput", |cell, _| {
+    ("result", |cell, _| {
         Some(Entry::text(
             cell.throughput_bps.map_or_else(|| words::verdict(cell), words::throughput),
         ))
@@ -203,7 +204,10 @@ const FIGURES: [(&str, Figure); 4] = [
         ))))
     }),
     ("p99", |cell, _| Some(Entry::time(Some(cell.metric(Metric::Latency)?.p99_ns?)))),
-    ("security adds", |cell, _| Some(Entry::overhead(Some(cell.overhead.as_ref()?)))),
+    ("security adds", |cell, _| {
+        let cost = cell.overhead.as_ref()?;
+        Some(Entry::ranked(Some((words::brief_overhead(cost), cost.p50_ns))))
+    }),
 ];
 
 fn rows(matched: &[&Matched<'_>], figure: Figure) -> Vec<Vec<Entry>> {
@@ -215,6 +219,21 @@ fn rows(matched: &[&Matched<'_>], figure: Figure) -> Vec<Vec<Entry>> {
         has_any.then(|| [Entry::text(label(cells.first))].into_iter().chain(figures).collect())
     };
     matched.iter().filter_map(row).collect()
+}
+
+/// A row for each stage of each cell, which shows where a difference comes from.
+fn stage_rows(matched: &[&Matched<'_>]) -> Vec<Vec<Entry>> {
+    let row = |cells: &Matched<'_>, stage: &String| {
+        let medians = cells.in_each.iter().map(|cell| (*cell)?.metrics.get(stage)?.p50_ns);
+        [Entry::text(format!("{} {stage}", label(cells.first)))]
+            .into_iter()
+            .chain(medians.map(Entry::time))
+            .collect()
+    };
+    matched
+        .iter()
+        .flat_map(|cells| cells.first.stages.iter().map(|stage| row(cells, stage)))
+        .collect()
 }
 
 /// An emulated cell's id says so itself.

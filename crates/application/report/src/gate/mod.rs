@@ -17,7 +17,7 @@ pub fn gate_summary(gate: &Gate) -> String {
         gate.name.clone(),
         words::headline(gate),
         words::builds(gate).join("\n"),
-        draw(&table(gate).without(&["test"])),
+        draw(&table(gate).without(&["test", "restarts"])),
     ];
     blocks.extend([words::remarks(gate).join("\n"), words::LEGEND.join("\n")]);
     blocks.retain(|block| !block.is_empty());

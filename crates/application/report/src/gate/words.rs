@@ -6,8 +6,8 @@ use triptime_results::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 use crate::words::WITHHELD;
 
 pub(super) const LEGEND: [&str; 2] = [
-    "The change is measured while the two builds send alternately. The ranges in brackets all hold together with at least 90 % confidence.",
-    "Late messages, undelivered messages and the size on the wire are judged too. They are shown only where they differ or did not pass.",
+    "The change comes from pairs of measurements that follow each other, so it can differ from the two columns before it. With at least 90 % confidence, every true change lies within its brackets. p50 is the median.",
+    "Late messages, undelivered messages and the size on the wire are judged too. They are shown only if they did not pass, surely changed, or affect over 1 % of the messages.",
 ];
 
 pub(super) fn ruling(ruling: Ruling) -> &'static str {
@@ -64,7 +64,10 @@ pub(super) fn remarks(gate: &Gate) -> Vec<String> {
     let cells = gate.cells.iter().filter(|cell| cell.verdict != Ruling::Pass);
     let cells = cells.filter(|cell| cell.reason.as_deref() != Some(GatedCell::NOT_REACHED));
     let cells = cells.map(|cell| format!("{}: {}.", cell.id, grounds(cell)));
-    errors.chain(cells).chain(gate.notes.iter().cloned()).collect()
+    let advice = (gate.verdict == Ruling::Regression).then(|| {
+        "To see which stage got slower, run the scenario with each build, and give both folders to `triptime compare`.".into()
+    });
+    errors.chain(cells).chain(advice).chain(gate.notes.iter().cloned()).collect()
 }
 
 pub(super) fn grounds(cell: &GatedCell) -> String {
@@ -88,7 +91,9 @@ pub(super) fn grounds(cell: &GatedCell) -> String {
 
 pub(super) fn is_noteworthy(figure: &Figure) -> bool {
     let is_resolved = figure.interval.is_some_and(|[low, high]| low > 0.0 || high < 0.0);
-    figure.unit == Unit::Ns || figure.verdict != Ruling::Pass || is_resolved
+    let is_frequent = figure.unit == Unit::Share
+        && figure.baseline.into_iter().chain(figure.candidate).any(|share| share > 0.01);
+    figure.unit == Unit::Ns || figure.verdict != Ruling::Pass || is_resolved || is_frequent
 }
 
 pub(super) fn levels(figure: &Figure) -> [String; 2] {

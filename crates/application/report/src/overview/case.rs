@@ -1,6 +1,8 @@
 //! One line of the overview: a test in one setting, and the profile that speaks for it.
 
-use triptime_judge::{Choice, Contender, PredictedStation, choices, explain};
+use triptime_judge::{
+    Choice, Contender, PredictedStation, amount, choices, counted, explain, path_name,
+};
 use triptime_measure::{Metric, Nanos};
 use triptime_plugin::keys::SUBSCRIBER_HOST;
 use triptime_plugin::names::LINK_PREFIX;
@@ -78,9 +80,20 @@ pub(crate) struct Case {
     pub(crate) reason: Option<String>,
     /// Its ends were the test computer as it is.
     pub(super) is_of_this_host: bool,
+    /// It is a station's search for what to demand, whether or not that found a time.
+    pub(super) has_search: bool,
+    /// That search has found a time.
     pub(super) is_tender: bool,
     /// It is a station whose cryptography is in time, and whose relays' other times nobody gave.
     pub(super) lacks_only_relay_times: bool,
+    /// It is emulated for a processor of which only the times for cryptography are known.
+    pub(super) is_cryptography_alone: bool,
+    /// It lost messages in a fault that the scenario had planned.
+    pub(super) has_loss_in_fault: bool,
+    /// What a search has found to be the most that is in time.
+    pub(super) limit: Option<String>,
+    /// The parts of a station of which it says nothing.
+    pub(super) left_out: Option<String>,
     /// The messages that stalls of the host made late.
     pub(super) stalled: u64,
     pub(super) demands: Vec<String>,
@@ -90,7 +103,11 @@ pub(crate) struct Case {
 
 impl Case {
     pub(crate) fn answer(&self) -> Entry {
-        if self.is_tender { Entry::text("a demand") } else { Finding::entry(self.finding) }
+        match &self.limit {
+            _ if self.is_tender => Entry::text("see the demand"),
+            Some(limit) => Entry::text(format!("up to {limit}")).styled(Style::Good),
+            None => Finding::entry(self.finding),
+        }
     }
 
     pub(crate) fn known_by(&self) -> &'static str {
@@ -142,10 +159,13 @@ pub(super) fn of_test(run: &Run, view: &TestView<'_>, test_number: usize) -> Vec
             .cells
             .iter()
             .filter(|cell| cell.status != Status::Unsupported && !view.is_control(cell));
-        cases
-            .extend(streams.map(|cell| {
-                test.of_cell(&view.parts(cell).join(" "), cell, view.control_of(cell))
-            }));
+        cases.extend(streams.map(|cell| {
+            let mut setting = view.parts(cell);
+            setting.retain(|part| {
+                !cell.profile.as_ref().is_some_and(|profile| profile.contains(part.as_str()))
+            });
+            test.of_cell(&setting.join(" "), cell, view.control_of(cell))
+        }));
     } else {
         cases.extend(
             choices(view.test, &view.cells, view.min_tag_bits)
@@ -185,8 +205,13 @@ impl Test<'_, '_> {
             margin: None,
             reason: None,
             is_of_this_host: false,
+            has_search: false,
             is_tender: false,
             lacks_only_relay_times: false,
+            is_cryptography_alone: false,
+            has_loss_in_fault: false,
+            limit: None,
+            left_out: None,
             stalled: 0,
             demands: Vec::new(),
             needs_support_for: None,
@@ -237,7 +262,7 @@ impl Test<'_, '_> {
             } else {
                 self.run.processor_of(cell)
             }],
-            network: network(cell),
+            network: network(cell, &self.view.test.keys),
             // The times of the messages that arrived would flatter a cell that has lost others.
             margin: margin.filter(|_| cell.ledger.undelivered() == 0),
             reason: explain("It", cell, control)
@@ -245,6 +270,13 @@ impl Test<'_, '_> {
                 .or(carried)
                 .or(cell.reason.clone()),
             is_of_this_host: cell.origin == Origin::Measured && !has_device,
+            is_cryptography_alone: cell.processors.iter().any(|processor| !processor.covers_stack),
+            has_loss_in_fault: cell.faults.iter().any(|fault| fault.missed > 0),
+            limit: cell
+                .found
+                .as_ref()
+                .filter(|_| finding == Some(Finding::Yes))
+                .and_then(|found| Some(amount(found, found.holds.as_ref()?))),
             stalled: cell.ledger.disturbed,
             demands: demands::of_cell(cell, finding),
             needs_support_for: demands::standard_profile(cell)
@@ -273,24 +305,31 @@ impl Test<'_, '_> {
         let has_margin = !is_tender
             && station.deciding.status == Status::Ok
             && station.deciding.ledger.undelivered() == 0;
-        let demand = demands::of_station(station, finding);
         Case {
             finding,
             profile: station.deciding.profile.clone().unwrap_or(NO_PROFILE.into()),
             origin: Some(Origin::Predicted),
-            processors: station.prediction.processors.clone(),
-            network: format!("a model of the station that has {} paths", station.judged()),
+            processors: station.processors(),
+            network: format!(
+                "a model of the station that has {}",
+                counted(station.judged(), "path")
+            ),
+            left_out: station.left_out(),
             margin: margin.filter(|_| has_margin),
-            reason: Some(if is_tender {
-                "This test looks for the slowest relay that would do. The demand is below.".into()
-            } else {
-                station.verdict_text()
+            reason: Some(match station.conclusion() {
+                _ if is_tender => "This test looks for the slowest relay that would do.".into(),
+                Conclusion::CryptographyFits => format!(
+                    "That is {}. For a yes, each IED's processor file needs its times to send and to receive.",
+                    path_name(station.deciding)
+                ),
+                _ => station.verdict_text(),
             }),
             is_tender,
+            has_search: station.prediction.tender.is_some(),
             lacks_only_relay_times: station.conclusion() == Conclusion::CryptographyFits,
             needs_support_for: demands::standard_profile(station.deciding)
-                .filter(|_| demand.is_some()),
-            demands: Vec::from_iter(demand),
+                .filter(|_| is_tender || finding == Some(Finding::Yes)),
+            demands: demands::of_station(station, finding),
             ..self.blank(setting)
         }
     }
@@ -300,8 +339,8 @@ fn is_on_lan(cell: &Cell) -> bool {
     cell.link.iter().any(|hop| hop == LAN)
 }
 
-/// What lay between a cell's ends.
-fn network(cell: &Cell) -> String {
+/// What lay between a cell's ends. Only those of the link's keys are named that the scenario gives.
+fn network(cell: &Cell, given_keys: &[String]) -> String {
     if cell.link.is_empty() {
         return "no network".into();
     }
@@ -309,11 +348,10 @@ fn network(cell: &Cell) -> String {
         return "your lab's network".into();
     }
     let routers = cell.link.iter().filter(|hop| *hop == ROUTER).count();
-    let of_link = cell.params.0.iter().filter_map(|(key, value)| {
-        Some(format!("{} {value}", key.strip_prefix(LINK_PREFIX)?.replace('_', " ")))
-    });
-    let parts = of_link
-        .chain((routers > 0).then(|| format!("routers {routers}")))
+    let of_links = given_keys.iter().filter(|key| key.contains(LINK_PREFIX));
+    let parts = of_links
+        .filter_map(|key| Some(format!("{} {}", key.replace('_', " "), cell.params.0.get(key)?)))
+        .chain((routers > 0).then(|| counted(routers, "router")))
         .chain(cell.added_bytes.map(|_| "security boxes in software".into()));
     match parts.reduce(|all, part| format!("{all}, {part}")) {
         Some(parts) => format!("an emulated network ({parts})"),

@@ -1,8 +1,11 @@
 //! What to demand of vendors. Each demand is something that an answer rests on.
 
-use triptime_judge::{PredictedStation, abridged};
-use triptime_measure::Work;
-use triptime_results::{Cell, Origin, PUBLISHER, SUBSCRIBER};
+use std::collections::{BTreeMap, BTreeSet};
+
+use triptime_judge::{PredictedStation, abridged, at_most};
+use triptime_measure::{Nanos, Work};
+use triptime_plugin::station::SUBSCRIBER_IED;
+use triptime_results::{Cell, Origin, PUBLISHER, SUBSCRIBER, Status};
 
 use super::{Case, Finding};
 use crate::words::distinct;
@@ -18,11 +21,18 @@ pub(super) fn gathered(cases: &[Case]) -> Vec<String> {
         let after_tenders = distinct(tenders.iter().flat_map(|case| case.demands.clone())).len();
         all.insert(after_tenders, format!("The devices must support {}.", abridged(profiles)));
     }
-    let has_open_station = others
+    let is_station = |case: &&Case| case.origin == Some(Origin::Predicted);
+    let has_open_station = cases
         .iter()
-        .any(|case| case.origin == Some(Origin::Predicted) && case.finding != Some(Finding::Yes));
-    if has_open_station && tenders.is_empty() {
+        .filter(is_station)
+        .any(|case| case.finding == Some(Finding::No) || case.lacks_only_relay_times);
+    let has_emulated_yes = cases.iter().any(|case| {
+        case.origin == Some(Origin::EmulatedProcessor) && case.finding == Some(Finding::Yes)
+    });
+    if has_open_station && !cases.iter().any(|case| case.has_search) {
         all.insert(0, "To learn how fast the relays must be, add find_max = \"verify\" to the station's test, and predict it again.".into());
+    } else if has_emulated_yes && !cases.iter().any(|case| is_station(&case)) {
+        all.push("A relay that takes many streams must be far faster than one stream needs. To get its times for a tender, predict your whole station.".into());
     }
     if all.len() > MOST {
         all.truncate(MOST - 1);
@@ -36,31 +46,65 @@ pub(super) fn gathered(cases: &[Case]) -> Vec<String> {
 
 pub(super) fn of_cell(cell: &Cell, finding: Option<Finding>) -> Vec<String> {
     let of_keys = cell.key_outage.as_ref().map(|outage| {
+        if outage.rides_out_ns == Nanos(0) {
+            return "These keys are so short-lived that any failure of the key server may cost messages.".into();
+        }
         format!(
-            "With these key lifetimes, the key server must be back within {} of a failure.",
-            outage.rides_out_ns
+            "With these key lifetimes, the key server must be back within {} of a failure. A relay that restarts meanwhile verifies nothing until the server is back.",
+            at_most(outage.rides_out_ns)
         )
     });
-    if finding != Some(Finding::Yes) {
-        return Vec::from_iter(of_keys);
-    }
-    let share = cell.verdict.as_ref().and_then(|verdict| verdict.share_ns).map(|share| {
-        format!("A relay must send a secured message within {share:#}, and receive and verify one within the same time. IEC 61850-5 gives each end 40 % of the deadline.")
-    });
-    [emulated_times(cell), of_keys, share].into_iter().flatten().collect()
+    let of_times = emulated_times(cell).filter(|_| finding == Some(Finding::Yes));
+    of_times.into_iter().chain(of_keys).collect()
 }
 
-pub(super) fn of_station(
-    station: &PredictedStation<'_>,
-    finding: Option<Finding>,
-) -> Option<String> {
-    let as_assumed = (finding == Some(Finding::Yes)).then(|| {
+/// What a search has found, or else the times on which a yes rests: a sentence for each processor.
+pub(super) fn of_station(station: &PredictedStation<'_>, finding: Option<Finding>) -> Vec<String> {
+    if finding != Some(Finding::Yes) {
+        return Vec::from_iter(station.demand());
+    }
+    let mut by_name: BTreeMap<&str, Assumed<'_>> = BTreeMap::new();
+    for path in station.paths.iter().filter(|path| path.status != Status::Skipped) {
+        for processor in &path.processors {
+            let ied = match processor.of == PUBLISHER {
+                true => path.path.as_ref().map(|path| path.publisher_ied.as_str()),
+                false => path.params.find(&SUBSCRIBER_IED),
+            };
+            let assumed = by_name.entry(&processor.name).or_default();
+            assumed.source = &processor.source;
+            assumed.ieds.extend(ied);
+            for (&work, &time) in &processor.costs_ns {
+                let least = assumed.times.entry(work).or_insert(time);
+                *least = time.min(*least);
+            }
+        }
+    }
+    by_name.into_iter().map(|(name, assumed)| assumed.demand(name)).collect()
+}
+
+/// What a prediction has assumed of the IEDs that have one processor.
+#[derive(Default)]
+struct Assumed<'a> {
+    source: &'a str,
+    ieds: BTreeSet<&'a str>,
+    /// Where a time depends on the frame's size, this is the shortest, so that no demand is too lax.
+    times: BTreeMap<Work, Nanos>,
+}
+
+impl Assumed<'_> {
+    fn demand(&self, processor: &str) -> String {
+        let who = match Vec::from_iter(self.ieds.iter().copied())[..] {
+            ref few @ ([_] | [_, _]) => few.join(" and "),
+            ref many => format!("Each of {} IEDs", many.len()),
+        };
+        let times =
+            self.times.iter().map(|(work, time)| format!("{} within {time:#}", work.name()));
         format!(
-            "No relay may be slower than was assumed for it: {}.",
-            station.prediction.processors.join(" and ")
+            "{who} must be as fast as was assumed for \"{processor}\" (source: {}). For each frame, that means: {}.",
+            self.source,
+            Vec::from_iter(times).join(", ")
         )
-    });
-    station.demand().or(as_assumed)
+    }
 }
 
 /// A cell's profile with the standard that names it, if one does.

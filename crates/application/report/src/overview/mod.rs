@@ -40,7 +40,7 @@ impl Overview {
         let demands = demands::gathered(&cases);
         let rest = (cases.len() > MOST_CASES).then(|| {
             cases.sort_by_key(|case| std::cmp::Reverse(case.finding));
-            format!("These are {MOST_CASES} of {} cases, with the gravest first. The details have them all.", cases.len())
+            format!("These are {MOST_CASES} of {} cases, with the worst first. The details have them all.", cases.len())
         });
         cases.truncate(MOST_CASES);
         Self { finding, headline, cautions, cases, rest, demands }
@@ -89,10 +89,24 @@ fn headline(finding: Option<Finding>, cases: &[Case]) -> String {
                 [only] => format!("With {only}"),
                 _ => "With the profiles below".to_owned(),
             };
-            format!("Yes. {with}, the messages arrive in time, {}.", scope(Finding::Yes))
+            let yes = match &distinct(cases.iter().filter_map(|case| case.limit.clone()))[..] {
+                [] if cases.iter().any(|case| case.left_out.is_some()) => {
+                    "Yes, for a part of the station".into()
+                }
+                [] => "Yes".into(),
+                [only] => format!("Yes, up to {only}"),
+                _ => "Yes, up to the limits below".to_owned(),
+            };
+            format!("{yes}. {with}, the messages arrive in time, {}.", scope(Finding::Yes))
         }
         Some(Finding::No) => {
-            format!("No. Messages are late or lost{}, {}.", some(Finding::No), scope(Finding::No))
+            let is_by_faults = having(Finding::No).all(|case| case.has_loss_in_fault);
+            let what = if is_by_faults {
+                "The planned failures cost messages"
+            } else {
+                "Messages are late or lost"
+            };
+            format!("No. {what}{}, {}.", some(Finding::No), scope(Finding::No))
         }
         Some(Finding::NotKnown) if having(Finding::NotKnown).count() == 0 => {
             "Not known. The run did not reach its end.".into()
@@ -131,8 +145,12 @@ fn cautions(run: &Run, cases: &[Case]) -> Vec<String> {
             true => "That a profile is in time on the test computer says little of a relay, which may be a hundred times slower.".into(),
             false => "A relay may be a hundred times slower than the test computer. Only the emulated and predicted cases speak of other processors.".into(),
         }),
+        in_time().any(|case| case.is_cryptography_alone).then(|| {
+            "The emulation covers only the cryptography. A real relay also needs time to send and to receive.".into()
+        }),
+        cases.iter().find_map(|case| case.left_out.as_ref()).map(|what| format!("The prediction leaves out {what}.")),
         (!stalled.is_empty()).then(|| {
-            format!("Some messages were late because the test computer itself stalled. They are not held against the profile in: {}.", abridged(stalled))
+            format!("Some messages were late because the test computer itself stalled ({}). They do not count for the answer.", abridged(stalled))
         }),
         has_failed_limit.then(|| "A limit that the scenario requires has FAILED.".into()),
         run.quick.then(|| "This was a QUICK run with few messages, so it is only a first look.".into()),

@@ -159,7 +159,7 @@ async fn judge(
         }
         if restart > 1 && (restart - 1).is_multiple_of(test.gating.restarts) {
             progress.note(&format!(
-                "undecided after {} restarts: {} variants",
+                "measuring further after {} restarts; variants that are still undecided: {}",
                 restart - 1,
                 open.len()
             ));

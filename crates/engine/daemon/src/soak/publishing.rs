@@ -107,6 +107,8 @@ impl Publishing {
             }
             self.step(part, subscriber_logs, BRIEFLY).await?;
         };
+        // What follows can take long on a busy host, and is no time in which the publisher could work.
+        let lasted = start.until(clock::monotonic());
         // The first only collects a visit that was under way.
         for _ in 0..2 {
             self.step(part, subscriber_logs, SILENCE / 10).await?;
@@ -114,7 +116,7 @@ impl Publishing {
         let report = report?;
         worker.check()?;
         let ledger = Ledger { socket_drops: report.socket_drops, ..Ledger::default() };
-        let ends = report.load.share_over(start.until(clock::monotonic()), block.pace.rate);
+        let ends = report.load.share_over(lasted, block.pace.rate);
         let workload = Workload { ends, ..Workload::default() };
         for subscriber in 0..subscriber_logs.len() {
             part.log.write(&Line::Counts { subscriber, ledger: ledger.clone().into() });
