@@ -21,6 +21,8 @@ struct Forecast<'a> {
     subscriber: usize,
     params: Params,
     way: Way,
+    /// Why its station is only predicted, if it is.
+    not_measured: Option<&'static str>,
     estimate: Estimate,
 }
 
@@ -85,7 +87,8 @@ fn closing(plan: &Plan, cells: &[&Forecast<'_>], total: Duration) -> Vec<String>
 
 impl<'a> Forecast<'a> {
     fn of_test(test: &'a Test) -> anyhow::Result<Vec<Self>> {
-        let of_cell = |(cell, estimate): (&'a Cell, Estimate)| {
+        let of_cell = |(place, estimate): (usize, Estimate)| {
+            let (cell, not_measured) = (&test.cells[place], test.why_not_measured(place));
             let entries = cell.entries().zip(cell.ways()).enumerate();
             entries.map(move |(subscriber, (params, way))| Self {
                 test,
@@ -93,10 +96,11 @@ impl<'a> Forecast<'a> {
                 subscriber,
                 params,
                 way,
+                not_measured,
                 estimate: estimate.clone(),
             })
         };
-        Ok(test.cells.iter().zip(Estimate::of_cells(test)?).flat_map(of_cell).collect())
+        Ok(Estimate::of_cells(test)?.into_iter().enumerate().flat_map(of_cell).collect())
     }
 
     fn rate(&self) -> Option<f64> {
@@ -123,9 +127,7 @@ impl<'a> Forecast<'a> {
         };
         let paths =
             triptime_runner::planned_paths(self.test, self.cell).into_iter().map(describe_path);
-        let is_measured =
-            self.cell.station.as_ref().is_none_or(|station| station.why_not_measured().is_none());
-        paths.chain(is_measured.then(|| self.describe())).collect()
+        paths.chain(self.not_measured.is_none().then(|| self.describe())).collect()
     }
 
     fn describe(&self) -> serde_json::Value {
@@ -173,7 +175,7 @@ impl<'a> Forecast<'a> {
             cell.processors().next().map(|_| "emulated".to_owned()),
             cell.station.as_ref().map(|station| {
                 let (paths, ieds) = (station.subscriptions.len(), station.ieds.len());
-                let then = station.why_not_measured().unwrap_or("`run` then measures one relay");
+                let then = self.not_measured.unwrap_or("`run` then measures one relay");
                 format!("paths to predict: {paths}, among {ieds} IEDs; {then}")
             }),
             self.overload().map(|why| format!("OVERLOADED: {why}")),

@@ -18,29 +18,38 @@ pub fn fault_name(fault: &PlannedFault) -> String {
 
 /// A sentence or two for each of a cell's faults, and then for how long its key server may be down.
 pub(crate) fn sentences(cell: &Cell, control: Option<&Cell>) -> Vec<String> {
+    let restarts_in =
+        |outage: &Fault| cell.faults.iter().any(|other| is_restart_during(other, outage));
     let of_fault = |(place, fault): (usize, &Fault)| {
         let plain = control.and_then(|control| control.faults.get(place));
         let without_security = plain
             .filter(|plain| plain.missed > 0)
             .map(|plain| format!("Without security, it lost {}.", messages(plain.missed)));
-        [Some(cost(fault)), during_outage(fault, &cell.faults), without_security]
+        let outage = cell.faults.iter().find(|other| is_restart_during(fault, other));
+        let why = outage.map(|outage| {
+            format!(
+                "It restarted during an outage of the key server of {:#}, so it had no key until the server was back.",
+                outage.planned.lasts_ns
+            )
+        });
+        // The losses of such an outage count for the restart, so it would look harmless.
+        let own = (fault.missed > 0 || !restarts_in(fault)).then(|| cost(fault));
+        [own, why, without_security]
     };
     let of_faults = cell.faults.iter().enumerate().flat_map(of_fault).flatten();
-    of_faults.chain(cell.key_outage.map(ridden_out)).collect()
+    let is_about_outages =
+        cell.faults.iter().all(|fault| fault.planned.what != FaultKind::SubscriberRestart);
+    of_faults.chain(cell.key_outage.filter(|_| is_about_outages).map(ridden_out)).collect()
 }
 
-/// Says so if a restart lost messages because it first ended while the key server was down.
-fn during_outage(restart: &Fault, all: &[Fault]) -> Option<String> {
-    let back_at = restart.planned.at_ns + restart.planned.lasts_ns;
-    let covers_it = |outage: &PlannedFault| {
-        outage.what == FaultKind::KeyServerDown
-            && (outage.at_ns..outage.at_ns + outage.lasts_ns).contains(&back_at)
-    };
-    let is_keyless_restart =
-        restart.planned.what == FaultKind::SubscriberRestart && restart.for_want_of_key > 0;
-    (is_keyless_restart && all.iter().any(|other| covers_it(&other.planned))).then(|| {
-        "The subscriber restarted while the key server was down, so it had no key until the server was back.".into()
-    })
+/// Whether a restart lost messages because it first ended while the key server was down.
+fn is_restart_during(restart: &Fault, outage: &Fault) -> bool {
+    let [restart_ends, outage_ends] =
+        [restart, outage].map(|fault| fault.planned.at_ns + fault.planned.lasts_ns);
+    (restart.planned.what, outage.planned.what)
+        == (FaultKind::SubscriberRestart, FaultKind::KeyServerDown)
+        && restart.for_want_of_key > 0
+        && (outage.planned.at_ns..outage_ends).contains(&restart_ends)
 }
 
 /// A time that is safe to rely on. A long one is rounded down to seconds, as in "11h 59m 57s".
@@ -76,10 +85,10 @@ fn cost(fault: &Fault) -> String {
     let recovery = match (&fault.recovery, unrecovered) {
         (Some(_), 0) if missed == 0 => String::new(),
         (Some(recovery), 0) if times == 1 => {
-            format!(" Messages were verified again {} after it.", recovery.max_ns)
+            format!(" Messages were verified again {} after its end.", recovery.max_ns)
         }
         (Some(recovery), 0) => {
-            format!(" Messages were verified again at most {} after it.", recovery.max_ns)
+            format!(" Messages were verified again at most {} after its end.", recovery.max_ns)
         }
         (Some(_), _) => format!(" It did not recover in {unrecovered} of those."),
         (None, _) => " It was not seen to recover.".into(),
@@ -142,6 +151,25 @@ fn ridden_out(KeyOutage { rides_out_ns, accepted_for_ns }: KeyOutage) -> String 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_outage_is_not_called_harmless_if_a_restart_falls_into_it() {
+        let fault = |what, at, lasts, missed| {
+            let (at_ns, lasts_ns) = (Nanos::seconds(at), Nanos::seconds(lasts));
+            let planned = PlannedFault { what, at_ns, lasts_ns, every_ns: None };
+            Fault { times: 1, missed, for_want_of_key: missed, ..planned.into() }
+        };
+        let told = |restart_at| {
+            let faults = vec![
+                fault(FaultKind::KeyServerDown, 1, 4, 0),
+                fault(FaultKind::SubscriberRestart, restart_at, 1, 9),
+            ];
+            let text = sentences(&Cell { faults, ..Cell::default() }, None).join(" ");
+            ["it lost no message", "during an outage of the key server of 4 s"]
+                .map(|part| text.contains(part))
+        };
+        assert_eq!([told(2), told(6)], [[false, true], [true, false]]);
+    }
 
     #[test]
     fn a_long_time_is_given_in_hours_and_never_rounded_up() {

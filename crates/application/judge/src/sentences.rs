@@ -55,7 +55,12 @@ impl Choice<'_> {
         } else if eligible.iter().all(Contender::has_missed) {
             let failing =
                 if eligible[0].cell.verdict.is_some() { "met the deadline" } else { "kept up" };
-            (format!("No standard profile {failing}."), eligible.first())
+            let is_by_fault = eligible[0].cell.faults.iter().any(|fault| fault.missed > 0);
+            let headline = match is_by_fault {
+                true => "The planned failure costs messages.".into(),
+                false => format!("No standard profile {failing}."),
+            };
+            (headline, eligible.first())
         } else {
             let headline = "No cost could be measured, so no profile is recommended.".into();
             (headline, eligible.iter().find(|contender| !contender.has_missed()))

@@ -90,9 +90,10 @@ impl<'a> PredictedStation<'a> {
 
     /// The processors that it holds for. One whose time was searched for is named as such.
     pub fn processors(&self) -> Vec<String> {
-        let searched = self.prediction.tender.as_ref().and_then(|tender| {
+        let found = self.prediction.tender.as_ref().filter(|tender| tender.time_ns.is_some());
+        let searched = found.map(|tender| {
             let whose = if tender.is_for_all { "every IED" } else { &tender.ied };
-            Some(format!("a time of {} for {whose} to {}", tender.time_ns?, tender.work.name()))
+            format!("the time that is demanded of {whose}")
         });
         self.prediction.processors.iter().cloned().chain(searched).collect()
     }
@@ -107,8 +108,8 @@ impl<'a> PredictedStation<'a> {
         let cause = self.deciding.verdict.as_ref()?.cause?;
         let is_secured = self.deciding.profile.is_some();
         match cause {
-            Cause::Security => Some("Without security, that path is in time."),
-            _ => (is_secured && self.misses_without_security).then_some("That path misses the deadline without security too, so security is not the only cause."),
+            Cause::Security => Some("Without security, the worst path is in time."),
+            _ => (is_secured && self.misses_without_security).then_some("The worst path misses the deadline without security too, so security is not the only cause."),
         }
     }
 
@@ -352,7 +353,7 @@ fn tender_sentences(tender: &Tender, with: &str) -> Vec<String> {
     };
     let (micros, rate) = (time.0 as f64 / 1e3, counted(frames_per_s.ceil() as usize, "frame"));
     let mut sentences = vec![format!(
-        "To be in time {with}, {ied} must {verb} a {frame_bytes}-octet frame within {micros} µs, and {rate} a second."
+        "To be in time {with}, {ied} must {verb} a {frame_bytes}-octet frame within {micros} µs. It must do so for {rate} a second."
     )];
     sentences.extend((*frames_in_event > 0).then(|| {
         format!(

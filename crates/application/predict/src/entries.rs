@@ -184,7 +184,7 @@ fn record_figures(
     if let Some((server, load)) = network.overload(subscription) {
         entry.status = Status::Overloaded;
         entry.reason = Some(format!(
-            "{} has a load of {} even at rest",
+            "{} has a load of {} even without the burst",
             network.name_of(server),
             percent(load)
         ));

@@ -1,6 +1,6 @@
 //! The results of a prediction for the whole station.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use triptime_judge::{abridged, percent};
 use triptime_measure::{Instant, Metric, Nanos};
@@ -81,6 +81,7 @@ pub(crate) fn of(
         processors: Vec::from_iter(BTreeSet::from_iter(
             on_paths.iter().map(|(_, processor)| processor.of_messages.name.clone()),
         )),
+        port_rates: port_rates(plan, &on_paths),
         ieds_without_processor,
         ieds_without_stack,
         busiest_relay: busiest(network, Server::is_processor),
@@ -112,6 +113,22 @@ fn processors_on_paths<'a>(
             .map(move |processor| (ied, processor))
     };
     BTreeSet::from_iter(ieds).into_iter().flat_map(of_ied).collect()
+}
+
+/// The fastest ports come first.
+fn port_rates(plan: &StationPlan, on_paths: &[(usize, &IedProcessor)]) -> Vec<(u64, Vec<String>)> {
+    let of_ieds = BTreeSet::from_iter(on_paths.iter().map(|&(ied, _)| ied))
+        .into_iter()
+        .map(|ied| (plan.ieds[ied].port_rate, plan.station.ieds[ied].name.clone()));
+    let of_switches = plan
+        .switches
+        .iter()
+        .filter_map(|switch| Some((switch.uplink?.1, format!("the uplink of {}", switch.name))));
+    let mut by_rate: BTreeMap<u64, Vec<String>> = BTreeMap::new();
+    for (rate, name) in of_ieds.chain(of_switches) {
+        by_rate.entry(rate.0).or_default().push(name);
+    }
+    by_rate.into_iter().rev().collect()
 }
 
 /// A stack that took longer for each frame would overload its IED, or make the last frame of the event late there.

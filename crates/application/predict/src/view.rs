@@ -63,7 +63,7 @@ pub fn view(plan: &StationPlan, relay: usize) -> Result<Viewed, String> {
         .chain(servers.iter().copied());
     if let Some(full) = ways.find(|&server| network.servers[server].load() >= 1.0) {
         return Err(format!(
-            "{} cannot keep up even at rest",
+            "{} cannot keep up even without the burst",
             network.name_of(&network.servers[full])
         ));
     }

@@ -19,7 +19,7 @@ impl TestView<'_> {
     /// How well the test could measure. Only a reader who asks for the details is told.
     pub(crate) fn background(&self) -> Vec<String> {
         let all = [self.noise(), self.shares(), speed::note(self.test), self.lateness()];
-        all.into_iter().flatten().chain(self.unbroken()).collect()
+        all.into_iter().flatten().collect()
     }
 
     fn has_cost_within_noise(&self) -> bool {
@@ -50,6 +50,7 @@ impl TestView<'_> {
         if self.test.cores_shared {
             notes.push("Another run was measuring on the same cores.".into());
         }
+        notes.extend(self.unbroken());
         notes.extend(self.network_notes());
         notes.extend(self.stalls());
         notes.extend(self.gathered(

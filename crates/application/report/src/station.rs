@@ -167,11 +167,11 @@ impl<'a> StationView<'a> {
         let header = [
             words::ROW_HEADING,
             "relay",
-            "p50 predicted",
-            "p50 measured",
+            "median predicted",
+            "median measured",
             "p99 predicted",
             "p99 measured",
-            "events",
+            "events without a stall",
         ];
         let table = Table::new(header, self.stations.iter().filter_map(row).collect());
         let explanation = "These times run from the event until the relay has verified the last of its frames. They leave out each event that met a stall of this host. The other IEDs and the switches were emulated.";

@@ -84,6 +84,9 @@ pub struct Prediction {
     pub unsubscribed: usize,
     /// The names of the processors on its paths.
     pub processors: Vec<String>,
+    /// Each rate in bits a second, with the IEDs and the scenario's own switches whose ports have it.
+    #[serde(default)]
+    pub port_rates: Vec<(u64, Vec<String>)>,
     /// How many IEDs on its paths have no processor, so that this host's stood in.
     pub ieds_without_processor: usize,
     /// How many others have one without `send` or `receive`.

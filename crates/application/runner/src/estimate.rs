@@ -36,17 +36,20 @@ pub struct Estimate {
 impl Estimate {
     /// One for each of the test's cells.
     pub fn of_cells(test: &Test) -> Result<Vec<Self>> {
-        let is_supported = |cell: &Cell| {
-            cell.unsupported.is_none()
-                && cell.station.as_ref().is_none_or(|station| station.why_not_measured().is_none())
+        let is_measured = |index: usize| {
+            test.cells[index].unsupported.is_none() && test.why_not_measured(index).is_none()
         };
         let takes_turns = |index: usize| {
             let cell = &test.cells[index];
-            is_supported(cell) && cell.ways().iter().any(|way| excess(cell, way).is_none())
+            is_measured(index) && cell.ways().iter().any(|way| excess(cell, way).is_none())
         };
         let lineup = Lineup::new(&test.cells, takes_turns);
-        let rounds = rounds_of(test.cells.iter().filter(|cell| is_supported(cell)));
-        let estimate = |(index, cell): (usize, &Cell)| match is_supported(cell) {
+        let rounds = rounds_of(
+            (0..test.cells.len())
+                .filter(|&index| is_measured(index))
+                .map(|index| &test.cells[index]),
+        );
+        let estimate = |(index, cell): (usize, &Cell)| match is_measured(index) {
             true => Self::of_cell(
                 cell,
                 rounds,

@@ -433,6 +433,18 @@ impl Plan {
 }
 
 impl Test {
+    /// Why `run` only predicts the station of the cell at this place, if that is known beforehand.
+    pub fn why_not_measured(&self, place: usize) -> Option<&'static str> {
+        let own = |cell: &Cell| cell.station.as_ref()?.why_not_measured();
+        let mut secured = self.cells.iter().filter(|cell| cell.control == Some(place)).peekable();
+        let is_only_for_searches = secured.peek().is_some()
+            && secured.all(|cell| {
+                cell.station.as_ref().is_some_and(|station| station.searched.is_some())
+            });
+        own(&self.cells[place])
+            .or(is_only_for_searches.then_some("a search for a processor's time is only predicted"))
+    }
+
     /// Whether it is about a whole station. Such a test has no other kind of cell.
     pub fn is_of_station(&self) -> bool {
         self.cells.iter().any(|cell| cell.params.0.contains_key(STATION.name))

@@ -163,7 +163,7 @@ mod offline {
             );
             let path = &paths(&workspace)[0];
             assert_eq!([&path["status"], &path["verdict"]["cause"]], ["overloaded", cause]);
-            assert_has(&answer(&workspace), "even at rest");
+            assert_has(&answer(&workspace), "even without the burst");
         }
     }
 
@@ -179,7 +179,7 @@ mod offline {
             "{holds} {fails} {right}"
         );
         let line = format!(
-            "R must verify a {}-octet frame within {} µs, and 10 frames a second.",
+            "R must verify a {}-octet frame within {} µs. It must do so for 10 frames a second.",
             path["wire_bytes"],
             holds / 1000
         );

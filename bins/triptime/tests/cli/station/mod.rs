@@ -240,7 +240,8 @@ mod offline {
             "Yes, for a part of the station. With hmac-sha256-128",
             "The prediction leaves out 1 control block without a subscriber.",
             "P and R must be as fast as was assumed",
-            "protect within 10 µs",
+            "sign within 10 µs",
+            "The network must have these rates: 100 Mbit/s for P, R.",
             "verify within 20 µs",
         ] {
             assert_has(&printed, part);

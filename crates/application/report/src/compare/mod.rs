@@ -20,7 +20,7 @@ use crate::words::{self, WITHHELD};
 use crate::{plot, speed};
 
 const CAVEAT: &str = "A host's speed drifts by tens of percent between runs, and the cost of cryptography follows it. \
-    So a difference here does not prove that the code has changed. A factor in brackets is against the first run. To judge two builds, use `triptime gate`.";
+    So a difference here does not prove that the code has changed. A factor in brackets is against the first run. Only `triptime gate` gives a verdict on two builds.";
 
 /// What differs in some runs' hosts and settings, and each cell's figures in all of them.
 pub struct Comparison {
@@ -193,22 +193,21 @@ const FIGURES: [(&str, Figure); 4] = [
             cell.throughput_bps.map_or_else(|| words::verdict(cell), words::throughput),
         ))
     }),
-    ("median", |cell, first| {
-        let median = |cell: &Cell| cell.metric(Metric::Latency)?.p50_ns;
-        let own = median(cell)?;
-        let of_first = median(first).filter(|_| !std::ptr::eq(cell, first));
-        let ratio = of_first.map(|Nanos(first)| format!(" ({:.2}×)", own.0 as f64 / first as f64));
-        Some(Entry::ranked(Some((
-            format!("{own}{}", ratio.unwrap_or_default()),
-            own.0.cast_signed(),
-        ))))
-    }),
+    ("median", |cell, first| with_factor(cell, first, |cell| cell.metric(Metric::Latency)?.p50_ns)),
     ("p99", |cell, _| Some(Entry::time(Some(cell.metric(Metric::Latency)?.p99_ns?)))),
     ("security adds", |cell, _| {
         let cost = cell.overhead.as_ref()?;
         Some(Entry::ranked(Some((words::brief_overhead(cost), cost.p50_ns))))
     }),
 ];
+
+/// A cell's time, and how many times as long that is as in the `first` run that has the cell.
+fn with_factor(cell: &Cell, first: &Cell, time: impl Fn(&Cell) -> Option<Nanos>) -> Option<Entry> {
+    let own = time(cell)?;
+    let of_first = time(first).filter(|time| time.0 > 0 && !std::ptr::eq(cell, first));
+    let factor = of_first.map(|Nanos(first)| format!(" ({:.2}×)", own.0 as f64 / first as f64));
+    Some(Entry::ranked(Some((format!("{own}{}", factor.unwrap_or_default()), own.0.cast_signed()))))
+}
 
 fn rows(matched: &[&Matched<'_>], figure: Figure) -> Vec<Vec<Entry>> {
     let row = |cells: &&Matched<'_>| {
@@ -224,10 +223,13 @@ fn rows(matched: &[&Matched<'_>], figure: Figure) -> Vec<Vec<Entry>> {
 /// A row for each stage of each cell, which shows where a difference comes from.
 fn stage_rows(matched: &[&Matched<'_>]) -> Vec<Vec<Entry>> {
     let row = |cells: &Matched<'_>, stage: &String| {
-        let medians = cells.in_each.iter().map(|cell| (*cell)?.metrics.get(stage)?.p50_ns);
+        let medians = cells
+            .in_each
+            .iter()
+            .map(|cell| with_factor((*cell)?, cells.first, |cell| cell.metrics.get(stage)?.p50_ns));
         [Entry::text(format!("{} {stage}", label(cells.first)))]
             .into_iter()
-            .chain(medians.map(Entry::time))
+            .chain(medians.map(|median| median.unwrap_or(Entry::ranked(None))))
             .collect()
     };
     matched

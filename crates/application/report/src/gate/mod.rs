@@ -13,11 +13,17 @@ use crate::layout::draw;
 
 /// The verdict, and then the table.
 pub fn gate_summary(gate: &Gate) -> String {
+    let mut brief = table(gate).without(&["test", "restarts"]);
+    for row in &mut brief.rows {
+        // The change may be broken before its interval, so that the verdict fits beside it.
+        row[0].text = row[0].text.replace('_', " ");
+        row[4].style = Style::Text;
+    }
     let mut blocks = vec![
         gate.name.clone(),
         words::headline(gate),
         words::builds(gate).join("\n"),
-        draw(&table(gate).without(&["test", "restarts"])),
+        draw(&brief),
     ];
     blocks.extend([words::remarks(gate).join("\n"), words::LEGEND.join("\n")]);
     blocks.retain(|block| !block.is_empty());

@@ -94,6 +94,8 @@ pub(crate) struct Case {
     pub(super) limit: Option<String>,
     /// The parts of a station of which it says nothing.
     pub(super) left_out: Option<String>,
+    /// What real frames at one of a station's relays have shown.
+    pub(super) check: Option<String>,
     /// The messages that stalls of the host made late.
     pub(super) stalled: u64,
     pub(super) demands: Vec<String>,
@@ -104,7 +106,7 @@ pub(crate) struct Case {
 impl Case {
     pub(crate) fn answer(&self) -> Entry {
         match &self.limit {
-            _ if self.is_tender => Entry::text("see the demand"),
+            _ if self.is_tender => Finding::entry(None),
             Some(limit) => Entry::text(format!("up to {limit}")).styled(Style::Good),
             None => Finding::entry(self.finding),
         }
@@ -212,6 +214,7 @@ impl Test<'_, '_> {
             has_loss_in_fault: false,
             limit: None,
             left_out: None,
+            check: None,
             stalled: 0,
             demands: Vec::new(),
             needs_support_for: None,
@@ -315,6 +318,7 @@ impl Test<'_, '_> {
                 counted(station.judged(), "path")
             ),
             left_out: station.left_out(),
+            check: check(station),
             margin: margin.filter(|_| has_margin),
             reason: Some(match station.conclusion() {
                 _ if is_tender => "This test looks for the slowest relay that would do.".into(),
@@ -333,6 +337,24 @@ impl Test<'_, '_> {
             ..self.blank(setting)
         }
     }
+}
+
+/// A miss needs no sentence here, since it decides the station's own answer.
+fn check(station: &PredictedStation<'_>) -> Option<String> {
+    let (relay, cell) = station.prediction.measured.as_ref().zip(station.measured)?;
+    let slowest = words::worst(cell, Metric::SinceDue)?;
+    let found = match cell.outcome()? {
+        DeadlineOutcome::Met => format!("It was in time, and its slowest event took {slowest}."),
+        DeadlineOutcome::MetApartFromHost => format!(
+            "It was in time, apart from {} of {} events that stalls of the test computer made late.",
+            cell.ledger.disturbed, cell.ledger.scheduled
+        ),
+        DeadlineOutcome::Undecided => {
+            "The test computer was too disturbed to tell whether it was in time.".into()
+        }
+        DeadlineOutcome::Missed => return None,
+    };
+    Some(format!("{} was also emulated, and checked with real frames. {found}", relay.ied))
 }
 
 fn is_on_lan(cell: &Cell) -> bool {

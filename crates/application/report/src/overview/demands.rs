@@ -10,7 +10,7 @@ use triptime_results::{Cell, Origin, PUBLISHER, SUBSCRIBER, Status};
 use super::{Case, Finding};
 use crate::words::distinct;
 
-const MOST: usize = 6;
+const MOST: usize = 7;
 
 /// Each demand once. Those that a search has found come first.
 pub(super) fn gathered(cases: &[Case]) -> Vec<String> {
@@ -61,7 +61,10 @@ pub(super) fn of_cell(cell: &Cell, finding: Option<Finding>) -> Vec<String> {
 /// What a search has found, or else the times on which a yes rests: a sentence for each processor.
 pub(super) fn of_station(station: &PredictedStation<'_>, finding: Option<Finding>) -> Vec<String> {
     if finding != Some(Finding::Yes) {
-        return Vec::from_iter(station.demand());
+        let ports = ports(station).filter(|_| {
+            station.prediction.tender.as_ref().is_some_and(|tender| tender.time_ns.is_some())
+        });
+        return station.demand().into_iter().chain(ports).collect();
     }
     let mut by_name: BTreeMap<&str, Assumed<'_>> = BTreeMap::new();
     for path in station.paths.iter().filter(|path| path.status != Status::Skipped) {
@@ -79,7 +82,23 @@ pub(super) fn of_station(station: &PredictedStation<'_>, finding: Option<Finding
             }
         }
     }
-    by_name.into_iter().map(|(name, assumed)| assumed.demand(name)).collect()
+    by_name.into_iter().map(|(name, assumed)| assumed.demand(name)).chain(ports(station)).collect()
+}
+
+/// The rates that a prediction has assumed for the ports.
+fn ports(station: &PredictedStation<'_>) -> Option<String> {
+    let of_rate = |(rate, names): &(u64, Vec<String>)| {
+        let whose =
+            if names.len() > 3 { format!("{} ports", names.len()) } else { names.join(", ") };
+        format!("{} Mbit/s for {whose}", *rate as f64 / 1e6)
+    };
+    let rates = station
+        .prediction
+        .port_rates
+        .iter()
+        .map(of_rate)
+        .reduce(|all, rate| format!("{all}; {rate}"))?;
+    Some(format!("The network must have these rates: {rates}."))
 }
 
 /// What a prediction has assumed of the IEDs that have one processor.
@@ -97,8 +116,9 @@ impl Assumed<'_> {
             ref few @ ([_] | [_, _]) => few.join(" and "),
             ref many => format!("Each of {} IEDs", many.len()),
         };
-        let times =
-            self.times.iter().map(|(work, time)| format!("{} within {time:#}", work.name()));
+        let times = self.times.iter().map(|(work, time)| {
+            format!("{} within {time:#}", if *work == Work::Protect { "sign" } else { work.name() })
+        });
         format!(
             "{who} must be as fast as was assumed for \"{processor}\" (source: {}). For each frame, that means: {}.",
             self.source,
@@ -119,7 +139,7 @@ fn emulated_times(cell: &Cell) -> Option<String> {
         cell.processors.iter().find(|processor| processor.of == end)?.costs_ns.get(&work)
     };
     let times = [
-        time(PUBLISHER, Work::Protect).map(|time| format!("protect a message within {time}")),
+        time(PUBLISHER, Work::Protect).map(|time| format!("sign a message within {time}")),
         time(SUBSCRIBER, Work::Verify).map(|time| format!("verify a message within {time}")),
     ];
     let times =

@@ -149,6 +149,7 @@ fn cautions(run: &Run, cases: &[Case]) -> Vec<String> {
             "The emulation covers only the cryptography. A real relay also needs time to send and to receive.".into()
         }),
         cases.iter().find_map(|case| case.left_out.as_ref()).map(|what| format!("The prediction leaves out {what}.")),
+        cases.iter().find_map(|case| case.check.clone()),
         (!stalled.is_empty()).then(|| {
             format!("Some messages were late because the test computer itself stalled ({}). They do not count for the answer.", abridged(stalled))
         }),

@@ -67,9 +67,13 @@ impl Predictions {
         };
         let relays = Vec::from_iter((0..test.cells.len()).map(slowest_in_group));
 
-        for ((cell, found), slowest) in test.cells.iter_mut().zip(&mut self.predicted).zip(relays) {
+        let obstacles =
+            Vec::from_iter((0..test.cells.len()).map(|place| test.why_not_measured(place)));
+
+        let cells = test.cells.iter_mut().zip(&mut self.predicted);
+        for ((cell, found), (slowest, obstacle)) in cells.zip(relays.into_iter().zip(obstacles)) {
             let Some((plan, Predicted { prediction, .. })) = found else { continue };
-            let prepared = match (plan.why_not_measured(), plan.relay.or(slowest)) {
+            let prepared = match (obstacle, plan.relay.or(slowest)) {
                 (Some(why), _) => Err(why.into()),
                 (None, None) => Err("no trip arrives".into()),
                 (None, Some(relay)) => relay::prepare(cell, plan, relay),

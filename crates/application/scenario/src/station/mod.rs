@@ -108,7 +108,7 @@ impl StationPlan {
     }
 
     /// Why `run` only predicts it, if that is known before the prediction.
-    pub fn why_not_measured(&self) -> Option<&'static str> {
+    pub(crate) fn why_not_measured(&self) -> Option<&'static str> {
         if self.searched.is_some() {
             Some("a search for a processor's time is only predicted")
         } else if self.frame_overhead > 0 {
