@@ -192,10 +192,11 @@ mod alone {
         };
         let (early, late) = (peaks_after(1), peaks_after(9));
         println!("peaks: {early:?} then {late:?} kB");
+        // The kernel's count is approximate, so the later peak can be the lower one.
         // Keeping a note of each of 800,000 messages would take 70 MB. Bad luck can fill the
         // join's bounded queues, which take 35 MB.
         assert!(
-            (0..2).all(|end| late[end] < 100_000 && late[end] - early[end] < 45_000),
+            (0..2).all(|end| late[end] < 100_000 && late[end] < early[end] + 45_000),
             "{early:?} then {late:?} kB"
         );
     }

@@ -276,7 +276,7 @@ mod alone {
             "tunnel = 'aes128gcm16'\npattern = 'throughput'\nsize = 64\nrate = 1500\nlink_rate = '2Mbit'\nlink_queue = 32
              duration = '500ms'\nrepetitions = 3",
         );
-        let printed = workspace.run(&[], 0);
+        let printed = workspace.run(&["--verbose"], 0);
         let cell = &tunnelled(&workspace)[0];
         let (ledger, spread) = (&cell["ledger"], &cell["repetitions"]["throughput_bps"]);
         assert!(
@@ -295,7 +295,7 @@ mod alone {
             "{spread}"
         );
         assert!(number(&cell["metrics"]["jitter"]["mean_ns"]) > 0);
-        for heading in [" loss ", " jitter ", " added ", " deviation"] {
+        for heading in [" loss ", " jitter ", " added octets", " deviation"] {
             assert_has(&printed.stdout, heading);
         }
     }
