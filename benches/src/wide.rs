@@ -24,7 +24,7 @@ const MOST_GROWTH: f64 = 12.0;
 type Timed = fn(&Workspace, usize) -> Result<f64>;
 
 const COMMANDS: [(&str, Timed); 13] = [
-    ("`check` of 200 and 2000 cells", |folder, scale| {
+    ("`check` of 200 and 2000 variants", |folder, scale| {
         folder.write("many.toml", &cells(40 * scale))?;
         triptime(folder, "check many.toml")
     }),
@@ -47,7 +47,7 @@ const COMMANDS: [(&str, Timed); 13] = [
         )?;
         triptime(folder, "predict whole.toml")
     }),
-    ("`run` of 50 and 500 cells", |folder, scale| {
+    ("`run` of 50 and 500 variants", |folder, scale| {
         folder.write("cells.toml", &cells(10 * scale))?;
         triptime(folder, "run cells.toml --out cells")
     }),
@@ -71,7 +71,7 @@ const COMMANDS: [(&str, Timed); 13] = [
         long_soak(&folder.path("soak"), Nanos::seconds(600 * scale as u64), Nanos::seconds(1))?;
         triptime(folder, "report soak")
     }),
-    ("A gate of 1 and 10 cells", |folder, scale| {
+    ("A gate of 1 and 10 variants", |folder, scale| {
         let sizes = Vec::from_iter(200..200 + scale);
         folder.write(
             "gated.toml",
