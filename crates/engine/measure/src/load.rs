@@ -6,6 +6,8 @@ use crate::Nanos;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Load {
     busy: Nanos,
+    /// The part of `busy` in which a publisher made and sent messages, and waited for nothing.
+    sending: Nanos,
     longest: Nanos,
     messages: u64,
     background: Nanos,
@@ -20,6 +22,11 @@ impl Load {
     pub fn add_work(&mut self, time: Nanos) {
         self.busy += time;
         self.longest = self.longest.max(time);
+    }
+
+    /// Marks some of that work as the sending of a message.
+    pub fn add_sending(&mut self, time: Nanos) {
+        self.sending += time;
     }
 
     /// Adds work that gives way to messages when they come fast, such as a retransmission.
@@ -56,6 +63,7 @@ impl Load {
     /// Adds a later block's.
     pub fn merge(&mut self, later: Self) {
         self.busy += later.busy;
+        self.sending += later.sending;
         self.background += later.background;
         self.messages += later.messages;
         self.own += later.own;
@@ -84,10 +92,14 @@ impl Load {
 
     /// The share of its time that this end needs at `rate` messages a second, after running for
     /// so long. An end that has had time to spare needs what it took, even if it was kept from
-    /// sending for a part of that time.
+    /// sending for a part of that time. But a publisher never needs less than sending alone takes.
     pub fn share_over(&self, lasted: Nanos, rate: f64) -> f64 {
         let taken = self.busy.0 as f64 / lasted.0.max(1) as f64;
-        self.capacity().filter(|_| taken > 0.9).map_or(taken, |capacity| rate / capacity)
+        let sending = self.sending.saturating_sub(self.longest).0 as f64 / 1e9;
+        let for_sending = rate * sending / self.messages.max(1) as f64;
+        let needed =
+            self.capacity().filter(|_| taken > 0.9).map_or(taken, |capacity| rate / capacity);
+        needed.max(for_sending)
     }
 }
 
@@ -116,5 +128,35 @@ impl Workload {
             line: self.line.max(other.line),
             path: self.path.max(other.path),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A publisher that has sent 200 messages, each in this time.
+    fn after_sending(each: Nanos) -> Load {
+        let mut load = Load::default();
+        for _ in 0..200 {
+            load.add_message();
+            load.add_work(each);
+            load.add_sending(each);
+        }
+        load
+    }
+
+    #[test]
+    fn a_publisher_that_is_too_slow_is_overloaded_even_if_a_busy_host_took_much_of_its_time() {
+        let share = after_sending(Nanos::millis(10)).share_over(Nanos::seconds(4), 1000.0);
+        assert!((9.9..=10.0).contains(&share), "{share}");
+    }
+
+    #[test]
+    fn a_publisher_that_waited_through_an_outage_is_not_overloaded() {
+        let mut load = after_sending(Nanos::micros(10));
+        (0..3000).for_each(|_| load.add_work(Nanos::millis(1)));
+        let share = load.share_over(Nanos::seconds(4), 1000.0);
+        assert!((0.75..0.76).contains(&share), "{share}");
     }
 }

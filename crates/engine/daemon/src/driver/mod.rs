@@ -342,7 +342,9 @@ impl<'a> Driver<'a> {
             Some(challenge) => publisher.challenge(challenge, &mut watch)?,
         };
         self.reporter.worked();
-        self.note(Note::Sent { identity, due, timing: watch.stop() })?;
+        let timing = watch.stop();
+        self.load.add_sending(now.until(timing.ended));
+        self.note(Note::Sent { identity, due, timing })?;
         self.clock.tend(now);
         self.awaited = (self.terms.answers > 0).then_some((identity, self.terms.answers));
         (self.busy_since, self.has_sent) = (Some(now), true);
