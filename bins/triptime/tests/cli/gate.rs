@@ -105,7 +105,7 @@ fn each_side_loads_its_own_library_and_one_that_is_not_used_is_an_error() {
     let Some(library) = libiec61850() else { return };
     let flags = ["--baseline-lib", library.to_str().unwrap(), "--candidate-lib", "new.so"];
     let with_copy = |scenario: String| {
-        let workspace = workspace(&scenario);
+        let workspace = workspace(&scenario).beside_others();
         // The loader ignores what follows the last section.
         fs::write(workspace.path("new.so"), [fs::read(&library).unwrap(), vec![0]].concat())
             .unwrap();
