@@ -185,14 +185,27 @@ fn without_a_fitting_library_the_cell_fails_and_says_how_to_provide_one() {
 }
 
 #[test]
+fn its_restarts_are_foreseen_and_are_not_most_of_a_long_test() {
+    let Some(_) = libiec61850() else { return };
+    let workspace = workspace(
+        "[[test]]\ntransport = 'r-goose'\nrate = 2000\nmessages = 60_000\nstack = 'libiec61850'",
+    );
+    let printed = Printed::of(&mut workspace.command(&["check", "scenario.toml", "--json"]), 0);
+    let plan: Value = serde_json::from_str(&printed.stdout).unwrap();
+    // The messages take 30 s, and as much again for the comparison of the variant with itself.
+    let seconds = plan["expected_seconds"].as_f64().unwrap();
+    assert!((80.0..120.0).contains(&seconds), "{seconds}");
+}
+
+#[test]
 fn a_crash_in_it_harms_only_its_cell_and_what_it_prints_reaches_nobody() {
     let Some(_) = libiec61850() else { return };
     let workspace = workspace(
         "[[test]]\nname = 't'\ntransport = 'r-goose'\nrate = 2000\n[[test.case]]\nmessages = 8
-         [[test.case]]\nstack = 'libiec61850'\nmessages = [60_000, 2000]",
+         [[test.case]]\nstack = 'libiec61850'\nmessages = [16_000, 2000]",
     );
     let run = Background::start(&workspace);
-    run.wait_for("t_libiec61850_messages-60000", 1);
+    run.wait_for("t_libiec61850_messages-16000", 1);
     // The first lab with the library in it is that cell's.
     let has_it = |process: &crate::processes::Process| {
         fs::read_to_string(format!("/proc/{}/maps", process.0))

@@ -38,6 +38,11 @@ const SHORTEST_STRETCH: Nanos = Nanos::millis(2);
 /// a stretch are spared that, so with those a stretch has at least so many.
 const LONG_STRETCH: u64 = 200;
 
+/// A library's threads are stopped and started for each turn. So that this is not most of a test's
+/// time, its turns have so many messages, or last so long if that is less.
+const MESSAGES_BESIDE_A_LIBRARY: u64 = 500;
+const TURN_BESIDE_A_LIBRARY: Nanos = Nanos::millis(500);
+
 /// Below this load, a line's queue holds no more than one message with its retransmissions.
 const QUEUE_STAYS_SHORT_BELOW: f64 = 0.9;
 
@@ -49,9 +54,16 @@ const MESSAGES_A_GATE_TURN: u64 = 20;
 
 /// How many rounds a test of these cells has.
 pub(crate) fn rounds_of<'c>(cells: impl Iterator<Item = &'c Cell>) -> u64 {
-    let turns = cells.filter(|cell| cell.pattern() != Pattern::Throughput).filter_map(|cell| {
+    let cells = Vec::from_iter(cells.filter(|cell| cell.pattern() != Pattern::Throughput));
+    let has_library = cells.iter().any(|cell| cell.plan.has_library());
+    let turns = cells.iter().filter_map(|cell| {
         let rate = cell.params.find(&RATE).unwrap_or(TOP_DEFAULT_RATE);
-        Some(messages_in_all(cell)? / MESSAGES_A_TURN.max(messages_in(SHORTEST_STRETCH, rate)))
+        let mut in_a_turn = MESSAGES_A_TURN.max(messages_in(SHORTEST_STRETCH, rate));
+        if has_library {
+            let longer = MESSAGES_BESIDE_A_LIBRARY.min(messages_in(TURN_BESIDE_A_LIBRARY, rate));
+            in_a_turn = in_a_turn.max(longer);
+        }
+        Some(messages_in_all(cell)? / in_a_turn)
     });
     turns.max().unwrap_or(0).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
 }

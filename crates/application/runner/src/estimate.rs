@@ -14,6 +14,9 @@ use crate::blocks::{Blocks, Lineup, crossings, rounds_of};
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
 
+/// What libiec61850 takes to stop its threads and start them again, which it does for each block.
+const LIBRARY_RESTART: Duration = Duration::from_millis(120);
+
 /// A dozen short trials, and a confirming run.
 const USUAL_SEARCH: Duration = Duration::from_secs(8);
 
@@ -25,7 +28,7 @@ pub struct Estimate {
     pub messages: u64,
     /// The time for sending them.
     pub sending: Duration,
-    /// The time for its proof, and for waiting on messages that are lost or queued.
+    /// The time for its proof, for a library's restarts, and for messages that are lost or queued.
     pub waiting: Duration,
     /// For each subscriber: why the cell will be overloaded there, if it will.
     pub overloads: Vec<Option<String>>,
@@ -86,11 +89,12 @@ impl Estimate {
             doubt: doubt(cell, &ways),
             ..Self::default()
         };
+        let restart = if cell.plan.has_library() { LIBRARY_RESTART } else { Duration::ZERO };
         let mut add = |block: &Block, times: u64| {
             let waits = ways.iter().map(|way| queued(cell, way, block).max(lost(cell, way, block)));
             estimate.messages += messages_of(block) * times;
             estimate.sending += Self::of_block(block) * times as u32;
-            estimate.waiting += waits.max().unwrap_or_default() * times as u32;
+            estimate.waiting += (waits.max().unwrap_or_default() + restart) * times as u32;
         };
         let (mut stretches, turn) = (blocks.stretches(rounds), blocks.turn(rounds, 0));
         if ways.iter().any(|way| excess(cell, way).is_some()) {
