@@ -26,15 +26,15 @@ type Timed = fn(&Workspace, usize) -> Result<f64>;
 const COMMANDS: [(&str, Timed); 13] = [
     ("`check` of 200 and 2000 variants", |folder, scale| {
         folder.write("many.toml", &cells(40 * scale))?;
-        triptime(folder, "check many.toml")
+        repeated(folder, "check many.toml")
     }),
     ("`inspect` of an SCD of 12 and 120 MB", |folder, scale| {
         write_station(&folder.path("large.scd"), 12_000_000 * scale, MOSTLY_SETTINGS)?;
-        triptime(folder, "inspect large.scd")
+        repeated(folder, "inspect large.scd")
     }),
     ("`inspect` of a capture of 50 and 500 MB", |folder, scale| {
         write_capture(&folder.path("large.pcapng"), 50_000_000 * scale)?;
-        triptime(folder, "inspect large.pcapng")
+        repeated(folder, "inspect large.pcapng")
     }),
     ("`init --from` for 20 and 200 IEDs", |folder, scale| {
         folder.write("bays.scd", &bays(10 * scale))?;
@@ -45,14 +45,14 @@ const COMMANDS: [(&str, Timed); 13] = [
             "whole.toml",
             "[[test]]\nstation = 'bays.scd'\nsecurity = 'hmac-sha256-128'\nprocessor = 'cortex-a8'",
         )?;
-        triptime(folder, "predict whole.toml")
+        repeated(folder, "predict whole.toml")
     }),
     ("`run` of 50 and 500 variants", |folder, scale| {
         folder.write("cells.toml", &cells(10 * scale))?;
         triptime(folder, "run cells.toml --out cells")
     }),
-    ("`report` of those", |folder, _| triptime(folder, "report cells")),
-    ("`compare` of three such runs", |folder, _| triptime(folder, "compare cells cells cells")),
+    ("`report` of those", |folder, _| repeated(folder, "report cells")),
+    ("`compare` of three such runs", |folder, _| repeated(folder, "compare cells cells cells")),
     ("Opening that report in Chromium, and searching it", |folder, _| {
         let mut browser = python_peer("time_report.py").context("there is no Python")?;
         Ok(stdout_of(browser.arg(folder.path("cells/report.html"))).trim().parse()?)
@@ -69,7 +69,7 @@ const COMMANDS: [(&str, Timed); 13] = [
     }),
     ("`report` of a soak of 10 and 100 minutes", |folder, scale| {
         long_soak(&folder.path("soak"), Nanos::seconds(600 * scale as u64), Nanos::seconds(1))?;
-        triptime(folder, "report soak")
+        repeated(folder, "report soak")
     }),
     ("A gate of 1 and 10 variants", |folder, scale| {
         let sizes = Vec::from_iter(200..200 + scale);
@@ -140,6 +140,13 @@ fn bundled(folder: &Workspace, file: &Path) -> Result<Row> {
 fn triptime(folder: &Workspace, arguments: &str) -> Result<f64> {
     let mut command = product("triptime")?;
     seconds(command.args(arguments.split(' ')).current_dir(folder.path("")))
+}
+
+/// The median of nine timings. A single one says little of a command that is over in a moment.
+fn repeated(folder: &Workspace, arguments: &str) -> Result<f64> {
+    let mut times = (0..9).map(|_| triptime(folder, arguments)).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
 }
 
 /// Five cells for each of so many sizes.
