@@ -113,7 +113,9 @@ fn a_daemon_that_dies_or_freezes_fails_its_cell_with_the_cause_and_the_rest_run(
         run.finish(4);
         assert_nothing_is_left(&workspace, &lab);
 
-        let cells = workspace.cells();
+        // The cells take turns, so now and then the signal meets the short one.
+        let mut cells = workspace.cells();
+        cells.sort_by_key(|cell| cell["status"] == "ok");
         assert_eq!([&cells[0]["status"], &cells[1]["status"]], ["failed", "ok"]);
         assert_has(cells[0]["reason"].as_str().unwrap(), cause);
     }
