@@ -150,8 +150,9 @@ fn tshark_decodes_our_mms_in_the_clear_and_with_exported_keys_and_no_plaintext_s
 
 #[test]
 fn renegotiation_and_key_update_under_load_lose_no_message() {
+    // rustls ends a connection if too many requests pile up, as they do during a long stall.
     let workspace = mms(
-        "pattern = ['one-way', 'round-trip']\nrekey_every = '20ms'\nrate = 2000\nmessages = 600\ncertificate = 'ecdsa-p256'
+        "pattern = ['one-way', 'round-trip']\nrekey_every = '50ms'\nrate = 2000\nmessages = 600\ncertificate = 'ecdsa-p256'
          security = ['TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256', 'TLS_AES_128_GCM_SHA256']\nbackend = ['openssl', 'rustls']",
     );
     workspace.run(&[], 0);
