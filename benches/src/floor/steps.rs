@@ -33,7 +33,7 @@ const RECORD_OVERHEAD: usize = 29;
 pub(super) enum Kind {
     /// With HMAC-SHA256, received from a ring.
     Frames,
-    /// The same under any MAC, which each end times.
+    /// Frames that are received from a ring, under a MAC that each end times.
     TimedFrames(Mac),
     /// To a group, under AES-128-GCM.
     Datagrams,

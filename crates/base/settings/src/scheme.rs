@@ -43,8 +43,8 @@ impl Scheme {
         Self { library_key: Some(library_key.name.into()), ..self }
     }
 
-    /// The same computation in OpenSSL, which is the only library that can be kept from the crypto
-    /// instructions.
+    /// This scheme as OpenSSL computes it. That is the only library that can be kept from the
+    /// crypto instructions.
     pub fn in_openssl(&self) -> Option<Self> {
         let mut scheme = self.clone();
         scheme.keys.0.insert(self.library_key.clone()?, "openssl".into());
