@@ -14,7 +14,7 @@ use crate::blocks::{Blocks, Lineup, crossings, rounds_of};
 /// What the runner spends between two blocks.
 const BETWEEN_BLOCKS: Duration = Duration::from_micros(500);
 
-/// What libiec61850 takes to stop its threads and start them again, which it does for each block.
+/// About how long a library takes to stop its threads and start them again, as it does for each block.
 const LIBRARY_RESTART: Duration = Duration::from_millis(120);
 
 /// A dozen short trials, and a confirming run.
