@@ -126,7 +126,8 @@ pub enum Request {
     Soak(Box<SoakAssignment>),
     /// Something that needs no job.
     Enquire(Enquiry),
-    /// Opens one end of a cell. Answered with [`Reply::Progress`] while that listens first.
+    /// Opens one end of a cell. This and the other requests that open something are answered with
+    /// [`Reply::Progress`] for as long as they last.
     Open(Role, Setup),
     /// Makes the work of the cell with this stream take as long as on another processor. For a path
     /// element, the stream is 0, and this request comes before [`Request::Forward`].

@@ -23,6 +23,7 @@ use crate::jobs::Job;
 use crate::key_line::Membership;
 use crate::lookout::Clearance;
 use crate::measured_thread::MeasuredThread;
+use crate::opening::with_signs_of_life;
 use crate::peer::Peer;
 use crate::publish::Publishing;
 use crate::ring::Order;
@@ -105,10 +106,9 @@ impl JobSession {
         let kept = Setup { credentials: Credentials::default(), ..setup.clone() };
         let clearance = self.clear(transport, &setup, role, caller).await?;
         self.hold_to_allowance().await?;
-        let (terms, renewal) = self
-            .idle_worker()?
-            .run(move |measured_thread| measured_thread.open(role, &setup))
-            .await?;
+        let opening =
+            self.idle_worker()?.run(move |measured_thread| measured_thread.open(role, &setup));
+        let (terms, renewal) = with_signs_of_life(caller, opening).await?;
         self.job.renewals.borrow_mut().extend(renewal.map(|renewal| (stream, renewal)));
         let source =
             if role == Role::Publisher { transport.keying.key_source(&params)? } else { None };

@@ -18,6 +18,7 @@ mod jobs;
 mod key_line;
 mod lookout;
 mod measured_thread;
+mod opening;
 mod peer;
 mod permanent;
 mod permit;

@@ -9,6 +9,7 @@ use triptime_control::{Caller, Channel, Enquiry, Reply, Request};
 use crate::capture::{self, Capture};
 use crate::daemon::Daemon;
 use crate::job_session::JobSession;
+use crate::opening::with_signs_of_life;
 use crate::{Error, Result};
 
 pub(crate) struct Session {
@@ -72,7 +73,8 @@ impl Session {
             }
             Request::Open(role, setup) => job_session?.open(role, setup, &mut self.channel).await?,
             Request::Forward(element, element_setup) => {
-                return job_session?.forward(element, element_setup).await.map(Reply::Inside);
+                let opening = job_session?.forward(element, element_setup);
+                return with_signs_of_life(&mut self.channel, opening).await.map(Reply::Inside);
             }
             Request::BeginElementBlock(turn) => {
                 job_session?.tell_element(move |element, clock| element.begin(turn, clock)).await?
@@ -83,7 +85,8 @@ impl Session {
             }
             Request::Emulate(stream, costs) => job_session?.emulate(stream, costs).await?,
             Request::ServeKeys { role, setup, end } => {
-                job_session?.serve_keys(role, setup, end).await?
+                let opening = job_session?.serve_keys(role, setup, end);
+                with_signs_of_life(&mut self.channel, opening).await?
             }
             Request::AwaitKey => job_session?.await_key(&mut self.channel).await?,
             Request::Listen { stream, afresh, timetable } => {

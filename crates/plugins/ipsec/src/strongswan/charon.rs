@@ -11,7 +11,7 @@ use nix::sched::{CloneFlags, unshare};
 use triptime_measure::Nanos;
 use triptime_plugin::{Error, Result};
 
-use super::vici::{PATIENCE, Vici};
+use super::vici::Vici;
 use crate::engine::Refusals;
 
 /// Where distributions put it.
@@ -23,6 +23,9 @@ const PROGRAMS: [&str; 4] = [
 ];
 const PLUGINS: &str = "random nonce openssl hmac kdf gcm pem pkcs1 pkcs8 x509 pubkey";
 const PACKAGES: &str = "on Debian, install strongswan-charon, strongswan-swanctl, libcharon-extra-plugins and libstrongswan-standard-plugins";
+
+/// It takes milliseconds on a server, and seconds under an emulated kernel on a busy host.
+const LONGEST_START: Duration = Duration::from_secs(30);
 
 /// All in its private `/run`.
 const CONFIG: &str = "/run/charon.conf";
@@ -90,7 +93,7 @@ impl Charon {
         let began = Instant::now();
         loop {
             match Vici::connect(Path::new(SOCKET)) {
-                Err(_) if self.process.try_wait()?.is_none() && began.elapsed() < PATIENCE / 2 => {
+                Err(_) if self.process.try_wait()?.is_none() && began.elapsed() < LONGEST_START => {
                     std::thread::sleep(Duration::from_millis(5));
                 }
                 connected => return connected.map_err(|why| self.explain(&why)),

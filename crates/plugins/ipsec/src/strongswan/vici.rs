@@ -75,7 +75,7 @@ impl Vici {
             .block_on(rsvici::unix::connect(socket))
             .map_err(Error::during("cannot reach charon"))?;
         let Version { version } = runtime
-            .block_on(async { timeout(PATIENCE / 2, client.request("version", ())).await })??;
+            .block_on(async { timeout(PATIENCE, client.request("version", ())).await })??;
         Ok(Self { client, runtime, version })
     }
 
