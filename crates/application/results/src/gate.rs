@@ -137,6 +137,9 @@ pub struct Figure {
     pub tolerance: f64,
     /// How many it rests on.
     pub restarts: usize,
+    /// The share of the messages that it leaves out, because the host held them up. Only `p50` does so.
+    #[serde(default)]
+    pub left_out: f64,
 }
 
 impl Gate {

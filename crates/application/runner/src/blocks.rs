@@ -440,9 +440,12 @@ impl Blocks {
         }
     }
 
-    /// One of a gate's turns.
+    /// One of a gate's turns. It also times the messages that the host has left alone, where a
+    /// stall can be told from the cell's own work.
     pub(crate) fn gate_turn(&self, seed: u64) -> Block {
-        self.whole_turn(self.gate_rounds(), seed)
+        let blame = Some(BlameRules { times_those_left_alone: true, ..self.blame })
+            .filter(|rules| rules.excuses && !self.is_throughput);
+        Block { blame, ..self.whole_turn(self.gate_rounds(), seed) }
     }
 
     /// One of `rounds` turns that waits for every message, and keeps all their figures.

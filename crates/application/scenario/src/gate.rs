@@ -69,7 +69,7 @@ impl Default for Gating {
             undelivered: 0.0,
             bytes: 0,
             restarts: 8,
-            looks: 4,
+            looks: 12,
         }
     }
 }

@@ -93,25 +93,36 @@ pub enum Decision {
 #[derive(Clone, Debug)]
 pub struct Looks {
     centre: Centre,
-    /// Of each end at each look.
-    risk: f64,
-    left: usize,
+    /// Of each end at the first look.
+    first_risk: f64,
+    most: usize,
+    taken: usize,
     seen: Vec<f64>,
-    is_suspect: bool,
+    /// While it seems to be past the threshold: how many restarts it took to raise that suspicion.
+    suspect_after: Option<usize>,
     /// Over all restarts so far.
     pub change: Option<Change>,
 }
 
 impl Looks {
     /// For a figure that may be wrong with a chance of `risk` over all of its `looks`.
+    ///
+    /// The second look gets half as much of that risk as the first, the third a third, and so on.
+    /// Most figures are decided early, and later looks have the restarts to bear a smaller risk.
     pub fn new(centre: Centre, risk: f64, looks: usize) -> Self {
-        let risk = risk / looks as f64;
-        Self { centre, risk, left: looks, seen: Vec::new(), is_suspect: false, change: None }
+        let first_risk = risk / (1..=looks).map(|look| 1.0 / look as f64).sum::<f64>();
+        let (seen, suspect_after, change) = Default::default();
+        Self { centre, first_risk, most: looks, taken: 0, seen, suspect_after, change }
     }
 
-    /// The chance that an interval holds the truth.
+    /// The chance that the latest interval holds the truth.
     pub fn confidence(&self) -> f64 {
-        1.0 - 2.0 * self.risk
+        1.0 - 2.0 * self.risk()
+    }
+
+    /// Of each end at the latest look.
+    fn risk(&self) -> f64 {
+        self.first_risk / self.taken.clamp(1, self.most) as f64
     }
 
     /// Takes the changes of further restarts. `None` asks for more. A suspicion at the last look
@@ -121,20 +132,22 @@ impl Looks {
         let is_past = |change: Option<Change>| {
             change.is_some_and(|change| change.interval[0] > limits.threshold)
         };
-        let is_confirmed = self.is_suspect && is_past(Change::over(fresh, self.centre, RISK, seed));
         self.seen.extend(fresh);
-        self.change = Change::over(&self.seen, self.centre, self.risk, seed);
-        if is_confirmed {
+        self.taken += 1;
+        self.change = Change::over(&self.seen, self.centre, self.risk(), seed);
+        let since_suspect = self.suspect_after.map(|count| &self.seen[count..]);
+        if is_past(since_suspect.and_then(|later| Change::over(later, self.centre, RISK, seed))) {
             return Some(Decision::Regression);
         }
-        self.is_suspect = self.left > 0 && is_past(self.change);
-        self.left = self.left.saturating_sub(1);
+        let is_suspect = self.taken <= self.most && is_past(self.change);
+        self.suspect_after = is_suspect.then(|| self.suspect_after.unwrap_or(self.seen.len()));
+        let has_looks_left = self.taken < self.most;
         match self.change {
-            _ if self.is_suspect => None,
+            _ if is_suspect => None,
             // It may yet prove to be a regression, and there are looks left to find that out.
-            Some(change) if change.estimate > limits.threshold && self.left > 0 => None,
+            Some(change) if change.estimate > limits.threshold && has_looks_left => None,
             Some(change) if change.interval[1] < limits.tolerance => Some(Decision::Pass),
-            _ => (self.left == 0).then_some(Decision::Inconclusive),
+            _ => (!has_looks_left).then_some(Decision::Inconclusive),
         }
     }
 }

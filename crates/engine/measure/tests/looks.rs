@@ -6,6 +6,8 @@ use rand::{RngExt, SeedableRng};
 use triptime_measure::{Centre, Change, Decision, Limits, Looks, RISK, median};
 
 const LIMITS: Limits = Limits { threshold: 0.05, tolerance: 0.10 };
+/// As in a gate by default.
+const LOOKS: usize = 12;
 
 /// Its speed wanders by a factor of two, turns are stalled by amounts without a finite variance,
 /// and each process keeps a bias of its own, now and then a large one.
@@ -46,9 +48,11 @@ impl Host {
 
     /// One figure of forty.
     fn gate(&mut self, planted: f64) -> Decision {
-        let mut looks = Looks::new(Centre::Trimmed, RISK / 40.0, 4);
-        let mut batches = (0..5).map(|_| self.restarts(8, planted));
-        batches.find_map(|fresh| looks.look(&fresh, LIMITS)).expect("five batches are the most")
+        let mut looks = Looks::new(Centre::Trimmed, RISK / 40.0, LOOKS);
+        let mut batches = (0..=LOOKS).map(|_| self.restarts(8, planted));
+        batches
+            .find_map(|fresh| looks.look(&fresh, LIMITS))
+            .expect("one confirmation follows the last look")
     }
 }
 
@@ -119,6 +123,25 @@ fn a_suspicion_counts_only_if_fresh_restarts_bear_it_out() {
     };
     assert_eq!(suspect().look(&[0.06; 8], LIMITS), Some(Decision::Regression));
     assert_eq!(suspect().look(&[0.0; 8], LIMITS), Some(Decision::Inconclusive));
+}
+
+#[test]
+fn all_restarts_since_a_suspicion_bear_it_out_together() {
+    let noisy = [0.02, 0.04, 0.06, 0.07, 0.08, 0.09, 0.11, 0.13];
+    let mut looks = Looks::new(Centre::Trimmed, RISK, LOOKS);
+    assert_eq!(looks.look(&[0.09; 32], LIMITS), None);
+    assert_eq!(looks.look(&noisy, LIMITS), None);
+    assert_eq!(looks.look(&noisy, LIMITS), Some(Decision::Regression));
+}
+
+#[test]
+fn the_risks_of_all_looks_add_up_to_the_figures_own() {
+    let mut looks = Looks::new(Centre::Trimmed, RISK, LOOKS);
+    let risks = (0..LOOKS).map(|_| {
+        looks.look(&[-9.0, -6.0, 0.0, 6.0, 9.0], LIMITS);
+        (1.0 - looks.confidence()) / 2.0
+    });
+    assert!((risks.sum::<f64>() - RISK).abs() < 1e-12);
 }
 
 #[test]

@@ -166,6 +166,7 @@ impl Watch {
     fn figure(&self, verdict: Ruling, gating: &Gating) -> Figure {
         let (unit, Limits { threshold, tolerance }) = (self.quantity.unit(), self.limits(gating));
         let plain = |change: f64| if unit == Unit::Ns { change.exp_m1() } else { change };
+        let left_out = self.readings.iter().map(|reading| reading.left_out);
         Figure {
             name: self.quantity.name().into(),
             unit,
@@ -178,6 +179,7 @@ impl Watch {
             threshold,
             tolerance,
             restarts: self.readings.len(),
+            left_out: left_out.sum::<f64>() / self.readings.len().max(1) as f64,
         }
     }
 

@@ -129,6 +129,7 @@ pub async fn gate(
         cells: cases.into_iter().flatten().flatten().map(Case::finish).collect(),
     };
     gate.conclude();
+    gate.notes.extend(note_on_a_busy_host(&gate));
     gate.notes.extend((gate.verdict == Ruling::Inconclusive).then(|| {
         "For a verdict, raise `messages` or the gate's `restarts`. Where other jobs keep every core busy, set `wait = \"block\"`.".into()
     }));
@@ -195,6 +196,19 @@ async fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
         );
     }
     found
+}
+
+/// An idle host holds a few messages up too, and they would not move a median.
+fn note_on_a_busy_host(gate: &Gate) -> Option<String> {
+    const WORTH_A_NOTE: f64 = 0.1;
+    let figures = gate.cells.iter().flat_map(|cell| &cell.figures);
+    let most = figures.map(|figure| figure.left_out).fold(0.0, f64::max);
+    (most >= WORTH_A_NOTE).then(|| {
+        format!(
+            "The host was busy, and held up as many as {:.0} % of a variant's messages. p50 is the median of the other messages.",
+            100.0 * most
+        )
+    })
 }
 
 fn notes(plan: &Plan, builds: &[Build; 2]) -> Vec<String> {
