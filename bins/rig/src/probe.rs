@@ -1,7 +1,7 @@
 //! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
 use serde_json::json;
-use triptime_measure::{Heard, Identity, Instant, Nanos, Stopwatch};
+use triptime_measure::{Heard, Identity, Instant, Nanos, SHORTEST_STALL, Stopwatch};
 use triptime_plugin::{
     Challenge, Description, Endpoint, Ends, Error, Evidence, GroupKey, Interest, Key, Kind,
     Objection, Params, Planning, Publisher, Result, Secrets, Setup, Site, Transport, TransportPlan,
@@ -163,9 +163,10 @@ impl<E: Endpoint + ?Sized> Endpoint for Probed<E> {
             return Err(Error::NotReady("a planted error"));
         }
         if let Some(start) = self.taken_up.filter(|_| self.plant_share > 0.0) {
-            spin_until(
-                start + Nanos(((monotonic() - start).0 as f64 * (1.0 + self.plant_share)) as u64),
-            );
+            // Slower code would not make a stall of the host any longer.
+            let now = monotonic();
+            let own_time = (now - start).min(SHORTEST_STALL);
+            spin_until(now + Nanos((own_time.0 as f64 * self.plant_share) as u64));
         }
         Ok(heard.filter(|_| self.fault != Fault::Drop || !number.is_multiple_of(10)))
     }
