@@ -28,10 +28,9 @@ fn at_a_set_rate_a_throughput_tests_overhead_is_what_each_message_takes_longer()
 fn a_capacity_allows_for_the_retransmissions_that_slower_events_leave_room_for() {
     let workspace = goose("link_rate = '256kbit'\nrate = 2000\nmessages = 100").beside_others();
     workspace.run(&[], 0);
-    // The line carries 180 frames a second, and at 37 events a second each is sent four times.
-    // A stall of the host makes the line look less full.
+    // The line carries 180 frames a second, and at 45 events a second each is sent four times.
     let capacity = number(&workspace.cells()[0]["capacity_per_s"]);
-    assert!((20..100).contains(&capacity), "{capacity}");
+    assert!((20..=45).contains(&capacity), "{capacity}");
 }
 
 #[test]

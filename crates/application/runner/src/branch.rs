@@ -7,7 +7,7 @@ use triptime_control::{Captured, Client, EndReport, Request};
 use triptime_measure::{Instant, Measurement, Nanos, Refusal, Workload};
 use triptime_plugin::{ElementReport, Secrets};
 use triptime_results::Cpu;
-use triptime_scenario::Cell;
+use triptime_scenario::{Cell, Way};
 
 use crate::blocks::highest_rate;
 use crate::emulation::ensure_slower;
@@ -54,9 +54,13 @@ impl Finding {
         let sendings =
             self.rate.zip(cell.ways().first()).map_or(1.0, |(rate, way)| way.sendings(rate));
         let of_ends = [self.publisher, self.subscriber].map(|end| end.load.capacity());
+        // A stall spreads the frames out, and the line then looks emptier than the rate would make it.
+        // The octets of datagrams are known, so they bound what it carries.
+        let by_octets = cell.ways().iter().map(Way::line_capacity).reduce(f64::max);
+        let by_octets = by_octets.filter(|_| self.rate.is_some() && !cell.plan.has_connection());
         let of_line = self.rate.map(|rate| sendings * rate / self.line_load());
         let of_path = Some(sendings * 1e9 / self.work_elsewhere().0 as f64);
-        let all = of_ends.into_iter().chain([of_line, of_path]).flatten();
+        let all = of_ends.into_iter().chain([of_line, by_octets, of_path]).flatten();
         let least = all.filter(|sendings| sendings.is_finite()).reduce(f64::min)?;
         Some(highest_rate(cell, least))
     }
