@@ -176,7 +176,7 @@ pub(crate) fn scope(run: &Run) -> Vec<String> {
         ),
         (
             measured().any(|cell| cell.link.iter().any(|hop| hop == VETH)),
-            "The link was virtual (veth): no adapter, cable or switch is in these figures.",
+            "The link was virtual: no adapter, cable or switch is in these figures.",
         ),
         (
             run.cells.iter().any(|cell| cell.link.iter().any(|hop| hop == ROUTER)),
