@@ -1,5 +1,7 @@
 //! A real transport, wrapped to plant a delay or a fault in it and to count allocations.
 
+use std::time::Duration;
+
 use serde_json::json;
 use triptime_measure::{Heard, Identity, Instant, Nanos, SHORTEST_STALL, Stopwatch};
 use triptime_plugin::{
@@ -24,8 +26,8 @@ const SLOW_CRYPTOGRAPHY: Key = Key::new(
 );
 const FAULT: Key = Key::new(
     "defect",
-    Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn"]),
-    "The subscriber ignores tags; or in a measured stretch it breaks, or the publisher panics; or it ignores one message in ten, or works on after each",
+    Kind::Choice(&["none", "verify-nothing", "deaf", "panic", "drop", "burn", "sleep"]),
+    "The subscriber ignores tags; or in a measured stretch it breaks, or the publisher panics; or it ignores one message in ten, or works on after each; or the publisher sleeps before each",
 )
 .or("none");
 
@@ -98,6 +100,7 @@ enum Fault {
     Panic,
     Drop,
     Burn,
+    Sleep,
 }
 
 struct Probed<E: ?Sized> {
@@ -122,6 +125,7 @@ impl<E: ?Sized> Probed<E> {
             "panic" => Fault::Panic,
             "drop" => Fault::Drop,
             "burn" => Fault::Burn,
+            "sleep" => Fault::Sleep,
             _ => Fault::None,
         };
         Ok(Self {
@@ -204,6 +208,9 @@ impl Publisher for Probed<dyn Publisher> {
         self.taken_up = Some(watch.last());
         if self.plant > Nanos(0) {
             spin_until(watch.last() + self.plant);
+        }
+        if self.fault == Fault::Sleep {
+            std::thread::sleep(Duration::from_micros(300));
         }
         self.slow_cryptography.iter_mut().try_for_each(Slowness::strike_now_and_then)?;
         let identity = self.real.publish(watch)?;

@@ -57,9 +57,10 @@ fn figure<'a>(gate: &'a Value, name: &str) -> &'a Value {
 
 #[test]
 fn a_slower_candidate_regresses_once_fresh_restarts_confirm_it() {
-    // A blocking cell could regress by its processor time first, which ends its looks.
-    let scenario = SCENARIO.replace("'block'", "'spin'");
-    let (gate, printed) = gate(&scenario, "--candidate", "plant_ns=300000", 1);
+    // A sleep takes less of the processor than the floor, so only the latency can regress. And it
+    // must not pass for a stall of the host.
+    let scenario = SCENARIO.replace("looks = 6", "looks = 6\nfloor = '100us'");
+    let (gate, printed) = gate(&scenario, "--candidate", "defect=sleep", 1);
     assert_eq!(figure(&gate, "p50")["verdict"], "regression");
     assert!(figure(&gate, "p50")["restarts"].as_u64().unwrap() >= 10);
     assert!(printed.stdout.contains("Gate: REGRESSION"), "{}", printed.stdout);

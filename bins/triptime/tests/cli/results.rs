@@ -128,11 +128,15 @@ fn a_folder_runs_again_with_its_own_copies_and_names_the_secrets_that_it_lacks()
 #[test]
 fn the_study_runs_and_shows_published_figures_beside_ours() {
     let workspace = workspace("");
-    let printed = Printed::of(
-        &mut workspace.command(&["run", "goose-authentication", "--quick", "--out", "out"]),
-        0,
-    );
-    let cells = workspace.cells();
+    let mut command =
+        workspace.command(&["run", "goose-authentication", "--quick", "--out", "out"]);
+    let output = command.output().unwrap();
+    // A debug build on a busy host can be slower than a board, and rightly refuses to emulate it.
+    let (refused, cells): (Vec<_>, Vec<_>) = workspace.cells().into_iter().partition(|cell| {
+        cell["reason"].as_str().is_some_and(|why| why.contains("is faster than this host"))
+    });
+    let printed = Printed::expecting(&output, if refused.is_empty() { 0 } else { 4 });
+    assert!(refused.iter().all(|cell| cell["params"]["security"] == "hmac-sha256-256"));
     assert!(
         cells.iter().all(|cell| cell["metrics"]["latency"]["count"] == cell["params"]["messages"])
     );
