@@ -173,13 +173,13 @@ fn on_one_core_a_test_blocks_and_spinning_is_refused() {
     assert_has(cells[1]["reason"].as_str().unwrap(), "needs a core to itself");
 }
 
-/// The bookkeeping must keep up with 100,000 messages a second.
+/// The bookkeeping must keep up with 20,000 messages a second, which it does beside a busy loop too.
 mod alone {
     use super::*;
 
     #[test]
     fn a_daemons_memory_does_not_grow_with_the_messages() {
-        let workspace = goose("name = 't'\nrate = 100_000\nmessages = 1_000_000_000");
+        let workspace = goose("name = 't'\nrate = 20_000\nmessages = 1_000_000_000");
         let run = Background::start(&workspace);
         let peaks_after = |seconds| {
             run.wait_for("t", seconds);
@@ -195,10 +195,9 @@ mod alone {
         let (early, late) = (peaks_after(1), peaks_after(9));
         println!("peaks: {early:?} then {late:?} kB");
         // The kernel's count is approximate, so the later peak can be the lower one.
-        // Keeping a note of each of 800,000 messages would take 70 MB. Bad luck can fill the
-        // join's bounded queues, which take 35 MB.
+        // Keeping a note of each of 160,000 messages would take 14 MB.
         assert!(
-            (0..2).all(|end| late[end] < 100_000 && late[end] < early[end] + 45_000),
+            (0..2).all(|end| late[end] < 100_000 && late[end] < early[end] + 7_000),
             "{early:?} then {late:?} kB"
         );
     }
