@@ -218,10 +218,13 @@ async fn fetch(leg: &mut SubscriberJoin<Tally>, near: &Notes, stalls: &mut Stall
 }
 
 fn ensure_progress(leg: &SubscriberJoin<Tally>) -> Result<()> {
-    let is_stuck =
-        leg.reached.until(clock::monotonic()) > SILENCE.into() || leg.join.backlog() > MAX_BACKLOG;
-    if is_stuck {
+    if leg.reached.until(clock::monotonic()) > SILENCE.into() {
         return Err(Error::Broken("one end's measured thread has stopped running".into()));
+    }
+    if leg.join.backlog() > MAX_BACKLOG {
+        return Err(Error::Broken(
+            "one end's times fell too far behind the other's; lower `rate`, or stop other programs on the host".into(),
+        ));
     }
     Ok(())
 }
