@@ -37,6 +37,11 @@ fn every_output_is_read_by_others_and_a_users_text_stays_text() {
     let workspace = workspace(&format!("name = '# <b>x</b>'\n{LENIENT}{tests}{unsupported}"));
     let printed = gate(&workspace, &[], 0).stdout;
     assert_has(&printed, "Both sides are the same build");
+    assert_eq!(
+        printed.contains("Both sides are debug builds"),
+        cfg!(debug_assertions),
+        "{printed}"
+    );
     assert_eq!(Printed::of(&mut workspace.command(&["report", "out"]), 0).stdout, printed);
 
     let (whole, bencher) = (stored(&workspace, "gate.json"), stored(&workspace, "bencher.json"));

@@ -2,10 +2,12 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `builds` | What follows from a debug build on either side |
 //! | `sides` | Runs a test's cells on both builds, restart after restart |
 //! | `sample` | What one restart found of one cell |
 //! | `case` | One cell's figures, until each is decided |
 
+mod builds;
 mod case;
 mod sample;
 mod sides;
@@ -20,6 +22,7 @@ use triptime_plugin::Registry;
 use triptime_results::{Artefact, Build, FORMAT, Gate, Ruling};
 use triptime_scenario::{Plan, Test};
 
+use self::builds::DebugBuilds;
 use self::case::Case;
 use self::sides::{NAMES, Sides, first_look};
 use crate::Options;
@@ -79,7 +82,15 @@ pub async fn gate(
     let (started, host) = (SystemTime::now(), triptime_daemon::host(registry)?);
     let programs = contenders.clone().map(|contender| contender.program);
     let mut builds = contenders.map(|contender| contender.build);
-    let (mut errors, mut notes) = (obstacles(plan, &programs).await, notes(plan, &builds));
+    let (mut errors, mut notes) = (Vec::new(), notes(plan, &builds));
+    match greet(&programs).await {
+        Ok(debug_builds) => {
+            errors.extend(debug_builds.obstacle().map(String::from));
+            notes.extend(debug_builds.note().map(String::from));
+        }
+        Err(failures) => errors.extend(failures),
+    }
+    errors.extend(obstacles(plan, &programs));
 
     let cells =
         plan.tests.iter().flat_map(|test| &test.cells).filter(|cell| cell.unsupported.is_none());
@@ -177,16 +188,25 @@ async fn judge(
     Ok(())
 }
 
-/// Why nothing need be measured.
-async fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
-    let mut found = Vec::new();
+/// Asks each side's daemon what it is. The error has a line for each side that cannot be driven.
+async fn greet(programs: &[Program; 2]) -> Result<DebugBuilds, Vec<String>> {
+    let (mut is_debug, mut failures) = (Vec::new(), Vec::new());
     for (name, program) in NAMES.iter().zip(programs) {
-        if let Err(why) = program.greet().await {
-            found
-                .push(format!("the {name}, {}, cannot be driven: {why:#}", program.path.display()));
+        match program.greet().await {
+            Ok(about) => is_debug.push(about.host.debug_build),
+            Err(why) => failures
+                .push(format!("the {name}, {}, cannot be driven: {why:#}", program.path.display())),
         }
     }
-    found.extend(plan.hosts().first().map(|host| {
+    match is_debug[..] {
+        [baseline, candidate] => Ok(DebugBuilds { baseline, candidate }),
+        _ => Err(failures),
+    }
+}
+
+/// Why this scenario cannot be gated.
+fn obstacles(plan: &Plan, programs: &[Program; 2]) -> Vec<String> {
+    let mut found = Vec::from_iter(plan.hosts().first().map(|host| {
         format!("a gate starts its own daemons, and this scenario names the host {}", host.name)
     }));
     let mut cells = plan.tests.iter().flat_map(|test| &test.cells);

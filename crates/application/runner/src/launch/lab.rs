@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use triptime_control::{Client, CpuAssignment, DaemonAddress};
+use triptime_control::{About, Client, CpuAssignment, DaemonAddress};
 use triptime_daemon::{Allowed, Config};
 use triptime_lab::{Host, Lab, Layout, NodeId, NodeKind, Topology};
 use triptime_scenario::{Cell, Hop, Subscriber};
@@ -26,19 +26,16 @@ impl Program {
         Ok(Self { path, environment: Vec::new() })
     }
 
-    /// Fails unless its daemon starts, and speaks our version of the control API.
-    pub(crate) async fn greet(&self) -> Result<()> {
+    /// Asks its daemon what it is. Fails unless that starts, and speaks our version of the control API.
+    pub(crate) async fn greet(&self) -> Result<About> {
         // Every version takes this much, and so gets as far as saying which it is.
         let config = format!("socket = {:?}", socket(PUBLISHER));
         let lab = Lab::start(&Self::own()?.path, &Layout::alone(), &[self.host(PUBLISHER, config)])
             .await?;
-        let greeted = Client::connect(
-            PUBLISHER,
-            &DaemonAddress::Socket(lab.folder().join(socket(PUBLISHER))),
-        )
-        .await;
+        let address = DaemonAddress::Socket(lab.folder().join(socket(PUBLISHER)));
+        let about = async { Client::connect(PUBLISHER, &address).await?.describe().await }.await;
         lab.close().await;
-        Ok(greeted.map(drop)?)
+        Ok(about?)
     }
 
     fn host(&self, name: &str, config: String) -> Host {
