@@ -35,6 +35,7 @@ pub(crate) fn check(
     let tests = plan.tests.iter().map(Forecast::of_test).collect::<anyhow::Result<Vec<_>>>()?;
     let cells = Vec::from_iter(tests.iter().flatten().filter(|forecast| forecast.subscriber == 0));
     let total: Duration = cells.iter().map(|forecast| forecast.estimate.duration()).sum();
+    let measures_nothing = cells.iter().all(|forecast| forecast.cell.unsupported.is_some());
     if as_json {
         let entries = Vec::from_iter(tests.iter().flatten().flat_map(Forecast::entries));
         let all =
@@ -43,9 +44,11 @@ pub(crate) fn check(
     } else {
         print(&plan.name);
         plan.tests.iter().zip(&tests).for_each(|(test, forecasts)| print(&table(test, forecasts)));
-        print(&format!("\n{}", closing(&plan, &cells, total).join("\n")));
+        if !measures_nothing {
+            print(&format!("\n{}", closing(&plan, &cells, total).join("\n")));
+        }
     }
-    if cells.iter().all(|forecast| forecast.cell.unsupported.is_some()) {
+    if measures_nothing {
         return Err(anyhow::anyhow!(
             "every variant is unsupported, so a run would measure nothing"
         )

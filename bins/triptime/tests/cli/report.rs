@@ -93,6 +93,10 @@ fn the_first_page_says_yes_no_or_not_known_and_what_that_holds_for() {
             json!({ "key": "streams", "holds": 4, "fails": 5, "repeated": 0, "trials": [] });
     }
     assert_has(&searched.overview(), "Yes, up to 4 streams. With hmac-sha256-128");
+    assert_has(&searched.printed(&[], 200), "salsa20-poly1305 (in no current standard)");
+    assert!(!searched.printed(&[], 200).contains("Where no value fails"));
+    searched.1["cells"][1]["found"]["fails"] = Value::Null;
+    assert_has(&searched.printed(&[], 200), "Where no value fails");
     fs::rename(searched.0.path("out"), run.0.path("out")).unwrap();
 
     run.1["partial"] = true.into();

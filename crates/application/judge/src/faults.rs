@@ -82,13 +82,18 @@ fn cost(fault: &Fault) -> String {
             messages(missed)
         ),
     };
+    let failure =
+        if fault.planned.what == FaultKind::SubscriberRestart { "restart" } else { "outage" };
     let recovery = match (&fault.recovery, unrecovered) {
         (Some(_), 0) if missed == 0 => String::new(),
         (Some(recovery), 0) if times == 1 => {
-            format!(" Messages were verified again {} after its end.", recovery.max_ns)
+            format!(" Messages were verified again {} after the {failure}.", recovery.max_ns)
         }
         (Some(recovery), 0) => {
-            format!(" Messages were verified again at most {} after its end.", recovery.max_ns)
+            format!(
+                " Messages were verified again at most {} after the {failure}.",
+                recovery.max_ns
+            )
         }
         (Some(_), _) => format!(" It did not recover in {unrecovered} of those."),
         (None, _) => " It was not seen to recover.".into(),

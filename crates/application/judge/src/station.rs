@@ -107,7 +107,10 @@ impl<'a> PredictedStation<'a> {
     fn without_security(&self) -> Option<&'static str> {
         let cause = self.deciding.verdict.as_ref()?.cause?;
         let is_secured = self.deciding.profile.is_some();
+        let lacks_relay_times =
+            self.prediction.ieds_without_processor + self.prediction.ieds_without_stack > 0;
         match cause {
+            Cause::Security if lacks_relay_times => Some("Whether the worst path is in time without security is not known, since the relays' own times to send and to receive are missing."),
             Cause::Security => Some("Without security, the worst path is in time."),
             _ => (is_secured && self.misses_without_security).then_some("The worst path misses the deadline without security too, so security is not the only cause."),
         }

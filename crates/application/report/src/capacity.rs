@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use triptime_judge::objection;
 use triptime_plugin::Value;
 use triptime_results::{Cell, Found};
 
@@ -67,7 +68,23 @@ impl TestView<'_> {
         let header =
             [words::ROW_HEADING, "limit of", "holds", "fails", "bottleneck", "trials", "repeated"];
         let note = "The value that holds is the most that met the deadline without loss in a run at full length, apart from stalls of the host. The main table shows that run. A trial is repeated if a stall may have spoilt it.";
-        (Table::new(header, self.searched().into_iter().map(row).collect()), vec![note.into()])
+        let mut notes = vec![note.to_owned()];
+        if self.searched().iter().any(|(_, found)| found.holds.is_some() && found.fails.is_none()) {
+            notes.push("Where no value fails, the highest one that the search may try has held. The true limit may be higher.".into());
+        }
+        notes.extend(self.searched_but_not_recommended());
+        (Table::new(header, self.searched().into_iter().map(row).collect()), notes)
+    }
+
+    /// Says why a profile is not chosen, however high its limit is.
+    fn searched_but_not_recommended(&self) -> Option<String> {
+        let with_objection = self.searched().into_iter().filter_map(|(cell, _)| {
+            Some(format!("{} ({})", cell.profile.as_ref()?, objection(cell, self.min_tag_bits)?))
+        });
+        let profiles = words::distinct(with_objection);
+        (!profiles.is_empty()).then(|| {
+            format!("These are not recommended, whatever their limit: {}.", profiles.join(", "))
+        })
     }
 
     /// Capacity by profile, and latency against load.

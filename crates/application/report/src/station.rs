@@ -117,8 +117,10 @@ impl<'a> StationView<'a> {
                     time.map_or("NO".into(), |(work, time)| format!("{work} within {time}"))
                 }
                 Conclusion::Yes => "yes".into(),
-                Conclusion::CryptographyFits => "the cryptography fits".into(),
-                Conclusion::Undecided => "not known".into(),
+                Conclusion::CryptographyFits if station.deciding.profile.is_some() => {
+                    "the cryptography fits".into()
+                }
+                Conclusion::CryptographyFits | Conclusion::Undecided => "not known".into(),
                 Conclusion::No => "NO".into(),
             };
             vec![
@@ -168,13 +170,13 @@ impl<'a> StationView<'a> {
             words::ROW_HEADING,
             "relay",
             "median predicted",
-            "median measured",
+            "median measured without stalls",
             "p99 predicted",
-            "p99 measured",
+            "p99 measured without stalls",
             "events without a stall",
         ];
         let table = Table::new(header, self.stations.iter().filter_map(row).collect());
-        let explanation = "These times run from the event until the relay has verified the last of its frames. They leave out each event that met a stall of this host. The other IEDs and the switches were emulated.";
+        let explanation = "The emulated relay's times run from the event until it has verified the last of its frames. Beside the prediction, they leave out each event that met a stall of this host. The table of variants has every event. The other IEDs and the switches were emulated.";
         let mut lines = Vec::from_iter((!table.rows.is_empty()).then(|| explanation.to_owned()));
         lines.extend(self.stations.iter().filter_map(|station| {
             Some(format!(

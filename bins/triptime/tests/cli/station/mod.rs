@@ -203,6 +203,16 @@ mod offline {
     }
 
     #[test]
+    fn security_is_not_called_the_only_cause_while_the_relays_own_times_are_missing() {
+        // R takes 20,000 frames a second, and `cortex-a7` has times only for the cryptography.
+        let rows = "[[test.ied]]\nname = 'R'\nprocessor = 'cortex-a7'";
+        let workspace = station(&publishers(5, SAMPLES), [1, 1], &format!("{HMAC}\n{rows}"));
+        predict(&workspace, 0);
+        assert!(answer(&workspace).starts_with("No: "));
+        assert_has(&answer(&workspace), "in time without security is not known");
+    }
+
+    #[test]
     fn a_frame_that_security_makes_too_long_is_a_no() {
         let workspace = station(&publishers(1, Sends::Goose(462)), [1, 1], HMAC);
         assert_eq!(paths(&workspace)[0]["verdict"]["cause"], "security");

@@ -6,7 +6,7 @@ use triptime_results::{Artefact, Build, Figure, Gate, GatedCell, Ruling, Unit};
 use crate::words::WITHHELD;
 
 pub(super) const LEGEND: [&str; 2] = [
-    "The change comes from pairs of measurements that follow each other, so it can differ from the two columns before it. With at least 90 % confidence, every true change lies within its brackets. p50 is the median.",
+    "The change comes from pairs of measurements that follow each other, so it can differ widely from the two columns before it if the host's speed varies. With at least 90 % confidence, every true change lies within its brackets. p50 is the median.",
     "Late messages, undelivered messages and the size on the wire are judged too. They are shown only if they did not pass, surely changed, or affect over 1 % of the messages.",
 ];
 
@@ -63,7 +63,12 @@ pub(super) fn remarks(gate: &Gate) -> Vec<String> {
     // Where cells were not reached, an error of the whole says why.
     let cells = gate.cells.iter().filter(|cell| cell.verdict != Ruling::Pass);
     let cells = cells.filter(|cell| cell.reason.as_deref() != Some(GatedCell::NOT_REACHED));
-    let cells = cells.map(|cell| format!("{}: {}.", cell.id, grounds(cell)));
+    let cells = Vec::from_iter(cells.map(|cell| (cell.id.clone(), grounds(cell))));
+    let with_same_grounds = cells.chunk_by(|(_, grounds), (_, next)| grounds == next);
+    let cells = with_same_grounds.map(|alike| {
+        let ids = Vec::from_iter(alike.iter().map(|(id, _)| id.as_str()));
+        format!("{}: {}.", ids.join(", "), alike[0].1)
+    });
     let advice = (gate.verdict == Ruling::Regression).then(|| {
         "To see which stage got slower, run the scenario with each build, and give both folders to `triptime compare`.".into()
     });

@@ -29,7 +29,7 @@ impl Finding {
             Some(Self::Yes) => Entry::text("yes").styled(Style::Good),
             Some(Self::NotKnown) => Entry::text("not known"),
             Some(Self::No) => Entry::text("NO").styled(Style::Bad),
-            None => Entry::text("not asked"),
+            None => Entry::text("not judged"),
         }
     }
 
@@ -139,7 +139,7 @@ impl Case {
         let Some(Margin { typical, slowest, deadline }) = self.margin else { return String::new() };
         match typical.filter(|_| self.stalled > 0 && self.finding == Some(Finding::Yes)) {
             Some(typical) => format!(
-                "The median was {typical} of {deadline:#}. Stalls of the test computer made {} late.",
+                "From when a message was due, the median was {typical} of {deadline:#}. Stalls of the test computer made {} late.",
                 self.stalled
             ),
             None => format!("The slowest took {slowest} of {deadline:#}."),
@@ -349,9 +349,7 @@ fn check(station: &PredictedStation<'_>) -> Option<String> {
             "It was in time, apart from {} of {} events that stalls of the test computer made late.",
             cell.ledger.disturbed, cell.ledger.scheduled
         ),
-        DeadlineOutcome::Undecided => {
-            "The test computer was too disturbed to tell whether it was in time.".into()
-        }
+        DeadlineOutcome::Undecided => explain("It", cell, None)?,
         DeadlineOutcome::Missed => return None,
     };
     Some(format!("{} was also emulated, and checked with real frames. {found}", relay.ied))

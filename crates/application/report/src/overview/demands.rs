@@ -30,7 +30,7 @@ pub(super) fn gathered(cases: &[Case]) -> Vec<String> {
         case.origin == Some(Origin::EmulatedProcessor) && case.finding == Some(Finding::Yes)
     });
     if has_open_station && !cases.iter().any(|case| case.has_search) {
-        all.insert(0, "To learn how fast the relays must be, add find_max = \"verify\" to the station's test, and predict it again.".into());
+        all.insert(0, "This run gives no times to demand yet. To find them, add find_max = \"verify\" to the station's test, and predict it again.".into());
     } else if has_emulated_yes && !cases.iter().any(|case| is_station(&case)) {
         all.push("A relay that takes many streams must be far faster than one stream needs. To get its times for a tender, predict your whole station.".into());
     }

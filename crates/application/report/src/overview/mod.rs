@@ -78,9 +78,10 @@ fn headline(finding: Option<Finding>, cases: &[Case]) -> String {
         count if count == judged => String::new(),
         count => format!(" in {count} of {judged} cases"),
     };
-    let scope = |wanted| match distinct(having(wanted).map(Case::scope)) {
-        scopes if scopes.len() > 2 => "on the processors that are named below".into(),
-        scopes => scopes.join(", and "),
+    let scope = |wanted| match &distinct(having(wanted).map(Case::scope))[..] {
+        [only] => only.clone(),
+        [one, other] => format!("partly {one}, and partly {other}"),
+        _ => "on the processors that are named below".into(),
     };
     match finding {
         Some(Finding::Yes) => {
