@@ -15,7 +15,8 @@ const ETHERNET: usize = 14;
 const ENCAPSULATING_PORT: [u8; 2] = 4500u16.to_be_bytes();
 
 /// More than one, since a handshake's tunnel may be gone before the copy arrives. Fewer than a
-/// proof has messages, so that the last is refused before the block ends.
+/// proof has messages, so that the last is usually refused before the block ends. One refusal is
+/// enough, and a proof that sees none is repeated.
 pub(crate) const PACKETS: usize = 5;
 
 pub(crate) struct Tamper {
