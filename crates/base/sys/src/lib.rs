@@ -14,6 +14,7 @@ mod error_queue;
 pub mod filter;
 pub mod host;
 pub mod packet;
+pub mod page_cache;
 pub mod ports;
 mod ring;
 pub mod sending;

@@ -1,6 +1,7 @@
 //! One test's cells on both builds. The two share their cores, keys and rates.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use triptime_results::{CellEvidence, Ruling, Status};
 use triptime_scenario::{Cell, Test};
+use triptime_sys::page_cache;
 
 use super::sample::Sample;
 use crate::Estimate;
@@ -29,8 +31,18 @@ pub(super) fn first_look(test: &Test) -> Result<Duration> {
     Ok(each.sum::<Result<Duration>>()? * 2 * test.gating.restarts as u32)
 }
 
+/// The binaries and libraries that only one of two programs runs.
+fn unshared_files(programs: [&Program; 2]) -> Vec<PathBuf> {
+    let [baseline, candidate] = programs.map(|program| {
+        let libraries = program.environment.iter().map(|(_, library)| library);
+        BTreeSet::from_iter(libraries.chain([&program.path]).cloned())
+    });
+    baseline.symmetric_difference(&candidate).cloned().collect()
+}
+
 pub(super) struct Sides<'a> {
     both: [Running<'a>; 2],
+    unshared_files: Vec<PathBuf>,
     random: Xoshiro256PlusPlus,
     /// The hashes of the libraries that each side's daemons have loaded.
     loaded: [BTreeSet<String>; 2],
@@ -43,6 +55,7 @@ impl<'a> Sides<'a> {
         test: &Test,
         [of_baseline, of_candidate]: [Program; 2],
     ) -> Result<Self> {
+        let unshared_files = unshared_files([&of_baseline, &of_candidate]);
         let mut baseline = Running::of(of_baseline, context, test).await?;
         let rate = baseline.admit_all(test.optional).await;
         let mut candidate = baseline.beside(of_candidate, test);
@@ -52,7 +65,7 @@ impl<'a> Sides<'a> {
         let cells = both[0].cell_runs.iter().map(|cell_run| cell_run.cell.clone()).collect();
         context.progress.expect(first_look(&Test { cells, ..test.clone() })?);
         let random = Xoshiro256PlusPlus::seed_from_u64(context.seed.into());
-        Ok(Self { both, random, loaded: Default::default() })
+        Ok(Self { both, unshared_files, random, loaded: Default::default() })
     }
 
     pub(super) fn share_cores(&self) -> bool {
@@ -97,6 +110,13 @@ impl<'a> Sides<'a> {
             .doing(format!("restart {number}, {} variants open", cells.len()));
         for side in &mut self.both {
             side.close_labs().await;
+        }
+        // Two copies of one binary differ by where the kernel keeps them, and it would keep each in
+        // the same place for every restart. A file that cannot be dropped can still be measured.
+        for file in &self.unshared_files {
+            if let Err(error) = page_cache::forget(file) {
+                tracing::debug!("{} stays in memory: {error}", file.display());
+            }
         }
         let mut order = Vec::new();
         for (place, &index) in cells.iter().enumerate() {
@@ -180,4 +200,22 @@ impl<'a> Sides<'a> {
 /// The hash of each library that an end has loaded.
 fn libraries(evidence: &CellEvidence) -> impl Iterator<Item = String> {
     evidence.ends().flat_map(|end| end.loaded_libraries()).map(|(_, library)| library.sha256)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_files_in_which_the_sides_differ_are_read_anew() {
+        let program = |binary: &str, library: &str| Program {
+            path: binary.into(),
+            environment: vec![("LIBRARY".into(), library.into())],
+        };
+        let old = program("old", "old.so");
+        let unshared = |other: Program| unshared_files([&old, &other]);
+        assert_eq!(unshared(program("new", "old.so")), ["new", "old"].map(PathBuf::from));
+        assert_eq!(unshared(program("old", "new.so")), ["new.so", "old.so"].map(PathBuf::from));
+        assert!(unshared(old.clone()).is_empty());
+    }
 }
