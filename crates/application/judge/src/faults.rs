@@ -1,7 +1,5 @@
 //! What a cell's faults cost, in words.
 
-use std::time::Duration;
-
 use triptime_measure::{FaultKind, Nanos, PlannedFault};
 use triptime_results::{Cell, Fault, KeyOutage};
 
@@ -52,11 +50,14 @@ fn is_restart_during(restart: &Fault, outage: &Fault) -> bool {
         && (outage.planned.at_ns..outage_ends).contains(&restart_ends)
 }
 
-/// A time that is safe to rely on. A long one is rounded down to seconds, as in "11h 59m 57s".
+/// A time that is safe to rely on. A long one is rounded down to seconds, as in "11 h 59 min 57 s".
 pub fn at_most(time: Nanos) -> String {
     match time.0 / Nanos::seconds(1).0 {
         ..120 => format!("{time:#}"),
-        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+        seconds => {
+            let (hours, minutes, seconds) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+            format!("{hours} h {minutes} min {seconds} s")
+        }
     }
 }
 
@@ -178,7 +179,8 @@ mod tests {
 
     #[test]
     fn a_long_time_is_given_in_hours_and_never_rounded_up() {
-        assert_eq!(at_most(Nanos::millis(43_197_600)), "11h 59m 57s");
+        assert_eq!(at_most(Nanos::millis(43_197_600)), "11 h 59 min 57 s");
+        assert_eq!(at_most(Nanos::seconds(46_801)), "13 h 0 min 1 s");
         assert_eq!(at_most(Nanos::millis(2600)), "2.6 s");
     }
 }

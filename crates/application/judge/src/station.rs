@@ -163,7 +163,7 @@ impl<'a> PredictedStation<'a> {
             .find_map(|path| Some(path.verdict.as_ref()?.deadline_ns))
             .unwrap_or_default();
         let slowest = worst_time(self.deciding)
-            .map(|time| format!(" The slowest, {}, takes {time}.", path_name(self.deciding)));
+            .map(|time| format!(" The slowest path, {}, takes {time}.", path_name(self.deciding)));
         let (slowest, margin) =
             (slowest.unwrap_or_default(), prediction.margin_ns.unwrap_or_default());
         match self.conclusion() {
@@ -343,7 +343,7 @@ fn tender_sentences(tender: &Tender, with: &str) -> Vec<String> {
         };
         return vec![
             format!(
-                "No relay can {verb} quickly enough, since the deadline is not met even if that takes no time."
+                "No relay can {verb} quickly enough. Even one that could {verb} at once would miss the deadline."
             ),
             obstacle,
         ];

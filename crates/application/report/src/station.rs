@@ -125,7 +125,10 @@ impl<'a> StationView<'a> {
             };
             vec![
                 Entry::text(self.label(station)),
-                Entry::time(station.slowest()),
+                slowest(
+                    station.slowest(),
+                    station.paths.iter().any(|path| path.status == Status::Overloaded),
+                ),
                 Entry::figure(&format!(
                     "{} of {}",
                     station.count(DeadlineOutcome::Missed),
@@ -264,17 +267,28 @@ pub(crate) fn path_table(station: &PredictedStation<'_>, most: usize) -> (Table,
         };
         let parts =
             (0..Split::NAMES.len()).map(|part| Entry::time(split.map(|split| split.parts()[part])));
-        [Entry::text(path_name(path)), Entry::time(split.map(|split| split.total()))]
-            .into_iter()
-            .chain(parts)
-            .chain([verdict])
-            .collect()
+        [
+            Entry::text(path_name(path)),
+            slowest(split.map(|split| split.total()), path.status == Status::Overloaded),
+        ]
+        .into_iter()
+        .chain(parts)
+        .chain([verdict])
+        .collect()
     };
     let header = ["predicted path", "slowest"].into_iter().chain(Split::NAMES).chain(["deadline"]);
     let rest = (paths.len() > most).then(|| {
         format!("These are the {most} slowest of {} paths. results.csv has them all.", paths.len())
     });
     (Table::new(header, paths.iter().take(most).map(row).collect()), Vec::from_iter(rest))
+}
+
+/// The longest time that the model saw. An overloaded path would go on to exceed it.
+fn slowest(time: Option<Nanos>, is_overloaded: bool) -> Entry {
+    match time.filter(|_| is_overloaded) {
+        Some(time) => Entry::ranked(Some((format!("over {time}"), time.0.cast_signed()))),
+        None => Entry::time(time),
+    }
 }
 
 /// What supports a prediction's answer, in sentences.

@@ -209,6 +209,8 @@ mod offline {
         let workspace = station(&publishers(5, SAMPLES), [1, 1], &format!("{HMAC}\n{rows}"));
         predict(&workspace, 0);
         assert!(answer(&workspace).starts_with("No: "));
+        let page = fs::read_to_string(workspace.path("out/report.html")).unwrap();
+        assert!(page.contains(">over "), "a backlog without end has no slowest time");
         assert_has(&answer(&workspace), "in time without security is not known");
     }
 

@@ -50,7 +50,7 @@ pub(super) fn of_cell(cell: &Cell, finding: Option<Finding>) -> Vec<String> {
             return "These keys are so short-lived that any failure of the key server may cost messages.".into();
         }
         format!(
-            "With these key lifetimes, the key server must be back within {} of a failure. A relay that restarts meanwhile verifies nothing until the server is back.",
+            "With these key lifetimes, no message is lost if the key server is back within {} of a failure. A longer outage may cost messages, depending on when it begins. A relay that restarts meanwhile verifies nothing until the server is back.",
             at_most(outage.rides_out_ns)
         )
     });
